@@ -74,6 +74,7 @@ struct Completion : Call {
 
   Handle awaited_;
   const Handle* before_;
+  Word copied_ = 0;  // statuses that were read before the call
 };
 
 struct RequestChange : Call {

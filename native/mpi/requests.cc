@@ -1,42 +1,9 @@
-#include <pthread.h>
-
-#include <vector>
-
 #include "mpi/calls.h"
+#include "mpi/ended_requests.h"
+#include "mpi/scratch.h"
 
 namespace rhpc::mpi {
 namespace {
-
-// A thread's room for calls with many requests. It grows to the longest list, so that later calls allocate nothing.
-struct Scratch {
-  std::vector<Handle> awaited;  // as last told to the background thread
-  std::vector<Handle> started;
-  std::vector<Status> statuses;
-  std::vector<Outcome> outcomes;
-};
-
-// Not a thread_local object, which would be gone by the time that exit handlers call MPI.
-__thread Scratch* thread_scratch [[gnu::tls_model("initial-exec")]];
-
-Scratch& ThreadScratch() {
-  if (thread_scratch) return *thread_scratch;
-  static const pthread_key_t key = [] {
-    pthread_key_t made;
-    pthread_key_create(&made, [](void* scratch) {
-      delete static_cast<Scratch*>(scratch);
-      thread_scratch = nullptr;
-    });
-    return made;
-  }();
-  pthread_setspecific(key, thread_scratch = new Scratch);
-  return *thread_scratch;
-}
-
-template <typename Item>
-Item* RoomFor(std::vector<Item>& items, size_t count) {
-  if (items.size() < count) items.resize(count);
-  return items.data();
-}
 
 [[gnu::always_inline]] inline Outcome OutcomeOf(Handle request, Word status) {
   return {request, library.Received(status), library.WasCancelled(status) ? Ending::kCancelled : Ending::kDone};
@@ -54,7 +21,10 @@ void Completion::Begin(Origin origin, void* frame) {
   } else {
     awaited_ = count ? library.HandleAt(requests) : 0;
     before_ = &awaited_;
-    NeedStatus(statuses);
+  }
+  if (statuses == library.status_ignore) {
+    const Word own = reinterpret_cast<Word>(RoomFor(ThreadScratch().statuses, count + 1));
+    (function_ == kMPI_Waitall && CopyStatusesIfAllEnded(requests, count, own) ? copied_ : statuses) = own;
   }
   if (!Is(kPolls)) Show(OpenWaitEvent{Event(), awaited_});
 }
@@ -71,11 +41,11 @@ void Completion::BeginWithList() {
   awaited_ = kAwaitedList;
   before_ = scratch.awaited.data();
   if (changed) log_->Post(AwaitedListEvent{0, start_}, AsExtra(before_, count));
-  if (statuses == library.status_ignore) statuses = reinterpret_cast<Word>(RoomFor(scratch.statuses, count));
 }
 
 void Completion::Finish(int returned) {
   const int result = Stop(returned);
+  if (copied_) statuses = copied_;
   if (result == 0 && flag && !*flag) return log_->Post(PollEvent{Event(), awaited_, kNobody, 0});
   if (result == 0 && count == 1 && status != kAbsent && status && !index && awaited_ != library.request_null) {
     return log_->Post(SingleCompletionEvent{Event(), OutcomeOf(awaited_, status)});
@@ -92,7 +62,7 @@ void Completion::Finish(int returned) {
 
 size_t Completion::CollectOutcomes(int result, Outcome* outcomes) const {
   const int error = result == 0 ? 0 : library.ErrorClass(result);
-  const bool in_status = error == library.error_in_status && statuses != kAbsent;
+  const bool in_status = statuses != kAbsent && (error == library.error_in_status || (copied_ && error == 0));
   const Word first_status = statuses != kAbsent ? statuses : status;
   if (count == 0 || !first_status) return 0;
   size_t ended = 0;

@@ -2,6 +2,7 @@
 import { copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { onPath } from '../setup/mpis.ts';
 import { run } from '../support/cli.ts';
 import { anyMpi, compile, mpiFamilies, mpiNamed, mpis } from '../support/mpi.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
@@ -23,6 +24,27 @@ test.each(mpis)('calls that fail under $name fail alike, and are counted', async
     [32, 4],
   ]);
   expect(traces[0].collective.map(({ operation }) => operation)).toEqual(['allreduce', 'allreduce', 'finalize']);
+});
+
+test.each(mpis)('a truncation under $name with statuses ignored ends as it does without us', async (mpi) => {
+  const path = await program(mpi, 'truncations.c');
+  const bare = await launch(mpi, 2, [path]);
+  const { stdout, traces } = await record(mpi, 2, [path]);
+  // The limit that docs/mpi.md states for MPICH 5.
+  const seen = (text) => (mpi.name === 'mpich5' ? text.replace(/^(way 6.*) \d$/gm, '$1') : text);
+  expect(seen(stdout)).toBe(seen(bare.stdout));
+  const pairs = pairedMessages(traces);
+  expect(pairs).toHaveLength(3 * stdout.split('\n').length);
+  const wildcards = pairs.filter(({ send }) => send.tag === 2);
+  expect(new Set(wildcards.map(({ receive }) => receive.bytes))).toEqual(new Set([12]));
+  expect(pairs.filter(({ receive }) => !receive)).toEqual([]);
+});
+
+test.skipIf(!onPath('gfortran')).each(mpis)('so does one in Fortran (needs gfortran) under $name', async (mpi) => {
+  const path = await program(mpi, 'truncation.f90', ['-fallow-argument-mismatch']);
+  const [bare, wrapped] = await Promise.all([launch(mpi, 2, [path]), record(mpi, 2, [path])]);
+  expect(wrapped.stdout).toBe(bare.stdout);
+  expect(bare.stdout.split('\n')).toHaveLength(2);
 });
 
 test.each(mpiFamilies)('a job under $name ends when only one rank is wrapped', async (mpi) => {
