@@ -51,7 +51,7 @@ export function endingFindings(merge: Merge, positions: Positions, wording: Word
           `${capitalised(fatesOf(ended))} ${when}, ${commonCauseOf(ended)}.`,
           isOrderKnown
             ? `Rank ${first.rank} was first, ${where}.`
-            : `Which was first cannot be told${oddOneOut(ended, wording)}.`,
+            : `Which was first cannot be told${lastSeen(ended, wording)}.`,
         ];
   if (ended.some(({ life }) => life === 'silent')) sentences.push('A silent rank lacks up to its last second.');
   return [
@@ -106,10 +106,15 @@ function cameFromOutside({ process }: Position): boolean {
   return outsideSignals.test(how) || status === 128 + signals.SIGTERM || status === 128 + signals.SIGINT;
 }
 
-function oddOneOut(ended: Ended[], wording: Wording): string {
+/** SIGKILL leaves no word, so all that is known is where each rank was when it last wrote. */
+function lastSeen(ended: Ended[], wording: Wording): string {
   const [odd, ...more] = ended.filter(({ call }) => !call?.needs.length);
   const isAlone = odd && more.length === 0 && ended.length > 1;
-  return isAlone ? `, but the others were waiting while rank ${odd.rank} was ${wording.whereabouts(odd)}` : '';
+  if (isAlone) return `, but the others were waiting while rank ${odd.rank} was ${wording.whereabouts(odd)}`;
+  const places = largestFirst(ended, (one) => wording.whereabouts(one)).map(
+    (group) => `${wording.whereabouts(group[0])} (${nameRanks(ranksOf(group))})`,
+  );
+  return `; each was last seen ${listed(places, mostGroups)}`;
 }
 
 function fatesOf(ended: Ended[]): string {
@@ -131,6 +136,8 @@ function adviceOn(position: Position, gotToEnd: boolean): string {
     return 'It was killed or stopped: look for the out-of-memory killer or a failed node in the logs.';
   if (life === 'finished') return 'It did not call MPI_Finalize, so the others could not finish.';
   if (cameFromOutside(position)) return "That signal comes from outside: the job's log may say from whom.";
+  if (how.endsWith('(stack overflow)'))
+    return 'Raise the limit with "ulimit -s", or look for deep recursion or a large local array.';
   return how.startsWith('SIG')
     ? 'Its error output or a core file will show the cause.'
     : 'Its error output may say why.';

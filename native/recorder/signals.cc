@@ -9,6 +9,7 @@
 #include "recorder/lifecycle.h"
 #include "recorder/next_symbol.h"
 #include "recorder/session.h"
+#include "recorder/signals_stack.h"
 
 namespace rhpc {
 namespace {
@@ -28,6 +29,7 @@ std::atomic<bool> lingers{false};
 
 bool watching = false;
 std::atomic<int> dying_process{0};
+Action apps_fault_action;
 
 // Null unless it ends a process by default.
 const char* NameOf(int number) {
@@ -57,47 +59,76 @@ const char* NameOf(int number) {
   return nullptr;
 }
 
-void OnFatalSignal(int number, siginfo_t* details, void*) {
-  if (Session* session = OwnSession()) {
-    dying_process = session->pid();
-    const uint64_t arrival_ns = BootNs();
-    session->ending().Note(NameOf(number));
-    session->Finish(kWhenDying);
-    if (number == SIGTERM && lingers) Sleep(arrival_ns + kLingerNs - BootNs());
-  }
-  // Past every wrapper. The signal is delivered as this handler returns, so a core dump shows the app's own place.
-  const uint64_t default_action[4] = {};
-  syscall(SYS_rt_sigaction, number, default_action, nullptr, _NSIG / 8);
+// It is delivered as the handler returns, so a core dump or another handler sees the app's own place.
+void SendAgain(int number, siginfo_t* details) {
   if (syscall(SYS_rt_tgsigqueueinfo, getpid(), ThreadId(), number, details) != 0) {
     syscall(SYS_tgkill, getpid(), ThreadId(), number);
   }
 }
 
-RHPC_UNCHECKED bool IsOurs(sighandler_t handler) {
-  return reinterpret_cast<void*>(handler) == reinterpret_cast<void*>(OnFatalSignal);
+void OnFatalSignal(int number, siginfo_t* details, void* context) {
+  if (Session* session = OwnSession()) {
+    dying_process = session->pid();
+    const uint64_t arrival_ns = BootNs();
+    session->ending().Note(number == SIGSEGV && IsOutOfStack(context) ? "SIGSEGV (stack overflow)" : NameOf(number));
+    session->Finish(kWhenDying);
+    if (number == SIGTERM && lingers) Sleep(arrival_ns + kLingerNs - BootNs());
+  }
+  // Past every wrapper.
+  const uint64_t default_action[4] = {};
+  syscall(SYS_rt_sigaction, number, default_action, nullptr, _NSIG / 8);
+  SendAgain(number, details);
+}
+
+// With no stack for the app's handler, the kernel would have ended the process. Any other fault is the app's, as are
+// all after it.
+void OnFault(int number, siginfo_t* details, void* context) {
+  if (IsOutOfStack(context)) return OnFatalSignal(number, details, context);
+  const KeepErrno keep_errno;
+  next_sigaction.get()(number, &apps_fault_action, nullptr);
+  SendAgain(number, details);
+}
+
+// What the app set, where the kernel has one of our handlers in its place.
+RHPC_UNCHECKED const Action* HiddenBehind(sighandler_t handler) {
+  static constexpr Action kDefault{};
+  const void* const address = reinterpret_cast<void*>(handler);
+  if (address == reinterpret_cast<void*>(OnFatalSignal)) return &kDefault;
+  return address == reinterpret_cast<void*>(OnFault) ? &apps_fault_action : nullptr;
+}
+
+bool IsBlindToOverflow(int number, const Action& action) {
+  return number == SIGSEGV && action.sa_handler != SIG_IGN && !(action.sa_flags & SA_ONSTACK);
 }
 
 void StandIn(int number) {
   const KeepErrno keep_errno;
-  Action ours{};
-  ours.sa_sigaction = OnFatalSignal;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  Action apps, replaced, ours{};
+  if (!NameOf(number) || next_sigaction.get()(number, nullptr, &apps) != 0) return;
+  if (apps.sa_handler == SIG_DFL) {
+    ours.sa_sigaction = OnFatalSignal;
+  } else if (IsBlindToOverflow(number, apps)) {
+    apps_fault_action = apps;
+    ours.sa_sigaction = OnFault;
+  } else {
+    return;
+  }
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (apps.sa_flags & SA_RESTART);
   sigfillset(&ours.sa_mask);
-  Action before;
-  if (!NameOf(number) || next_sigaction.get()(number, nullptr, &before) != 0 || before.sa_handler != SIG_DFL) return;
-  next_sigaction.get()(number, &ours, &before);
+  next_sigaction.get()(number, &ours, &replaced);
   // Another thread was quicker.
-  if (before.sa_handler != SIG_DFL) next_sigaction.get()(number, &before, nullptr);
+  if (replaced.sa_handler != apps.sa_handler) next_sigaction.get()(number, &replaced, nullptr);
 }
 
-RHPC_UNCHECKED void AfterChange(int number, sighandler_t handler) {
-  if (handler == SIG_DFL && __atomic_load_n(&watching, __ATOMIC_RELAXED)) StandIn(number);
+RHPC_UNCHECKED void AfterChange(int number) {
+  if (__atomic_load_n(&watching, __ATOMIC_RELAXED)) StandIn(number);
 }
 
 RHPC_UNCHECKED sighandler_t ChangeHandler(NextSymbol<SetHandler>& next, int number, sighandler_t handler) {
-  const sighandler_t before = next.get()(number, handler);
-  AfterChange(number, handler);
-  return IsOurs(before) ? SIG_DFL : before;
+  sighandler_t before = next.get()(number, handler);
+  if (const Action* hidden = HiddenBehind(before)) before = hidden->sa_handler;
+  AfterChange(number);
+  return before;
 }
 
 [[gnu::constructor]] void FindNextSymbols() {
@@ -112,6 +143,7 @@ void WatchFatalSignals() {
   // The first process of a container ignores signals that it has no handler for.
   if (getpid() == 1) return;
   lingers = getenv("OMPI_COMM_WORLD_RANK") != nullptr;
+  ProvideSignalStack();
   __atomic_store_n(&watching, true, __ATOMIC_RELAXED);
   for (int number = 1; number < SIGRTMIN; number++) StandIn(number);
 }
@@ -123,11 +155,10 @@ void YieldToFatalSignal() {
 }  // namespace rhpc
 
 RHPC_STANDS_IN int sigaction(int number, const struct sigaction* action, struct sigaction* before) noexcept {
-  const sighandler_t handler = action ? action->sa_handler : SIG_IGN;
   const int result = rhpc::next_sigaction.get()(number, action, before);
   if (result != 0) return result;
-  if (before && rhpc::IsOurs(before->sa_handler)) *before = {};
-  rhpc::AfterChange(number, handler);
+  if (const struct sigaction* hidden = before ? rhpc::HiddenBehind(before->sa_handler) : nullptr) *before = *hidden;
+  if (action) rhpc::AfterChange(number);
   return 0;
 }
 

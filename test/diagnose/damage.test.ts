@@ -47,6 +47,12 @@ test('lost events are counted', async () => {
 
 test('when all ranks fall silent together, none is at fault, and a live job has no finding at all', async () => {
   const folder = writeJob(4, (one, rank) => one.standStill(2 * second + rank * 2e8));
-  expect(await incompleteIn(folder)).toMatchObject([{ ranks: [], evidence: { first_rank: null, how: null } }]);
+  expect(await incompleteIn(folder)).toMatchObject([
+    {
+      ranks: [],
+      text: expect.stringMatching(/cannot be told; each was last seen in its own code .* \(ranks 0-3\)/),
+      evidence: { first_rank: null, how: null },
+    },
+  ]);
   expect((await summaryOf(folder, { live: true })).findings).toEqual([]);
 });

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/installation.ts';
 import { onPath } from '../setup/mpis.ts';
-import { mustRun } from '../support/cli.ts';
+import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
+import { mustRun, rocprofHpc, summaryOf } from '../support/cli.ts';
 import { compile } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 import { countOf, launch, probeLibrary, programs, record, shim, start, until } from './support.ts';
@@ -55,6 +56,12 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
     [`ticks 7 raise ${SIGTERM} say survived`, { how: 'SIGTERM' }],
     ['ticks 7 inside fault 8', { how: 'SIGSEGV', call: 'outer' }],
     ['ticks 7 in-thread inside fault 8', { how: 'SIGSEGV', call: 'outer' }],
+    ['ticks 7 inside overflow', { how: 'SIGSEGV (stack overflow)', call: 'outer' }],
+    ['in-thread ticks 7 overflow', { how: 'SIGSEGV (stack overflow)' }],
+    [`handle ${SIGSEGV} ticks 7 overflow`, { how: 'SIGSEGV (stack overflow)' }],
+    [`ticks 7 handle ${SIGSEGV} handle ${SIGSEGV} dispositions overflow`, { how: 'SIGSEGV (stack overflow)' }],
+    [`ticks 3 handle ${SIGSEGV} raise ${SIGSEGV} raise ${SIGSEGV} ticks 4`, exit(0)],
+    ['ticks 3 closed-pages ticks 4', exit(0)],
     ['ticks 7 abort', { how: 'SIGABRT' }],
     [`handle-and-die ${SIGSEGV} ticks 7 inside fault 8`, { how: 'SIGSEGV', call: 'outer' }],
     [`ticks 7 handle-and-die ${SIGTERM} raise ${SIGTERM}`, { how: 'SIGTERM' }],
@@ -151,6 +158,18 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
     expect([countOf(traced.trace, 'tick'), traced.trace.info.ending.status]).toEqual([7, 0]);
   });
 
+  test.each([
+    ['is built with ThreadSanitizer', ['-fsanitize=thread']],
+    ['brings its own zstd and C++ runtime', ['-DOWN_LIBRARIES', '-rdynamic']],
+  ])('it uses ROCTx from several threads, and %s', async (_, flags) => {
+    const program = await compile(null, `${programs}/guest.c`, [roctxInclude, await standInRoctx(), ...flags]);
+    const options = { library: null, before: ['setarch', '-R'] };
+    const traced = await (await launch([rocprofHpc, program], options)).finish();
+    expectSame(traced, await (await launch([program], options)).finish());
+    const markers = (await summaryOf(traced.folder)).calls.filter(({ name }) => /^\d+$/.test(name));
+    expect(`${markers.reduce((sum, { count }) => sum + count, 0)} events`).toBe(traced.stdout);
+  });
+
   test.skipIf(!onPath('python3'))("it uses Python's multiprocessing and signals (needs python3)", async () => {
     const command = ['python3', installed(programs, 'workers.py')];
     const traced = await (await launch(command)).finish();
@@ -166,12 +185,15 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
     expect([signal, trace.info.ending.how, countOf(trace, 'tick')]).toEqual(['SIGSEGV', 'SIGSEGV', 1]);
   });
 
-  test("the library neither shows nor needs a zstd or a C++ runtime, so the app's own are safe", async () => {
-    const library = installed('dist/librocprof-hpc.so');
-    const names = async (...flags) =>
-      (await mustRun(['nm', '-D', '--format=just-symbols', ...flags, library])).stdout.split('\n');
-    const wrapped = /^(p?mpi|nccl|roctx|rocprof_hpc_|dlsym$|f?exec|_exit$|quick_exit$|sigaction$|(__sysv_)?signal$)/i;
-    expect((await names('--defined-only')).filter((name) => !wrapped.test(name))).toEqual([]);
-    expect((await names('--undefined-only')).filter((name) => /^_Z.*@|ZSTD|GLIBCXX|CXXABI/.test(name))).toEqual([]);
-  });
+  test.each(readdirSync(installed('dist')).filter((file) => /^lib.*\.so$/.test(file)))(
+    '%s neither shows nor needs a zstd or a C++ runtime',
+    async (library) => {
+      const names = async (flag) =>
+        (await mustRun(['nm', '-D', '--format=just-symbols', flag, installed('dist', library)])).stdout.split('\n');
+      const wrapped = /^(p?mpi|nccl|roctx|dlsym$|f?exec|_exit$|quick_exit$|sigaction$|(__sysv_)?signal$)/i;
+      const hooks = /^(rocprof_hpc_|rocprofiler_configure$|InitializeInjection)/;
+      expect((await names('--defined-only')).filter((name) => !wrapped.test(name) && !hooks.test(name))).toEqual([]);
+      expect((await names('--undefined-only')).filter((name) => /^_Z.*@|ZSTD|GLIBCXX|CXXABI/.test(name))).toEqual([]);
+    },
+  );
 });

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { rocprofHpc } from '../support/cli.ts';
+import { rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
 import { anyMpi, compile, mpiFamilies, mpirun } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
@@ -27,6 +27,32 @@ describe.each(mpiFamilies)('under $name', (mpi) => {
     expect([traced.exitCode, backtrace(traced)]).toEqual([bare.exitCode, backtrace(bare)]);
     expect(traced.traces[1].info.ending).toMatchObject({ how: 'SIGSEGV', call: 'MPI_Scan' });
     expect(countOf(traced.traces[1], 'MPI_Allreduce')).toBe(1);
+  });
+
+  async function habits(steps) {
+    const command = [await compile(mpi, `${programs}/habits.c`, ['-fPIC', '-DWITH_MPI']), ...steps.split(' ')];
+    const [cwd, elsewhere] = [scratchFolder(), scratchFolder()];
+    const seen = ({ stdout, exitCode }) => [stdout.split('\n').sort(), exitCode];
+    const traced = await mpirun(mpi, 2, [rocprofHpc, ...command], { cwd });
+    return { cwd, traced: seen(traced), bare: seen(await mpirun(mpi, 2, command, { cwd: elsewhere })) };
+  }
+
+  test.each([
+    'init sum fork ticks 1 leave system true vfork false cd / handle 10 raise 10 sum finalize exec /bin/sh',
+    'init sum in-thread sum finalize reuse-descriptors closed-pages exit 0',
+  ])('%s prints and ends as it does without us', async (steps) => {
+    const { cwd, traced, bare } = await habits(steps);
+    expect(traced).toEqual(bare);
+    expect(bare).toEqual([expect.arrayContaining(['sum 2']), 0]);
+    expect((await summaryOf(cwd)).calls).toContainEqual(expect.objectContaining({ name: 'MPI_Allreduce', count: 4 }));
+  });
+
+  test("a stack overflow is named in the report, though the MPI's own handler is set", async () => {
+    const { cwd, exitCode } = await job(['overflow']);
+    expect(exitCode).toBe((await job(['overflow'], { traced: false })).exitCode);
+    expect((await summaryOf(cwd)).findings).toContainEqual(
+      expect.objectContaining({ ranks: [1], text: expect.stringMatching(/first: it got SIGSEGV \(stack overflow\)/) }),
+    );
   });
 
   test('MPI_Abort is the ending, whatever follows it', async () => {

@@ -4,7 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#ifdef WITH_MPI
+#include <mpi.h>
+#endif
 
 static void print_ending(int status) {
   printf("child: %s %d\n", WIFEXITED(status) ? "status" : "signal",
@@ -93,6 +97,29 @@ static void note_once(int number) {
   sigaction(number, &once, NULL);
 }
 
+static long recurse(long depth) {
+  volatile char local[512];
+  local[0] = depth;
+  return depth < 0 ? 0 : recurse(depth + 1) + local[0];
+}
+
+// As a garbage collector does: its handler, on the thread's own stack, opens the page that was touched.
+static void open_page(int number, siginfo_t* details, void* context) {
+  stack_t stack;
+  sigaltstack(NULL, &stack);
+  printf("signal %d, code %d, on a signal stack: %d\n", number, details->si_code, stack.ss_flags == SS_ONSTACK);
+  mprotect(details->si_addr, 1, PROT_WRITE);
+}
+
+static void touch_closed_pages(void) {
+  const struct sigaction action = {.sa_sigaction = open_page, .sa_flags = SA_SIGINFO};
+  struct sigaction seen;
+  sigaction(SIGSEGV, &action, NULL);
+  sigaction(SIGSEGV, NULL, &seen);
+  printf("mine: %d, flags %#x\n", seen.sa_sigaction == open_page, seen.sa_flags);
+  for (int i = 0; i < 3; i++) *(volatile char*)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
 static void wait_for_own_signal(void) {
   sigset_t set;
   sigemptyset(&set);
@@ -159,6 +186,10 @@ static int take_signal_step(const char* step) {
     raise(number());
   } else if (!strcmp(step, "fault")) {
     *(volatile int*)number() = 1;
+  } else if (!strcmp(step, "overflow")) {
+    recurse(0);
+  } else if (!strcmp(step, "closed-pages")) {
+    touch_closed_pages();
   } else if (!strcmp(step, "abort")) {
     abort();
   } else if (!strcmp(step, "handle")) {
@@ -179,6 +210,19 @@ static int take_signal_step(const char* step) {
   return 1;
 }
 
+static int take_mpi_step(const char* step) {
+#ifdef WITH_MPI
+  int value = 1;
+  if (!strcmp(step, "init")) return MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &value) == MPI_SUCCESS;
+  if (!strcmp(step, "finalize")) return MPI_Finalize() == MPI_SUCCESS;
+  if (!strcmp(step, "sum")) {
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    return printf("sum %d\n", value);
+  }
+#endif
+  return 0;
+}
+
 static int take_step(const char* step) {
   if (!strcmp(step, "cd")) {
     printf("cd: %d\n", chdir(word()));
@@ -193,7 +237,7 @@ static int take_step(const char* step) {
   } else if (!strcmp(step, "buffered")) {
     puts(word());
   } else {
-    return take_process_step(step) || take_signal_step(step);
+    return take_process_step(step) || take_signal_step(step) || take_mpi_step(step);
   }
   return 1;
 }
