@@ -67,6 +67,7 @@ async function addNode(tools: string): Promise<void> {
   cpSync(node, join(root, 'runtime/bin/node'));
   for (const path of libraries) cpSync(path, join(root, 'runtime/lib', basename(path)), { dereference: true });
   symlinkSync('../runtime/bin/node', join(root, 'dist/node'));
+  writeFileSync(join(root, 'dist/node.libraries'), '\n');
 
   const carried = ['bin/node', ...libraries.map((path) => `lib/${basename(path)}`)];
   const credits = readdirSync(join(tools, 'conda-meta'))

@@ -1,5 +1,5 @@
 // Builds everything into dist/. Name steps to run only those: `npm run build -- native`.
-import { rmSync, symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { installed } from '../aggregator/installation.ts';
 import { bundle } from './bundle.ts';
 import { buildNative } from './native.ts';
@@ -16,6 +16,7 @@ try {
   // For compute nodes, where no module may have put Node on PATH.
   rmSync(installed('dist/node'), { force: true });
   symlinkSync(process.execPath, installed('dist/node'));
+  writeFileSync(installed('dist/node.libraries'), `${process.env.LD_LIBRARY_PATH ?? ''}\n`);
 } catch (error) {
   console.error(`rocprof-hpc: the build failed: ${(error as Error).message}`);
   process.exitCode = 1;

@@ -2,7 +2,7 @@
 import { planLaunch } from './launch/plan.ts';
 import { main } from './main.ts';
 
-const { RHPC_APP_PRELOAD, ...environment } = process.env;
 await main(async () => {
+  const { RHPC_APP_PRELOAD, ...environment } = process.env;
   process.stdout.write(await planLaunch(process.argv.slice(2), { ...environment, LD_PRELOAD: RHPC_APP_PRELOAD }));
 });

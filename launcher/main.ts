@@ -7,6 +7,7 @@ export async function main(run: () => Promise<unknown>): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;
   });
+  restoreLibraryPath();
   try {
     await run();
   } catch (error) {
@@ -18,4 +19,11 @@ export async function main(run: () => Promise<unknown>): Promise<void> {
 
 export function notify(message: string): void {
   console.error(`rocprof-hpc: ${message}`);
+}
+
+/** The loader has read Node's own path by now, and the programs that we start need the user's. */
+function restoreLibraryPath(): void {
+  const path = process.env.RHPC_APP_LIBRARY_PATH;
+  if (path) process.env.LD_LIBRARY_PATH = path;
+  else if (path === '') delete process.env.LD_LIBRARY_PATH;
 }

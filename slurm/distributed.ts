@@ -14,6 +14,7 @@ const mostTasksPerNode = 16;
 export function slurmRunner(width: number | undefined, notify: (message: string) => void): TaskRunner {
   const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
   const slots = Math.min(width ?? Number.POSITIVE_INFINITY, allocatedSlots());
+  const node = ['env', `LD_LIBRARY_PATH=${process.env.RHPC_NODE_LIBRARY_PATH ?? ''}`, process.execPath];
   return async (scratch, pass, count, onTaskDone) => {
     let reported = 0;
     const update = (): number[] => {
@@ -25,7 +26,7 @@ export function slurmRunner(width: number | undefined, notify: (message: string)
     for (let tries = 1; left.length > 0; tries++) {
       const tasks = Math.min(slots, left.length);
       const shape = [`--nodes=${Math.min(nodes, tasks)}`, `--ntasks=${tasks}`, '--cpus-per-task=1'];
-      const program = [process.execPath, installed('dist/merge-task.js'), scratch, pass, left.join()];
+      const program = [...node, installed('dist/merge-task.js'), scratch, pass, left.join()];
       const watching = setInterval(update, 1000);
       const { complaint } = await runStep([...shape, ...program]).finally(() => clearInterval(watching));
       left = update();

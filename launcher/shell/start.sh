@@ -28,7 +28,8 @@ rhpc_is_launcher() {
   [[ "${1##*/} $2 $3 " =~ $pattern ]]
 }
 
-# dist/node is the Node that built this install, for nodes where no module puts one on PATH.
+# dist/node is the Node that built this install, for nodes where no module puts one on PATH. dist/node.libraries has
+# the LD_LIBRARY_PATH that it ran with.
 rhpc_find_node() {
   for rhpc_node in "$ROCPROF_HPC_NODE" "$rhpc_root/dist/node" node; do
     [[ -n $rhpc_node ]] && type -P -- "$rhpc_node" >/dev/null && return
@@ -36,12 +37,15 @@ rhpc_find_node() {
   return 1
 }
 
-# What is meant for the app stays out of Node: its preloads, and certificates that double Node's start-up time.
+# What is meant for the app stays out of Node: its preloads, its libraries (an older libstdc++ would keep Node from
+# starting), and certificates that double Node's start-up time. launcher/main.ts gives the libraries back to children.
 rhpc_exec_node() {
   rhpc_find_node || rhpc_fail 2 "this needs Node.js 20 or later; put it on PATH, or name it in ROCPROF_HPC_NODE"
   [[ $1 == launch.js ]] && export RHPC_APP_PRELOAD=$LD_PRELOAD && unset NODE_OPTIONS
   unset LD_PRELOAD NODE_EXTRA_CA_CERTS
-  exec "$rhpc_node" "$rhpc_root/dist/$1" "${@:2}"
+  export RHPC_APP_LIBRARY_PATH=$LD_LIBRARY_PATH RHPC_NODE_LIBRARY_PATH=$LD_LIBRARY_PATH
+  [[ $rhpc_node == "$rhpc_root/dist/node" ]] && IFS= read -r RHPC_NODE_LIBRARY_PATH <"$rhpc_node.libraries"
+  LD_LIBRARY_PATH=$RHPC_NODE_LIBRARY_PATH exec "$rhpc_node" "$rhpc_root/dist/$1" "${@:2}"
 }
 
 # Runs a command as a child with our descriptors, passes our signals on to it, and returns its exit status.

@@ -3,7 +3,7 @@ import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/installation.ts';
-import { cli, rocprofHpc, run } from '../support/cli.ts';
+import { cli, mustRun, rocprofHpc, run } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
 import { printed, writeScript } from './support.ts';
 
@@ -34,6 +34,13 @@ describe.each([
     const others = (entries) => entries.filter((entry) => !/^(_=|ROCP|LD_PRELOAD|ASAN_|\w+_INJECTION64)/.test(entry));
     expect(others(after).sort()).toEqual(others(before).sort());
     expect(after).toContain(`LD_PRELOAD=${library}:libm.so.6`);
+  });
+
+  test("the app's own libstdc++, too old for Node, reaches the app alone", async () => {
+    const libraries = scratchFolder();
+    await mustRun(['gcc', '-shared', '-xc', '/dev/null', '-o', join(libraries, 'libstdc++.so.6')]);
+    const result = await cli([...options, 'printenv', 'LD_LIBRARY_PATH'], { env: { LD_LIBRARY_PATH: libraries } });
+    expect(result).toMatchObject({ stdout: libraries, stderr: '', exitCode: 0 });
   });
 
   test('wrapped twice, it is preloaded once', async () => {
