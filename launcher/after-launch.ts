@@ -2,8 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join, relative } from 'node:path';
 import { findLaunch } from '../aggregator/launch.ts';
-import { nameRanks } from '../aggregator/model/rank-list.ts';
-import { quote } from '../aggregator/model/shell.ts';
+import { nameRanks, quote } from '../aggregator/vocabulary.ts';
 import { reportWithSlurm } from '../slurm/index.ts';
 import { settingOf } from '../tables/options.ts';
 import { notify } from './main.ts';

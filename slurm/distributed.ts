@@ -2,8 +2,7 @@
 // the shared file system all the network that there is.
 import { InputError } from '../aggregator/errors.ts';
 import { installed } from '../aggregator/installation.ts';
-import { unfinishedTasks } from '../aggregator/merge/tasks.ts';
-import type { TaskRunner } from '../aggregator/model/merge.ts';
+import { type TaskRunner, unfinishedTasks } from '../aggregator/tasks.ts';
 import { runStep } from './commands.ts';
 
 const mostTries = 4;

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { UsageError } from '../aggregator/errors.ts';
 import { installed } from '../aggregator/installation.ts';
-import { quote } from '../aggregator/model/shell.ts';
+import { quote } from '../aggregator/vocabulary.ts';
 
 export interface TemplateOptions {
   command: string[];

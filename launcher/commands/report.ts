@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../aggregator/errors.ts';
-import { parseRankList } from '../../aggregator/model/rank-list.ts';
+import { parseRankList } from '../../aggregator/vocabulary.ts';
 import { positiveInteger } from '../options/arguments.ts';
 import { addReportOptions } from '../options/report-options.ts';
 

@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { installed } from '../../aggregator/installation.ts';
-import { findProgram, isKnown, type Sdk, type Variables } from '../rocm/installation.ts';
+import { findProgram } from '../programs.ts';
+import { isKnown, type Sdk, type Variables } from '../rocm/installation.ts';
 import type { Finding } from './finding.ts';
 
 export async function checkDeclarations(root: string, sdk: Sdk, variables: Variables): Promise<Finding> {

@@ -3,7 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { settingOf } from '../../tables/options.ts';
-import { findProgram, type Variables } from '../rocm/installation.ts';
+import { findProgram } from '../programs.ts';
+import type { Variables } from '../rocm/installation.ts';
 import type { Finding } from './finding.ts';
 
 export function mpiLauncher(variables: Variables): string | undefined {

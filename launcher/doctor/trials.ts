@@ -4,8 +4,9 @@ import { join, resolve } from 'node:path';
 import { ExecaError, execa, parseCommandString } from 'execa';
 import { InputError } from '../../aggregator/errors.ts';
 import { installed } from '../../aggregator/installation.ts';
-import type { Summary } from '../../aggregator/model/summary.ts';
-import { findProgram, type Rocm, type Variables } from '../rocm/installation.ts';
+import type { Summary } from '../../aggregator/vocabulary.ts';
+import { findProgram } from '../programs.ts';
+import type { Rocm, Variables } from '../rocm/installation.ts';
 import type { Finding } from './finding.ts';
 import { mpiCompiler, mpiLauncher } from './machine.ts';
 

@@ -1,8 +1,9 @@
 // Makes our variables reach the ranks where a launcher would leave them behind, and nothing of the user's besides.
 import { execFileSync } from 'node:child_process';
-import { existsSync, realpathSync, statSync } from 'node:fs';
-import { basename, delimiter, dirname, join } from 'node:path';
+import { realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import type { Variables } from '../options/settings.ts';
+import { findProgram } from '../programs.ts';
 
 export interface Forwarding {
   variables: Variables;
@@ -53,7 +54,8 @@ function throughSlurm(names: string[], words: string[], environment: NodeJS.Proc
   let isOwn = true;
   for (let index = 1; index < words.length; index++) {
     const [word, before] = [words[index], words[index - 1]];
-    const mayBeValue = /^(-\w|--[\w-]+)$/.test(before) && !findProgram(word, environment);
+    // srun also runs a program of the working folder by its bare name.
+    const mayBeValue = /^(-\w|--[\w-]+)$/.test(before) && !findProgram(word, { PATH: `${environment.PATH}:.` });
     if (word === ':') isOwn = true;
     else if (!isOwn) continue;
     else if (word.startsWith('--export=')) edit(index, `--export=${widen(word.slice('--export='.length))}`);
@@ -107,11 +109,4 @@ function openMpi4Parameters(launcher: string, environment: NodeJS.ProcessEnv): M
   } catch {
     return new Map([['mca_base_env_list', environment.OMPI_MCA_mca_base_env_list ?? '']]);
   }
-}
-
-function findProgram(name: string, environment: NodeJS.ProcessEnv): string | undefined {
-  const folders = name.includes('/') ? [] : (environment.PATH ?? '').split(delimiter);
-  const isProgram = (path: string): boolean =>
-    existsSync(path) && statSync(path).isFile() && (statSync(path).mode & 0o111) > 0;
-  return [...folders.map((folder) => join(folder, name)), name].find(isProgram);
 }

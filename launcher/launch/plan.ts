@@ -2,7 +2,7 @@
 // words never pass through here, so they keep their bytes.
 import { UsageError } from '../../aggregator/errors.ts';
 import { release } from '../../aggregator/installation.ts';
-import { quote } from '../../aggregator/model/shell.ts';
+import { quote } from '../../aggregator/vocabulary.ts';
 import { notify } from '../main.ts';
 import { readCommandLine } from '../options/command-line.ts';
 import { resolvePasses } from '../options/passes.ts';

@@ -1,7 +1,8 @@
 // Finds the site's ROCm and its rocprofiler-sdk.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { UsageError } from '../../aggregator/errors.ts';
+import { findProgram } from '../programs.ts';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -42,11 +43,6 @@ export function isKnown({ version }: Sdk): boolean {
 
 export function isOlder({ version }: Sdk, than: string): boolean {
   return version !== null && version.localeCompare(than, 'en', { numeric: true }) < 0;
-}
-
-export function findProgram(name: string, variables: Variables): string | undefined {
-  const folders = (variables.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }
 
 function usualRoots(variables: Variables): string[] {

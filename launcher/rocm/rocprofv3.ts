@@ -6,8 +6,9 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { UsageError } from '../../aggregator/errors.ts';
 import { findOption, options } from '../../tables/options.ts';
+import { findProgram } from '../programs.ts';
 import type { GpuLaunch } from './index.ts';
-import { findProgram, type Rocm, type Variables } from './installation.ts';
+import type { Rocm, Variables } from './installation.ts';
 import { placeOfRank } from './probe.ts';
 import { gpuDomains, isSet, nameOf, onlyRocprofv3 } from './request.ts';
 

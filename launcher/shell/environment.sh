@@ -17,6 +17,7 @@ rhpc_read_site_defaults() {
   while IFS= read -r line || [[ -n $line ]]; do
     ((++number))
     line=${line#$'\xef\xbb\xbf'}
+    [[ $line == *$'\r'[!$'\r']* ]] && rhpc_fail 1 "$file:$number: its lines end in CR alone; save it with Unix line ends"
     line=${line%%[[:blank:]]#*}
     [[ $line == '#'* || $line != *[![:space:]]* ]] && continue
     [[ $line =~ $setting ]] || rhpc_fail 1 "$file:$number: expected a line such as ROCPROF_HPC_MAX_TRACE_SIZE=500M"

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { execa } from 'execa';
 import { installed } from '../../aggregator/installation.ts';
-import type { ProcessInfo } from '../../aggregator/model/process-info.ts';
+import type { ProcessInfo } from '../../aggregator/vocabulary.ts';
 
 const timeoutMs = 90_000;
 

@@ -8,10 +8,10 @@ import type {
   RunHeading,
   TimeChange,
 } from '../../aggregator/diff/types.ts';
+import { largest } from '../../aggregator/model/numbers.ts';
 import { formatChange, formatCount, formatDuration, formatPercent } from '../../aggregator/model/units.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
 import { counted, notMeasured } from '../../aggregator/write/wording.ts';
-import { largest } from './job.ts';
 import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, Table, text } from './parts/table.tsx';

@@ -23,12 +23,6 @@ export function bytesOf(base64: string): Uint8Array {
   return bytes;
 }
 
-export function largest(values: Iterable<number>): number {
-  let most = 0;
-  for (const value of values) if (value > most) most = value;
-  return most;
-}
-
 /** `rank 3`, or `ranks 40-79` for a row that stands for several. */
 export function rankGroup(first: number, count: number, size: number): string {
   const last = Math.min(first + count, size) - 1;

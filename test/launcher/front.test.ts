@@ -105,10 +105,13 @@ describe('site defaults', () => {
     expect((await cli(['--stage-dir', '/mine', ...show], { env })).stdout).toBe('2000000\n/mine');
   });
 
-  test('name a wrong line', async () => {
-    writeFileSync(`${file}.wrong`, '\nPATH=/tmp\n');
+  test.each([
+    ['\nPATH=/tmp\n', '2: expected a line such as'],
+    ['# ours\rROCPROF_STATS=1\r', '1: its lines end in CR alone'],
+  ])('name a wrong line in %j', async (wrong, message) => {
+    writeFileSync(`${file}.wrong`, wrong);
     const { stderr } = await cli(['true'], { env: { ROCPROF_HPC_DEFAULTS: `${file}.wrong` } });
-    expect(stderr).toContain('defaults.conf.wrong:2: expected a line such as');
+    expect(stderr).toContain(`defaults.conf.wrong:${message}`);
   });
 });
 

@@ -1,10 +1,11 @@
 // Who sent how much to whom, how fast the collectives moved it, and their totals.
 import { useMemo } from 'preact/hooks';
 import type uPlot from 'uplot';
+import { largest } from '../../../aggregator/model/numbers.ts';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/model/units.ts';
 import { counted, formatBandwidth, notMeasured } from '../../../aggregator/write/wording.ts';
 import { blend, type Colour, css, seriesColours, shareColours } from '../colours.ts';
-import { bytesOf, type Job, largest, rankGroup } from '../job.ts';
+import { bytesOf, type Job, rankGroup } from '../job.ts';
 import { type Cells, Grid, ticksTo } from '../parts/grid.tsx';
 import type { Section } from '../parts/page.tsx';
 import { axis, type Chart, Plot } from '../parts/plot.tsx';

@@ -1,11 +1,12 @@
 // Where each rank's time went: a bar a rank while they fit, and a chart across the ranks beyond that.
 import { useMemo } from 'preact/hooks';
 import uPlot from 'uplot';
+import { largest } from '../../../aggregator/model/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
 import type { PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { meanShares, type Share, shareNames, shares } from '../../../aggregator/write/time-shares.ts';
 import { blame, css, shareColours } from '../colours.ts';
-import { type Focus, type Job, largest } from '../job.ts';
+import type { Focus, Job } from '../job.ts';
 import { Meter, ShareBar, ShareLegend } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
 import { axis, type Chart, Plot } from '../parts/plot.tsx';

@@ -1,0 +1,9 @@
+// The types, names and small conversions that launcher/ and slurm/ share with the merge. It loads none of the merge.
+export type { Attachment, SlurmView } from './model/attachment.ts';
+export { attachmentSuffix } from './model/file-names.ts';
+export type { Job } from './model/job.ts';
+export type { ProcessInfo } from './model/process-info.ts';
+export { nameRanks, parseRankList } from './model/rank-list.ts';
+export { quote } from './model/shell.ts';
+export type { Summary } from './model/summary.ts';
+export { isOn } from './model/switches.ts';
