@@ -4,7 +4,7 @@ import { Api, MessageFlag } from '../../tables/records.ts';
 import { alignTime } from '../align/index.ts';
 import { communicates, isRange } from '../analyse/activities.ts';
 import type { Batch } from '../model/batch.ts';
-import type { Communicator } from '../model/communicator.ts';
+import { type Communicator, parseCommunicator } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Endpoint, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
@@ -238,10 +238,6 @@ class Communicators {
 
 /** Undefined if the communicator has no identity across the ranks. */
 export function parseDescriptor(json: string): (Communicator & { key: number }) | undefined {
-  try {
-    const descriptor: Communicator = JSON.parse(json);
-    return descriptor.id ? { ...descriptor, key: Number.parseInt(descriptor.id, 16) } : undefined;
-  } catch {
-    return undefined;
-  }
+  const descriptor = parseCommunicator(json);
+  return descriptor.id ? { ...descriptor, key: Number.parseInt(descriptor.id, 16) } : undefined;
 }

@@ -1,7 +1,7 @@
 // The archive's global definitions. They are gathered while the events are written, and follow them.
 // The numbers of roles, paradigms and types are those of OTF2_Definitions.h.
 import { Api, domainOfApi } from '../../../tables/records.ts';
-import type { Communicator } from '../../model/communicator.ts';
+import { type Communicator, parseCommunicator } from '../../model/communicator.ts';
 import type { Merge } from '../../model/merge.ts';
 import { parseRankList } from '../../model/rank-list.ts';
 import { Command, type Commands, none } from './commands.ts';
@@ -63,7 +63,7 @@ export class Definitions {
   communicator(descriptor: string): KnownCommunicator | null {
     const seen = this.descriptors.get(descriptor);
     if (seen !== undefined) return seen;
-    const { id, name, library, rank, members, firstGroup } = JSON.parse(descriptor || '{}') as Communicator;
+    const { id, name, library, rank, members, firstGroup } = parseCommunicator(descriptor);
     if (id && !this.communicators.has(id)) {
       const ranks = members ? parseRankList(members) : this.membersOf(id);
       if (ranks?.every((member) => member >= 0 && member < this.merge.job.size)) {

@@ -2,7 +2,7 @@
 // identifies the message, the collective or the launch, so ranks that are left out of the timeline are never read.
 import { MessageFlag } from '../../../tables/records.ts';
 import type { Batch } from '../../model/batch.ts';
-import type { Communicator } from '../../model/communicator.ts';
+import { parseCommunicator } from '../../model/communicator.ts';
 
 /** Stands for the tag in a collective's id, and for the communicator in a launch's. */
 const none = -1;
@@ -133,8 +133,8 @@ export class Arrows {
   /** Null if its creation was not seen: nothing on it is matched. */
   private communicator(texts: readonly string[], text: number): { key: number; member: number } | null {
     if (this.communicators[text] === undefined) {
-      const { id, rank } = JSON.parse(texts[text] || '{}') as Partial<Communicator>;
-      this.communicators[text] = id ? { key: Number.parseInt(id, 16), member: rank ?? 0 } : null;
+      const { id, rank } = parseCommunicator(texts[text]);
+      this.communicators[text] = id ? { key: Number.parseInt(id, 16), member: rank } : null;
     }
     return this.communicators[text];
   }
