@@ -7,9 +7,10 @@ import { shortName } from '../../aggregator/model/names.ts';
 import { publish } from '../../aggregator/write/publish.ts';
 import { progressOn } from '../../aggregator/write/terminal/progress.ts';
 import { terminalSummary } from '../../aggregator/write/terminal/summary.ts';
+import { generateJob } from '../../bench/generate/job.ts';
 import { cli } from '../support/cli.ts';
-import { traceOf } from '../support/jobs.ts';
-import { scratchFolder } from '../support/traces.ts';
+import { simulate, traceOf } from '../support/jobs.ts';
+import { scratchFolder, tracesIn } from '../support/traces.ts';
 import { gpuJob, hostileName, longName, reportOf, ringJob } from './jobs.ts';
 
 const results = ['.rocprof-hpc-report', 'report.html', 'summary.json', 'timeline.pftrace'];
@@ -106,6 +107,40 @@ test("results leave the user's own files alone, and clear away what a killed mer
     'json/.rocprof-hpc-report',
   ]);
   await expect(publish(join(folder, 'csv/mine/out'), async () => {})).rejects.toThrow(InputError);
+});
+
+test.each([
+  ['SIGINT', 'matching'],
+  ['SIGKILL', 'writing csv'],
+])('a merge that gets %s while %s leaves the traces and the earlier report as they were', async (signal, step) => {
+  const [job, scratch] = [scratchFolder(), scratchFolder()];
+  generateJob(job, { ranks: 8, steps: 4000 });
+  await reportOf(ringJob(), { outputFolder: join(job, 'report') });
+  const files = [...tracesIn(job), ...results.map((name) => join(job, 'report', name))];
+  const contents = () => files.map((file) => readFileSync(file, 'base64'));
+  const before = contents();
+  const merge = cli(['report', job, '--output-format', 'csv'], { env: { TMPDIR: scratch } });
+  merge.stderr.on('data', (text) => String(text).includes(step) && merge.kill(signal));
+  expect((await merge).signal).toBe(signal);
+  expect(contents()).toEqual(before);
+  await expect.poll(() => readdirSync(scratch), { timeout: 30_000 }).toEqual([]);
+});
+
+test('waiting is counted in node-hours and GPU-hours, each rank by its share of them', async () => {
+  const hour = 3600e9;
+  const hosts = ['shared', 'shared', 'own', 'no-gpu', 'late'];
+  const job = simulate(
+    hosts.length,
+    function* (rank, mpi) {
+      if (hosts[rank] !== 'no-gpu') mpi.kernel('force', hosts[rank] === 'late' ? 2 * hour : hour);
+      yield mpi.collective();
+    },
+    (rank) => ({ host: hosts[rank] }),
+  );
+  const { summary, printed } = await reportOf(job);
+  expect(summary.job.lost_node_hours).toBeCloseTo(1 / 2 + 1 / 2 + 1 + 2, 3);
+  expect(summary.job.lost_gpu_hours).toBeCloseTo(1 / 2 + 1 / 2 + 1, 3);
+  expect(printed).toMatch(/2\.00\s+GPU-hours/);
 });
 
 test('progress is a bar on a terminal, and plain lines in a log', () => {
