@@ -12,8 +12,15 @@ export function damageFindings(merge: Merge, live: boolean): Finding[] {
   const { processes } = merge.job;
   // A running rank may be in the middle of writing a frame.
   const damaged = processes.filter(({ damage, info }) => damage.length > 0 && (!live || info.ending));
+  const partial = processes.filter(({ info }) => info.source !== 'rocprof-hpc' && !info.ending);
   const lossy = processes.filter(({ info }) => info.lost_events);
-  return [missingFinding(merge), damagedFinding(damaged), lossFinding(lossy), unreadFinding(merge)].flat();
+  return [
+    missingFinding(merge),
+    damagedFinding(damaged),
+    partialFinding(partial),
+    lossFinding(lossy),
+    unreadFinding(merge),
+  ].flat();
 }
 
 function missingFinding({ job, summary }: Merge): Finding[] {
@@ -40,6 +47,14 @@ function damagedFinding(damaged: TracedProcess[]): Finding[] {
     `(${listed(examples, mostExamples)}). All that is intact was read, so totals there are too low. If this is a ` +
     'copy, copy it again; else check that the disk was not full.';
   return [incomplete(ranks, text)];
+}
+
+function partialFinding(partial: TracedProcess[]): Finding[] {
+  if (partial.length === 0) return [];
+  const text =
+    `The files of ${nameRanks(ranksOf(partial))} are cut or hold bad rows, so totals there are too low. All that is ` +
+    'intact was read, and the notes say what was not.';
+  return [incomplete(ranksOf(partial), text)];
 }
 
 function lossFinding(lossy: TracedProcess[]): Finding[] {

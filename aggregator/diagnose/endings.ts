@@ -21,10 +21,12 @@ export function endingFindings(merge: Merge, positions: Positions, wording: Word
     const endedNs = info.ending ? alignTime(merge.clocks[node], info.ending.at_ns + shiftNs) : position.heardNs;
     return { ...position, endedNs };
   });
-  // Where the job got to its end, a damaged trace that stops early was cut afterwards.
+  // Where the job got to its end, a damaged trace that stops early was cut afterwards. Other tools write only at the end.
   const gotToEnd = all.some((one) => one.life === 'finished' && !leftEarly(one));
   const broken = all.filter(
-    ({ life, process }) => life === 'failed' || (life === 'silent' && !(gotToEnd && process.damage.length > 0)),
+    ({ life, process }) =>
+      life === 'failed' ||
+      (life === 'silent' && process.info.source === 'rocprof-hpc' && !(gotToEnd && process.damage.length > 0)),
   );
   if (broken.length === 0) return [];
   const ended = [...broken, ...all.filter(leftEarly)].sort((a, b) => a.endedNs - b.endedNs);

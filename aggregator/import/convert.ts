@@ -67,8 +67,8 @@ function infoOf(capture: Capture): ProcessInfo {
   if (lost > 0) notices.push(`${capture.label}: ${formatCount(lost)} events are unreadable or have impossible times.`);
   const tracedKernels = rows.count('kernel') + rows.count('countedKernel') > 0;
   return {
-    pid: 0,
     ...info,
+    pid: info.pid ?? 0,
     source,
     origin: { boot_ns: origin, real_ns: source === 'pytorch' ? origin : null },
     gpu_runtime: tracedKernels ? (info.gpu_runtime ?? { backend: source, version: '' }) : undefined,

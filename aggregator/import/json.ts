@@ -6,20 +6,23 @@ import { JsonStream } from './json-stream.ts';
 import { type Header, headerKeys, PytorchReader, wideTimes } from './pytorch/events.ts';
 import { ProcessReader } from './rocprofv3/json.ts';
 
+const processesKey = 'rocprofiler-sdk-tool';
 const wholeValue = /^(\[)(\d+)/;
 
 export async function readJson(file: FilePart, newCapture: NewCapture): Promise<void> {
   const json = new JsonStream(contentsOf(file));
   const header: Record<string, unknown> = {};
+  const unread: (ProcessReader | undefined)[] = [];
   let pytorch: PytorchReader | undefined;
   let latest: ReturnType<NewCapture> | undefined;
   try {
     for await (const key of (await json.startsWithObject()) ? json.keys() : []) {
       json.wideNumbers = key === 'baseTimeNanoseconds' ? wholeValue : wideTimes;
-      if (key === 'rocprofiler-sdk-tool') {
+      if (key === processesKey) {
         for await (const _ of json.elements()) {
           latest = newCapture('rocprofv3');
-          await new ProcessReader(latest).read(json);
+          const reader = new ProcessReader(latest);
+          unread.push((await reader.read(json)) ? undefined : reader);
           latest.rows.release();
         }
       } else if (key === 'traceEvents' && !pytorch) {
@@ -31,9 +34,22 @@ export async function readJson(file: FilePart, newCapture: NewCapture): Promise<
     }
     if (!latest) throw new ForeignFile("it is neither rocprofv3's JSON nor a trace of PyTorch's profiler");
     await json.finish();
+    if (unread.some(Boolean)) await readAgain(file, unread);
   } finally {
     json.close();
     if (latest) latest.lost += json.unreadable;
     pytorch?.finish(header as Header);
+  }
+}
+
+async function readAgain(file: FilePart, readers: (ProcessReader | undefined)[]): Promise<void> {
+  const json = new JsonStream(contentsOf(file));
+  try {
+    for await (const key of json.keys()) {
+      if (key !== processesKey) await json.skip();
+      else for await (const _ of json.elements()) await (readers.shift()?.readAgain(json) ?? json.skip());
+    }
+  } finally {
+    json.close();
   }
 }

@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { JsonStream, jsonLimits } from '../../aggregator/import/json-stream.ts';
+import { summarySchema } from '../../aggregator/model/summary.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { folderWith, imported, pytorch, rocprofv3, stencil } from './files.ts';
 
@@ -68,6 +69,20 @@ test('more rows than memory holds at once come out complete and in order of time
   expect(kernels.findIndex(({ start, end }, index) => start !== 100 * index || end !== start + 11)).toBe(-1);
 });
 
+test("rocprofv3's JSON that was saved again with sorted keys reads the same", async () => {
+  const text = files['results.json'];
+  const sorted = (_, value) =>
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => a.localeCompare(b)))
+      : value;
+  expect(await outcome('a.json', JSON.stringify(JSON.parse(text), sorted))).toEqual(await outcome('a.json', text));
+});
+
+test('a file that names no process still gives a summary that keeps to the schema', async () => {
+  const summary = await summaryOf(folderWith({ 'kernel_trace.csv': table }));
+  expect(summarySchema.safeParse(summary).error).toBeUndefined();
+});
+
 describe('a cut file', () => {
   test.each(['results.json', 'kernel_trace.csv'])('%s gives only whole rows, at any byte', async (name) => {
     const text = files[name];
@@ -84,7 +99,7 @@ describe('a cut file', () => {
     const summary = await summaryOf(folderWith({ 'a_results.json.gz': packed.subarray(0, packed.length / 2) }));
     expect(summary.calls[0].count).toBeGreaterThan(700);
     expect(summary.calls[0].total_ns).toBe(11 * summary.calls[0].count);
-    expect(summary.findings.map(({ kind }) => kind)).toEqual(['incomplete']);
+    expect(summary.findings).toMatchObject([{ kind: 'incomplete', text: expect.stringMatching(/^The files .* cut/) }]);
     expect(summary.notes.join()).toMatch(/a_results.json.gz is read only in part: it is cut short/);
   });
 

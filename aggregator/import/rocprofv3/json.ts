@@ -84,6 +84,8 @@ const memoryApis = new Map([
   ['scratch_memory', Api.scratch],
 ]);
 
+const holdsRecords = (key: string): boolean => key === 'buffer_records' || key === 'callback_records';
+
 export class ProcessReader {
   private readonly agentIds = new Map<number | undefined, number>();
   private readonly symbols = new Map<number, ReturnType<typeof symbolColumns>>();
@@ -97,8 +99,13 @@ export class ProcessReader {
 
   constructor(private readonly capture: Capture) {}
 
-  async read(json: JsonStream): Promise<void> {
+  /** False if the records came before their names, as in a file saved with sorted keys: they need `readAgain`. */
+  async read(json: JsonStream): Promise<boolean> {
+    const awaited = new Set(['strings', 'kernel_symbols']);
+    let inOrder = true;
     for await (const key of json.keys()) {
+      awaited.delete(key);
+      if (holdsRecords(key) && awaited.size > 0) inOrder = false;
       // Looking for wide numbers takes time, and most machines have been up for less than 104 days.
       json.wideNumbers = this.hasSmallTimes && key !== 'agents' ? undefined : wideNumbers;
       if (key === 'metadata') this.readMetadata(await json.value());
@@ -114,10 +121,19 @@ export class ProcessReader {
           if (symbol.kernel_name || symbol.formatted_kernel_name)
             this.symbols.set(symbol.kernel_id, symbolColumns(symbol));
         });
-      } else if (key === 'buffer_records' || key === 'callback_records') {
-        for await (const name of json.keys()) await this.readRecords(name, json);
-      } else await json.skip();
+      } else await (inOrder ? this.readIfRecords(key, json) : json.skip());
     }
+    return inOrder;
+  }
+
+  async readAgain(json: JsonStream): Promise<void> {
+    json.wideNumbers = wideNumbers;
+    for await (const key of json.keys()) await this.readIfRecords(key, json);
+  }
+
+  private async readIfRecords(key: string, json: JsonStream): Promise<void> {
+    if (!holdsRecords(key)) return json.skip();
+    for await (const name of json.keys()) await this.readRecords(name, json);
   }
 
   private readMetadata({ node, pid, rank, size, init_time, fini_time, command, config }: Metadata): void {
