@@ -5,10 +5,12 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { installed } from '../../aggregator/installation.ts';
 import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { reportOf } from '../report/jobs.ts';
 import { onPath } from '../setup/mpis.ts';
 import { mustRun, run } from '../support/cli.ts';
 import { ms, simulate } from '../support/jobs.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
+import { nonsenseJobs } from './nonsense.ts';
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 
@@ -51,3 +53,7 @@ test.skipIf(!onPath('clang++'))(
     if (seconds) console.log(stderr.slice(-300));
   },
 );
+
+test('the merge and the report survive rows that make no sense', async () => {
+  for (const job of nonsenseJobs(seconds ? 2000 : 30)) expect((await reportOf(job)).summary.ranks).toHaveLength(3);
+}, 900_000);
