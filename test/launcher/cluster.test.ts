@@ -8,7 +8,7 @@ import { rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster, miniCluster } from '../support/cluster.ts';
 import { compile, mpiNamed } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { infosIn, ranksIn, sumWith, writeScript, writtenSummary } from './support.ts';
+import { infosIn, oddInstall, oddName, ranksIn, sumWith, writeScript, writtenSummary } from './support.ts';
 
 const [openmpi4, mpich5] = [mpiNamed('openmpi4'), mpiNamed('mpich5')];
 const places = (folder) => infosIn(folder).map(({ rank, host }) => `${rank}@${host}`);
@@ -24,6 +24,32 @@ describeOnCluster('launching across nodes', (cluster) => {
     expect(result).toMatchObject({ stdout: 'sum 3', exitCode: 0 });
     const summary = writtenSummary(join(cwd, `rocprof-hpc-${infosIn(cwd)[0].job}`));
     expect(summary.nodes.map(({ host }) => host)).toEqual(['node1', 'node2', 'node3']);
+  });
+
+  test('odd letters in every path work around srun, inside it with staging, in a template and in a merge across nodes', async () => {
+    const { cwd, front, app } = oddInstall(await sumWith(openmpi4));
+    const inFolder = async (command, options) => {
+      const result = await cluster.run(command, { cwd, ...options });
+      expect(result.exitCode, result.stderr).toBe(0);
+      return result.stdout;
+    };
+    await inFolder([front, '-d', `around ${oddName}`, ...srun, app]);
+    await inFolder([...srun, front, '-d', oddName, '--stage-dir', `/tmp/${oddName}`, app]);
+    await inFolder([front, 'report', oddName, '--distributed=2']);
+    const input = await inFolder([
+      front,
+      'template',
+      'mpi',
+      '-N2',
+      '--tasks-per-node=1',
+      '--srun=--mpi=pmix',
+      '--',
+      app,
+    ]);
+    const job = await inFolder(['sbatch', '--parsable', '--wait'], { input });
+    for (const folder of [`around ${oddName}`, oddName, `rocprof-hpc-${job}`]) {
+      expect(writtenSummary(join(cwd, folder)).ranks, folder).toHaveLength(2);
+    }
   });
 
   test.skipIf(!mpich5)(

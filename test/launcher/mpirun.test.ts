@@ -1,16 +1,14 @@
 // Both forms under the launchers of real MPIs, on one machine.
-import { cpSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
 import { cli, rocprofHpc, run, summaryOf } from '../support/cli.ts';
 import { anyMpi, compile, mpiEnvironment, mpirun, mpis } from '../support/mpi.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
-import { infosIn, printed, ranksIn, sumWith, writeScript, writtenSummary } from './support.ts';
+import { infosIn, oddInstall, oddName, printed, ranksIn, sumWith, writeScript, writtenSummary } from './support.ts';
 
 const around = (args, cwd, env = {}) => cli(args, { cwd, env: { ...mpiEnvironment, ...env } });
-const oddName = `it's "a" $HOME *`;
 
 describe.each(mpis)('$name', (mpi) => {
   test('in each rank: rank 0 names the command that merges', async () => {
@@ -107,13 +105,7 @@ test('ROCPROF_HPC_DISABLE around a launcher writes nothing', async () => {
 });
 
 test('an install, an app and a working folder with odd letters work in both forms', async () => {
-  const cwd = join(scratchFolder(), oddName);
-  const isNeeded = (path) => !/\/dist\/(objects|zstd)/.test(path);
-  for (const part of ['bin', 'dist', 'launcher', 'package.json']) {
-    cpSync(installed(part), join(cwd, part), { recursive: true, filter: isNeeded });
-  }
-  const [front, app, env] = [join(cwd, 'bin/rocprof-hpc'), join(cwd, 'my app'), mpiEnvironment];
-  cpSync(sum, app);
+  const [{ cwd, front, app }, env] = [oddInstall(sum), mpiEnvironment];
   await run([front, anyMpi.launcher, '-n', '2', app], { cwd, env });
   expect(writtenSummary(join(cwd, 'rocprof-hpc-0')).ranks).toHaveLength(2);
   const { stderr } = await mpirun(anyMpi, 2, [front, '-d', oddName, app], { cwd });

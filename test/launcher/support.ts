@@ -1,9 +1,23 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { installed } from '../../aggregator/installation.ts';
 import { compile } from '../support/mpi.ts';
-import { readTrace, tracesIn } from '../support/traces.ts';
+import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
 export const sumWith = (mpi) => compile(mpi, 'test/launcher/sum.c');
+
+export const oddName = `it's "a" $HOME *`;
+
+/** A folder of that name, with an install and a copy of `program` in it. */
+export function oddInstall(program) {
+  const cwd = join(scratchFolder(), oddName);
+  const isNeeded = (path) => !/\/dist\/(objects|zstd)/.test(path);
+  for (const part of ['bin', 'dist', 'launcher', 'templates', 'package.json']) {
+    cpSync(installed(part), join(cwd, part), { recursive: true, filter: isNeeded });
+  }
+  cpSync(program, join(cwd, 'my app'));
+  return { cwd, front: join(cwd, 'bin/rocprof-hpc'), app: join(cwd, 'my app') };
+}
 
 export const infosIn = (folder) =>
   tracesIn(folder)

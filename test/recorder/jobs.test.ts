@@ -1,10 +1,10 @@
 // The recorder under real MPI and real Slurm.
-import { writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
-import { anyMpi, compile, mpiFamilies, mpirun } from '../support/mpi.ts';
+import { anyMpi, compile, mpiFamilies, mpiNamed, mpirun } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 import { countOf, probeLibrary, programs, until } from './support.ts';
 
@@ -66,11 +66,39 @@ describe.each(mpiFamilies)('under $name', (mpi) => {
     expect(exited.map((trace) => countOf(trace, 'MPI_Allreduce'))).toContain(1);
   });
 
+  test('a folder that is removed during the run costs one message for the job', async () => {
+    const cwd = scratchFolder();
+    const program = await compile(mpi, `${programs}/habits.c`, ['-fPIC', '-DWITH_MPI']);
+    const steps = ['init', 'system', 'until [ -e removed ]; do sleep 0.1; done', 'sum', 'finalize'];
+    const running = mpirun(mpi, 2, [rocprofHpc, '-d', 'out', program, ...steps], { cwd });
+    await until(() => tracesIn(cwd).length === 2);
+    rmSync(join(cwd, 'out'), { recursive: true });
+    writeFileSync(join(cwd, 'removed'), '');
+    const { stdout, stderr, exitCode } = await running;
+    expect([stdout.match(/sum 2/g).length, exitCode]).toEqual([2, 0]);
+    expect(stderr.match(/^rocprof-hpc: .*/gm)).toEqual([expect.stringContaining(`${cwd}/out: No such file`)]);
+  });
+
   test('a folder that cannot be made costs one message for the job', async () => {
     const { stdout, stderr, exitCode, cwd } = await job([], { env: { ROCPROF_OUTPUT_PATH: 'file/out' } });
     expect([stdout, exitCode]).toEqual(['sum 1\nsum 1', 0]);
     expect(stderr.match(/^rocprof-hpc: .*/gm)).toEqual([expect.stringContaining(`${cwd}/file/out: Not a directory`)]);
   });
+});
+
+const archive = '/usr/lib/x86_64-linux-gnu/libmpich.a';
+
+test.skipIf(!existsSync(archive))("beside a statically linked MPI (Debian's MPICH), the rest is recorded", async () => {
+  const [cwd, mpi] = [scratchFolder(), mpiNamed('mpich4')];
+  const libraries = [archive, '-lucp', '-lucs', '-l:libhwloc.so.15', '-lm', '-Wl,--as-needed'];
+  const program = await compile(mpi, `${programs}/habits.c`, ['-s', '-fPIC', '-DWITH_MPI', ...libraries]);
+  const command = ['env', `LD_PRELOAD=${await probeLibrary()}`, program, ...'init sum ticks 7 finalize'.split(' ')];
+  const { stdout, stderr } = await mpirun(mpi, 2, command, { cwd });
+  expect([stdout, stderr.match(/linked statically/g).length]).toEqual(['sum 2\nsum 2', 1]);
+  expect(byRank(cwd).map((trace) => [trace.info.rank, countOf(trace, 'tick')])).toEqual([
+    [0, 7],
+    [1, 7],
+  ]);
 });
 
 describeOnCluster('under Slurm', (cluster) => {
