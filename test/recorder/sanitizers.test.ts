@@ -1,25 +1,45 @@
-// The code that runs inside a rank, compiled with sanitizers. Their first report ends the process.
-import { dirname, join } from 'node:path';
+// The native code, compiled with sanitizers. Their first report ends the process.
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { installed } from '../../aggregator/installation.ts';
+import { generateJob } from '../../bench/generate/job.ts';
+import { nonsenseJobs } from '../format/nonsense.ts';
 import { standInProgram } from '../rccl/jobs.ts';
+import { onPath } from '../setup/mpis.ts';
+import { programOnCupti } from '../stand-ins/cupti/index.ts';
 import { programOn } from '../stand-ins/rocprofiler/rocm.ts';
-import { mustRun } from '../support/cli.ts';
+import { mustRun, run } from '../support/cli.ts';
+import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
-import { countOf, launch, probeLibrary, start } from './support.ts';
+import { countOf, launch, sanitized, start } from './support.ts';
 
-// MPI and the stand-ins are not compiled with a sanitizer, and what they leak or race on is theirs.
+// MPI, Node and the stand-ins are not compiled with a sanitizer, and what they leak or race on is theirs. Faults are
+// left to our own handler.
 const env = {
-  ASAN_OPTIONS: 'detect_leaks=0',
+  ASAN_OPTIONS: 'detect_leaks=0 handle_segv=0',
   UBSAN_OPTIONS: 'print_stacktrace=1',
-  TSAN_OPTIONS: 'halt_on_error=1 ignore_noninstrumented_modules=1 die_after_fork=0 atexit_sleep_ms=0',
+  TSAN_OPTIONS: 'halt_on_error=1 ignore_noninstrumented_modules=1 die_after_fork=0 atexit_sleep_ms=0 handle_segv=0',
 };
 
 // ThreadSanitizer cannot cope with the widest address randomisation.
 const before = ['setarch', '-R'];
 
+const report = /Sanitizer|runtime error/;
+const { SIGSEGV, SIGTERM } = constants.signals;
+const cupti = 'librocprof-hpc-cupti.so';
+const hasCupti = existsSync(installed('dist', cupti));
+const products = [
+  'probed/librocprof-hpc.so',
+  'librocprof-hpc-rocprofiler.so',
+  'trace.node',
+  ...(hasCupti ? [cupti] : []),
+];
+
 function expectClean({ stderr, exitCode }) {
-  expect(stderr).not.toMatch(/Sanitizer|runtime error/);
+  expect(stderr).not.toMatch(report);
   expect(exitCode, stderr).toBe(0);
 }
 
@@ -27,13 +47,29 @@ describe.each([
   ['address,undefined', 'libasan.so'],
   ['thread', 'libtsan.so'],
 ])('with -fsanitize=%s', (sanitizers, runtime) => {
-  let library = '';
-  let backEnd = '';
+  let [built, runtimePath, library] = ['', '', ''];
+  const packageCopy = scratchFolder();
   beforeAll(async () => {
-    const own = await probeLibrary(sanitizers, ['librocprof-hpc-rocprofiler.so']);
-    library = `${(await mustRun(['gcc', `-print-file-name=${runtime}`])).stdout}:${own}`;
-    backEnd = join(dirname(own), '..', 'librocprof-hpc-rocprofiler.so');
+    built = await sanitized(sanitizers, products);
+    runtimePath = (await mustRun(['gcc', `-print-file-name=${runtime}`])).stdout;
+    library = `${runtimePath}:${built}/probed/librocprof-hpc.so`;
+    const isWanted = (path) => !/dist\/(objects|zstd|lib)/.test(path);
+    for (const part of ['package.json', 'dist']) {
+      cpSync(installed(part), join(packageCopy, part), { recursive: true, filter: isWanted });
+    }
+    cpSync(join(built, 'trace.node'), join(packageCopy, 'dist/trace.node'));
   }, 900_000);
+
+  /** Merges each path through the sanitized addon, in one process. */
+  async function merged(...paths) {
+    const script = `import { readSummary } from './dist/api.js';
+      for (const path of process.argv.slice(2)) console.log(JSON.stringify(await readSummary(path)));`;
+    writeFileSync(join(packageCopy, 'merge.js'), script);
+    const node = [...before, 'env', `LD_PRELOAD=${runtimePath}`, process.execPath];
+    const result = await run([...node, 'merge.js', ...paths], { cwd: packageCopy, env });
+    expectClean(result);
+    return result.stdout.split('\n').map((line) => JSON.parse(line));
+  }
 
   test.each([
     ['events', 'each 3000 threads 4 turns 3 each 2 short-threads 80 name 70000 pause 1 ticks 9 pause 0', {}, 12_160],
@@ -46,6 +82,19 @@ describe.each([
     expect(countOf(result.trace, 'tick')).toBeGreaterThanOrEqual(least);
   });
 
+  test.each([
+    ['ticks 3 busy-thread fork ticks 5 leave vfork true fork leave', { how: 'exit' }],
+    [`ticks 3 busy-thread sleep 30 inside raise ${SIGTERM}`, { how: 'SIGTERM' }],
+    ['ticks 3 in-thread inside fault 8', { how: 'SIGSEGV' }],
+    [`ticks 3 handle-and-die ${SIGSEGV} fault 8`, { how: 'SIGSEGV' }],
+    ['ticks 3 closed-pages abort', { how: 'SIGABRT' }],
+    ['ticks 3 exec /bin/sh', { how: 'exec' }],
+  ])('forks and signals: %s', async (steps, ending) => {
+    const { stderr, traces } = await (await start('habits', steps, { library, before, env })).finish();
+    expect(stderr).not.toMatch(report);
+    expect(traces.find(({ info }) => info.ancestors[0].pid === process.pid).info.ending).toMatchObject(ending);
+  });
+
   test('staging', async () => {
     const variables = { ...env, ROCPROF_HPC_STAGE_DIR: 'stage', ROCPROF_OUTPUT_PATH: 'out' };
     const result = await (await start('events', 'ticks 9000 sleep 2200', { library, before, env: variables })).finish();
@@ -53,18 +102,24 @@ describe.each([
     expect((await mustRun(['sh', '-c', 'tar -tf out/*.tar'], { cwd: result.folder })).stdout).toMatch(/\.rhpc\.zst$/);
   });
 
-  test.each([
-    ['messages', 2],
-    ['collectives', 3],
-    ['communicators', 4],
-    ['threads', 2],
-  ])('MPI: %s', async (name, ranks) => {
+  const jobs = [installed('test/fixtures/format-1/chain.tar'), installed('test/fixtures/format-1/capped.rhpc.zst')];
+
+  test.for([
+    ['messages.c', 2],
+    ['collectives.c', 3],
+    ['communicators.c', 4],
+    ['threads.c', 2],
+    ['bindings.F90', 2, '-fallow-argument-mismatch'],
+    ['bindings.F90', 2, '-DF08'],
+  ])('MPI: %s on %i ranks (%$)', async ([name, ranks, ...flags], { skip }) => {
+    skip(name.endsWith('.F90') && !onPath('gfortran'), 'needs gfortran');
     const cwd = scratchFolder();
-    const program = await compile(anyMpi, `test/mpi/programs/${name}.c`);
+    const program = await compile(anyMpi, `test/mpi/programs/${name}`, flags);
     expectClean(
       await mpirun(anyMpi, ranks, [...before, 'env', `LD_PRELOAD=${library}`, program], { cwd, env, timeout: 60_000 }),
     );
     expect(tracesIn(cwd).map((path) => readTrace(path).call.at(-1).name)).toEqual(Array(ranks).fill('MPI_Finalize'));
+    jobs.push(cwd);
   });
 
   test.each([
@@ -83,9 +138,33 @@ describe.each([
 
   test('the rocprofiler-sdk back end', async () => {
     const steps = 'count malloc upload saxpy stream second-gpu push stencil pop download sync free'.split(' ');
-    const variables = { ...env, ROCP_TOOL_LIBRARIES: backEnd, ROCPROF_HIP_RUNTIME_API_TRACE: '1' };
+    const variables = { ...env, ROCP_TOOL_LIBRARIES: join(built, products[1]), ROCPROF_HIP_RUNTIME_API_TRACE: '1' };
     const result = await (await launch([programOn('1.0.0'), ...steps], { library, before, env: variables })).finish();
     expectClean(result);
     expect(result.trace.kernel).toHaveLength(2);
+  });
+
+  test.skipIf(!hasCupti)('the CUPTI back end (needs a CUDA toolkit)', async () => {
+    const { program, variables } = await programOnCupti(join(built, cupti));
+    const result = await (await launch([program], { library, before, env: { ...env, ...variables } })).finish();
+    expectClean(result);
+    const { kernel, memory } = result.trace;
+    expect(new Set(kernel.map(({ name, range }) => `${name} in ${range}`))).toEqual(
+      new Set(['saxpy(float*) in step', 'last in ']),
+    );
+    expect([kernel.length, memory.length, countOf(result.trace, 'cuMemcpyHtoD')]).toEqual([2001, 2000, 2000]);
+  });
+
+  test("the addon merges the jobs above, a GPU's, one that takes threads and one that is cut as the plain one does, and survives nonsense", async () => {
+    const [cut, threaded] = [join(scratchFolder(), 'cut.tar'), scratchFolder()];
+    generateJob(threaded, { ranks: 160, steps: 10, straggler: 3 });
+    writeFileSync(cut, readFileSync(jobs[0]).subarray(0, 9000));
+    const paths = [...jobs, installed('test/rccl/fixtures/ddp-2'), threaded, cut];
+    const figures = ({ calls, collectives, messages, findings }) => ({ calls, collectives, messages, findings });
+    const plain = [];
+    for (const path of paths) plain.push(JSON.parse(JSON.stringify(await summaryOf(path))));
+    expect((await merged(...paths, ...nonsenseJobs(12))).slice(0, paths.length).map(figures)).toEqual(
+      plain.map(figures),
+    );
   });
 });

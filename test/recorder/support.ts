@@ -9,32 +9,28 @@ import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
 export const programs = 'test/recorder/programs';
 
-/** The library with the probe's wrappers in it. With `sanitizers`, all but zstd is compiled anew with them. */
-export async function probeLibrary(sanitizers = undefined, furtherProducts = []) {
-  const folder = `../.cache/probe/${sanitizers?.replace(',', '-') ?? 'plain'}`;
-  const sanitized = [
-    `OUT=${folder}`,
-    `OPTIMISE=-O0 -fsanitize=${sanitizers} -fno-sanitize-recover=all`,
-    'ZSTD_LIBRARY=../dist/objects/libzstd.a',
-    'ZSTD_SOURCES=',
-  ];
-  const cwd = installed('native');
-  const library = `${folder}/probed/librocprof-hpc.so`;
+/** The library with the probe's wrappers in it. */
+export async function probeLibrary() {
+  return join(await make('probe.mk', 'plain', ['probed/librocprof-hpc.so']), 'probed/librocprof-hpc.so');
+}
+
+/** The folder in which `products` have been compiled anew with `sanitizers`. */
+export async function sanitized(sanitizers, products) {
+  const [name, settings] = [sanitizers.replace(',', '-'), [`SANITIZERS=${sanitizers}`]];
+  await make('sanitized.mk', name, [], [...settings, 'headers']);
+  return make('sanitized.mk', name, products, settings);
+}
+
+async function make(makefile, name, products, words = []) {
+  const [cwd, folder] = [installed('native'), `../.cache/probe/${name}`];
   mkdirSync(join(cwd, folder), { recursive: true });
-  const make = [
-    'make',
-    '-sf',
-    '../test/recorder/probe.mk',
-    `-j${availableParallelism()}`,
-    library,
-    `PROBE=${folder}/probed`,
-  ];
-  const settings = ['ZSTD=../dist/zstd/lib', ...(sanitizers ? sanitized : [])];
-  await mustRun(['flock', folder, ...make, ...furtherProducts.map((name) => `${folder}/${name}`), ...settings], {
+  const settings = ['ZSTD=../dist/zstd/lib', `PROBE=${folder}/probed`, ...(name === 'plain' ? [] : [`OUT=${folder}`])];
+  const command = ['make', '-sf', `../test/recorder/${makefile}`, `-j${availableParallelism()}`, ...settings, ...words];
+  await mustRun(['flock', folder, ...command, ...products.map((product) => `${folder}/${product}`)], {
     cwd,
     timeout: 900_000,
   });
-  return join(cwd, library);
+  return join(cwd, folder);
 }
 
 let plainLibrary: Promise<string> | undefined;
