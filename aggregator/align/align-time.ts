@@ -7,9 +7,11 @@ export function alignTime(clock: NodeClock, ns: number): number {
   if (ns <= knotsNs[0]) return Math.round(ns + correctionsNs[0]);
   if (ns >= knotsNs[last]) return Math.round(ns + correctionsNs[last]);
   const knot = knotBefore(knotsNs, ns);
-  const share = (ns - knotsNs[knot]) / (knotsNs[knot + 1] - knotsNs[knot]);
-  return Math.round(ns + correctionsNs[knot] + share * (correctionsNs[knot + 1] - correctionsNs[knot]));
+  const slope = (correctionsNs[knot + 1] - correctionsNs[knot]) / (knotsNs[knot + 1] - knotsNs[knot]);
+  return Math.round(ns + (correctionsNs[knot] + (ns - knotsNs[knot]) * slope));
 }
+
+export const corrects = ({ correctionsNs }: NodeClock): boolean => correctionsNs.some(Boolean);
 
 /** The first knot of the stretch that holds `ns`, or of the nearest one. Knots are almost evenly spaced. */
 export function knotBefore(knotsNs: readonly number[], ns: number): number {

@@ -53,9 +53,6 @@ export function deviationsOf({ count, totalNs, pivotNs, squares }: Activity): nu
   return count === 0 ? 0 : Math.max(0, squares - count * (totalNs / count - pivotNs) ** 2);
 }
 
-/** Polls this close together leave no time for work, so they are part of the wait. */
-export const busyPollingNs = 5000;
-
 export const communicates = (api: number): boolean => api === Api.mpi || api === Api.rccl;
 export const isRange = (api: number): boolean => api === Api.pushedRange || api === Api.startedRange;
 

@@ -1,271 +1,271 @@
-// Splits each collective into waiting and transfer, and sums them by communicator and operation.
-import { type Operation, operationNamed } from '../../tables/operations.ts';
-import type { JoinedCollective, Side } from '../match/join.ts';
+// Splits each collective into waiting and transfer. A collective is named by its first row in the join.
+import { EndpointFlag } from '../../tables/endpoints.ts';
+import { isMatched } from '../match/agreement.ts';
+import type { Join } from '../match/join.ts';
+import { collectiveAt, memberAt } from '../match/objects.ts';
 import { partitionPoint } from '../model/lists.ts';
-import type { Collective, JobCommunicator } from '../model/matches.ts';
-import { entry, selectMiddle } from '../model/numbers.ts';
-import { WaitKind, type WaitSpiller, waitFor } from './wait-record.ts';
+import { entry, selectNth } from '../model/numbers.ts';
+import {
+  type CollectiveTotal,
+  emptyCollectiveTotals,
+  emptyLateness,
+  emptySizeClass,
+  type Instance,
+  isAmongWorst,
+  keepLoose,
+  keepWorst,
+  type SizeClass,
+  totalOf,
+} from './collective-totals.ts';
+import { WaitKind } from './wait-record.ts';
+import { type WaitSpiller, waitFor } from './waits.ts';
 
-export interface SizeClass {
-  count: number;
-  bytes: number;
-  transferNs: number;
-}
-
-export interface Lateness {
-  count: number;
-  hostLateNs: number;
-  gpuBusyNs: number;
-}
-
-export interface CollectiveTotal {
-  communicator: number;
-  operation: string;
-  count: number;
-  unmatched: number;
-  bytes: number;
-  /** Instances whose times tell of waiting. */
-  timed: number;
-  waitNs: number;
-  startSpreadNs: number;
-  /** The instances with a transfer time, by the power of two that their size is up to. */
-  sizes: Map<number, SizeClass>;
-  /** By the rank that came last. */
-  last: Map<number, Lateness>;
-}
-
-export interface Instance {
-  communicator: number;
-  operation: string;
-  sequence: number;
-  bytes: number;
-  waitNs: number;
-  transferNs: number | null;
-  last: Side;
-  gpuWasLate: boolean;
-  members: { rank: number; called_ns: number; start_ns: number; end_ns: number; wait_ns: number }[];
-}
-
-export interface CollectiveTotals {
-  /** By communicator key and operation. */
-  rows: Map<number, Map<string, CollectiveTotal>>;
-  worst: Instance[];
-  loose: Map<number, Collective[]>;
-}
-
-const mostWorst = 20;
 const mostMembersShown = 48;
-const mostLoosePerCommunicator = 4;
+const never = Number.POSITIVE_INFINITY;
+const nobody = -1;
 
-export const emptyCollectiveTotals = (): CollectiveTotals => ({ rows: new Map(), worst: [], loose: new Map() });
+/** A total, with the size class that it last used. */
+interface TotalAtHand {
+  total: CollectiveTotal;
+  bytes: number;
+  sizeClass: SizeClass | undefined;
+}
 
 export class CollectiveAnalyser {
   readonly totals = emptyCollectiveTotals();
+  /** By communicator and shape. */
+  private readonly atHand: (TotalAtHand | undefined)[][];
+  /** By row. */
   private waitsNs = new Float64Array(0);
+  private causes = new Int32Array(0);
   private scratch = new Float64Array(0);
-  private readonly causes: Side[] = [];
 
-  constructor(private readonly waits: WaitSpiller) {}
+  constructor(
+    private readonly join: Join,
+    private readonly waits: WaitSpiller,
+  ) {
+    this.atHand = join.catalogue.communicators.map(() => []);
+  }
 
-  add(collective: JoinedCollective): void {
-    const { members, communicator, matched } = collective;
-    const total = totalOf(this.totals, communicator.key, collective.operation);
-    const operation = operationNamed(collective.operation);
-    let first = members[0];
-    let last = members[0];
+  add(first: number): void {
+    const { join } = this;
+    const { readyNs, endNs, flags, share, bytes: sizes, shape, communicator } = join.sides;
+    const end = join.ends[first];
+    let earliest = first;
+    let last = first;
     let bytes = 0;
-    let finished = true;
-    let timed = true;
-    for (const member of members) {
-      if (member.readyNs < first.readyNs) first = member;
-      if (member.readyNs > last.readyNs) last = member;
-      bytes = Math.max(bytes, member.bytes);
-      finished &&= member.endNs < Number.POSITIVE_INFINITY;
-      timed &&= member.timed;
+    let anyFlags = 0;
+    let firstEndNs = never;
+    let lastEndNs = -never;
+    let shortestNs = never;
+    for (let row = first; row < end; row++) {
+      if (readyNs[row] < readyNs[earliest]) earliest = row;
+      if (readyNs[row] > readyNs[last]) last = row;
+      if (sizes[row] > bytes) bytes = sizes[row];
+      if (endNs[row] < firstEndNs) firstEndNs = endNs[row];
+      if (endNs[row] > lastEndNs) lastEndNs = endNs[row];
+      if (endNs[row] - readyNs[row] < shortestNs) shortestNs = endNs[row] - readyNs[row];
+      anyFlags |= flags[row];
     }
-    if (!matched || !finished) keepLoose(this.totals, collective);
+    const matched = isMatched(join, first);
+    const atHand = this.atHand[communicator[first]][shape[first]] ?? this.fetchTotal(first);
+    const { total } = atHand;
+    const hasDetail = endNs[last] <= this.waits.detailEndNs;
+    const isWhole = matched && lastEndNs < never;
+    if (!isWhole) this.keepLoose(first);
     if (matched) {
       total.count++;
       total.bytes += bytes;
-    } else if (!this.waits.isPastDetail(last)) {
-      total.unmatched++;
-      for (const member of members) this.waits.addUnseen(member);
-    }
-    // With members missing, the waiting among the rest is real, but whose fault it was is unknown.
-    const isPartial = members.length < communicator.size && members.every((one) => one.operation === last.operation);
-    if (!timed || this.waits.isPastDetail(last) || !(matched || isPartial) || (isPartial && members.length === 1))
-      return;
-    const waitNs = this.addWaits(collective, operation, last);
-    if (!tellsOfWaiting(members, last, communicator)) return;
-    total.timed++;
-    total.waitNs += Math.round(waitNs * last.share);
-    if (!matched || !finished) return;
+    } else if (hasDetail) this.addUnmatched(first, total);
+    if (anyFlags & EndpointFlag.untimed || !hasDetail || !(matched || this.isPartial(first))) return;
 
-    total.startSpreadNs += Math.round((last.readyNs - first.readyNs) * last.share);
-    const transferNs = last.onGpu || communicator.library === 'mpi' ? transferTime(members, last, operation) : null;
-    if (transferNs !== null) {
-      const size = entry(total.sizes, bytes === 0 ? 0 : 2 ** Math.ceil(Math.log2(bytes)), emptySizeClass);
-      size.count++;
-      size.bytes += bytes;
-      size.transferNs += Math.round(transferNs * last.share);
+    const waitNs = this.addWaits(first, last, matched);
+    // An RCCL call usually only enqueues. Its host times tell of waiting only where all stayed until the last came.
+    const showsTransfer = join.isRccl[communicator[first]] === 0 || (flags[last] & EndpointFlag.onGpu) !== 0;
+    if (!showsTransfer && firstEndNs < readyNs[last]) return;
+    total.timed++;
+    total.waitNs += Math.round(waitNs * share[last]);
+    if (!isWhole) return;
+
+    total.startSpreadNs += Math.round((readyNs[last] - readyNs[earliest]) * share[last]);
+    const { pattern, management } = join.operations[shape[first]];
+    // Where all wait for all, the shortest stay is free of waiting and needs no common clock.
+    const transferNs = pattern === 'all' ? shortestNs : lastEndNs - readyNs[last];
+    if (showsTransfer) {
+      const sizeClass = (bytes === atHand.bytes && atHand.sizeClass) || fetchSizeClass(atHand, bytes);
+      sizeClass.count++;
+      sizeClass.bytes += bytes;
+      sizeClass.transferNs += Math.round(transferNs * share[last]);
     }
-    if (members.length === 1) return;
-    const gpuWasLate = this.addLateness(entry(total.last, last.rank, emptyLateness), members, last);
-    const { worst } = this.totals;
-    if (waitNs === 0 || operation.management || (worst.length >= mostWorst && waitNs <= worst[mostWorst - 1].waitNs))
-      return;
-    const identity = { communicator: communicator.key, operation: collective.operation, sequence: collective.sequence };
-    const shown = this.membersToShow(members);
-    keepWorst(this.totals, [{ ...identity, bytes, waitNs, transferNs, last: { ...last }, gpuWasLate, members: shown }]);
+    if (end - first === 1) return;
+    const gpuWasLate = this.addLateness(total, first, last);
+    if (waitNs > 0 && !management && isAmongWorst(this.totals, waitNs)) {
+      this.keepWorst(total, first, last, { bytes, waitNs, transferNs: showsTransfer ? transferNs : null, gpuWasLate });
+    }
+  }
+
+  private fetchTotal(first: number): TotalAtHand {
+    const { sides, catalogue } = this.join;
+    const [communicator, shape] = [sides.communicator[first], sides.shape[first]];
+    const total = totalOf(this.totals, catalogue.communicators[communicator].key, catalogue.shapes[shape].operation);
+    const atHand = { total, bytes: Number.NaN, sizeClass: undefined };
+    this.atHand[communicator][shape] = atHand;
+    return atHand;
+  }
+
+  private keepLoose(first: number): void {
+    const { sides, catalogue } = this.join;
+    const { key } = catalogue.communicators[sides.communicator[first]];
+    keepLoose(this.totals, key, sides.sequence[first], () => collectiveAt(this.join, first));
+  }
+
+  private addUnmatched(first: number, total: CollectiveTotal): void {
+    total.unmatched++;
+    for (let row = first; row < this.join.ends[first]; row++) this.waits.addUnseen(this.join.sides, row);
+  }
+
+  /** With members missing, the waiting among the rest is real, but whose fault it was is unknown. */
+  private isPartial(first: number): boolean {
+    const { sides, ends, catalogue } = this.join;
+    const count = ends[first] - first;
+    if (count === 1 || count >= catalogue.communicators[sides.communicator[first]].size) return false;
+    const { operation } = catalogue.shapes[sides.shape[first]];
+    return sides.shape.subarray(first, ends[first]).every((shape) => catalogue.shapes[shape].operation === operation);
   }
 
   /** Leaves each member's wait in `waitsNs`, and returns their sum. */
-  private addWaits({ members, communicator, matched }: JoinedCollective, { pattern }: Operation, last: Side): number {
-    if (this.waitsNs.length < members.length) {
-      [this.waitsNs, this.scratch] = [new Float64Array(2 * members.length), new Float64Array(2 * members.length)];
-    }
-    const { waitsNs, scratch, causes } = this;
-    const isRccl = communicator.library === 'rccl';
-    const rootIndex = members[0].root;
-    const root = pattern === 'fromRoot' ? members.find(({ member }) => member === rootIndex) : undefined;
-    const isKnown = communicator.firstGroup === undefined || pattern === 'all';
-    const byArrival = pattern === 'neighbours' ? members.toSorted((a, b) => a.readyNs - b.readyNs) : [];
-    let latestSoFar = members[0];
+  private addWaits(first: number, last: number, matched: boolean): number {
+    const { sides, ends, isRccl, operations } = this.join;
+    if (this.causes.length < ends.length) this.makeRoom(ends.length);
+    const { waitsNs, scratch, causes, waits } = this;
+    const end = ends[first];
+    const waitsForAll = operations[sides.shape[first]].pattern === 'all';
+    if (!waitsForAll) this.findCauses(first, last);
+    const inRccl = isRccl[sides.communicator[first]] === 1;
     let waiters = 0;
     let sumNs = 0;
-    for (let index = 0; index < members.length; index++) {
-      const member = members[index];
-      if (member.readyNs > latestSoFar.readyNs) latestSoFar = member;
-      let cause: Side | undefined;
-      if (pattern === 'all' || (pattern === 'toRoot' && member.member === rootIndex)) cause = last;
-      else if (pattern === 'prefix') cause = latestSoFar;
-      else if (pattern === 'neighbours') cause = this.releaserOf(member, byArrival);
-      // A broadcast passes from member to member: one that is still in it when the last comes was held by that one.
-      else if (pattern === 'fromRoot') cause = member.endNs >= last.readyNs ? last : root;
-      waitsNs[index] = cause && isKnown ? waitFor(member, cause, isRccl) : 0;
-      if (waitsNs[index] === 0) continue;
-      causes[index] = cause as Side;
-      sumNs += waitsNs[index];
-      scratch[waiters++] = waitsNs[index];
+    for (let row = first; row < end; row++) {
+      if (waitsForAll) causes[row] = last;
+      const lengthNs = causes[row] === nobody ? 0 : waitFor(sides, row, causes[row], inRccl);
+      waitsNs[row] = lengthNs;
+      sumNs += lengthNs;
+      if (lengthNs > 0) scratch[waiters++] = lengthNs;
     }
     if (waiters === 0) return 0;
-    const typicalNs = selectMiddle(scratch, waiters);
-    for (let index = 0; index < members.length; index++) {
-      if (waitsNs[index] === 0) continue;
-      this.waits.add(members[index], causes[index], waitsNs[index], WaitKind.collective, typicalNs, matched);
+    const typicalNs = scratch[selectNth(scratch, waiters, waiters >> 1)];
+    for (let row = first; row < end; row++) {
+      if (waitsNs[row] > 0) waits.add(row, causes[row], waitsNs[row], typicalNs, WaitKind.collective, matched);
     }
     return sumNs;
   }
 
+  private makeRoom(rows: number): void {
+    [this.waitsNs, this.scratch, this.causes] = [new Float64Array(rows), new Float64Array(rows), new Int32Array(rows)];
+  }
+
+  /** Whom each member needs, where not all need all. */
+  private findCauses(first: number, last: number): void {
+    const { sides, ends, operations, catalogue } = this.join;
+    const { readyNs, endNs, member } = sides;
+    const { causes } = this;
+    const end = ends[first];
+    const { pattern } = operations[sides.shape[first]];
+    let root = end - 1;
+    while (root >= first && member[root] !== sides.peerOrRoot[first]) root--;
+    if (root < first) root = nobody;
+    if (pattern === 'neighbours') this.findReleasers(first);
+    for (let row = first, latestSoFar = first; row < end; row++) {
+      if (readyNs[row] > readyNs[latestSoFar]) latestSoFar = row;
+      if (pattern === 'toRoot') causes[row] = row === root ? last : nobody;
+      else if (pattern === 'prefix') causes[row] = latestSoFar;
+      // A broadcast passes from member to member: one that is still in it when the last comes was held by that one.
+      else if (pattern === 'fromRoot') causes[row] = endNs[row] >= readyNs[last] ? last : root;
+    }
+    if (catalogue.communicators[sides.communicator[first]].firstGroup !== undefined) causes.fill(nobody, first, end);
+  }
+
   /** Who the neighbours are is not recorded, but a member that leaves just after another's arrival was held by it. */
-  private releaserOf(member: Side, byArrival: Side[]): Side | undefined {
-    const latest = byArrival[partitionPoint(byArrival, ({ readyNs }) => readyNs <= member.endNs) - 1];
-    if (member.endNs - latest.readyNs < (latest.readyNs - member.startNs) / 4) return latest;
-    this.waits.addUnseen(member);
-    return undefined;
+  private findReleasers(first: number): void {
+    const { sides, ends } = this.join;
+    const { readyNs, startNs, endNs } = sides;
+    const rows = Array.from({ length: ends[first] - first }, (_, index) => first + index);
+    const byArrival = rows.toSorted((a, b) => readyNs[a] - readyNs[b]);
+    for (const row of rows) {
+      const latest = byArrival[partitionPoint(byArrival, (other) => readyNs[other] <= endNs[row]) - 1];
+      const wasHeld = endNs[row] - readyNs[latest] < (readyNs[latest] - startNs[row]) / 4;
+      this.causes[row] = wasHeld ? latest : nobody;
+      if (!wasHeld) this.waits.addUnseen(sides, row);
+    }
   }
 
   /**
    * The last member's lateness is its GPU's as far as its kernel sat longer in the queue than the others' did, and
    * otherwise its host's. Returns whether it was mostly the GPU's.
    */
-  private addLateness(lateness: Lateness, members: Side[], last: Side): boolean {
+  private addLateness(total: CollectiveTotal, first: number, last: number): boolean {
+    const { readyNs, calledNs, flags, share, rank } = this.join.sides;
+    const lateness = entry(total.last, rank[last], emptyLateness);
     lateness.count++;
-    if (!last.callSeen) return false;
-    const lateNs = last.readyNs - this.typicalOfOthers(members, last, false);
-    const queuedLongerNs = last.onGpu ? last.readyNs - last.calledNs - this.typicalOfOthers(members, last, true) : 0;
+    if (flags[last] & EndpointFlag.callUnseen) return false;
+    const { scratch } = this;
+    const lateNs = readyNs[last] - scratch[this.selectTypical(first, last, false)];
+    const queuedLongerNs =
+      flags[last] & EndpointFlag.onGpu
+        ? readyNs[last] - calledNs[last] - scratch[this.selectTypical(first, last, true)]
+        : 0;
     const gpuBusyNs = Math.max(0, Math.min(lateNs, queuedLongerNs));
-    lateness.gpuBusyNs += Math.round(gpuBusyNs * last.share);
-    lateness.hostLateNs += Math.round((lateNs - gpuBusyNs) * last.share);
+    lateness.gpuBusyNs += Math.round(gpuBusyNs * share[last]);
+    lateness.hostLateNs += Math.round((lateNs - gpuBusyNs) * share[last]);
     return gpuBusyNs > lateNs / 2;
   }
 
-  private typicalOfOthers(members: Side[], last: Side, sinceCall: boolean): number {
+  /** Where in `scratch` it leaves the median of when the others were ready, or of how long after their calls. */
+  private selectTypical(first: number, last: number, sinceCall: boolean): number {
+    const { readyNs, calledNs } = this.join.sides;
+    const { scratch } = this;
     let count = 0;
-    for (const one of members) if (one !== last) this.scratch[count++] = one.readyNs - (sinceCall ? one.calledNs : 0);
-    return selectMiddle(this.scratch, count);
+    for (let row = first, end = this.join.ends[first]; row < end; row++) {
+      if (row !== last) scratch[count++] = readyNs[row] - (sinceCall ? calledNs[row] : 0);
+    }
+    return selectNth(scratch, count, count >> 1);
+  }
+
+  private keepWorst(
+    { communicator, operation }: CollectiveTotal,
+    first: number,
+    last: number,
+    figures: Pick<Instance, 'bytes' | 'waitNs' | 'transferNs' | 'gpuWasLate'>,
+  ): void {
+    const { flags, sequence, rank, calledNs, startNs, endNs } = this.join.sides;
+    const members = this.rowsToShow(first).map((row) => ({
+      rank: rank[row],
+      called_ns: calledNs[row],
+      start_ns: startNs[row],
+      end_ns: endNs[row],
+      wait_ns: this.waitsNs[row],
+    }));
+    const latest = Object.assign(memberAt(this.join, last), { callSeen: !(flags[last] & EndpointFlag.callUnseen) });
+    keepWorst(this.totals, [{ communicator, operation, sequence: sequence[first], last: latest, members, ...figures }]);
   }
 
   /** The latest half, and an even sample of the rest. */
-  private membersToShow(members: Side[]): Instance['members'] {
-    let shown = members.map((_, index) => index);
-    if (members.length > mostMembersShown) {
-      shown.sort((a, b) => members[b].readyNs - members[a].readyNs);
-      const half = mostMembersShown / 2;
-      const step = Math.ceil((members.length - half) / half);
-      shown = shown.filter((_, place) => place < half || (place - half) % step === 0).sort((a, b) => a - b);
+  private rowsToShow(first: number): number[] {
+    const readyNs = this.join.sides.readyNs.subarray(first, this.join.ends[first]);
+    const half = Math.min(readyNs.length, mostMembersShown / 2);
+    const step = Math.ceil((readyNs.length - half) / half);
+    this.scratch.set(readyNs);
+    const lateNs = this.scratch[selectNth(this.scratch, readyNs.length, readyNs.length - half)];
+    const rows: number[] = [];
+    for (let index = 0, early = 0; index < readyNs.length; index++) {
+      if (readyNs[index] > lateNs || early++ % step === 0 || readyNs.length <= mostMembersShown)
+        rows.push(first + index);
     }
-    return shown.map((index) => {
-      const { rank, calledNs, startNs, endNs } = members[index];
-      return { rank, called_ns: calledNs, start_ns: startNs, end_ns: endNs, wait_ns: this.waitsNs[index] };
-    });
+    return rows;
   }
 }
 
-/** An RCCL call usually only enqueues. Its host times tell of waiting only where all stayed until the last came. */
-function tellsOfWaiting(members: Side[], last: Side, { library }: JobCommunicator): boolean {
-  return library === 'mpi' || last.onGpu || members.every(({ endNs }) => endNs >= last.readyNs);
-}
-
-/** Where all wait for all, the shortest stay is free of waiting and needs no common clock. */
-function transferTime(members: Side[], last: Side, { pattern }: Operation): number {
-  let shortestNs = Number.POSITIVE_INFINITY;
-  let lastEndNs = last.endNs;
-  for (const { readyNs, endNs } of members) {
-    shortestNs = Math.min(shortestNs, endNs - readyNs);
-    lastEndNs = Math.max(lastEndNs, endNs);
-  }
-  return pattern === 'all' ? shortestNs : lastEndNs - last.readyNs;
-}
-
-const emptySizeClass = (): SizeClass => ({ count: 0, bytes: 0, transferNs: 0 });
-const emptyLateness = (): Lateness => ({ count: 0, hostLateNs: 0, gpuBusyNs: 0 });
-
-function totalOf({ rows }: CollectiveTotals, communicator: number, operation: string): CollectiveTotal {
-  const found = rows.get(communicator)?.get(operation);
-  if (found) return found;
-  const counts = { count: 0, unmatched: 0, bytes: 0, timed: 0, waitNs: 0, startSpreadNs: 0 };
-  const total = { communicator, operation, ...counts, sizes: new Map(), last: new Map() };
-  entry(rows, communicator, () => new Map()).set(operation, total);
-  return total;
-}
-
-function keepWorst({ worst }: CollectiveTotals, more: Instance[]): void {
-  worst.push(...more);
-  worst.sort((a, b) => b.waitNs - a.waitNs).splice(mostWorst);
-}
-
-/** Keeps a copy if it is among its communicator's first. */
-function keepLoose({ loose }: CollectiveTotals, collective: Collective): void {
-  const kept = entry(loose, collective.communicator.key, () => []);
-  if (kept.length === mostLoosePerCommunicator && collective.sequence >= kept[kept.length - 1].sequence) return;
-  kept.push({ ...collective, members: collective.members.map((member) => ({ ...member })) });
-  kept.sort((a, b) => a.sequence - b.sequence).splice(mostLoosePerCommunicator);
-}
-
-export function addCollectiveTotals(into: CollectiveTotals, more: CollectiveTotals): void {
-  for (const added of [...more.rows.values()].flatMap((byOperation) => [...byOperation.values()])) {
-    addCollectiveTotal(totalOf(into, added.communicator, added.operation), added);
-  }
-  keepWorst(into, more.worst);
-  for (const collective of [...more.loose.values()].flat()) keepLoose(into, collective);
-}
-
-export function addCollectiveTotal(total: CollectiveTotal, added: CollectiveTotal): CollectiveTotal {
-  addFields(total, added, ['count', 'unmatched', 'bytes', 'timed', 'waitNs', 'startSpreadNs']);
-  for (const [size, sizeClass] of added.sizes) {
-    addFields(entry(total.sizes, size, emptySizeClass), sizeClass, ['count', 'bytes', 'transferNs']);
-  }
-  for (const [rank, lateness] of added.last) {
-    addFields(entry(total.last, rank, emptyLateness), lateness, ['count', 'hostLateNs', 'gpuBusyNs']);
-  }
-  return total;
-}
-
-function addFields<Field extends string>(
-  into: Record<Field, number>,
-  more: Record<Field, number>,
-  fields: Field[],
-): void {
-  for (const field of fields) into[field] += more[field];
+function fetchSizeClass(atHand: TotalAtHand, bytes: number): SizeClass {
+  atHand.bytes = bytes;
+  atHand.sizeClass = entry(atHand.total.sizes, bytes === 0 ? 0 : 2 ** Math.ceil(Math.log2(bytes)), emptySizeClass);
+  return atHand.sizeClass;
 }

@@ -31,14 +31,15 @@ export class InheritanceSweep {
     this.hasPrecedence = new Uint8Array(ranks);
   }
 
-  /** Copies the waits of `from` to `to` in `order`, with their inheritance, and returns how many are left. */
-  sweep(from: Records, order: Uint32Array, to: Records): number {
+  /** Settles the first `count` waits in place, and returns how many are left. */
+  sweep(waits: Records, count: number): number {
+    const { integers } = waits;
     let kept = 0;
-    for (let index = 0; index < order.length; index++) {
-      const source = order[index] * waitIntegers;
-      const field = kept * waitIntegers;
-      for (let word = 0; word < waitIntegers; word++) to.integers[field + word] = from.integers[source + word];
-      if (this.settle(to, kept * waitDoubles, field)) kept++;
+    for (let index = 0; index < count; index++) {
+      if (!this.settle(waits, index * waitDoubles, index * waitIntegers)) continue;
+      for (let word = 0; word < waitIntegers; word++)
+        integers[kept * waitIntegers + word] = integers[index * waitIntegers + word];
+      kept++;
     }
     return kept;
   }

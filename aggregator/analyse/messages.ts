@@ -1,11 +1,14 @@
 // What matched messages add up to, and the waits in them.
-import type { JoinedMessage, Side } from '../match/join.ts';
+import { EndpointFlag } from '../../tables/endpoints.ts';
+import type { Join } from '../match/join.ts';
+import { messageAt } from '../match/objects.ts';
 import type { Job } from '../model/job.ts';
 import type { Message } from '../model/matches.ts';
 import type { MessageMatrix } from '../model/merge.ts';
 import type { Summary } from '../model/summary.ts';
 import { addLinkTimes, type LinkTimes, timeLink } from './slow-links.ts';
-import { WaitKind, type WaitSpiller, waitFor } from './wait-record.ts';
+import { WaitKind } from './wait-record.ts';
+import { type WaitSpiller, waitFor } from './waits.ts';
 
 export interface MessageTotals {
   counts: Summary['messages'];
@@ -16,6 +19,8 @@ export interface MessageTotals {
 
 const mostMatrixSide = 128;
 const mostLoose = 4096;
+const never = Number.POSITIVE_INFINITY;
+const { late_sender, late_receiver } = WaitKind;
 
 export function emptyMessageTotals({ size }: Job): MessageTotals {
   const ranksPerCell = Math.ceil(size / mostMatrixSide);
@@ -28,36 +33,45 @@ export function emptyMessageTotals({ size }: Job): MessageTotals {
   };
 }
 
-export function analyseMessage(message: JoinedMessage, totals: MessageTotals, waits: WaitSpiller): void {
-  const { send, receive } = message;
-  const { counts, matrix } = totals;
-  if (!send || !receive || receive.endNs === Number.POSITIVE_INFINITY) {
-    const seen = (receive ?? send) as Side;
-    if (!waits.isPastDetail(seen)) counts.unmatched++;
-    waits.addUnseen(seen);
-    keepLoose(totals, [{ ...message, send: send && { ...send }, receive: receive && { ...receive } }]);
-    return;
-  }
-  counts.matched++;
-  counts.bytes += send.bytes;
-  const cell =
-    Math.floor(send.rank / matrix.ranksPerCell) * matrix.side + Math.floor(receive.rank / matrix.ranksPerCell);
-  matrix.bytes[cell] += send.bytes;
-  matrix.counts[cell]++;
+export function analyseMessages(join: Join, rows: number, totals: MessageTotals, waits: WaitSpiller): void {
+  const { sides, isRccl: isRcclByCommunicator } = join;
+  const { flags, readyNs, endNs, bytes, rank, node, communicator } = sides;
+  const { counts, links } = totals;
+  const { side, ranksPerCell, bytes: cellBytes, counts: cellCounts } = totals.matrix;
+  let matchedBytes = 0;
+  for (let send = 0; send < rows; send += 2) {
+    const receive = send + 1;
+    const eitherFlags = flags[send] | flags[receive];
+    if (eitherFlags & EndpointFlag.missing || endNs[receive] === never) {
+      addUnmatched(join, send, totals, waits);
+      continue;
+    }
+    counts.matched++;
+    matchedBytes += bytes[send];
+    const cell = ((rank[send] / ranksPerCell) | 0) * side + ((rank[receive] / ranksPerCell) | 0);
+    cellBytes[cell] += bytes[send];
+    cellCounts[cell]++;
 
-  const isRccl = message.communicator.library === 'rccl';
-  const isSure = !message.uncertain && send.bytes === receive.bytes;
-  if (!isSure) counts.uncertain++;
-  if (receive.endNs < send.readyNs && (!isRccl || receive.onGpu)) counts.backwards++;
-  const lateSenderNs = waitFor(receive, send, isRccl);
-  if (lateSenderNs > 0) waits.add(receive, send, lateSenderNs, WaitKind.late_sender, lateSenderNs, isSure);
-  const lateReceiverNs = heldBack(send, receive) ? waitFor(send, receive, isRccl) : 0;
-  if (lateReceiverNs > 0) waits.add(send, receive, lateReceiverNs, WaitKind.late_receiver, lateReceiverNs, isSure);
-  if (isSure && !isRccl && send.node !== receive.node) timeLink(totals.links, send, receive);
+    const isRccl = isRcclByCommunicator[communicator[send]] === 1;
+    const isSure = !(eitherFlags & EndpointFlag.uncertain) && bytes[send] === bytes[receive];
+    if (!isSure) counts.uncertain++;
+    if (endNs[receive] < readyNs[send] && (!isRccl || flags[receive] & EndpointFlag.onGpu)) counts.backwards++;
+    if (isSure && !isRccl && node[send] !== node[receive]) timeLink(links, sides, send, receive);
+    const lateSenderNs = waitFor(sides, receive, send, isRccl);
+    if (lateSenderNs > 0) waits.add(receive, send, lateSenderNs, lateSenderNs, late_sender, isSure);
+    // A send that was over before its receive was posted did not need it.
+    const lateReceiverNs = endNs[send] >= readyNs[receive] ? waitFor(sides, send, receive, isRccl) : 0;
+    if (lateReceiverNs > 0) waits.add(send, receive, lateReceiverNs, lateReceiverNs, late_receiver, isSure);
+  }
+  counts.bytes += matchedBytes;
 }
 
-/** A send that was over before its receive was posted did not need it. */
-const heldBack = (send: Side, receive: Side): boolean => send.endNs >= receive.readyNs;
+function addUnmatched(join: Join, send: number, totals: MessageTotals, waits: WaitSpiller): void {
+  const seen = join.sides.flags[send + 1] & EndpointFlag.missing ? send : send + 1;
+  if (join.sides.endNs[seen] <= waits.detailEndNs) totals.counts.unmatched++;
+  waits.addUnseen(join.sides, seen);
+  keepLoose(totals, [messageAt(join, send)]);
+}
 
 export function addMessageTotals(into: MessageTotals, more: MessageTotals): void {
   for (const key of Object.keys(into.counts) as (keyof Summary['messages'])[]) into.counts[key] += more.counts[key];

@@ -1,17 +1,11 @@
 // All that one rank's own events say about it.
+import { busyPollingNs } from '../../tables/endpoints.ts';
 import { Api, Gauge } from '../../tables/records.ts';
 import type { Batch } from '../model/batch.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
 import { addTo, entry, largest, sum } from '../model/numbers.ts';
-import {
-  Activities,
-  type Activity,
-  busyPollingNs,
-  communicates,
-  isCommunicationKernel,
-  isRange,
-} from './activities.ts';
+import { Activities, type Activity, communicates, isCommunicationKernel, isRange } from './activities.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
 import { HostThread, HostWork } from './host-thread.ts';

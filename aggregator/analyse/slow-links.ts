@@ -1,5 +1,5 @@
 // Finds pairs of nodes whose large messages take far longer than messages of that size take elsewhere.
-import type { Side } from '../match/join.ts';
+import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
 import type { Job } from '../model/job.ts';
 import { addTo, entry, largest, median, sum } from '../model/numbers.ts';
 import type { Finding } from '../model/summary.ts';
@@ -23,15 +23,24 @@ const leastMessages = 8;
 const slowFactor = 3;
 const leastShareOfJob = 0.02;
 
-export function timeLink(links: LinkTimes, send: Side, receive: Side): void {
-  if (send.bytes < leastBytes || receive.amongOthers) return;
+export function timeLink(links: LinkTimes, sides: EndpointColumns, send: number, receive: number): void {
+  const { startNs, readyNs, endNs, node } = sides;
+  const bytes = sides.bytes[send];
+  if (bytes < leastBytes || sides.flags[receive] & EndpointFlag.amongOthers) return;
   // Data may move only while both sides are inside MPI; or it may have moved before, and then this time is too short.
-  const ns = receive.endNs - Math.max(send.startNs, receive.startNs);
-  if (ns < Math.max(send.startNs, receive.startNs) - Math.max(send.readyNs, receive.readyNs)) return;
-  const sizeClass = Math.floor(Math.log2(send.bytes) / 2);
-  const [from, to] = [send.node, receive.node];
-  if (ns > 0)
-    addLinkTime(links, { from, to, sizeClass, count: 1, bytes: send.bytes, ns, leastNsPerByte: ns / send.bytes });
+  const bothInsideNs = Math.max(startNs[send], startNs[receive]);
+  const ns = endNs[receive] - bothInsideNs;
+  if (ns <= 0 || ns < bothInsideNs - Math.max(readyNs[send], readyNs[receive])) return;
+  const sizeClass = Math.floor(Math.log2(bytes) / 2);
+  addLinkTime(links, {
+    from: node[send],
+    to: node[receive],
+    sizeClass,
+    count: 1,
+    bytes,
+    ns,
+    leastNsPerByte: ns / bytes,
+  });
 }
 
 export function addLinkTimes(into: LinkTimes, more: LinkTimes): void {

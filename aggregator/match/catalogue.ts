@@ -1,11 +1,18 @@
-// Numbers for the communicators, places and shapes that records refer to. Each task keeps a catalogue of its own;
+// Numbers for the threads, communicators, places and shapes that records refer to. Each task keeps a catalogue of its own;
 // joining them gives the job's numbers, and a table from each task's to those.
+import type { Renumbering } from '../model/addon.ts';
 import type { Communicator } from '../model/communicator.ts';
+import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
 import { parseRankList } from '../model/rank-list.ts';
-import type { Shape } from './endpoint-record.ts';
+/** What a collective is, apart from its size and root. */
+export interface Shape {
+  operation: string;
+  datatype: string;
+  reduction: string;
+}
 
-export class Numbering<Item> {
+class Numbering<Item> {
   readonly items: Item[] = [];
   private readonly numbers = new Map<string | number, number>();
 
@@ -27,6 +34,8 @@ export interface SeenCommunicator {
 }
 
 export interface CatalogueItems {
+  /** Process and thread id, pair after pair. */
+  threads: number[];
   communicators: SeenCommunicator[];
   places: Place[];
   shapes: Shape[];
@@ -40,6 +49,13 @@ export class TaskCatalogue {
   private readonly places = new Numbering<Place>();
   private readonly shapes = new Numbering<Shape>();
 
+  private readonly threads: number[] = [];
+
+  /** A new number each time. */
+  thread(process: number, id: number): number {
+    return this.threads.push(process, id) / 2 - 1;
+  }
+
   place(place: Place): number {
     return this.places.numberOf(placeKey(place), () => place);
   }
@@ -49,23 +65,35 @@ export class TaskCatalogue {
   }
 
   items(): CatalogueItems {
-    return { communicators: this.communicators.items, places: this.places.items, shapes: this.shapes.items };
+    const { threads, communicators, places, shapes } = this;
+    return { threads, communicators: communicators.items, places: places.items, shapes: shapes.items };
   }
 }
 
 export interface JobCatalogue {
+  threads: CatalogueItems['threads'];
   communicators: JobCommunicator[];
   places: Place[];
   shapes: Shape[];
   /** By task. */
-  renumbering: Record<keyof CatalogueItems, Int32Array>[];
+  renumbering: Renumbering[];
 }
 
-export function joinCatalogues(tasks: CatalogueItems[]): JobCatalogue {
+export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): JobCatalogue {
+  const threads: number[] = [];
+  const addThreads = (more: number[]): Int32Array => {
+    const numbered: number[] = [];
+    for (let at = 0; at < more.length; at += 2) {
+      const { rank, node } = processes[more[at]];
+      numbered.push(threads.push(more[at], more[at + 1]) / 2 - 1, rank, node);
+    }
+    return Int32Array.from(numbered);
+  };
   const communicators = new Numbering<JobCommunicator>();
   const places = new Numbering<Place>();
   const shapes = new Numbering<Shape>();
   const renumbering = tasks.map((task) => ({
+    threads: addThreads(task.threads),
     places: Int32Array.from(task.places, (place) => places.numberOf(placeKey(place), () => place)),
     shapes: Int32Array.from(task.shapes, (shape) => shapes.numberOf(shapeKey(shape), () => shape)),
     communicators: Int32Array.from(task.communicators, ({ key, descriptor, seats }) => {
@@ -77,7 +105,7 @@ export function joinCatalogues(tasks: CatalogueItems[]): JobCatalogue {
     }),
   }));
   tellApart(communicators.items);
-  return { communicators: communicators.items, places: places.items, shapes: shapes.items, renumbering };
+  return { threads, communicators: communicators.items, places: places.items, shapes: shapes.items, renumbering };
 }
 
 function describe(key: number, { library, name, size, firstGroup, members, id }: Communicator): JobCommunicator {

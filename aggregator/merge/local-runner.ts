@@ -1,36 +1,38 @@
-// Runs a merge's tasks on this machine.
-import { once } from 'node:events';
+// Runs a merge's tasks on this machine: on this thread, and on workers for its other cores.
 import { availableParallelism } from 'node:os';
-import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { installed } from '../installation.ts';
 import type { TaskRunner } from '../model/merge.ts';
-import { runTask } from './tasks.ts';
+import { claimTasks } from './claim.ts';
 
 /** Login nodes are shared, and each thread holds its own buffers. */
 const mostThreads = 8;
 
 export class LocalRunner {
   private readonly workers: Worker[] = [];
+  private onTaskDone = (): void => {};
+  private onError = (_: Error): void => {};
 
-  /** Threads start only for a pass that has several tasks. */
-  readonly run: TaskRunner = async (scratch, pass, count, onTaskDone) => {
-    const threads = Math.min(count, availableParallelism(), mostThreads);
-    while (threads > 1 && this.workers.length < threads) this.workers.push(new Worker(installed('dist/worker.js')));
-    let next = 0;
-    const work = async (worker?: Worker): Promise<void> => {
-      while (next < count) {
-        worker?.postMessage([scratch, pass, next]);
-        const task = next++;
-        if (worker) await once(worker, 'message');
-        else runTask(scratch, pass, await setImmediate(task));
+  readonly run: TaskRunner = (scratch, pass, count, onTaskDone) =>
+    new Promise((resolve, reject) => {
+      let done = 0;
+      this.onError = reject;
+      this.onTaskDone = () => {
         onTaskDone();
-      }
-    };
-    await (this.workers.length > 0 ? Promise.all(this.workers.map(work)) : work());
-  };
+        if (++done === count) resolve();
+      };
+      const shared = { scratch, pass, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
+      while (this.workers.length + 1 < Math.min(count, availableParallelism(), mostThreads)) this.addWorker();
+      for (const worker of this.workers.slice(0, count - 1)) worker.postMessage(shared);
+      claimTasks(shared, this.onTaskDone).catch(reject);
+    });
 
   async close(): Promise<void> {
     await Promise.all(this.workers.splice(0).map((worker) => worker.terminate()));
+  }
+
+  private addWorker(): void {
+    const worker = new Worker(installed('dist/worker.js'));
+    this.workers.push(worker.on('message', () => this.onTaskDone()).on('error', (error) => this.onError(error)));
   }
 }

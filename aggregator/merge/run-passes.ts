@@ -1,7 +1,7 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { rmSync } from 'node:fs';
 import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
-import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collectives.ts';
+import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../analyse/messages.ts';
 import type { PathActivities } from '../analyse/path-activities.ts';
 import type { RootCauses } from '../analyse/root-causes.ts';
@@ -13,7 +13,7 @@ import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import { addTo } from '../model/numbers.ts';
 import type { ScannedRank } from './passes/scan.ts';
-import { bucketCount, type Plan, scanTasks } from './plan.ts';
+import { bucketCount, type Plan, ranksOfTask, scanTasks } from './plan.ts';
 import { load, store } from './scratch.ts';
 import { gatherSpill, type Spill, type SpillFile } from './spill.ts';
 import { inputFile, type PassName, type passes, planFile, resultFile } from './tasks.ts';
@@ -47,7 +47,7 @@ type RunPass = <Name extends PassName>(
   pass: Name,
   count: number,
   input: Parameters<(typeof passes)[Name]>[1],
-  fold: (result: ReturnType<(typeof passes)[Name]>, task: number) => void,
+  fold: (result: Awaited<ReturnType<(typeof passes)[Name]>>) => void,
 ) => Promise<void>;
 
 export async function runPasses(
@@ -62,7 +62,7 @@ export async function runPasses(
     let done = 0;
     onProgress?.(stages[pass], done, count);
     await runner(scratch, pass, count, () => onProgress?.(stages[pass], ++done, count));
-    for (let task = 0; task < count; task++) fold(load(scratch, resultFile(pass, task)), task);
+    for (let task = 0; task < count; task++) fold(load(scratch, resultFile(pass, task)));
   };
 
   const scanned = await scanRanks(plan, run);
@@ -95,16 +95,15 @@ export async function runPasses(
 type Scanned = Pick<PassResults, 'ranks' | 'totals' | 'exposedNs' | 'progress' | 'endpoints'>;
 
 async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
-  const { job, timeBins, ranksPerRow, processStarts } = plan;
+  const { job, timeBins, ranksPerRow } = plan;
   const exposedNs = new Float64Array(Math.ceil(job.size / ranksPerRow) * timeBins.bins);
   const scanned: Omit<Scanned, 'endpoints'> = { ranks: [], totals: emptyTotals(), exposedNs, progress: [] };
   const files: SpillFile[] = [];
   const catalogues: CatalogueItems[] = [];
-  const taskOfProcess = new Int32Array(job.processes.length);
-  await run('scan', scanTasks(plan), null, (result, task) => {
+  await run('scan', scanTasks(plan), null, (result) => {
     files.push(result.spill);
     catalogues.push(result.catalogue);
-    taskOfProcess.fill(task, processStarts[task], processStarts[task + 1]);
+
     for (const rank of result.ranks) scanned.ranks.push(rank);
     addTotals(scanned.totals, result.totals);
     for (const [row, bins] of result.exposedNs)
@@ -116,8 +115,7 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
   });
   const endpoints = {
     spill: gatherSpill(files, plan.partitions),
-    catalogue: joinCatalogues(catalogues),
-    taskOfProcess,
+    catalogue: joinCatalogues(job, catalogues),
   };
   return { ...scanned, endpoints };
 }
@@ -147,7 +145,9 @@ async function sweepWaits(
   const startNs = new Float64Array(plan.job.size).fill(Number.NaN);
   const taskOfRank = new Int32Array(plan.job.size);
   for (const rank of ranks) startNs[rank.rank] = rank.startNs;
-  for (const { rank, index } of plan.job.processes) taskOfRank[rank] = endpoints.taskOfProcess[index];
+  for (let task = 0; task < scanTasks(plan); task++) {
+    for (const [{ rank }] of ranksOfTask(plan, task)) taskOfRank[rank] = task;
+  }
   const last = ranks.reduce((a, b) => (b.endNs > a.endNs ? b : a));
   const waits = gatherSpill(waitFiles, bucketCount(plan));
   const input = {

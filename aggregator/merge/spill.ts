@@ -1,6 +1,15 @@
-// Fixed-size records on scratch disk, dealt into partitions. Each task writes one file, block by block, and returns a
-// list of its blocks; a later task reads one partition's blocks from all the files.
-import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+// Fixed-size records on scratch disk, dealt into partitions by native/merge/spill.h. Each task writes one file and
+// returns a list of its blocks; a later task reads one partition's blocks from all the files.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { addon, type Blocks, type SpillWriter } from '../model/addon.ts';
+
+/** Offsets in a list of blocks. */
+enum Block {
+  owner = 0,
+  offset = 1,
+  bytes = 2,
+  fields = 3,
+}
 
 /** One buffer seen as doubles, integers and floats, so that a record can mix them. */
 export class Records {
@@ -10,7 +19,7 @@ export class Records {
   readonly bytes: Uint8Array;
 
   constructor(byteLength: number) {
-    const buffer = new ArrayBuffer(byteLength);
+    const buffer = new ArrayBuffer(8 * Math.ceil(byteLength / 8));
     this.doubles = new Float64Array(buffer);
     this.integers = new Int32Array(buffer);
     this.floats = new Float32Array(buffer);
@@ -20,110 +29,104 @@ export class Records {
 
 export interface SpillFile {
   path: string;
-  /** Partition and byte count of each block, in file order. */
-  blocks: Uint32Array;
+  /** Their owners are partitions. */
+  blocks: Blocks;
 }
 
-const bufferBytes = 24 << 20;
-const mostBlockBytes = 256 << 10;
-let spareRecords: Records | undefined;
+const batchRecords = 2048;
 
-export class SpillWriter {
+export class RecordWriter {
   readonly records: Records;
-  private readonly descriptor: number;
-  private readonly blockRecords: number;
-  private readonly used: Int32Array;
-  private readonly blocks: number[] = [];
+  private readonly partitions = new Uint32Array(batchRecords);
+  private readonly writer: SpillWriter;
+  private used = 0;
 
   constructor(
     private readonly path: string,
-    readonly partitions: number,
-    private readonly recordBytes: number,
+    partitions: number,
+    recordBytes: number,
   ) {
-    this.blockRecords = Math.ceil(Math.min(mostBlockBytes, bufferBytes / partitions) / recordBytes);
-    const bytes = partitions * this.blockRecords * recordBytes;
-    this.records = spareRecords && spareRecords.bytes.length >= bytes ? spareRecords : new Records(bytes);
-    spareRecords = undefined;
-    this.used = new Int32Array(partitions);
-    this.descriptor = openSync(path, 'w');
+    this.records = new Records(batchRecords * recordBytes);
+    this.writer = new (addon().SpillWriter)(path, partitions, recordBytes);
   }
 
   /** The index in `records` of a new record of this partition, to be filled before the next call. */
   reserve(partition: number): number {
-    if (this.used[partition] === this.blockRecords) this.flush(partition);
-    return partition * this.blockRecords + this.used[partition]++;
+    if (this.used === batchRecords) this.flush();
+    this.partitions[this.used] = partition;
+    return this.used++;
   }
 
   close(): SpillFile {
-    for (let partition = 0; partition < this.partitions; partition++) this.flush(partition);
-    closeSync(this.descriptor);
-    spareRecords = this.records;
-    return { path: this.path, blocks: Uint32Array.from(this.blocks) };
+    this.flush();
+    return { path: this.path, blocks: this.writer.close() };
   }
 
-  private flush(partition: number): void {
-    const bytes = this.used[partition] * this.recordBytes;
-    if (bytes === 0) return;
-    const from = partition * this.blockRecords * this.recordBytes;
-    writeFileSync(this.descriptor, this.records.bytes.subarray(from, from + bytes));
-    this.blocks.push(partition, bytes);
-    this.used[partition] = 0;
+  private flush(): void {
+    this.writer.add(this.records.bytes, this.partitions, this.used);
+    this.used = 0;
   }
 }
 
 /** The blocks of many files, by partition. */
 export interface Spill {
   paths: string[];
-  /** File, offset and byte count of each block. */
-  blocks: Float64Array;
+  /** Their owners are files. */
+  blocks: Blocks;
   /** Where each partition's blocks start in that list, and where the last one's end. */
   starts: Uint32Array;
 }
 
 export function gatherSpill(files: SpillFile[], partitions: number): Spill {
   const starts = new Uint32Array(partitions + 1);
-  for (const { blocks } of files) for (let at = 0; at < blocks.length; at += 2) starts[blocks[at] + 1] += 3;
+  for (const { blocks } of files) {
+    for (let at = 0; at < blocks.length; at += Block.fields) starts[blocks[at + Block.owner] + 1] += Block.fields;
+  }
   for (let partition = 0; partition < partitions; partition++) starts[partition + 1] += starts[partition];
   const all = new Float64Array(starts[partitions]);
   const next = starts.slice();
   for (const [file, { blocks }] of files.entries()) {
-    for (let [at, offset] = [0, 0]; at < blocks.length; offset += blocks[at + 1], at += 2) {
-      all.set([file, offset, blocks[at + 1]], next[blocks[at]]);
-      next[blocks[at]] += 3;
+    for (let at = 0; at < blocks.length; at += Block.fields) {
+      const to = next[blocks[at + Block.owner]];
+      next[blocks[at + Block.owner]] += Block.fields;
+      all[to + Block.owner] = file;
+      all[to + Block.offset] = blocks[at + Block.offset];
+      all[to + Block.bytes] = blocks[at + Block.bytes];
     }
   }
   return { paths: files.map(({ path }) => path), blocks: all, starts };
 }
 
-export class SpillReader {
-  records = new Records(0);
+export const partitionCount = ({ starts }: Spill): number => starts.length - 1;
 
-  constructor(private readonly spill: Spill) {}
+export const blocksOf = ({ blocks, starts }: Spill, partition: number): Blocks =>
+  blocks.subarray(starts[partition], starts[partition + 1]);
 
-  get partitions(): number {
-    return this.spill.starts.length - 1;
-  }
+export function bytesOf(blocks: Blocks): number {
+  let bytes = 0;
+  for (let at = Block.bytes; at < blocks.length; at += Block.fields) bytes += blocks[at];
+  return bytes;
+}
 
-  /** Fills `records` with a partition, in the order of the files, and returns its size in bytes. */
-  load(partition: number): number {
-    const { paths, blocks, starts } = this.spill;
-    const end = starts[partition + 1];
-    let total = 0;
-    for (let at = starts[partition]; at < end; at += 3) total += blocks[at + 2];
-    if (this.records.bytes.length < total) this.records = new Records(8 * Math.ceil((total * 1.2) / 8));
-    let filled = 0;
-    for (let at = starts[partition]; at < end; ) {
-      const file = blocks[at];
-      const descriptor = openSync(paths[file], 'r');
-      try {
-        for (; at < end && blocks[at] === file; at += 3) {
-          filled += readSync(descriptor, this.records.bytes, filled, blocks[at + 2], blocks[at + 1]);
-        }
-      } finally {
-        closeSync(descriptor);
-      }
+/** Each block of a spill that has one file, with its byte count. The records are reused for the next. */
+export function* readBlocks(
+  { paths: [path] }: Spill,
+  blocks: Blocks,
+  order: 'forwards' | 'backwards' = 'forwards',
+): Generator<[Records, number]> {
+  const descriptor = openSync(path, 'r');
+  let records = new Records(0);
+  try {
+    for (let done = 0; done < blocks.length; done += Block.fields) {
+      const at = order === 'forwards' ? done : blocks.length - Block.fields - done;
+      const bytes = blocks[at + Block.bytes];
+      if (records.bytes.length < bytes) records = new Records(1.25 * bytes);
+      if (readSync(descriptor, records.bytes, 0, bytes, blocks[at + Block.offset]) < bytes) throw cutShort(path);
+      yield [records, bytes];
     }
-    if (filled !== total) throw new Error(`scratch files such as ${paths[0]} were cut short`);
-    return total;
+  } finally {
+    closeSync(descriptor);
   }
 }
+
+export const cutShort = (path: string): Error => new Error(`the scratch file ${path} was cut short`);

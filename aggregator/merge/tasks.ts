@@ -19,11 +19,11 @@ export const resultFile = (pass: string, task: number): string => `${pass}-${tas
 
 let cached: { scratch: string; plan: Plan; pass?: string; input?: unknown } | undefined;
 
-export function runTask(scratch: string, pass: string, task: number): void {
+export async function runTask(scratch: string, pass: string, task: number): Promise<void> {
   if (cached?.scratch !== scratch) cached = { scratch, plan: load(scratch, planFile) };
   if (cached.pass !== pass) Object.assign(cached, { pass, input: load(scratch, inputFile(pass)) });
   const result = passes[pass as PassName](cached.plan, cached.input as never, task, join(scratch, `${pass}-${task}`));
-  store(scratch, resultFile(pass, task), result);
+  store(scratch, resultFile(pass, task), await result);
 }
 
 /** The folder is listed, since a network file system may remember that a name was missing. */

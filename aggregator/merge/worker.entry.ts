@@ -1,7 +1,6 @@
 import { parentPort } from 'node:worker_threads';
-import { runTask } from './tasks.ts';
+import { claimTasks, type SharedPass } from './claim.ts';
 
-parentPort?.on('message', ([scratch, pass, task]: [string, string, number]) => {
-  runTask(scratch, pass, task);
-  parentPort?.postMessage(task);
+parentPort?.on('message', async (pass: SharedPass) => {
+  await claimTasks(pass, () => parentPort?.postMessage('task'));
 });

@@ -1,6 +1,9 @@
 // The exports of native/addon/.
 import { createRequire } from 'node:module';
+import type { EndpointColumns } from '../../tables/endpoints.ts';
 import { installed } from '../installation.ts';
+import type { Batch } from './batch.ts';
+import type { NodeClock } from './job.ts';
 
 /** A frame as its envelope describes it. `offset` and `bytes` place its body in the file. */
 export interface FramePlace {
@@ -31,14 +34,80 @@ export interface Encoder {
   tables(texts: string[], tables: Float64Array[], kind: number, index: number, nowNs: number): Buffer;
 }
 
+/** A list of blocks holds the partition or the file, the offset and the byte count of each. */
+export type Blocks = Float64Array;
+
+export interface SpillWriter {
+  add(records: Uint8Array, partitions: Uint32Array, count: number): void;
+  close(): Blocks;
+}
+
+export interface Sorter {
+  /** Fills `target` on another thread, with equal times in the order of the blocks. One load may run at once. */
+  load(blocks: Blocks, target: Uint8Array): Promise<void>;
+}
+
+/** What the texts of the batch at hand mean to an `EndpointDecoder`, which asks once for each. */
+export interface EndpointNumbers {
+  seat(descriptor: number): {
+    key: number;
+    communicator: number;
+    member: number;
+    size: number;
+    isRccl: boolean;
+    matchable: boolean;
+    holdsTheJob: boolean;
+  };
+  shape(operation: number, datatype: number, reduction: number): { number: number; holdsAll: boolean };
+  thread(id: number): number;
+}
+
+/** native/merge/endpoint_decoder.h. `places` holds the catalogue's number for each call. */
+export interface EndpointDecoder {
+  add(batch: Batch, places: Int32Array): void;
+  addKernels(kernels: Batch['kernel']): void;
+  addSeat(descriptor: number): void;
+  addOpen(state: Batch, places: Int32Array): void;
+  finish(cutOff: boolean): {
+    seats: { communicator: number; member: number; posted: number; completed: number }[];
+    orphanKernels: number;
+  };
+}
+
+/** From a task's numbers to the job's. `threads` holds the number, the rank and the node of each. */
+export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shapes', Int32Array>;
+
+/** native/merge/join.h. */
+export interface Join {
+  load(blocks: Blocks, acrossNodes: boolean): number;
+  nextMessages(columns: EndpointColumns, capacity: number): number;
+  nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
+}
+
+type Clock = Record<'knotsNs' | 'correctionsNs', Float64Array>;
+
+export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
+  return { knotsNs: Float64Array.from(knotsNs), correctionsNs: Float64Array.from(correctionsNs) };
+}
+
 interface Addon {
   index(descriptor: number, offset: number, bytes: number): { frames: FramePlace[]; damagedBytes: number };
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;
+  SpillWriter: new (path: string, partitions: number, recordBytes: number) => SpillWriter;
+  Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
+  EndpointDecoder: new (spill: SpillWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
+  endpointRecordBytes: number;
+  Join: new (paths: string[], renumberings: Renumbering[], clocks: Clock[]) => Join;
+  /** `alignTime` of each, in place. */
+  align(clock: Clock, times: Float64Array): void;
 }
 
+let loaded: Addon | undefined;
+
 export function addon(): Addon {
-  return createRequire(import.meta.url)(installed('dist/trace.node'));
+  loaded ??= createRequire(import.meta.url)(installed('dist/trace.node')) as Addon;
+  return loaded;
 }
 
 export function isDamage(error: unknown): error is Error {

@@ -15,13 +15,12 @@ export function median(values: ArrayLike<number>): number {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-/** Reorders the first `count` values and returns the one in the middle, the higher of two. */
-export function selectMiddle(values: Float64Array, count: number): number {
-  const middle = count >> 1;
+/** Reorders the first `count` values so that the one at `nth` is where sorting would put it, and returns `nth`. */
+export function selectNth(values: Float64Array, count: number, nth: number): number {
   let low = 0;
   let high = count - 1;
   while (low < high) {
-    const pivot = values[middle];
+    const pivot = values[nth];
     let left = low;
     let right = high;
     while (left <= right) {
@@ -32,10 +31,10 @@ export function selectMiddle(values: Float64Array, count: number): number {
       values[left++] = values[right];
       values[right--] = swapped;
     }
-    if (right < middle) low = left;
-    if (middle < left) high = right;
+    if (right < nth) low = left;
+    if (nth < left) high = right;
   }
-  return values[middle];
+  return nth;
 }
 
 /** The map's value for `key`, made first if it has none. */

@@ -1,6 +1,6 @@
 // A process's events on the job's time axis.
-import { ClockCache } from '../align/clock-cache.ts';
-import { alignTime } from '../align/index.ts';
+import { alignTime, corrects } from '../align/index.ts';
+import { addon, clockOf } from '../model/addon.ts';
 import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
@@ -48,7 +48,7 @@ export function readState(process: TracedProcess, clock?: NodeClock): Batch | un
 }
 
 function align(batch: Batch, clock: NodeClock): void {
-  if (clock.correctionsNs.every((correction) => correction === 0)) return;
-  const cache = new ClockCache([clock]);
-  forEachTimeColumn(batch, (times) => cache.align(0, times, 0, times.length));
+  if (!corrects(clock)) return;
+  const native = clockOf(clock);
+  forEachTimeColumn(batch, (times) => times.length > 0 && addon().align(native, times));
 }

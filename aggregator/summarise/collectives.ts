@@ -1,6 +1,6 @@
 // The summary's rows about collectives.
 import { operationNamed } from '../../tables/operations.ts';
-import { addCollectiveTotal, type Instance } from '../analyse/collectives.ts';
+import { addCollectiveTotal, type Instance } from '../analyse/collective-totals.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { groupBy } from '../model/lists.ts';
 import type { JobCommunicator } from '../model/matches.ts';

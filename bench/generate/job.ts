@@ -2,7 +2,7 @@
 // its two neighbours, reduces within its row of the grid, computes again and reduces over the world.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { mix } from '../../aggregator/match/endpoint-record.ts';
+
 import { TraceWriter } from '../../aggregator/model/trace-writer.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 
@@ -173,3 +173,8 @@ class MadeUpJob {
 }
 
 const haloSites = ['made-up+0x20', 'made-up+0x30', 'made-up+0x40', 'made-up+0x50'];
+
+function mix(hash: number, value: number): number {
+  const mixed = Math.imul(hash ^ value, 0x9e3779b1);
+  return mixed ^ (mixed >>> 15);
+}

@@ -11,8 +11,8 @@ import {
   recordTables,
 } from '../../tables/records.ts';
 
-const capital = (name: string): string => name[0].toUpperCase() + name.slice(1);
-const snake = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+export const capital = (name: string): string => name[0].toUpperCase() + name.slice(1);
+export const snake = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 export default function generate(): Record<string, string> {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));

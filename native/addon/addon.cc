@@ -1,212 +1,33 @@
-// The trace format for Node. aggregator/model/addon.ts declares these exports and says what they take.
-#include <napi.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <deque>
-#include <system_error>
-#include <unordered_map>
-
-#include "format/decoder.h"
-#include "format/encoder.h"
+#include "addon/addon.h"
 
 namespace rhpc {
-namespace {
 
-std::string_view BytesOf(Napi::Value value) {
-  const auto bytes = value.As<Napi::Uint8Array>();
-  return {reinterpret_cast<const char*>(bytes.Data()), bytes.ByteLength()};
-}
-
-int64_t IntegerOf(Napi::Value value) { return value.As<Napi::Number>().Int64Value(); }
-
-template <typename Body>
-Napi::Value Guarded(Napi::Env env, Body body) {
-  try {
-    return body();
-  } catch (const Napi::Error&) {
-    throw;
-  } catch (const DamagedFrame& damage) {
-    Napi::Error error = Napi::Error::New(env, damage.what());
-    error.Set("code", "DAMAGED_FRAME");
-    throw error;
-  } catch (const std::exception& error) {
-    throw Napi::Error::New(env, error.what());
-  }
-}
-
-Napi::Value Index(const Napi::CallbackInfo& call) {
-  const int descriptor = IntegerOf(call[0]);
-  const int64_t base = IntegerOf(call[1]);
-  const auto read = [&](uint64_t offset, void* out, size_t bytes) -> size_t {
-    const ssize_t got = pread(descriptor, out, bytes, base + offset);
-    if (got < 0) throw std::system_error(errno, std::generic_category());
-    return got;
+Napi::Error CurrentError(Napi::Env env) {
+  const auto with_code = [&](const std::exception& cause, const char* code) {
+    Napi::Error error = Napi::Error::New(env, cause.what());
+    error.Set("code", code);
+    return error;
   };
-  return Guarded(call.Env(), [&] {
-    const TraceIndex index = IndexTrace(read, IntegerOf(call[2]));
-    auto frames = Napi::Array::New(call.Env(), index.frames.size());
-    uint32_t count = 0;
-    for (const auto& [envelope, body_offset] : index.frames) {
-      Napi::HandleScope scope(call.Env());
-      auto frame = Napi::Object::New(call.Env());
-      frame["version"] = static_cast<double>(envelope.version);
-      frame["kind"] = static_cast<double>(envelope.kind);
-      frame["index"] = static_cast<double>(envelope.index);
-      frame["offset"] = static_cast<double>(base + body_offset);
-      frame["bytes"] = static_cast<double>(envelope.body_bytes);
-      frame["rows"] = static_cast<double>(envelope.rows);
-      frame["firstNs"] = static_cast<double>(envelope.first_ns);
-      frame["lastNs"] = static_cast<double>(envelope.last_ns);
-      frames[count++] = frame;
-    }
-    auto result = Napi::Object::New(call.Env());
-    result["frames"] = frames;
-    result["damagedBytes"] = static_cast<double>(index.damaged_bytes);
-    return result;
-  });
+  try {
+    throw;
+  } catch (const Napi::Error& error) {
+    return error;
+  } catch (const DamagedFrame& damage) {
+    return with_code(damage, "DAMAGED_FRAME");
+  } catch (const std::system_error& error) {
+    const int number = error.code().value();
+    return with_code(error, number == ENOSPC ? "ENOSPC" : number == EDQUOT ? "EDQUOT" : "EIO");
+  } catch (const std::exception& error) {
+    return Napi::Error::New(env, error.what());
+  }
 }
 
-class Decoder : public Napi::ObjectWrap<Decoder> {
- public:
-  using ObjectWrap::ObjectWrap;
-
-  static Napi::Function Define(Napi::Env env) {
-    return DefineClass(env, "Decoder",
-                       {InstanceMethod<&Decoder::Info>("info"), InstanceMethod<&Decoder::Decode>("decode"),
-                        InstanceMethod<&Decoder::Fill>("fill"), InstanceMethod<&Decoder::ForgetTexts>("forgetTexts")});
-  }
-
- private:
-  Napi::Value Info(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] {
-      const std::string_view json = decoder_.Decompress(BytesOf(call[0]));
-      return Napi::String::New(call.Env(), json.data(), json.size());
-    });
-  }
-
-  Napi::Value Decode(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] {
-      decoder_.DecodeTables(BytesOf(call[0]));
-      auto texts = call[1].As<Napi::Array>();
-      ids_.assign(1, 0);
-      for (size_t local = 1; local < decoder_.texts().size(); local++) {
-        const std::string_view text = decoder_.texts()[local];
-        auto known = known_.find(text);
-        if (known == known_.end()) {
-          known = known_.emplace(kept_.emplace_back(text), texts.Length()).first;
-          texts[known->second] = Napi::String::New(call.Env(), text.data(), text.size());
-        }
-        ids_.push_back(known->second);
-      }
-      auto rows = Napi::Array::New(call.Env(), kTableCount);
-      for (uint32_t table = 0; table < kTableCount; table++) rows[table] = static_cast<double>(decoder_.rows(table));
-      return rows;
-    });
-  }
-
-  void Fill(const Napi::CallbackInfo& call) {
-    auto target = call[0].As<Napi::Float64Array>();
-    const double shift_ns = call[1].As<Napi::Number>();
-    double* out = target.Data();
-    const double* end = out + target.ElementLength();
-    for (size_t table = 0; table < kTableCount; table++) {
-      const size_t rows = decoder_.rows(table);
-      for (size_t index = 0; rows > 0 && index < kTables[table].column_count; index++, out += rows) {
-        if (rows > static_cast<size_t>(end - out)) throw Napi::RangeError::New(call.Env(), "the array is too short");
-        const uint64_t* values = decoder_.column(table, index);
-        const ColumnType type = kTables[table].columns[index].type;
-        if (type == ColumnType::kReal) {
-          std::memcpy(out, values, rows * sizeof *out);
-        } else if (type == ColumnType::kText) {
-          for (size_t row = 0; row < rows; row++) out[row] = ids_.at(values[row]);
-        } else {
-          const double shift = IsTime(type) ? shift_ns : 0;
-          for (size_t row = 0; row < rows; row++) out[row] = static_cast<int64_t>(values[row]) + shift;
-        }
-      }
-    }
-  }
-
-  void ForgetTexts(const Napi::CallbackInfo&) {
-    known_.clear();
-    kept_.clear();
-  }
-
-  FrameDecoder decoder_;
-  std::deque<std::string> kept_;
-  std::unordered_map<std::string_view, uint32_t> known_;
-  std::vector<double> ids_;  // the frame's text ids, as indexes into the caller's list
-};
-
-class Encoder : public Napi::ObjectWrap<Encoder> {
- public:
-  using ObjectWrap::ObjectWrap;
-
-  static Napi::Function Define(Napi::Env env) {
-    return DefineClass(env, "Encoder",
-                       {InstanceMethod<&Encoder::Info>("info"), InstanceMethod<&Encoder::Tables>("tables")});
-  }
-
- private:
-  Napi::Value Info(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] {
-      std::string out;
-      encoder_.EncodeInfo(call[0].As<Napi::String>().Utf8Value(), IntegerOf(call[1]), IntegerOf(call[2]), out);
-      return Napi::Buffer<char>::Copy(call.Env(), out.data(), out.size());
-    });
-  }
-
-  Napi::Value Tables(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] {
-      frame_.Clear();
-      const auto texts = call[0].As<Napi::Array>();
-      std::vector<uint32_t> ids;
-      for (uint32_t i = 0; i < texts.Length(); i++) {
-        ids.push_back(frame_.Intern(texts.Get(i).As<Napi::String>().Utf8Value()));
-      }
-      for (uint32_t table = 0; table < kTableCount; table++) {
-        AddRows(table, call[1].As<Napi::Array>().Get(table).As<Napi::Float64Array>(), ids);
-      }
-      std::string out;
-      encoder_.EncodeTables(frame_, static_cast<FrameKind::Value>(IntegerOf(call[2])), IntegerOf(call[3]),
-                            IntegerOf(call[4]), out);
-      return Napi::Buffer<char>::Copy(call.Env(), out.data(), out.size());
-    });
-  }
-
-  void AddRows(size_t table, Napi::Float64Array rows, const std::vector<uint32_t>& ids) {
-    const auto [columns, count] = kTables[table];
-    std::vector<int64_t> row(count);
-    const double* values = rows.Data();
-    for (size_t at = 0, end = rows.ElementLength(); at + count <= end; at += count) {
-      for (size_t i = 0; i < count; i++) {
-        const double value = values[at + i];
-        if (columns[i].type == ColumnType::kReal) {
-          std::memcpy(&row[i], &value, sizeof value);
-        } else if (!(value >= -0x1p63 && value < 0x1p63)) {
-          throw std::range_error("an integer column was given " + std::to_string(value));
-        } else {
-          row[i] =
-              columns[i].type == ColumnType::kText ? ids.at(static_cast<int64_t>(value)) : static_cast<int64_t>(value);
-        }
-      }
-      frame_.AddValues(table, row.data(), count);
-    }
-  }
-
-  Frame frame_;
-  FrameEncoder encoder_;
-};
-
-Napi::Object Export(Napi::Env env, Napi::Object exports) {
-  exports["index"] = Napi::Function::New<Index>(env);
-  exports["Decoder"] = Decoder::Define(env);
-  exports["Encoder"] = Encoder::Define(env);
+static Napi::Object Export(Napi::Env, Napi::Object exports) {
+  ExportFormat(exports);
+  ExportScratch(exports);
+  ExportEndpoints(exports);
   return exports;
 }
-
-}  // namespace
 
 NODE_API_MODULE(trace, Export)
 

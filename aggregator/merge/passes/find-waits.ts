@@ -1,11 +1,13 @@
 // The second pass over partitions, on the aligned clock: totals of messages and collectives, and every wait.
-import { CollectiveAnalyser, type CollectiveTotals } from '../../analyse/collectives.ts';
-import { analyseMessage, emptyMessageTotals, type MessageTotals } from '../../analyse/messages.ts';
-import { WaitSpiller, waitBytes } from '../../analyse/wait-record.ts';
+import type { CollectiveTotals } from '../../analyse/collective-totals.ts';
+import { CollectiveAnalyser } from '../../analyse/collectives.ts';
+import { analyseMessages, emptyMessageTotals, type MessageTotals } from '../../analyse/messages.ts';
+import { waitBytes } from '../../analyse/wait-record.ts';
+import { WaitSpiller } from '../../analyse/waits.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
 import type { NodeClock } from '../../model/job.ts';
 import { bucketCount, type Plan, partitionsOfTask } from '../plan.ts';
-import { type SpillFile, SpillWriter } from '../spill.ts';
+import { RecordWriter, type SpillFile } from '../spill.ts';
 
 export function findWaits(
   plan: Plan,
@@ -13,21 +15,21 @@ export function findWaits(
   task: number,
   stem: string,
 ): { spill: SpillFile; messages: MessageTotals; collectives: CollectiveTotals } {
-  const spill = new SpillWriter(`${stem}.waits`, bucketCount(plan), waitBytes);
+  const spill = new RecordWriter(`${stem}.waits`, bucketCount(plan), waitBytes);
   const waits = new WaitSpiller(spill, plan.bucketOfSlice, plan.job.endNs, plan.detailEndNs, clocks);
+  const join = new Join(endpoints, clocks);
   const messages = emptyMessageTotals(plan.job);
-  const collectives = new CollectiveAnalyser(waits);
-  const join = new Join(plan.job, endpoints, clocks);
+  const collectives = new CollectiveAnalyser(join, waits);
   for (const partition of partitionsOfTask(plan, task)) {
     join.load(partition);
-    for (let index = 0; index < join.size; index++) {
-      if (join.isCollective(index)) {
-        collectives.add(join.collectiveAt(index));
-        continue;
-      }
-      for (let message = join.firstMessage(index); message; message = join.nextMessage()) {
-        analyseMessage(message, messages, waits);
-      }
+    waits.expect(join.ends.length);
+    for (const rows of join.messages()) {
+      analyseMessages(join, rows, messages, waits);
+      waits.write(join.sides);
+    }
+    for (const rows of join.collectives()) {
+      for (let first = 0; first < rows; first = join.ends[first]) collectives.add(first);
+      waits.write(join.sides);
     }
   }
   return { spill: spill.close(), messages, collectives: collectives.totals };

@@ -7,7 +7,7 @@ import type { NodeClock } from '../../model/job.ts';
 import { entry } from '../../model/numbers.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import { type Spill, SpillReader } from '../spill.ts';
+import { blocksOf, readBlocks, type Spill } from '../spill.ts';
 import { Segment, segmentDoubles } from './sweep.ts';
 
 export function followPath(
@@ -15,13 +15,12 @@ export function followPath(
   { path, clocks }: { path: Spill; clocks: NodeClock[] },
   task: number,
 ): PathActivities {
-  const reader = new SpillReader(path);
-  const end = reader.load(task) / 8;
-  const { doubles } = reader.records;
   const byRank = new Map<number, Stretches[]>();
-  for (let at = end - segmentDoubles; at >= 0; at -= segmentDoubles) {
-    const hostAndGpu = entry(byRank, doubles[at + Segment.rank], () => [new Stretches(), new Stretches()]);
-    hostAndGpu[doubles[at + Segment.onGpu]].add(doubles[at + Segment.start], doubles[at + Segment.end]);
+  for (const [{ doubles }, bytes] of readBlocks(path, blocksOf(path, task), 'backwards')) {
+    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles) {
+      const hostAndGpu = entry(byRank, doubles[at + Segment.rank], () => [new Stretches(), new Stretches()]);
+      hostAndGpu[doubles[at + Segment.onGpu]].add(doubles[at + Segment.start], doubles[at + Segment.end]);
+    }
   }
 
   const activities: PathActivities = new Map();

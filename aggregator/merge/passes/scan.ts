@@ -4,14 +4,15 @@ import { deserialize, serialize } from 'node:v8';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../analyse/profile.ts';
 import { addTotals, emptyTotals, type JobTotals, totalsOfRank } from '../../analyse/totals.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
-import { endpointBytes } from '../../match/endpoint-record.ts';
+
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
+import { addon } from '../../model/addon.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { LooseEnds } from '../../model/matches.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import { type SpillFile, SpillWriter } from '../spill.ts';
+import type { SpillFile } from '../spill.ts';
 
 export interface ScannedRank extends RankFigures {
   split: Omit<RankProfile['split'], 'exposedByBin'>;
@@ -31,7 +32,8 @@ export interface ScanResult {
 }
 
 export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
-  const spill = new SpillWriter(`${stem}.endpoints`, plan.partitions, endpointBytes);
+  const spillPath = `${stem}.endpoints`;
+  const spill = new (addon().SpillWriter)(spillPath, plan.partitions, addon().endpointRecordBytes);
   const context = { spill, catalogue: new TaskCatalogue(), jobSize: plan.job.size };
   const result: Omit<ScanResult, 'spill' | 'catalogue'> = {
     totals: emptyTotals(),
@@ -60,7 +62,7 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     result.exposedNs.set(row, before ? exposedByBin.map((ns, bin) => ns + before[bin]) : exposedByBin);
   }
   closeSync(profiles);
-  return { ...result, spill: spill.close(), catalogue: context.catalogue.items() };
+  return { ...result, spill: { path: spillPath, blocks: spill.close() }, catalogue: context.catalogue.items() };
 }
 
 /** Returns how many kernels found no call. */

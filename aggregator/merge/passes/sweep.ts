@@ -1,12 +1,22 @@
 // The pass over the waits alone: forwards in time for what each inherited, then backwards for root causes and the
-// critical path. One bucket of time is in memory at once.
-import { closeSync, openSync, readSync, writeSync } from 'node:fs';
+// critical path. While one bucket of time is swept, other threads fetch the next and store the one before.
+import { type FileHandle, open } from 'node:fs/promises';
 import { InheritanceSweep } from '../../analyse/inheritance.ts';
 import { RootCauseSweep, type RootCauses } from '../../analyse/root-causes.ts';
-import { RadixSorter } from '../../analyse/sort.ts';
-import { WaitTime, waitBytes, waitDoubles } from '../../analyse/wait-record.ts';
+import { WaitTime, waitBytes } from '../../analyse/wait-record.ts';
+import { addon } from '../../model/addon.ts';
+import { largest } from '../../model/numbers.ts';
 import { type Plan, scanTasks } from '../plan.ts';
-import { Records, type Spill, type SpillFile, SpillReader, SpillWriter } from '../spill.ts';
+import {
+  blocksOf,
+  bytesOf,
+  cutShort,
+  partitionCount,
+  Records,
+  RecordWriter,
+  type Spill,
+  type SpillFile,
+} from '../spill.ts';
 
 export interface SweepInput {
   waits: Spill;
@@ -35,50 +45,94 @@ export enum Segment {
 }
 export const segmentDoubles = 4;
 
-export function sweep(plan: Plan, input: SweepInput, _: number, stem: string): SweepResult {
-  const reader = new SpillReader(input.waits);
+/** Where a bucket's settled waits lie in their file. */
+interface Bucket {
+  offset: number;
+  bytes: number;
+}
+
+export async function sweep(plan: Plan, input: SweepInput, _: number, stem: string): Promise<SweepResult> {
+  const blocks = Array.from({ length: partitionCount(input.waits) }, (_, bucket) => blocksOf(input.waits, bucket));
+  const buffers = [0, 1, 2].map(() => new Records(largest(blocks.map(bytesOf))));
   const waitsPath = `${stem}.waits`;
-  const file = openSync(waitsPath, 'w+');
-  const sizes: number[] = [];
-  let settled = new Records(0);
-  let offset = 0;
-  const write = (bytes: number): void => {
-    for (let done = 0; done < bytes; ) done += writeSync(file, settled.bytes, done, bytes - done, offset + done);
-  };
+  const file = await open(waitsPath, 'w+');
+  try {
+    const sorter = new (addon().Sorter)(input.waits.paths, waitBytes, 8 * WaitTime.end);
+    const forwards = new InheritanceSweep(plan.job.size);
+    const settled: Bucket[] = [];
+    let offset = 0;
+    await overlap(blocks.length, buffers, {
+      fetch: (bucket, waits) => sorter.load(blocks[bucket], waits.bytes),
+      use: (bucket, waits) => {
+        const bytes = forwards.sweep(waits, bytesOf(blocks[bucket]) / waitBytes) * waitBytes;
+        settled.push({ offset, bytes });
+        offset += bytes;
+        return write(file, waits, settled[bucket]);
+      },
+    });
 
-  const sorter = new RadixSorter();
-  const forwards = new InheritanceSweep(plan.job.size);
-  for (let bucket = 0; bucket < reader.partitions; bucket++) {
-    const count = reader.load(bucket) / waitBytes;
-    if (settled.bytes.length < count * waitBytes) settled = new Records(reader.records.bytes.length);
-    const order = sorter.order(reader.records.doubles, WaitTime.end, waitDoubles, count);
-    sizes.push(forwards.sweep(reader.records, order, settled) * waitBytes);
-    write(sizes[bucket]);
-    offset += sizes[bucket];
+    const path = new RecordWriter(`${stem}.path`, scanTasks(plan), 8 * segmentDoubles);
+    const { timeBins, ranksPerRow } = plan;
+    const backwards = new RootCauseSweep(
+      { ...input, ranks: plan.job.size, timeBins, ranksPerRow },
+      (rank, startNs, endNs, onGpu) => {
+        const at = path.reserve(input.taskOfRank[rank]) * segmentDoubles;
+        const { doubles } = path.records;
+        doubles[at + Segment.rank] = rank;
+        doubles[at + Segment.start] = startNs;
+        doubles[at + Segment.end] = endNs;
+        doubles[at + Segment.onGpu] = Number(onGpu);
+      },
+    );
+    const latestFirst = settled.toReversed();
+    await overlap(latestFirst.length, buffers, {
+      fetch: async (step, waits) => {
+        const { offset, bytes } = latestFirst[step];
+        if ((await file.read(waits.bytes, 0, bytes, offset)).bytesRead < bytes) throw cutShort(waitsPath);
+      },
+      use: async (step, waits) => {
+        if (backwards.sweep(waits, latestFirst[step].bytes / waitBytes)) await write(file, waits, latestFirst[step]);
+      },
+    });
+    const list = settled.flatMap(({ offset, bytes }, bucket) => [bucket, offset, bytes]);
+    return {
+      causes: backwards.finish((rank) => input.startNs[rank]),
+      waits: { path: waitsPath, blocks: Float64Array.from(list) },
+      path: path.close(),
+    };
+  } finally {
+    await file.close();
   }
+}
 
-  const path = new SpillWriter(`${stem}.path`, scanTasks(plan), 8 * segmentDoubles);
-  const { timeBins, ranksPerRow } = plan;
-  const backwards = new RootCauseSweep(
-    { ...input, ranks: plan.job.size, timeBins, ranksPerRow },
-    (rank, startNs, endNs, onGpu) => {
-      const at = path.reserve(input.taskOfRank[rank]) * segmentDoubles;
-      const { doubles } = path.records;
-      doubles[at + Segment.rank] = rank;
-      doubles[at + Segment.start] = startNs;
-      doubles[at + Segment.end] = endNs;
-      doubles[at + Segment.onGpu] = Number(onGpu);
-    },
-  );
-  for (const bytes of sizes.toReversed()) {
-    offset -= bytes;
-    readSync(file, settled.bytes, 0, bytes, offset);
-    if (backwards.sweep(settled, bytes / waitBytes)) write(bytes);
-  }
-  closeSync(file);
-  return {
-    causes: backwards.finish((rank) => input.startNs[rank]),
-    waits: { path: waitsPath, blocks: Uint32Array.from(sizes.flatMap((bytes, bucket) => [bucket, bytes])) },
-    path: path.close(),
+type Stage = (step: number, buffer: Records) => Promise<void>;
+
+/** Each step's `fetch`, and what its `use` leaves to be done, run beside the `use` of its neighbours. */
+async function overlap(
+  steps: number,
+  buffers: Records[],
+  { fetch, use }: Record<'fetch' | 'use', Stage>,
+): Promise<void> {
+  const run = (stage: Stage, step: number): Promise<void> | undefined => {
+    const running = step < steps ? stage(step, buffers[step % buffers.length]) : undefined;
+    // A failure is met where it is awaited, which is a step later.
+    running?.catch(() => {});
+    return running;
   };
+  let fetching = run(fetch, 0);
+  let storing: Promise<void> | undefined;
+  for (let step = 0; step < steps; step++) {
+    await fetching;
+    fetching = run(fetch, step + 1);
+    const before = storing;
+    storing = run(use, step);
+    await before;
+  }
+  await storing;
+}
+
+async function write(file: FileHandle, waits: Records, { offset, bytes }: Bucket): Promise<void> {
+  for (let done = 0; done < bytes; ) {
+    done += (await file.write(waits.bytes, done, bytes - done, offset + done)).bytesWritten;
+  }
 }

@@ -1,0 +1,40 @@
+// Whether the members of a collective are all there, and agree on what it is.
+import type { Join } from './join.ts';
+
+/** Types that can stand for others: derived ones, plain bytes and pairs. */
+const untyped = /^(MPI_(PACKED|BYTE|2\w+|(FLOAT|DOUBLE|LONG|SHORT|LONG_DOUBLE)_INT))?$/;
+
+export function isMatched(join: Pick<Join, 'sides' | 'ends' | 'catalogue' | 'operations'>, first: number): boolean {
+  const { member, shape, peerOrRoot, tagOrCount, bytes, communicator } = join.sides;
+  const { known, size } = join.catalogue.communicators[communicator[first]];
+  const end = join.ends[first];
+  if (!known || end - first !== size || member[first] !== 0) return false;
+  for (let other = first + 1; other < end; other++) {
+    if (member[other] !== other - first) return false;
+    const isSame =
+      shape[other] === shape[first] &&
+      peerOrRoot[other] === peerOrRoot[first] &&
+      tagOrCount[other] === tagOrCount[first] &&
+      bytes[other] === bytes[first];
+    if (!isSame && !agrees(join, first, other)) return false;
+  }
+  return true;
+}
+
+function agrees(
+  { sides, catalogue, operations }: Parameters<typeof isMatched>[0],
+  first: number,
+  other: number,
+): boolean {
+  const { shape, peerOrRoot: root, tagOrCount: count, bytes, endNs } = sides;
+  const one = catalogue.shapes[shape[first]];
+  const another = catalogue.shapes[shape[other]];
+  const isInter = catalogue.communicators[sides.communicator[first]].firstGroup !== undefined;
+  if (another.operation !== one.operation || (!isInter && root[other] !== root[first])) return false;
+  if (another.reduction !== one.reduction && another.reduction && one.reduction) return false;
+  if (isInter || operations[shape[first]].vector) return true;
+  // A call in progress with a derived type does not know its size yet.
+  if (bytes[other] !== bytes[first] && Number.isFinite(endNs[other] + endNs[first])) return false;
+  if (another.datatype === one.datatype) return !one.datatype || count[other] === count[first];
+  return (count[other] === 0 && count[first] === 0) || untyped.test(another.datatype) || untyped.test(one.datatype);
+}

@@ -1,0 +1,217 @@
+// Endpoints for Node: from batches into scratch files, and back as matched columns.
+#include "addon/scratch.h"
+#include "merge/endpoint_decoder.h"
+#include "merge/join.h"
+
+namespace rhpc {
+namespace {
+
+// A table of a batch.
+struct Table {
+  explicit Table(Napi::Value value) : object(value.As<Napi::Object>()), length(IntegerOf(object.Get("length"))) {}
+  const double* operator[](const char* column) const { return ElementsOf<double>(object.Get(column), length); }
+  Napi::Object object;
+  size_t length;
+};
+
+Rows RowsOf(Napi::Value value, Napi::Value places) {
+  const auto batch = value.As<Napi::Object>();
+  const Table call(batch.Get("call")), message(batch.Get("message")), collective(batch.Get("collective"));
+  Rows rows{};
+  rows.call = {call.length,     call["start"], call["end"], call["thread"], call["repeats"], call["idle"],
+               ElementsOf<int32_t>(places, call.length)};
+  if (message.length > 0) {
+    rows.message = {message.length, message["call"],     message["communicator"], message["flags"], message["peer"],
+                    message["tag"], message["sequence"], message["request"],      message["bytes"], message["link"]};
+  }
+  if (collective.length > 0) {
+    rows.collective = {collective.length,       collective["call"],     collective["communicator"], collective["flags"],
+                       collective["operation"], collective["sequence"], collective["request"],      collective["root"],
+                       collective["count"],     collective["datatype"], collective["reduction"],    collective["bytes"],
+                       collective["link"],      collective["stream"]};
+  }
+  return rows;
+}
+
+class CatalogueInNode : public Catalogue {
+ public:
+  explicit CatalogueInNode(Napi::Value object) : object_(Napi::Persistent(object.As<Napi::Object>())) {}
+
+  Seat SeatOf(uint32_t descriptor) override {
+    const auto found = Ask("seat", descriptor).As<Napi::Object>();
+    Seat seat;
+    seat.key = IntegerOf(found.Get("key"));
+    seat.communicator = IntegerOf(found.Get("communicator"));
+    seat.member = IntegerOf(found.Get("member"));
+    seat.size = IntegerOf(found.Get("size"));
+    seat.is_rccl = found.Get("isRccl").ToBoolean();
+    seat.matchable = found.Get("matchable").ToBoolean();
+    seat.holds_the_job = found.Get("holdsTheJob").ToBoolean();
+    return seat;
+  }
+
+  Shape ShapeOf(uint32_t operation, uint32_t datatype, uint32_t reduction) override {
+    const auto found = Ask("shape", operation, datatype, reduction).As<Napi::Object>();
+    return {static_cast<uint32_t>(IntegerOf(found.Get("number"))), found.Get("holdsAll").ToBoolean()};
+  }
+
+  uint32_t ThreadOf(double id) override { return IntegerOf(Ask("thread", id)); }
+
+ private:
+  template <typename... Numbers>
+  Napi::Value Ask(const char* method, Numbers... numbers) {
+    const Napi::Function function = object_.Get(method).As<Napi::Function>();
+    return function.Call(object_.Value(), {Napi::Number::New(object_.Env(), numbers)...});
+  }
+
+  Napi::ObjectReference object_;
+};
+
+class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
+ public:
+  explicit EndpointDecoderWrap(const Napi::CallbackInfo& call)
+      : ObjectWrap(call), work_(std::make_unique<Work>(call)) {}
+
+  static Napi::Function Define(Napi::Env env) {
+    using Self = EndpointDecoderWrap;
+    return DefineClass(env, "EndpointDecoder",
+                       {InstanceMethod<&Self::Add>("add"), InstanceMethod<&Self::AddKernels>("addKernels"),
+                        InstanceMethod<&Self::AddSeat>("addSeat"), InstanceMethod<&Self::AddOpen>("addOpen"),
+                        InstanceMethod<&Self::Finish>("finish")});
+  }
+
+ private:
+  // Let go of at the finish, since the garbage collector does not know its size.
+  struct Work {
+    explicit Work(const Napi::CallbackInfo& call)
+        : spill(Napi::Persistent(call[0].As<Napi::Object>())),
+          catalogue(call[1]),
+          decoder(SpillWriterWrap::Unwrap(spill.Value())->writer(), catalogue, call[2].ToBoolean()) {}
+    Napi::ObjectReference spill;
+    CatalogueInNode catalogue;
+    EndpointDecoder decoder;
+  };
+
+  EndpointDecoder& decoder() {
+    if (!work_) throw std::logic_error("the process's endpoints are finished");
+    return work_->decoder;
+  }
+
+  void Add(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { decoder().Add(RowsOf(call[0], call[1])); });
+  }
+
+  void AddKernels(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] {
+      const Table kernel(call[0]);
+      decoder().AddKernels(
+          {kernel.length, kernel["start"], kernel["end"], kernel["stream"], kernel["dispatch"], kernel["link"]});
+    });
+  }
+
+  void AddSeat(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { decoder().AddSeat(IntegerOf(call[0])); });
+  }
+
+  void AddOpen(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { decoder().AddOpen(RowsOf(call[0], call[1])); });
+  }
+
+  Napi::Value Finish(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] {
+      decoder().Finish(call[0].ToBoolean());
+      auto seats = Napi::Array::New(call.Env());
+      for (const Seat& seat : decoder().seats()) {
+        auto one = Napi::Object::New(call.Env());
+        one["communicator"] = seat.communicator;
+        one["member"] = seat.member;
+        one["posted"] = seat.posted;
+        one["completed"] = seat.completed;
+        seats[seats.Length()] = one;
+      }
+      auto result = Napi::Object::New(call.Env());
+      result["seats"] = seats;
+      result["orphanKernels"] = static_cast<double>(decoder().orphan_kernels());
+      work_.reset();
+      return result;
+    });
+  }
+
+  std::unique_ptr<Work> work_;
+};
+
+Clock ClockOf(Napi::Value value) {
+  const auto clock = value.As<Napi::Object>();
+  return {VectorOf<double>(clock.Get("knotsNs")), VectorOf<double>(clock.Get("correctionsNs"))};
+}
+
+Renumbering RenumberingOf(Napi::Value value) {
+  const auto tables = value.As<Napi::Object>();
+  return {VectorOf<Renumbering::Thread>(tables.Get("threads")), VectorOf<int32_t>(tables.Get("communicators")),
+          VectorOf<int32_t>(tables.Get("places")), VectorOf<int32_t>(tables.Get("shapes"))};
+}
+
+EndpointColumns ColumnsOf(Napi::Value value, size_t capacity) {
+  EndpointColumns columns;
+  columns.ForEach([&](const char* name, auto& column) {
+    column = ElementsOf<std::remove_reference_t<decltype(*column)>>(value.As<Napi::Object>().Get(name), capacity);
+  });
+  return columns;
+}
+
+class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
+ public:
+  explicit JoinWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
+    Guarded(call.Env(),
+            [&] { join_.emplace(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
+  }
+
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(env, "Join",
+                       {InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
+                        InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
+  }
+
+ private:
+  Napi::Value Load(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] {
+      return Napi::Number::New(call.Env(), join_->Load(VectorOf<Block>(call[0]), call[1].ToBoolean()));
+    });
+  }
+
+  Napi::Value NextMessages(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] {
+      const size_t capacity = IntegerOf(call[1]);
+      return Napi::Number::New(call.Env(), join_->NextMessages(ColumnsOf(call[0], capacity), capacity));
+    });
+  }
+
+  Napi::Value NextCollectives(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] {
+      const size_t capacity = IntegerOf(call[1]);
+      int32_t* ends = ElementsOf<int32_t>(call[2], capacity);
+      return Napi::Number::New(call.Env(), join_->NextCollectives(ColumnsOf(call[0], capacity), capacity, ends));
+    });
+  }
+
+  std::optional<Join> join_;
+};
+
+void Align(const Napi::CallbackInfo& call) {
+  Guarded(call.Env(), [&] {
+    Clock clock = ClockOf(call[0]);
+    auto times = call[1].As<Napi::Float64Array>();
+    for (double *ns = times.Data(), *end = ns + times.ElementLength(); ns < end; ns++) *ns = clock.Align(*ns);
+  });
+}
+
+}  // namespace
+
+void ExportEndpoints(Napi::Object exports) {
+  exports["EndpointDecoder"] = EndpointDecoderWrap::Define(exports.Env());
+  exports["endpointRecordBytes"] = static_cast<double>(kEndpointRecordBytes);
+  exports["Join"] = JoinWrap::Define(exports.Env());
+  exports["align"] = Napi::Function::New<Align>(exports.Env());
+}
+
+}  // namespace rhpc

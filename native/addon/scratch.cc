@@ -1,0 +1,96 @@
+// The merge's scratch files for Node.
+#include "addon/scratch.h"
+
+#include <cstring>
+
+#include "merge/sorter.h"
+
+namespace rhpc {
+
+SpillWriterWrap::SpillWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
+  Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2])); });
+}
+
+Napi::Function SpillWriterWrap::Define(Napi::Env env) {
+  return DefineClass(env, "SpillWriter",
+                     {InstanceMethod<&SpillWriterWrap::Add>("add"), InstanceMethod<&SpillWriterWrap::Close>("close")});
+}
+
+void SpillWriterWrap::Add(const Napi::CallbackInfo& call) {
+  Guarded(call.Env(), [&] {
+    const size_t count = IntegerOf(call[2]), bytes = writer_->record_bytes();
+    const uint8_t* records = ElementsOf<uint8_t>(call[0], count * bytes);
+    const uint32_t* partitions = ElementsOf<uint32_t>(call[1], count);
+    for (size_t at = 0; at < count; at++) {
+      if (partitions[at] >= writer_->partitions()) throw std::out_of_range("a record has no partition");
+      std::memcpy(writer_->Add(partitions[at]), records + at * bytes, bytes);
+    }
+  });
+}
+
+Napi::Value SpillWriterWrap::Close(const Napi::CallbackInfo& call) {
+  return Guarded(call.Env(), [&] {
+    const std::vector<Block> blocks = writer_->Close();
+    auto list = Napi::Float64Array::New(call.Env(), blocks.size() * sizeof(Block) / sizeof(double));
+    std::copy(blocks.begin(), blocks.end(), reinterpret_cast<Block*>(list.Data()));
+    return list;
+  });
+}
+
+namespace {
+
+// One load on a thread of Node's pool. It keeps the sorter and the target alive meanwhile.
+class Loading : public Napi::AsyncWorker {
+ public:
+  Loading(const Napi::CallbackInfo& call, std::shared_ptr<Sorter> sorter)
+      : AsyncWorker(call.Env()),
+        done_(call.Env()),
+        sorter_(std::move(sorter)),
+        blocks_(VectorOf<Block>(call[0])),
+        target_(Napi::Persistent(call[1].As<Napi::Uint8Array>())),
+        out_(reinterpret_cast<char*>(target_.Value().Data())),
+        out_bytes_(target_.Value().ByteLength()) {}
+
+  Napi::Promise promise() const { return done_.Promise(); }
+
+ private:
+  void Execute() override { sorter_->Load(blocks_, out_, out_bytes_); }
+  void OnOK() override { done_.Resolve(Env().Undefined()); }
+  void OnError(const Napi::Error& error) override { done_.Reject(error.Value()); }
+
+  Napi::Promise::Deferred done_;
+  std::shared_ptr<Sorter> sorter_;
+  std::vector<Block> blocks_;
+  Napi::Reference<Napi::Uint8Array> target_;
+  char* out_;
+  size_t out_bytes_;
+};
+
+class SorterWrap : public Napi::ObjectWrap<SorterWrap> {
+ public:
+  explicit SorterWrap(const Napi::CallbackInfo& call)
+      : ObjectWrap(call),
+        sorter_(std::make_shared<Sorter>(MapOf(call[0], TextOf), IntegerOf(call[1]), IntegerOf(call[2]))) {}
+
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(env, "Sorter", {InstanceMethod<&SorterWrap::Load>("load")});
+  }
+
+ private:
+  Napi::Value Load(const Napi::CallbackInfo& call) {
+    auto* loading = new Loading(call, sorter_);  // Node deletes it
+    loading->Queue();
+    return loading->promise();
+  }
+
+  std::shared_ptr<Sorter> sorter_;
+};
+
+}  // namespace
+
+void ExportScratch(Napi::Object exports) {
+  exports["SpillWriter"] = SpillWriterWrap::Define(exports.Env());
+  exports["Sorter"] = SorterWrap::Define(exports.Env());
+}
+
+}  // namespace rhpc

@@ -1,0 +1,278 @@
+#include "merge/endpoint_decoder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "records.h"
+
+namespace rhpc {
+namespace {
+constexpr std::array<uint32_t, 3> kNoShape = {UINT32_MAX, 0, 0};
+// Runs of one channel's messages stay together, which keeps writing and matching them in the cache.
+constexpr int kRunBits = 6;
+}  // namespace
+
+EndpointDecoder::EndpointDecoder(SpillWriter& spill, Catalogue& catalogue, bool traces_kernels)
+    : spill_(spill),
+      catalogue_(catalogue),
+      traces_kernels_(traces_kernels),
+      requests_([this](Draft& draft) { Spill(draft); }),
+      links_([this](Draft& draft) { EmitRccl(draft); }) {
+  recent_shapes_.fill({kNoShape, 0});
+}
+
+[[gnu::flatten]] void EndpointDecoder::Add(const Rows& rows) {
+  rows_ = rows;
+  checked_call_ = -1;
+  for (size_t row = 0, next = 0;; row++) {
+    const double call = row < rows.collective.length ? rows.collective.call[row] : kNever;
+    for (; next < rows.message.length && rows.message.call[next] <= call; next++) AddMessage(next);
+    if (row == rows.collective.length) return;
+    AddCollective(row);
+  }
+}
+
+void EndpointDecoder::AddOpen(const Rows& state) {
+  rows_ = state;
+  // The state's texts are numbered apart from the events'.
+  shapes_.clear();
+  recent_shapes_.fill({kNoShape, 0});
+  for (size_t row = 0; row < state.collective.length; row++) {
+    const Seat described = catalogue_.SeatOf(Whole(state.collective.communicator[row]));
+    const auto known = std::find_if(seats_.begin(), seats_.end(), [&](const Seat& seat) {
+      return seat.communicator == described.communicator && seat.member == described.member;
+    });
+    if (state.collective.sequence[row] <= (known == seats_.end() ? 0 : known->posted)) continue;
+    Seat& seat = known == seats_.end() ? seats_.emplace_back(described) : *known;
+    seat.posted = state.collective.sequence[row];
+    Draft open;
+    PostCollective(open, row, seat);
+    Spill(open);
+  }
+}
+
+void EndpointDecoder::Finish(bool cut_off) {
+  requests_.GiveUpAll();
+  links_.Finish(cut_off);
+}
+
+void EndpointDecoder::AddMessage(size_t row) {
+  const MessageColumns& message = rows_.message;
+  const uint32_t flags = Whole(message.flags[row]), sequence = Whole(message.sequence[row]);
+  const int64_t request = Whole(message.request[row]);
+  Draft* found = flags & MessageFlag::kPosted || request == 0 ? nullptr : requests_.Find(request);
+  if (flags & (MessageFlag::kNumbered | MessageFlag::kCancelled)) {
+    if (found) Decide(*found, flags, sequence);
+    return;
+  }
+  const size_t call = Whole(message.call[row]);
+  const int32_t peer = Whole(message.peer[row]);
+  const bool is_probe = flags & MessageFlag::kProbe, receives = flags & MessageFlag::kReceive;
+  Seat& seat = SeatOf(Whole(message.communicator[row]));
+  Draft& draft = found ? *found : is_probe ? probed_ : seat.is_rccl || request == 0 ? single_ : requests_.Open(request);
+  if (!found) {
+    Begin(draft, call, seat, receives ? +EndpointFlag::kReceive : 0);
+    if (!is_probe) draft.since_ns = LastOnChannel(draft, peer);
+  }
+  draft.peer_or_root = peer;
+  draft.tag_or_count = Whole(message.tag[row]);
+  draft.sequence = sequence;
+  draft.bytes = message.bytes[row];
+  if (flags & MessageFlag::kUncertain) draft.flags |= EndpointFlag::kUncertain;
+  if (is_probe) return;
+  if (seat.is_rccl) {
+    AddRccl(draft, call, message.link[row], NAN);
+  } else if (flags & MessageFlag::kCompleted) {
+    Complete(draft, call);
+    if (IsAmongOthers(row)) draft.flags |= EndpointFlag::kAmongOthers;
+    if (receives && probed_.sequence != 0) JoinProbe(draft);
+    if (sequence != 0 || request == 0) Emit(draft);
+  }
+}
+
+void EndpointDecoder::AddCollective(size_t row) {
+  const CollectiveColumns& collective = rows_.collective;
+  const uint32_t flags = Whole(collective.flags[row]);
+  const int64_t request = Whole(collective.request[row]);
+  const size_t call = Whole(collective.call[row]);
+  Seat& seat = SeatOf(Whole(collective.communicator[row]));
+  Draft* found = flags & MessageFlag::kPosted || request == 0 ? nullptr : requests_.Find(request);
+  Draft& draft = found ? *found : seat.is_rccl || request == 0 ? single_ : requests_.Open(request);
+  if (!found) {
+    PostCollective(draft, row, seat);
+    seat.posted = std::max(seat.posted, collective.sequence[row]);
+    if (!seat.is_rccl) draft.since_ns = LastInStep(draft, draft.called_ns);
+  }
+  if (seat.is_rccl) {
+    AddRccl(draft, call, collective.link[row], collective.stream[row]);
+  } else if (flags & MessageFlag::kCompleted) {
+    Complete(draft, call);
+    NoteCompleted(draft);
+    Emit(draft);
+  }
+}
+
+void EndpointDecoder::Begin(Draft& draft, size_t call, Seat& seat, uint32_t flags) {
+  draft.seat = &seat;
+  draft.communicator = seat.communicator;
+  draft.member = seat.member;
+  draft.flags = seat.matchable ? flags : flags | EndpointFlag::kUnmatchable;
+  draft.called_ns = draft.start_ns = rows_.call.start[call];
+  draft.end_ns = kNever;
+  draft.thread = ThreadOf(call);
+  draft.place = rows_.call.place[call];
+  draft.shape = 0;
+}
+
+void EndpointDecoder::PostCollective(Draft& draft, size_t row, Seat& seat) {
+  const CollectiveColumns& collective = rows_.collective;
+  Begin(draft, Whole(collective.call[row]), seat, EndpointFlag::kCollective);
+  draft.shape = ShapeOf(row);
+  draft.sequence = Whole(collective.sequence[row]);
+  draft.peer_or_root = Whole(collective.root[row]);
+  draft.tag_or_count = std::min<int64_t>(Whole(collective.count[row]), INT32_MAX);
+  draft.bytes = collective.bytes[row];
+}
+
+void EndpointDecoder::Complete(Draft& draft, size_t row) {
+  const CallColumns& call = rows_.call;
+  const size_t before = row - 1;
+  const bool after_polling = row > 0 && call.repeats[before] > 0 && call.thread[before] == call.thread[row] &&
+                             call.start[before] >= draft.called_ns;
+  const bool was_busy = after_polling && call.idle[before] < call.repeats[before] * kBusyPollingNs &&
+                        call.start[row] - call.end[before] < 10 * kBusyPollingNs;
+  if (call.thread[row] != last_thread_) {
+    last_thread_ = call.thread[row];
+    other_thread_ns_ = last_start_ns_;
+  }
+  last_start_ns_ = call.start[row];
+  // A thread that listens while another goes on working does not hold its rank up.
+  draft.start_ns = std::min(call.end[row], std::max(call.start[was_busy ? before : row], other_thread_ns_));
+  draft.end_ns = call.end[row];
+  draft.thread = ThreadOf(row);
+  draft.place = call.place[row];
+}
+
+bool EndpointDecoder::IsAmongOthers(size_t row) {
+  const MessageColumns& message = rows_.message;
+  if (message.call[row] == checked_call_) return has_several_peers_;
+  checked_call_ = message.call[row];
+  has_several_peers_ = false;
+  size_t other = row;
+  while (other > 0 && message.call[other - 1] == checked_call_) other--;
+  for (; other < message.length && message.call[other] == checked_call_; other++) {
+    has_several_peers_ |= message.peer[other] != message.peer[row];
+  }
+  return has_several_peers_;
+}
+
+// The wait for a probed message is in the probe, not in the receive that follows.
+void EndpointDecoder::JoinProbe(Draft& draft) {
+  const bool same_channel = probed_.communicator == draft.communicator && probed_.peer_or_root == draft.peer_or_root;
+  if (!same_channel || probed_.tag_or_count != draft.tag_or_count || probed_.sequence != draft.sequence) return;
+  draft.start_ns = std::min(draft.start_ns, probed_.start_ns);
+  draft.place = probed_.place;
+  probed_.sequence = 0;
+}
+
+[[gnu::noinline]] void EndpointDecoder::Decide(Draft& draft, uint32_t flags, uint32_t sequence) {
+  draft.sequence = sequence;
+  if (flags & MessageFlag::kUncertain) draft.flags |= EndpointFlag::kUncertain;
+  if (flags & MessageFlag::kCancelled) {
+    requests_.Close(draft);
+  } else if (draft.end_ns < kNever) {
+    Emit(draft);
+  }
+}
+
+[[gnu::noinline]] void EndpointDecoder::AddRccl(Draft& draft, size_t call, double link, double stream) {
+  draft.end_ns = rows_.call.end[call];
+  if (traces_kernels_ && link != 0) {
+    links_.AddOperation(Whole(link), draft, stream);
+  } else {
+    EmitRccl(draft);
+  }
+}
+
+void EndpointDecoder::EmitRccl(Draft& draft) {
+  if (draft.flags & EndpointFlag::kCollective) {
+    draft.since_ns = LastInStep(draft, draft.start_ns);
+    if (draft.end_ns < kNever) NoteCompleted(draft);
+  }
+  Spill(draft);
+}
+
+void EndpointDecoder::Emit(Draft& draft) {
+  Spill(draft);
+  if (&draft != &single_) requests_.Close(draft);
+}
+
+// Writes it as it stands.
+void EndpointDecoder::Spill(Draft& draft) {
+  if (draft.sequence == 0) draft.flags |= EndpointFlag::kUnmatchable;
+  const uint32_t hash = draft.flags & EndpointFlag::kCollective
+                            ? Stir(draft.seat->key, draft.sequence)
+                            : Stir(draft.seat->key ^ Pair(SourceOf(draft), DestinationOf(draft)),
+                                   Pair(draft.tag_or_count, draft.sequence >> kRunBits));
+  Store(draft, spill_, hash * spill_.partitions() >> 32);
+}
+
+void EndpointDecoder::NoteCompleted(const Draft& draft) {
+  Seat& seat = *draft.seat;
+  seat.completed = std::max<double>(seat.completed, draft.sequence);
+  if (draft.shape >= shape_holds_all_.size() || !shape_holds_all_[draft.shape]) return;
+  seat.in_step_ns = draft.end_ns;
+  if (!seat.is_rccl && seat.holds_the_job) job_in_step_ns_ = draft.end_ns;
+}
+
+double EndpointDecoder::LastInStep(const Draft& draft, double ready_ns) {
+  Seat& seat = *draft.seat;
+  if (seat.ready_by_shape.size() <= draft.shape) seat.ready_by_shape.resize(draft.shape + 1, -kNever);
+  const double same_shape_ns = std::exchange(seat.ready_by_shape[draft.shape], ready_ns);
+  // Kernels are settled long after the host's calls around them were read.
+  return std::max({seat.in_step_ns, seat.is_rccl ? -kNever : job_in_step_ns_, same_shape_ns});
+}
+
+double EndpointDecoder::LastOnChannel(const Draft& draft, int32_t peer) {
+  const uint32_t hash = Stir(draft.communicator, Pair(peer, draft.flags & EndpointFlag::kReceive));
+  Channel& channel = channels_[hash % channels_.size()];
+  const double last_ns = channel.hash == hash ? channel.posted_ns : -kNever;
+  channel = {hash, draft.called_ns};
+  return std::max({last_ns, draft.seat->in_step_ns, job_in_step_ns_});
+}
+
+Seat& EndpointDecoder::SeatOf(uint32_t descriptor) {
+  const bool is_known = descriptor < seat_of_text_.size() && seat_of_text_[descriptor];
+  return is_known ? *seat_of_text_[descriptor] : NewSeat(descriptor);
+}
+
+[[gnu::noinline]] Seat& EndpointDecoder::NewSeat(uint32_t descriptor) {
+  if (seat_of_text_.size() <= descriptor) seat_of_text_.resize(descriptor + 1);
+  return *(seat_of_text_[descriptor] = &seats_.emplace_back(catalogue_.SeatOf(descriptor)));
+}
+
+uint32_t EndpointDecoder::ShapeOf(size_t row) {
+  const CollectiveColumns& collective = rows_.collective;
+  const uint32_t operation = Whole(collective.operation[row]), datatype = Whole(collective.datatype[row]),
+                 reduction = Whole(collective.reduction[row]);
+  auto& [texts, number] = recent_shapes_[(operation + 3 * datatype + 7 * reduction) % recent_shapes_.size()];
+  if (texts[0] == operation && texts[1] == datatype && texts[2] == reduction) return number;
+  texts = {operation, datatype, reduction};
+  if (const auto known = shapes_.find(texts); known != shapes_.end()) return number = known->second;
+  const Shape shape = catalogue_.ShapeOf(operation, datatype, reduction);
+  if (shape_holds_all_.size() <= shape.number) shape_holds_all_.resize(shape.number + 1);
+  shape_holds_all_[shape.number] = shape.holds_all;
+  return number = shapes_[texts] = shape.number;
+}
+
+uint32_t EndpointDecoder::ThreadOf(size_t call) {
+  const double id = rows_.call.thread[call];
+  if (__builtin_expect(id != recent_thread_.first, false)) {
+    const auto [known, is_new] = threads_.try_emplace(Whole(id));
+    if (is_new) known->second = catalogue_.ThreadOf(id);
+    recent_thread_ = {id, known->second};
+  }
+  return recent_thread_.second;
+}
+
+}  // namespace rhpc

@@ -1,0 +1,91 @@
+// Turns one process's `message` and `collective` rows into endpoints: a post joined to its completion, or to its kernel.
+#pragma once
+#include <deque>
+#include <map>
+
+#include "merge/kernel_links.h"
+
+namespace rhpc {
+
+// What a collective is, apart from its size and root.
+struct Shape {
+  uint32_t number = 0;
+  bool holds_all = false;  // nobody leaves it before everybody has come
+};
+
+// The task's catalogue, which says what the texts of the batch at hand mean. It is asked once for each.
+class Catalogue {
+ public:
+  virtual ~Catalogue() = default;
+  virtual Seat SeatOf(uint32_t descriptor) = 0;
+  virtual Shape ShapeOf(uint32_t operation, uint32_t datatype, uint32_t reduction) = 0;
+  virtual uint32_t ThreadOf(double id) = 0;
+};
+
+class EndpointDecoder {
+ public:
+  EndpointDecoder(SpillWriter& spill, Catalogue& catalogue, bool traces_kernels);
+
+  void Add(const Rows& rows);
+  void AddKernels(const KernelColumns& kernels) { links_.AddKernels(kernels); }
+  // For a communicator that may have no row.
+  void AddSeat(uint32_t descriptor) { SeatOf(descriptor); }
+  // The collectives that the process was still inside when last heard of. It comes after all events.
+  void AddOpen(const Rows& state);
+  void Finish(bool cut_off);
+
+  const std::deque<Seat>& seats() const { return seats_; }
+  size_t orphan_kernels() const { return links_.orphans(); }
+
+ private:
+  using ShapeTexts = std::array<uint32_t, 3>;
+  struct Channel {
+    uint32_t hash = 0;
+    double posted_ns = -kNever;
+  };
+
+  void AddMessage(size_t row);
+  void AddCollective(size_t row);
+  void Begin(Draft& draft, size_t call, Seat& seat, uint32_t flags);
+  void PostCollective(Draft& draft, size_t row, Seat& seat);
+  void Complete(Draft& draft, size_t call);
+  bool IsAmongOthers(size_t row);
+  void JoinProbe(Draft& draft);
+  void Decide(Draft& draft, uint32_t flags, uint32_t sequence);
+  void AddRccl(Draft& draft, size_t call, double link, double stream);
+  void EmitRccl(Draft& draft);
+  void Emit(Draft& draft);
+  void Spill(Draft& draft);
+  void NoteCompleted(const Draft& draft);
+  double LastInStep(const Draft& draft, double ready_ns);
+  double LastOnChannel(const Draft& draft, int32_t peer);
+  Seat& SeatOf(uint32_t descriptor);
+  Seat& NewSeat(uint32_t descriptor);
+  uint32_t ShapeOf(size_t row);
+  uint32_t ThreadOf(size_t call);
+
+  SpillWriter& spill_;
+  Catalogue& catalogue_;
+  const bool traces_kernels_;
+  Rows rows_{};
+  OpenRequests requests_;
+  KernelLinks links_;
+  Draft single_, probed_;
+
+  std::deque<Seat> seats_;
+  std::vector<Seat*> seat_of_text_;
+  std::map<ShapeTexts, uint32_t> shapes_;
+  std::array<std::pair<ShapeTexts, uint32_t>, 16> recent_shapes_;
+  std::vector<uint8_t> shape_holds_all_;
+  std::unordered_map<int64_t, uint32_t> threads_;
+  std::pair<double, uint32_t> recent_thread_{NAN, 0};
+
+  std::array<Channel, 512> channels_;
+  double job_in_step_ns_ = -kNever;
+  // Of the last call that completed anything, and of the last such call on another thread.
+  double last_thread_ = -1, last_start_ns_ = -kNever, other_thread_ns_ = -kNever;
+  double checked_call_ = -1;
+  bool has_several_peers_ = false;
+};
+
+}  // namespace rhpc

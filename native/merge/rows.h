@@ -1,0 +1,39 @@
+// The columns of a batch (aggregator/model/batch.ts) from which endpoints are decoded.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+namespace rhpc {
+
+struct CallColumns {
+  size_t length;
+  const double *start, *end, *thread, *repeats, *idle;
+  const int32_t* place;  // its number in the task's catalogue
+};
+
+struct MessageColumns {
+  size_t length;
+  const double *call, *communicator, *flags, *peer, *tag, *sequence, *request, *bytes, *link;
+};
+
+struct CollectiveColumns {
+  size_t length;
+  const double *call, *communicator, *flags, *operation, *sequence, *request, *root, *count, *datatype, *reduction,
+      *bytes, *link, *stream;
+};
+
+struct KernelColumns {
+  size_t length;
+  const double *start, *end, *stream, *dispatch, *link;
+};
+
+struct Rows {
+  CallColumns call;
+  MessageColumns message;
+  CollectiveColumns collective;
+};
+
+// A column's value as the integer that the trace held.
+inline int64_t Whole(double value) { return static_cast<int64_t>(value); }
+
+}  // namespace rhpc
