@@ -1,4 +1,5 @@
 // The time that a set of intervals covers, each moment counted once, in bounded memory.
+import { grown, release } from '../model/pool.ts';
 
 export interface TimeBins {
   bins: number;
@@ -29,8 +30,8 @@ const mostHeld = 1 << 18;
  * summed and forgotten, and what arrives after that counts only from there on.
  */
 export class Coverage {
-  private starts = new Float64Array(256);
-  private ends = new Float64Array(256);
+  private starts = grown();
+  private ends = grown();
   private held = 0;
   private disjoint = true;
   private summedUntilNs = Number.NEGATIVE_INFINITY;
@@ -49,19 +50,41 @@ export class Coverage {
     this.ends[this.held++] = endNs;
   }
 
-  /** The covered time in each bin. */
+  /** The same for rows `from` to `to`, of which each gives its end and its length. */
+  addRows(endsNs: Float64Array, lengthsNs: Float64Array, from: number, to: number): void {
+    for (let row = from; row < to; ) {
+      if (this.held === this.starts.length) this.makeRoom();
+      const { starts, ends, summedUntilNs } = this;
+      let { held } = this;
+      let lastEndNs = held > 0 ? ends[held - 1] : summedUntilNs;
+      for (const stop = Math.min(to, row + starts.length - held); row < stop; row++) {
+        const endNs = endsNs[row];
+        let startNs = endNs - lengthsNs[row];
+        if (startNs < lastEndNs) {
+          startNs = Math.max(startNs, summedUntilNs);
+          this.disjoint = false;
+        }
+        if (endNs <= startNs) continue;
+        starts[held] = startNs;
+        ends[held++] = lastEndNs = endNs;
+      }
+      this.held = held;
+    }
+  }
+
+  /** The covered time in each bin. Nothing may be added after it. */
   finish(): Float64Array {
     this.unite();
     this.sumOldest(this.held);
+    release(this.starts);
+    release(this.ends);
     return this.sums;
   }
 
   private makeRoom(): void {
     if (this.held < mostHeld) {
-      const [starts, ends] = [new Float64Array(4 * this.held), new Float64Array(4 * this.held)];
-      starts.set(this.starts);
-      ends.set(this.ends);
-      [this.starts, this.ends] = [starts, ends];
+      this.starts = grown(this.starts);
+      this.ends = grown(this.ends);
     } else {
       this.unite();
       this.sumOldest(Math.max(0, this.held - mostHeld / 2));
@@ -70,7 +93,7 @@ export class Coverage {
 
   // Sorting starts and ends apart changes the intervals, but not what they cover.
   private unite(): void {
-    if (this.disjoint) return;
+    if (this.disjoint || this.held === 0) return;
     const [starts, ends] = [this.starts.subarray(0, this.held).sort(), this.ends.subarray(0, this.held).sort()];
     let last = 0;
     for (let index = 1; index < starts.length; index++) {
@@ -84,7 +107,14 @@ export class Coverage {
   private sumOldest(count: number): void {
     if (count === 0) return;
     const { starts, ends, sums, timeBins } = this;
-    for (let index = 0; index < count; index++) addToBins(sums, 0, timeBins, starts[index], ends[index]);
+    for (let index = 0; index < count; index++) {
+      const bin = Math.max(0, Math.min(timeBins.bins - 1, Math.floor(starts[index] / timeBins.binNs)));
+      const binEndNs = (bin + 1) * timeBins.binNs;
+      let withinNs = 0;
+      for (; index < count && ends[index] <= binEndNs; index++) withinNs += ends[index] - starts[index];
+      sums[bin] += withinNs;
+      if (index < count) addToBins(sums, 0, timeBins, starts[index], ends[index]);
+    }
     this.summedUntilNs = ends[count - 1];
     starts.copyWithin(0, count, this.held);
     ends.copyWithin(0, count, this.held);

@@ -5,7 +5,8 @@ import { describeSite } from '../model/names.ts';
 import { entry, median, sum } from '../model/numbers.ts';
 import { formatBytes, formatDuration, formatPercent } from '../model/units.ts';
 import { truncateKernelName } from '../read/naming.ts';
-import { type Activity, blocksOnGpu, communicates, isRange } from './activities.ts';
+import { blocksOnGpu, communicates, isRange } from './activities.ts';
+import type { Activity } from './activity-sums.ts';
 import type { RankProfile } from './profile.ts';
 
 type Profile = Pick<RankProfile, 'activities' | 'gauges'>;

@@ -20,6 +20,21 @@ export class Stretches {
     return this.until(endNs) - untilStart;
   }
 
+  /** Adds to each row of `sumsNs` the covered time before that row of `timesNs`. */
+  addCoveredBefore(timesNs: Float64Array, sumsNs: Float64Array): void {
+    const { starts, ends, before } = this;
+    let at = 0;
+    for (let row = 0; row < timesNs.length && ends.length > 0; row++) {
+      const ns = timesNs[row];
+      if (at + 1 < ends.length && starts[at + 1] <= ns) at++;
+      if ((at > 0 && starts[at] > ns) || (at + 1 < ends.length && starts[at + 1] <= ns)) {
+        this.until(ns);
+        at = Math.max(0, this.cursor === ends.length || starts[this.cursor] > ns ? this.cursor - 1 : this.cursor);
+      }
+      sumsNs[row] += before[at] + Math.max(0, Math.min(ns, ends[at]) - starts[at]);
+    }
+  }
+
   /** Calls `visit` with each part that lies within the interval. */
   within(startNs: number, endNs: number, visit: (startNs: number, endNs: number) => void): void {
     this.until(startNs);

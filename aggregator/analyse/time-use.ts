@@ -10,7 +10,6 @@ export interface TimeSplit {
   exposedNs: number;
   copyNs: number | null;
   idleNs: number | null;
-  exposedByBin: Float64Array;
 }
 
 export class TimeUse {
@@ -29,6 +28,12 @@ export class TimeUse {
     this.gpu?.any.add(startNs, endNs);
   }
 
+  addCommunicationRows(endsNs: Float64Array, lengthsNs: Float64Array, from: number, to: number): void {
+    this.communication.addRows(endsNs, lengthsNs, from, to);
+    this.gpu?.either.addRows(endsNs, lengthsNs, from, to);
+    this.gpu?.any.addRows(endsNs, lengthsNs, from, to);
+  }
+
   addCompute(startNs: number, endNs: number): void {
     this.gpu?.compute.add(startNs, endNs);
     this.gpu?.either.add(startNs, endNs);
@@ -40,27 +45,30 @@ export class TimeUse {
   }
 
   /** `summed` is the time of events that are only in totals, and so are taken to overlap nothing. */
-  finish(wallNs: number, summed: { communicationNs: number; computeNs: number }): TimeSplit {
+  finish(
+    wallNs: number,
+    summed: { communicationNs: number; computeNs: number },
+  ): { split: TimeSplit; exposedByBin: Float64Array } {
     const communicationByBin = this.communication.finish();
     const communicationNs = sum(communicationByBin);
     const computeByBin = this.gpu?.compute.finish();
     if (!this.gpu || !computeByBin || sum(computeByBin) + summed.computeNs === 0) {
       const exposedNs = Math.min(wallNs, communicationNs + summed.communicationNs);
-      const unmeasured = { overlappedNs: null, copyNs: null, idleNs: null };
-      return { computeNs: wallNs - exposedNs, exposedNs, ...unmeasured, exposedByBin: communicationByBin };
+      const split = { computeNs: wallNs - exposedNs, overlappedNs: null, exposedNs, copyNs: null, idleNs: null };
+      return { split, exposedByBin: communicationByBin };
     }
     const eitherByBin = this.gpu.either.finish();
     const [eitherNs, anyNs] = [sum(eitherByBin), sum(this.gpu.any.finish())];
     const exposedNs = eitherNs - sum(computeByBin);
     const moreComputeNs = Math.min(summed.computeNs, Math.max(0, wallNs - anyNs));
     const moreExposedNs = Math.min(summed.communicationNs, Math.max(0, wallNs - anyNs - moreComputeNs));
-    return {
+    const split = {
       computeNs: eitherNs - communicationNs + moreComputeNs,
       overlappedNs: communicationNs - exposedNs,
       exposedNs: exposedNs + moreExposedNs,
       copyNs: anyNs - eitherNs,
       idleNs: Math.max(0, wallNs - anyNs - moreComputeNs - moreExposedNs),
-      exposedByBin: eitherByBin.map((either, bin) => either - computeByBin[bin]),
     };
+    return { split, exposedByBin: eitherByBin.map((either, bin) => either - computeByBin[bin]) };
   }
 }

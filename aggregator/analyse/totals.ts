@@ -3,7 +3,8 @@ import { type Domain, domainOfApi } from '../../tables/records.ts';
 import { unrecordedCall } from '../model/batch.ts';
 import { addTo, entry } from '../model/numbers.ts';
 import type { Spread, Summary } from '../model/summary.ts';
-import { deviationsOf, isRange } from './activities.ts';
+import { isRange } from './activities.ts';
+import type { Activity } from './activity-sums.ts';
 import { addCounterTotals, type CounterTotals } from './counters.ts';
 import type { RankProfile } from './profile.ts';
 
@@ -39,26 +40,48 @@ export function emptyTotals(): JobTotals {
   return { calls: new Map(), sites: new Map(), ranges: new Set(), counters: new Map(), instructions: new Map() };
 }
 
-export function totalsOfRank({ activities, counters, instructions, figures }: RankProfile): JobTotals {
-  const totals = { ...emptyTotals(), counters, instructions };
+export function addRank(into: JobTotals, { activities, counters, instructions, figures }: RankProfile): void {
+  const own = { calls: new Map<string, Total>(), sites: new Map<string, Total>() };
   for (const activity of activities) {
-    const { api, name, site, count, totalNs, minNs, maxNs, bytes, workNs } = activity;
+    const { api, name, site, count } = activity;
     if (count === 0 || name === unrecordedCall) continue;
     const domain = domainOfApi[api] ?? 'other';
-    const make = (): Total => ({
-      ...{ domain, name, site, count, totalNs, minNs, maxNs, deviations: deviationsOf(activity), bytes, workNs },
-      ...{ ranks: 1, leastRankNs: 0, mostRankNs: 0, mostRank: figures.rank, mostRankWorkNs: 0 },
+    const key = `${domain}\0${name}`;
+    addTotal(own.calls, key, totalOf(activity, domain, figures.rank));
+    if (site && domain !== 'marker') addTotal(own.sites, `${key}\0${site}`, totalOf(activity, domain, figures.rank));
+    if (isRange(api)) into.ranges.add(key);
+  }
+  for (const part of ['calls', 'sites'] as const) {
+    own[part].forEach((total, key) => {
+      total.ranks = 1;
+      total.leastRankNs = total.mostRankNs = total.totalNs;
+      total.mostRankWorkNs = total.workNs;
+      addTotal(into[part], key, total);
     });
-    addTotal(totals.calls, `${domain}\0${name}`, make());
-    if (site && domain !== 'marker') addTotal(totals.sites, `${domain}\0${name}\0${site}`, make());
-    if (isRange(api)) totals.ranges.add(`${domain}\0${name}`);
   }
-  for (const total of [...totals.calls.values(), ...totals.sites.values()]) {
-    total.ranks = 1;
-    total.leastRankNs = total.mostRankNs = total.totalNs;
-    total.mostRankWorkNs = total.workNs;
-  }
-  return totals;
+  for (const [key, samples] of instructions) addTo(into.instructions, key, samples);
+  addCounterTotals(into.counters, counters);
+}
+
+function totalOf(activity: Activity, domain: Total['domain'], rank: number): Total {
+  const { name, site, count, totalNs, minNs, maxNs, deviations, bytes, workNs } = activity;
+  return {
+    domain,
+    name,
+    site,
+    count,
+    totalNs,
+    minNs,
+    maxNs,
+    deviations,
+    bytes,
+    workNs,
+    ranks: 1,
+    leastRankNs: totalNs,
+    mostRankNs: totalNs,
+    mostRank: rank,
+    mostRankWorkNs: workNs,
+  };
 }
 
 /** `more` is used up. */

@@ -21,9 +21,12 @@ export interface FramePlace {
 export interface Decoder {
   info(body: Uint8Array): string;
   /** Appends the texts that it has not seen before to `texts`, and returns each table's row count. */
-  decode(body: Uint8Array, texts: string[]): number[];
-  /** Lays the decoded columns end to end, with `shiftNs` added to the times. */
-  fill(target: Float64Array, shiftNs: number): void;
+  open(body: Uint8Array, texts: string[]): number[];
+  /**
+   * Lays a table's columns end to end from `at` on, with `shiftNs` added to the times. Returns a bit for each column
+   * that it left unwritten because it is all 0. Those are never times or texts.
+   */
+  fill(table: number, target: Float64Array, at: number, shiftNs: number): number;
   forgetTexts(): void;
 }
 
@@ -91,7 +94,8 @@ export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
 }
 
 interface Addon {
-  index(descriptor: number, offset: number, bytes: number): { frames: FramePlace[]; damagedBytes: number };
+  /** `frames` holds the fields of each `FramePlace` in order. */
+  index(descriptor: number, offset: number, bytes: number): { frames: Float64Array; damagedBytes: number };
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;
   SpillWriter: new (path: string, partitions: number, recordBytes: number) => SpillWriter;

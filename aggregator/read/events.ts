@@ -1,7 +1,7 @@
 // A process's events on the job's time axis.
 import { alignTime, corrects } from '../align/index.ts';
 import { addon, clockOf } from '../model/addon.ts';
-import { type Batch, forEachTimeColumn } from '../model/batch.ts';
+import { type Batch, forEachTimeColumn, type TableName } from '../model/batch.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { kernelNamer } from './naming.ts';
@@ -13,11 +13,16 @@ export interface Reading {
   clock?: NodeClock;
   /** Asked of each frame's time range. */
   wanted?: (firstNs: number, lastNs: number) => boolean;
+  /** The tables that are needed, if not all. */
+  only?: readonly TableName[];
   /** Told, at the end, of what only decoding shows. */
   onDamage?: (damage: string[]) => void;
 }
 
-export function* readEvents(process: TracedProcess, { settings, clock, wanted, onDamage }: Reading): Generator<Batch> {
+export function* readEvents(
+  process: TracedProcess,
+  { settings, clock, wanted, only, onDamage }: Reading,
+): Generator<Batch> {
   const trace = new TraceFile(process.trace);
   const knownDamage = trace.damage.length;
   const name = kernelNamer(settings);
@@ -26,6 +31,7 @@ export function* readEvents(process: TracedProcess, { settings, clock, wanted, o
     for (const batch of trace.events(
       process.shiftNs,
       wanted && ((f) => wanted(aligned(f.firstNs), aligned(f.lastNs))),
+      only,
     )) {
       name(batch);
       if (clock) align(batch, clock);

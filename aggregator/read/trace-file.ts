@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { FrameKind, formatVersion } from '../../tables/records.ts';
 import { addon, type Decoder, type FramePlace, isDamage } from '../model/addon.ts';
-import { type Batch, tableLayouts } from '../model/batch.ts';
+import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 
@@ -13,6 +13,8 @@ interface Workspace {
   values: Float64Array;
 }
 const idleWorkspaces: Workspace[] = [];
+/** Stands for every column that is all 0. */
+let zeros = new Float64Array(0);
 
 export class TraceFile {
   readonly frames: FramePlace[];
@@ -26,7 +28,7 @@ export class TraceFile {
     this.descriptor = openSync(part.path, 'r');
     try {
       const { frames, damagedBytes } = addon().index(this.descriptor, part.offset, part.bytes);
-      this.frames = frames;
+      this.frames = placesOf(frames);
       if (damagedBytes > 0) this.damage.push(`${damagedBytes} bytes are cut short or damaged`);
     } catch (error) {
       closeSync(this.descriptor);
@@ -54,10 +56,17 @@ export class TraceFile {
     return info;
   }
 
-  /** The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times. */
-  *events(shiftNs = 0, wanted: (frame: FramePlace) => boolean = () => true): Generator<Batch> {
+  /**
+   * The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times.
+   * With `only`, the event frames' other tables are empty.
+   */
+  *events(
+    shiftNs = 0,
+    wanted: (frame: FramePlace) => boolean = () => true,
+    only?: readonly TableName[],
+  ): Generator<Batch> {
     for (const frame of this.frames) {
-      const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs);
+      const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, only);
       if (batch) yield batch;
     }
     const tail = this.newest(FrameKind.tail, shiftNs);
@@ -83,24 +92,29 @@ export class TraceFile {
     return undefined;
   }
 
-  private decode(frame: FramePlace, shiftNs: number): Batch | undefined {
+  private decode(frame: FramePlace, shiftNs: number, only?: readonly TableName[]): Batch | undefined {
     if (frame.version > formatVersion) return undefined;
-    const { workspace } = this;
-    const rows = this.unlessDamaged(frame, (body) => workspace.decoder.decode(body, this.texts));
-    if (!rows) return undefined;
-    const size = tableLayouts.reduce((sum, { columns }, table) => sum + rows[table] * columns.length, 0);
-    if (workspace.values.length < size) workspace.values = new Float64Array(Math.ceil(size * 1.25));
-    workspace.decoder.fill(workspace.values, shiftNs);
-    let at = 0;
-    const tables = tableLayouts.map(({ name, columns }, table) => {
-      if (rows[table] === 0) return [name, emptyTables[table]];
-      const views = columns.map((column) => {
-        at += rows[table];
-        return [column.name, workspace.values.subarray(at - rows[table], at)];
-      });
-      return [name, Object.fromEntries([['length', rows[table]], ...views])];
+    return this.unlessDamaged(frame, (body) => {
+      const { workspace } = this;
+      const rows = workspace.decoder.open(body, this.texts);
+      const size = tableLayouts.reduce((sum, { columns }, table) => sum + rows[table] * columns.length, 0);
+      if (workspace.values.length < size) workspace.values = new Float64Array(Math.ceil(size * 1.25));
+      const batch: Record<string, unknown> = { ...emptyBatch, texts: this.texts };
+      for (let table = 0, at = 0; table < rows.length; table++) {
+        const { name, columns } = tableLayouts[table];
+        const length = rows[table];
+        if (length === 0 || (only && !only.includes(name))) continue;
+        const unwritten = workspace.decoder.fill(table, workspace.values, at, shiftNs);
+        if (zeros.length < length) zeros = new Float64Array(2 * length);
+        const none = zeros.subarray(0, length);
+        const views: Record<string, unknown> = { ...emptyBatch[name], length };
+        for (let column = 0; column < columns.length; column++, at += length) {
+          views[columns[column].name] = (unwritten >> column) & 1 ? none : workspace.values.subarray(at, at + length);
+        }
+        batch[name] = views;
+      }
+      return batch as Batch;
     });
-    return Object.fromEntries([['texts', this.texts], ...tables]);
   }
 
   private unlessDamaged<Result>(frame: FramePlace, use: (body: Buffer) => Result): Result | undefined {
@@ -129,6 +143,28 @@ export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: Tr
 
 const byIndex = (a: FramePlace, b: FramePlace): number => a.index - b.index;
 
-const emptyTables = tableLayouts.map(({ columns }) =>
-  Object.fromEntries([['length', 0], ...columns.map(({ name }) => [name, new Float64Array(0)])]),
-);
+function placesOf(fields: Float64Array): FramePlace[] {
+  const frames: FramePlace[] = [];
+  for (let at = 0; at < fields.length; ) {
+    const next = (): number => fields[at++];
+    frames.push({
+      version: next(),
+      kind: next(),
+      index: next(),
+      offset: next(),
+      bytes: next(),
+      rows: next(),
+      firstNs: next(),
+      lastNs: next(),
+    });
+  }
+  return frames;
+}
+
+const emptyBatch = Object.fromEntries([
+  ['texts', []],
+  ...tableLayouts.map(({ name, columns }) => [
+    name,
+    Object.fromEntries([['length', 0], ...columns.map((column) => [column.name, zeros])]),
+  ]),
+]);

@@ -26,20 +26,18 @@ Napi::Value Index(const Napi::CallbackInfo& call) {
   };
   return Guarded(call.Env(), [&] {
     const TraceIndex index = IndexTrace(read, IntegerOf(call[2]));
-    auto frames = Napi::Array::New(call.Env(), index.frames.size());
-    uint32_t count = 0;
+    constexpr size_t kFields = 8;
+    auto frames = Napi::Float64Array::New(call.Env(), kFields * index.frames.size());
+    double* out = frames.Data();
     for (const auto& [envelope, body_offset] : index.frames) {
-      Napi::HandleScope scope(call.Env());
-      auto frame = Napi::Object::New(call.Env());
-      frame["version"] = static_cast<double>(envelope.version);
-      frame["kind"] = static_cast<double>(envelope.kind);
-      frame["index"] = static_cast<double>(envelope.index);
-      frame["offset"] = static_cast<double>(base + body_offset);
-      frame["bytes"] = static_cast<double>(envelope.body_bytes);
-      frame["rows"] = static_cast<double>(envelope.rows);
-      frame["firstNs"] = static_cast<double>(envelope.first_ns);
-      frame["lastNs"] = static_cast<double>(envelope.last_ns);
-      frames[count++] = frame;
+      *out++ = envelope.version;
+      *out++ = envelope.kind;
+      *out++ = envelope.index;
+      *out++ = base + body_offset;
+      *out++ = envelope.body_bytes;
+      *out++ = envelope.rows;
+      *out++ = envelope.first_ns;
+      *out++ = envelope.last_ns;
     }
     auto result = Napi::Object::New(call.Env());
     result["frames"] = frames;
@@ -54,7 +52,7 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
 
   static Napi::Function Define(Napi::Env env) {
     return DefineClass(env, "Decoder",
-                       {InstanceMethod<&Decoder::Info>("info"), InstanceMethod<&Decoder::Decode>("decode"),
+                       {InstanceMethod<&Decoder::Info>("info"), InstanceMethod<&Decoder::Open>("open"),
                         InstanceMethod<&Decoder::Fill>("fill"), InstanceMethod<&Decoder::ForgetTexts>("forgetTexts")});
   }
 
@@ -66,9 +64,9 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
     });
   }
 
-  Napi::Value Decode(const Napi::CallbackInfo& call) {
+  Napi::Value Open(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
-      decoder_.DecodeTables(BytesOf(call[0]));
+      decoder_.OpenTables(BytesOf(call[0]));
       auto texts = call[1].As<Napi::Array>();
       ids_.assign(1, 0);
       for (size_t local = 1; local < decoder_.texts().size(); local++) {
@@ -86,27 +84,13 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
     });
   }
 
-  void Fill(const Napi::CallbackInfo& call) {
-    auto target = call[0].As<Napi::Float64Array>();
-    const double shift_ns = call[1].As<Napi::Number>();
-    double* out = target.Data();
-    const double* end = out + target.ElementLength();
-    for (size_t table = 0; table < kTableCount; table++) {
-      const size_t rows = decoder_.rows(table);
-      for (size_t index = 0; rows > 0 && index < kTables[table].column_count; index++, out += rows) {
-        if (rows > static_cast<size_t>(end - out)) throw Napi::RangeError::New(call.Env(), "the array is too short");
-        const uint64_t* values = decoder_.column(table, index);
-        const ColumnType type = kTables[table].columns[index].type;
-        if (type == ColumnType::kReal) {
-          std::memcpy(out, values, rows * sizeof *out);
-        } else if (type == ColumnType::kText) {
-          for (size_t row = 0; row < rows; row++) out[row] = ids_.at(values[row]);
-        } else {
-          const double shift = IsTime(type) ? shift_ns : 0;
-          for (size_t row = 0; row < rows; row++) out[row] = static_cast<int64_t>(values[row]) + shift;
-        }
-      }
-    }
+  Napi::Value Fill(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] {
+      const size_t table = IntegerOf(call[0]), at = IntegerOf(call[2]);
+      if (table >= kTableCount) throw std::out_of_range("there is no such table");
+      double* out = ElementsOf<double>(call[1], at + decoder_.rows(table) * kTables[table].column_count) + at;
+      return Napi::Number::New(call.Env(), decoder_.DecodeTable(table, ids_.data(), call[3].As<Napi::Number>(), out));
+    });
   }
 
   void ForgetTexts(const Napi::CallbackInfo&) {

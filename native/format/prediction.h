@@ -13,9 +13,11 @@ enum class Prediction : uint8_t {
   kSameKey,      // the last row whose key columns hash to the same slot
 };
 
-// Remembers a column's last value for each key. Writer and reader must fill it alike.
+// Remembers a column's last value for each key. The decoder fills its own alike, a column at a time.
 class KeyedHistory {
  public:
+  static constexpr int kSlotBits = 10;
+  static constexpr uint64_t kMultiplier = 0x9E3779B97F4A7C15u;
   KeyedHistory(const uint64_t* table, size_t stride, uint32_t key_mask) {
     for (size_t column = 0; column < 32; column++) {
       if (key_mask >> column & 1) keys_[key_count_++] = table + column * stride;
@@ -24,12 +26,11 @@ class KeyedHistory {
 
   uint64_t& ForRow(size_t row) {
     uint64_t hash = 0;
-    for (size_t key = 0; key < key_count_; key++) hash = (hash + keys_[key][row]) * 0x9E3779B97F4A7C15u;
+    for (size_t key = 0; key < key_count_; key++) hash = (hash + keys_[key][row]) * kMultiplier;
     return last_[hash >> (64 - kSlotBits)];
   }
 
  private:
-  static constexpr int kSlotBits = 10;
   const uint64_t* keys_[32];
   size_t key_count_ = 0;
   uint64_t last_[1 << kSlotBits] = {};

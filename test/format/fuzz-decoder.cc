@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <string>
 
 #include "format/decoder.h"
@@ -11,23 +12,17 @@
 
 namespace {
 
-// Touches all that the addon would.
-uint64_t Decode(std::string_view frame) {
+// Does all that the addon would, into arrays of the exact size.
+void Decode(std::string_view frame) try {
   static rhpc::FrameDecoder decoder;
-  uint64_t sum = 0;
-  try {
-    decoder.DecodeTables(frame);
-  } catch (const rhpc::DamagedFrame&) {
-    return 0;
-  }
+  decoder.OpenTables(frame);
+  std::vector<double> text_ids;
+  for (const std::string_view text : decoder.texts()) text_ids.push_back(std::string(text).size());
   for (size_t table = 0; table < rhpc::kTableCount; table++) {
-    for (size_t index = 0; decoder.rows(table) && index < rhpc::kTables[table].column_count; index++) {
-      const uint64_t last = decoder.column(table, index)[decoder.rows(table) - 1];
-      const bool is_text = rhpc::kTables[table].columns[index].type == rhpc::ColumnType::kText;
-      sum += is_text ? std::string(decoder.texts().at(last)).size() : last;
-    }
+    const std::unique_ptr<double[]> values(new double[decoder.rows(table) * rhpc::kTables[table].column_count]);
+    decoder.DecodeTable(table, text_ids.data(), 0, values.get());
   }
-  return sum;
+} catch (const rhpc::DamagedFrame&) {
 }
 
 }  // namespace

@@ -10,20 +10,40 @@ import { type Plan, ranksOfTask } from '../plan.ts';
 import { blocksOf, readBlocks, type Spill } from '../spill.ts';
 import { Segment, segmentDoubles } from './sweep.ts';
 
+/** A longer path is followed piece by piece. */
+const mostSegmentsHeld = 1 << 18;
+
 export function followPath(
   plan: Plan,
   { path, clocks }: { path: Spill; clocks: NodeClock[] },
   task: number,
 ): PathActivities {
-  const byRank = new Map<number, Stretches[]>();
-  for (const [{ doubles }, bytes] of readBlocks(path, blocksOf(path, task), 'backwards')) {
-    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles) {
-      const hostAndGpu = entry(byRank, doubles[at + Segment.rank], () => [new Stretches(), new Stretches()]);
-      hostAndGpu[doubles[at + Segment.onGpu]].add(doubles[at + Segment.start], doubles[at + Segment.end]);
-    }
-  }
-
   const activities: PathActivities = new Map();
+  const byRank = new Map<number, Stretches[]>();
+  let held = 0;
+  for (const [{ doubles }, bytes] of readBlocks(path, blocksOf(path, task), 'backwards')) {
+    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles, held++) {
+      const hostAndGpu = entry(byRank, doubles[at + Segment.rank] | 0, newStretches);
+      hostAndGpu[doubles[at + Segment.onGpu] | 0].add(doubles[at + Segment.start], doubles[at + Segment.end]);
+    }
+    if (held < mostSegmentsHeld) continue;
+    follow(plan, clocks, task, byRank, activities);
+    byRank.clear();
+    held = 0;
+  }
+  follow(plan, clocks, task, byRank, activities);
+  return activities;
+}
+
+const newStretches = (): Stretches[] => [new Stretches(), new Stretches()];
+
+function follow(
+  plan: Plan,
+  clocks: NodeClock[],
+  task: number,
+  byRank: Map<number, Stretches[]>,
+  activities: PathActivities,
+): void {
   for (const processes of ranksOfTask(plan, task)) {
     const stretches = byRank.get(processes[0].rank);
     if (!stretches) continue;
@@ -36,12 +56,16 @@ export function followPath(
           fromNs = lastNs;
           return within.some((one) => one.overlap(startNs, lastNs) > 0);
         };
-        yield* readEvents(process, { settings: plan.settings, clock: clocks[process.node], wanted });
+        yield* readEvents(process, {
+          settings: plan.settings,
+          clock: clocks[process.node],
+          wanted,
+          only: ['call', 'kernel'],
+        });
         const state = readState(process, clocks[process.node]);
         if (state) yield state;
       }
     }
     addPathActivities(activities, read, stretches[0], stretches[1]);
   }
-  return activities;
 }

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../analyse/profile.ts';
-import { addTotals, emptyTotals, type JobTotals, totalsOfRank } from '../../analyse/totals.ts';
+import { addRank, emptyTotals, type JobTotals } from '../../analyse/totals.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
@@ -10,12 +10,13 @@ import { addon } from '../../model/addon.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { LooseEnds } from '../../model/matches.ts';
+import { entry } from '../../model/numbers.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
 import type { SpillFile } from '../spill.ts';
 
 export interface ScannedRank extends RankFigures {
-  split: Omit<RankProfile['split'], 'exposedByBin'>;
+  split: RankProfile['split'];
   /** Where its activities and gauges lie, for `loadProfile`. */
   profile: { path: string; offset: number; bytes: number };
 }
@@ -52,14 +53,14 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     const profile = profiler.finish();
     const stored = serialize({ activities: profile.activities, gauges: profile.gauges });
     writeFileSync(profiles, stored);
-    const { exposedByBin, ...split } = profile.split;
-    const unlinkedKernels = profile.figures.unlinkedKernels + orphanKernels;
-    result.ranks.push({ ...profile.figures, unlinkedKernels, split, profile: { path, offset, bytes: stored.length } });
+    const { figures, split, exposedByBin } = profile;
+    figures.unlinkedKernels += orphanKernels;
+    result.ranks.push(Object.assign(figures, { split, profile: { path, offset, bytes: stored.length } }));
     offset += stored.length;
-    addTotals(result.totals, totalsOfRank(profile));
+    addRank(result.totals, profile);
     const row = Math.floor(profile.figures.rank / plan.ranksPerRow);
-    const before = result.exposedNs.get(row);
-    result.exposedNs.set(row, before ? exposedByBin.map((ns, bin) => ns + before[bin]) : exposedByBin);
+    const bins = entry(result.exposedNs, row, () => new Float64Array(exposedByBin.length));
+    for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
   closeSync(profiles);
   return { ...result, spill: { path: spillPath, blocks: spill.close() }, catalogue: context.catalogue.items() };
@@ -80,24 +81,24 @@ function scanRank(
     const ownsKernels = !processes.some((other) => isTwin(process, other));
     const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), endpoints));
     const damage: string[] = [];
-    profiler.beginProcess(process);
+    const own = profiler.beginProcess(process);
     for (const batch of readEvents(process, { settings, onDamage: (found) => damage.push(...found) })) {
-      profiler.add(batch);
-      endpoints.add(batch, profiler.places);
+      endpoints.add(batch, own.add(batch));
+      profiler.addReadings(batch, process);
       if (ownsKernels) endpoints.addKernels(batch.kernel);
-      for (const feedUntil of twinsKernels) feedUntil(profiler.lastCallEndNs);
+      for (const feedUntil of twinsKernels) feedUntil(own.lastCallEndNs);
     }
     for (const feedUntil of twinsKernels) feedUntil(Number.POSITIVE_INFINITY);
     const state = readState(process);
     if (state) {
-      profiler.addOpen(state);
+      own.addOpen(state);
       const { call, texts } = state;
       const placeOf = (name: number, row: number): number =>
         context.catalogue.place({ name: texts[name], site: texts[call.site[row]] });
       endpoints.addOpen(state, Int32Array.from(call.name, placeOf));
     }
     const { communicators, orphanKernels } = endpoints.finish();
-    const { lastCall, lastCallEndNs } = profiler;
+    const { lastCall, lastCallEndNs } = own;
     const last = lastCall ? { name: lastCall.name, site: lastCall.site, endNs: lastCallEndNs } : null;
     results.push({ damage, progress: { lastCall: last, communicators } });
     orphans += orphanKernels;
