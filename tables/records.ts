@@ -259,4 +259,5 @@ export const formatLimits = {
   frameValues: 8 << 20,
   textBytes: 1 << 20,
   ranks: 1 << 20,
+  infoDepth: 200,
 } as const;

@@ -18,7 +18,12 @@ Rows RowsOf(Napi::Value value, Napi::Value places) {
   const auto batch = value.As<Napi::Object>();
   const Table call(batch.Get("call")), message(batch.Get("message")), collective(batch.Get("collective"));
   Rows rows{};
-  rows.call = {call.length,     call["start"], call["end"], call["thread"], call["repeats"], call["idle"],
+  rows.call = {call.length,
+               call["start"],
+               call["end"],
+               call["thread"],
+               call["repeats"],
+               call["idle"],
                ElementsOf<int32_t>(places, call.length)};
   if (message.length > 0) {
     rows.message = {message.length, message["call"],     message["communicator"], message["flags"], message["peer"],
@@ -167,9 +172,10 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
   }
 
   static Napi::Function Define(Napi::Env env) {
-    return DefineClass(env, "Join",
-                       {InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
-                        InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
+    return DefineClass(
+        env, "Join",
+        {InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
+         InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
   }
 
  private:

@@ -59,7 +59,7 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
  private:
   Napi::Value Info(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
-      const std::string_view json = decoder_.Decompress(BytesOf(call[0]));
+      const std::string_view json = decoder_.DecodeInfo(BytesOf(call[0]));
       return Napi::String::New(call.Env(), json.data(), json.size());
     });
   }

@@ -69,6 +69,24 @@ std::string_view FrameDecoder::Decompress(std::string_view compressed) {
   return {body_.data(), got};
 }
 
+std::string_view FrameDecoder::DecodeInfo(std::string_view compressed) {
+  const std::string_view json = Decompress(compressed);
+  int64_t depth = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < json.size(); at++) {
+    const char letter = json[at];
+    if (letter == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      at += letter == '\\';
+    } else {
+      depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
+      Require(depth <= static_cast<int64_t>(kMaxInfoDepth), "it is nested deeper than the format allows");
+    }
+  }
+  return json;
+}
+
 void FrameDecoder::OpenTables(std::string_view compressed) {
   for (Table& table : tables_) table.rows = 0;
   used_values_ = 0;

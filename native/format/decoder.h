@@ -24,7 +24,8 @@ class FrameDecoder {
   FrameDecoder(const FrameDecoder&) = delete;
   FrameDecoder& operator=(const FrameDecoder&) = delete;
 
-  std::string_view Decompress(std::string_view compressed);
+  // An info frame's JSON, which is nested no deeper than a parser can afford.
+  std::string_view DecodeInfo(std::string_view compressed);
 
   // Checks the frame's layout and finds its texts and tables. Tables that this release does not know are skipped.
   void OpenTables(std::string_view compressed);
@@ -51,6 +52,7 @@ class FrameDecoder {
     std::array<Column, 32> columns;
   };
 
+  std::string_view Decompress(std::string_view compressed);
   uint64_t TakeVarint();
   std::string_view TakeBytes(uint64_t count);
   void TakeTable();

@@ -67,14 +67,14 @@ inline void Store(const Endpoint& one, SpillWriter& spill, size_t partition) {
   const auto whole = [](double value) -> uint64_t { return static_cast<int64_t>(value); };
   uint64_t words[5] = {};
   const uint64_t before = one.since_ns == -kNever ? 0 : whole(one.called_ns - one.since_ns) + 1;
-  const uint64_t beyond =
-      Flags::Put(words, one.flags) | Shape::Put(words, one.shape) | Called::Put(words, whole(one.called_ns)) |
-      Member::Put(words, one.member) | AfterPeerOrRoot::Put(words, one.peer_or_root + 1u) |
-      Thread::Put(words, one.thread) | Place::Put(words, one.place) | Sequence::Put(words, one.sequence) |
-      AfterTagOrCount::Put(words, one.tag_or_count + 1u) | Communicator::Put(words, one.communicator) |
-      Bytes::Put(words, whole(one.bytes)) | InStepBefore::Put(words, before) |
-      ToStart::Put(words, whole(one.start_ns - one.called_ns)) |
-      Length::Put(words, one.end_ns == kNever ? UINT64_MAX : whole(one.end_ns - one.start_ns));
+  const uint64_t beyond = Flags::Put(words, one.flags) | Shape::Put(words, one.shape) |
+                          Called::Put(words, whole(one.called_ns)) | Member::Put(words, one.member) |
+                          AfterPeerOrRoot::Put(words, one.peer_or_root + 1u) | Thread::Put(words, one.thread) |
+                          Place::Put(words, one.place) | Sequence::Put(words, one.sequence) |
+                          AfterTagOrCount::Put(words, one.tag_or_count + 1u) |
+                          Communicator::Put(words, one.communicator) | Bytes::Put(words, whole(one.bytes)) |
+                          InStepBefore::Put(words, before) | ToStart::Put(words, whole(one.start_ns - one.called_ns)) |
+                          Length::Put(words, one.end_ns == kNever ? UINT64_MAX : whole(one.end_ns - one.start_ns));
   if (beyond != 0 || one.share != 1 || one.since_ns > one.called_ns) return StoreWhole(one, spill, partition);
   auto* out = reinterpret_cast<uint64_t*>(spill.Add(partition));
   for (size_t word = 0; word < 5; word++) out[word] = words[word];

@@ -1,4 +1,5 @@
-// Turns one process's `message` and `collective` rows into endpoints: a post joined to its completion, or to its kernel.
+// Turns one process's `message` and `collective` rows into endpoints: a post joined to its completion, or to its
+// kernel.
 #pragma once
 #include <deque>
 #include <map>

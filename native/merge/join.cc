@@ -112,34 +112,35 @@ void Join::GrowSlots() {
 
 [[gnu::always_inline]] inline void Join::Put(Entry entry, const EndpointColumns& out, size_t row) {
   const Renumbering& numbers = renumberings_[entry.file];
-  Fetch(RecordOf(entry), [&](Endpoint one) __attribute__((always_inline)) {
-    const Renumbering::Thread thread = numbers.threads[one.thread];
-    if (!clocks_.empty()) {
-      Clock& clock = clocks_.at(thread.node);
-      one.since_ns = clock.Align(one.since_ns);
-      one.called_ns = clock.Align(one.called_ns);
-      one.start_ns = clock.Align(one.start_ns);
-      one.end_ns = clock.Align(one.end_ns);
-    }
-    out.called_ns[row] = one.called_ns;
-    out.ready_ns[row] = one.flags & EndpointFlag::kOnGpu ? one.start_ns : one.called_ns;
-    out.start_ns[row] = one.start_ns;
-    out.end_ns[row] = one.end_ns;
-    out.since_ns[row] = one.since_ns;
-    out.bytes[row] = one.bytes;
-    out.share[row] = one.share;
-    out.flags[row] = one.flags;
-    out.rank[row] = thread.rank;
-    out.node[row] = thread.node;
-    out.thread[row] = thread.number;
-    out.communicator[row] = numbers.communicators[one.communicator];
-    out.place[row] = one.place < numbers.places.size() ? numbers.places[one.place] : 0;
-    out.shape[row] = one.flags & EndpointFlag::kCollective ? numbers.shapes.at(one.shape) : 0;
-    out.sequence[row] = one.sequence;
-    out.member[row] = one.member;
-    out.peer_or_root[row] = one.peer_or_root;
-    out.tag_or_count[row] = one.tag_or_count;
-  });
+  Fetch(
+      RecordOf(entry), [&](Endpoint one) __attribute__((always_inline)) {
+        const Renumbering::Thread thread = numbers.threads[one.thread];
+        if (!clocks_.empty()) {
+          Clock& clock = clocks_.at(thread.node);
+          one.since_ns = clock.Align(one.since_ns);
+          one.called_ns = clock.Align(one.called_ns);
+          one.start_ns = clock.Align(one.start_ns);
+          one.end_ns = clock.Align(one.end_ns);
+        }
+        out.called_ns[row] = one.called_ns;
+        out.ready_ns[row] = one.flags & EndpointFlag::kOnGpu ? one.start_ns : one.called_ns;
+        out.start_ns[row] = one.start_ns;
+        out.end_ns[row] = one.end_ns;
+        out.since_ns[row] = one.since_ns;
+        out.bytes[row] = one.bytes;
+        out.share[row] = one.share;
+        out.flags[row] = one.flags;
+        out.rank[row] = thread.rank;
+        out.node[row] = thread.node;
+        out.thread[row] = thread.number;
+        out.communicator[row] = numbers.communicators[one.communicator];
+        out.place[row] = one.place < numbers.places.size() ? numbers.places[one.place] : 0;
+        out.shape[row] = one.flags & EndpointFlag::kCollective ? numbers.shapes.at(one.shape) : 0;
+        out.sequence[row] = one.sequence;
+        out.member[row] = one.member;
+        out.peer_or_root[row] = one.peer_or_root;
+        out.tag_or_count[row] = one.tag_or_count;
+      });
 }
 
 size_t Join::NextMessages(const EndpointColumns& columns, size_t capacity) {

@@ -1,5 +1,7 @@
 // Jobs of one rank a node whose true times are known, as the clock solver sees them.
-import { alignTime, ClockEvidence, solveClocks } from '../../aggregator/align/index.ts';
+import { alignTime, ClockEvidence, solveClocks, Witnesses } from '../../aggregator/align/index.ts';
+import { makeColumns } from '../../aggregator/match/join.ts';
+import { operations } from '../../tables/operations.ts';
 
 export function seeded(seed) {
   let state = seed >>> 0;
@@ -25,7 +27,16 @@ export class Simulation {
     Object.assign(this, { readers, endNs, random });
     const processes = readers.map((_, node) => ({ rank: node, node, info: { origin: { real_ns: '0' } } }));
     this.job = { nodes: readers.map((_, node) => ({ host: `node${node}` })), processes, endNs };
-    this.communicator = { key: 1, library: 'mpi', size: readers.length, known: true, ranks: [...readers.keys()] };
+    const communicators = [{ key: 1, size: readers.length, known: true, ranks: [...readers.keys()] }];
+    this.matches = {
+      sides: makeColumns(readers.length + 1),
+      ends: Int32Array.of(readers.length),
+      catalogue: { communicators, shapes: [{ operation: 'allreduce' }] },
+      operations: [operations.allreduce],
+      isRccl: Uint8Array.of(0),
+    };
+    this.matches.sides.bytes.fill(8);
+    this.matches.sides.peerOrRoot.fill(-1);
     this.evidence = new ClockEvidence(this.job);
     this.sent = [];
   }
@@ -35,29 +46,32 @@ export class Simulation {
     return 2000 + 3000 * this.random() + (this.random() < 0.05 ? 1e6 * this.random() : 0);
   }
 
-  endpoint(node, startNs, endNs) {
-    const [readyNs, leftNs] = [startNs, endNs].map((ns) => Math.round(this.readers[node](ns)));
-    return { node, member: node, readyNs, endNs: leftNs, bytes: 8, onGpu: false, root: -1 };
+  /** Fills a row of the matches. */
+  endpoint(row, node, startNs, endNs) {
+    const { sides } = this.matches;
+    sides.readyNs[row] = Math.round(this.readers[node](startNs));
+    sides.endNs[row] = Math.round(this.readers[node](endNs));
+    sides.node[row] = sides.member[row] = node;
   }
 
   message(from, to, ns, latencyNs = this.latency()) {
-    const [send, receive] = [this.endpoint(from, ns, ns), this.endpoint(to, ns, ns + latencyNs)];
-    this.evidence.addMessage({ communicator: this.communicator, send, receive, uncertain: false });
-    if (this.sent.length < 1e6) this.sent.push(from, send.readyNs, to, receive.endNs);
+    const { readyNs, endNs } = this.matches.sides;
+    this.endpoint(0, from, ns, ns);
+    this.endpoint(1, to, ns, ns + latencyNs);
+    this.witnesses().addMessages(this.matches, 2);
+    if (this.sent.length < 1e6) this.sent.push(from, readyNs[0], to, endNs[1]);
   }
 
   /** `earlyNs(node)` is how long before `ns` a node enters. They all leave `transferNs` and a latency after it. */
-  allreduce(ns, earlyNs, transferNs = 0, more = {}) {
-    const members = this.readers.map((_, node) =>
-      this.endpoint(node, ns - earlyNs(node), ns + transferNs + this.latency()),
-    );
-    this.evidence.addCollective({
-      communicator: this.communicator,
-      operation: 'allreduce',
-      members,
-      matched: true,
-      ...more,
-    });
+  allreduce(ns, earlyNs, transferNs = 0) {
+    for (const node of this.readers.keys())
+      this.endpoint(node, node, ns - earlyNs(node), ns + transferNs + this.latency());
+    this.witnesses().addCollectives(this.matches, this.readers.length);
+  }
+
+  witnesses() {
+    if (this.atHand?.evidence !== this.evidence) this.atHand = new Witnesses(this.job, this.evidence);
+    return this.atHand;
   }
 
   /** The clocks, each one's greatest true error from `fromNs` to `toNs`, and how many messages run backwards. */

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { alignTime, ClockEvidence, solveClocks } from '../../aggregator/align/index.ts';
+import { operations } from '../../tables/operations.ts';
 import { Simulation, seeded, skewedClocks } from './simulation.ts';
 
 const second = 1e9;
@@ -104,16 +105,15 @@ test('one-way messages give no bound, but none arrives before it was sent', () =
 });
 
 test('the ends of broadcasts, RCCL calls without kernels and mismatched collectives anchor nothing', () => {
-  for (const more of [
-    { operation: 'bcast' },
-    { matched: false },
-    { communicator: { key: 2, library: 'rccl', size: 2, known: true, ranks: [0, 1] } },
-  ]) {
-    const { clocks } = simulate(2, second, 10e6, (simulation, ns) =>
-      simulation.allreduce(ns, () => 0, 0, more),
-    ).solve();
-    expect(clocks[1].errorNs).toBeNull();
-  }
+  const boundAfter = (change) =>
+    simulate(2, second, 10e6, (simulation, ns) => {
+      change(simulation.matches);
+      simulation.allreduce(ns, () => 0);
+    }).solve().clocks[1].errorNs;
+  expect(boundAfter(() => {})).not.toBeNull();
+  expect(boundAfter((matches) => matches.operations.fill(operations.bcast))).toBeNull();
+  expect(boundAfter((matches) => matches.sides.bytes.fill(16, 1))).toBeNull();
+  expect(boundAfter((matches) => matches.isRccl.fill(1))).toBeNull();
 });
 
 test('a message that contradicts the rest shows in the bound', () => {

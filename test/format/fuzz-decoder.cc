@@ -15,6 +15,7 @@ namespace {
 // Does all that the addon would, into arrays of the exact size.
 void Decode(std::string_view frame) try {
   static rhpc::FrameDecoder decoder;
+  decoder.DecodeInfo(frame);
   decoder.OpenTables(frame);
   std::vector<double> text_ids;
   for (const std::string_view text : decoder.texts()) text_ids.push_back(std::string(text).size());

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Coverage } from '../../aggregator/analyse/coverage.ts';
-import { RadixSorter } from '../../aggregator/analyse/sort.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -110,35 +109,24 @@ test('coverage counts each moment once', () => {
     fc.array(fc.tuple(fc.nat(90), fc.nat(9)), { maxLength: 400, size: 'max' }),
     (intervals) => {
       const coverage = new Coverage({ bins: 4, binNs: 25 });
+      const byRows = new Coverage({ bins: 4, binNs: 25 });
+      const column = (of) => Float64Array.from(intervals, of);
+      byRows.addRows(
+        column(([start, length]) => start + length),
+        column(([, length]) => length),
+        0,
+        intervals.length,
+      );
       const covered = new Set();
       for (const [start, length] of intervals) {
         coverage.add(start, start + length);
         for (let ns = start; ns < start + length; ns++) covered.add(ns);
       }
-      expect([...coverage.finish()]).toEqual(
-        [0, 1, 2, 3].map((bin) => [...covered].filter((ns) => Math.floor(ns / 25) === bin).length),
-      );
+      const expected = [0, 1, 2, 3].map((bin) => [...covered].filter((ns) => Math.floor(ns / 25) === bin).length);
+      expect([[...coverage.finish()], [...byRows.finish()]]).toEqual([expected, expected]);
     },
   );
   fc.assert(property, { seed: 2, numRuns: 60 });
-});
-
-test('the radix sort orders whole numbers and keeps equal ones in place', () => {
-  const sorter = new RadixSorter();
-  const property = fc.property(
-    fc.array(
-      fc.oneof(
-        fc.nat(5),
-        fc.integer(),
-        fc.maxSafeNat().map((value) => Math.floor(value / 2)),
-      ),
-    ),
-    (values) => {
-      const expected = [...values.keys()].sort((a, b) => values[a] - values[b]);
-      expect([...sorter.order(Float64Array.from(values), 0, 1, values.length)]).toEqual(expected);
-    },
-  );
-  fc.assert(property, { seed: 3, numRuns: 100 });
 });
 
 test.each([

@@ -1,0 +1,136 @@
+// What passes through the addon and the scratch files comes back as it went in.
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { alignTime } from '../../aggregator/align/index.ts';
+import { Stretches } from '../../aggregator/analyse/stretches.ts';
+import { withMerge } from '../../aggregator/merge/merge.ts';
+import { blocksOf, bytesOf, gatherSpill, Records, RecordWriter } from '../../aggregator/merge/spill.ts';
+import { addon, clockOf } from '../../aggregator/model/addon.ts';
+import { Api, MessageFlag } from '../../tables/records.ts';
+import { communicator, traceOf } from '../support/jobs.ts';
+import { scratchFolder } from '../support/traces.ts';
+
+const { posted, completed, receive } = MessageFlag;
+
+/** Whole numbers up to 2^bits, mostly just around a power of two. */
+const upTo = (bits) =>
+  fc
+    .tuple(fc.nat(bits), fc.integer({ min: -2, max: 1 }))
+    .map(([power, off]) => Math.max(0, Math.min(2 ** bits, 2 ** power + off)));
+
+test('a message keeps every field, however large', async () => {
+  const message = fc.record({
+    gap: upTo(42),
+    toStart: upTo(36),
+    length: upTo(36),
+    bytes: upTo(40),
+    tag: upTo(30),
+    sequence: upTo(31),
+  });
+  const samples = fc.sample(message, { seed: 5, numRuns: 3000 });
+  const folder = scratchFolder();
+  const expected = [];
+  for (const rank of [0, 1]) {
+    const writer = traceOf(folder, rank, 2);
+    let now = 0;
+    for (const [index, { gap, toStart, length, bytes, tag, sequence }] of samples.entries()) {
+      const [calledNs, startNs, endNs] = [now + gap, now + gap + toStart, now + gap + toStart + length];
+      const row = {
+        communicator: communicator([0, 1], rank),
+        peer: 1 - rank,
+        tag,
+        sequence: sequence + 1,
+        bytes,
+        request: index + 1,
+      };
+      const call = (start, end) =>
+        writer.add('call', { start, end, thread: 7 + (index % 3), api: Api.mpi, name: 'MPI_Any' });
+      writer.add('message', { ...row, call: call(calledNs, calledNs), flags: posted | (rank * receive) });
+      writer.add('message', { ...row, call: call(startNs, endNs), flags: completed | (rank * receive) });
+      now = endNs;
+      expected.push([rank, 7 + (index % 3), tag, sequence + 1, calledNs, startNs, endNs, bytes].join());
+    }
+    writer.close();
+  }
+  const found = await withMerge([folder], {}, (merge) =>
+    Array.from(merge.messages(), ({ tag, sequence, send, receive }) =>
+      [send, receive].map((end) =>
+        [end.rank, end.thread, tag, sequence, end.calledNs, end.startNs, end.endNs, end.bytes].join(),
+      ),
+    ),
+  );
+  expect(found.flat().sort()).toEqual(expected.sort());
+});
+
+test('records come back by partition, in order of time, and equal ones in the order written', async () => {
+  const time = fc.oneof(fc.nat(5), fc.integer(), upTo(51));
+  const folder = scratchFolder();
+  for (const [files, count] of [
+    [1, 0],
+    [1, 1],
+    [3, 50],
+    [2, 20_000],
+  ]) {
+    const times = fc.sample(time, { seed: count, numRuns: files * count });
+    const written = Array.from({ length: files }, (_, file) => {
+      const writer = new RecordWriter(join(folder, `${count}-${file}`), 3, 24);
+      for (let index = file * count; index < (file + 1) * count; index++) {
+        writer.records.doubles.set([index, times[index]], 3 * writer.reserve(index % 3));
+      }
+      return writer.close();
+    });
+    const spill = gatherSpill(written, 3);
+    const sorter = new (addon().Sorter)(spill.paths, 24, 8);
+    for (const partition of [0, 1, 2]) {
+      const records = new Records(bytesOf(blocksOf(spill, partition)));
+      await sorter.load(blocksOf(spill, partition), records.bytes);
+      const expected = [...times.keys()].filter((index) => index % 3 === partition).sort((a, b) => times[a] - times[b]);
+      expect([...records.doubles.filter((_, at) => at % 3 === 0)]).toEqual(expected);
+    }
+  }
+});
+
+test('a full scratch disk is told by its code', () => {
+  const writer = new RecordWriter('/dev/full', 1, 8);
+  writer.reserve(0);
+  expect(() => writer.close()).toThrow(expect.objectContaining({ code: 'ENOSPC' }));
+});
+
+test('the addon aligns times to the very values of alignTime', () => {
+  const knot = fc.tuple(fc.integer({ min: 1e8, max: 3e8 }), fc.double({ min: -4e7, max: 4e7, noNaN: true }));
+  const times = fc.array(fc.oneof(fc.integer({ min: -1e9, max: 4e9 }), fc.constant(Number.POSITIVE_INFINITY)));
+  const property = fc.property(fc.array(knot, { minLength: 1 }), times, (knots, values) => {
+    let ns = -2e8;
+    const knotsNs = knots.map(([stepNs]) => {
+      ns += stepNs;
+      return ns;
+    });
+    const clock = { knotsNs, correctionsNs: knots.map(([, correction]) => correction) };
+    const aligned = Float64Array.from([...values, ...knotsNs]);
+    addon().align(clockOf(clock), aligned);
+    expect([...aligned]).toEqual([...values, ...knotsNs].map((one) => alignTime(clock, one) + 0));
+  });
+  fc.assert(property, { seed: 6, numRuns: 200 });
+});
+
+test('stretches tell what they cover before times in any order', () => {
+  const property = fc.property(
+    fc.array(fc.tuple(fc.nat(3), fc.nat(4))),
+    fc.array(fc.integer({ min: -2, max: 80 })),
+    (pieces, times) => {
+      const stretches = new Stretches();
+      const covered = [];
+      let now = 0;
+      for (const [gap, length] of pieces) {
+        stretches.add(now + gap, now + gap + length);
+        for (let ns = 0; ns < length; ns++) covered.push(now + gap + ns);
+        now += gap + length;
+      }
+      const sums = new Float64Array(times.length);
+      stretches.addCoveredBefore(Float64Array.from(times), sums);
+      expect([...sums]).toEqual(times.map((time) => covered.filter((ns) => ns < time).length));
+    },
+  );
+  fc.assert(property, { seed: 7, numRuns: 200 });
+});
