@@ -18,7 +18,7 @@ try {
   await compile(tools);
   await addNode(tools);
   addOptionalPackages();
-  await checkGlibc(tools);
+  await checkBinaries(tools);
   const archive = resolve(`${name}-linux-${machine}.tar.gz`);
   await execa('tar', ['--create', '--gzip', '--owner=0', '--group=0', '--file', archive, name], { cwd: work });
   console.log(`${archive}\nUnpack it anywhere, and put ${name}/bin on PATH.`);
@@ -92,7 +92,8 @@ function addOptionalPackages(): void {
   }
 }
 
-async function checkGlibc(tools: string): Promise<void> {
+/** None may need a newer glibc, or look for libraries in a folder of this machine. */
+async function checkBinaries(tools: string): Promise<void> {
   const { stdout } = await execa('find', [root, '-type', 'f', '-size', '+4k']);
   for (const file of stdout.split('\n')) {
     const { stdout: headers } = await execa(tool(tools, 'objdump'), ['-p', file], { reject: false });
@@ -100,5 +101,8 @@ async function checkGlibc(tools: string): Promise<void> {
       .match(/(?<=GLIBC_)2\.\d+/g)
       ?.find((version) => version.localeCompare(oldestGlibc, 'en', { numeric: true }) > 0);
     if (newer) throw new Error(`${file} needs glibc ${newer}`);
+    const searched = [...headers.matchAll(/^ +R(?:UN)?PATH +(.*)/gm)].flatMap(([, folders]) => folders.split(':'));
+    const fixed = searched.find((folder) => !folder.startsWith('$ORIGIN'));
+    if (fixed) throw new Error(`${file} looks for libraries in ${fixed}`);
   }
 }

@@ -8,12 +8,18 @@ import { anyMpi, mpiEnvironment } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 import { sumWith, writtenSummary } from './support.ts';
 
+/** Words that drop root's rights. None if there are no such rights, or if nobody else may run this Node. */
+async function asNobody() {
+  const words = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
+  return (await run([...words, process.execPath, '--version'])).failed ? [] : words;
+}
+
 test('a missing compiler is named', async () => {
   const { stderr, exitCode } = await run(['sh', installed('build/check-tools')], { env: { CXX: 'absent++ -O2' } });
   expect([stderr, exitCode]).toEqual([expect.stringContaining('PATH lacks: absent++.'), 1]);
 });
 
-test("npm pack's files run the main job from a read-only prefix, through a link on PATH, with no node_modules", async () => {
+test("npm pack's files run the main job for another user, from a read-only prefix, through a link on PATH, with no node_modules", async () => {
   const folder = scratchFolder();
   const [root, links, cwd] = ['package', 'links', 'work'].map((name) => join(folder, name));
   const packed = await mustRun(['npm', 'pack', '--silent', '--pack-destination', folder], { cwd: installed() });
@@ -32,8 +38,11 @@ test("npm pack's files run the main job from a read-only prefix, through a link 
   const listing = async () => (await mustRun(['find', root, '-printf', '%p %T@\\n'])).stdout;
   const before = await listing();
   chmodSync(root, 0o555);
-  const env = { ...mpiEnvironment, PATH: `${links}:${process.env.PATH}` };
-  const result = await run(['rocprof-hpc', anyMpi.launcher, '-n', '2', await sumWith(anyMpi)], { cwd, env });
+  chmodSync(folder, 0o755);
+  chmodSync(cwd, 0o777);
+  cpSync(await sumWith(anyMpi), join(cwd, 'sum'));
+  const env = { ...mpiEnvironment, PATH: `${links}:${process.env.PATH}`, HOME: cwd };
+  const result = await run([...(await asNobody()), 'rocprof-hpc', anyMpi.launcher, '-n', '2', './sum'], { cwd, env });
   chmodSync(root, 0o755);
   expect(result).toMatchObject({ stdout: 'sum 1', exitCode: 0 });
   expect(writtenSummary(join(cwd, 'rocprof-hpc-0')).ranks).toHaveLength(2);
