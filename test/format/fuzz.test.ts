@@ -1,6 +1,6 @@
 // A short seeded run. For a long one, set FUZZ_SECONDS.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { installed } from '../../aggregator/installation.ts';
@@ -13,6 +13,9 @@ import { scratchFolder, tracesIn } from '../support/traces.ts';
 import { nonsenseJobs } from './nonsense.ts';
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
+const realTraces = ['test/fixtures/format-1/capped.rhpc.zst', 'test/rccl/fixtures/graph-2/rank-0.rhpc.zst'].map(
+  (path) => installed(path),
+);
 
 function seedCorpus(corpus) {
   const [path] = tracesIn(
@@ -24,11 +27,15 @@ function seedCorpus(corpus) {
       }
     }),
   );
-  const trace = readFileSync(path);
-  const { offset, bytes } = withTrace({ path, offset: 0, bytes: trace.length }, ({ frames }) => frames[1]);
   mkdirSync(corpus);
-  writeFileSync(join(corpus, 'trace'), trace);
-  writeFileSync(join(corpus, 'body'), execFileSync('zstd', ['-dc'], { input: trace.subarray(offset, offset + bytes) }));
+  copyFileSync(path, join(corpus, 'trace'));
+  for (const [index, seed] of [path, ...realTraces].entries()) {
+    const trace = readFileSync(seed);
+    for (const { offset, bytes } of withTrace({ path: seed, offset: 0, bytes: trace.length }, ({ frames }) => frames)) {
+      const body = execFileSync('zstd', ['-dc'], { input: trace.subarray(offset, offset + bytes) });
+      writeFileSync(join(corpus, `body-${index}-${offset}`), body);
+    }
+  }
 }
 
 test.skipIf(!onPath('clang++'))(
@@ -45,7 +52,7 @@ test.skipIf(!onPath('clang++'))(
       cwd: installed(),
     });
     const length = seconds ? `-max_total_time=${seconds}` : '-runs=20000';
-    const { exitCode, stderr } = await run([fuzzer, '-seed=1', length, '-rss_limit_mb=1024', corpus], {
+    const { exitCode, stderr } = await run([fuzzer, '-seed=1', length, '-max_len=8192', '-rss_limit_mb=1024', corpus], {
       cwd: folder,
       timeout: 0,
     });
