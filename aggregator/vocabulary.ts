@@ -7,3 +7,4 @@ export { nameRanks, parseRankList } from './model/rank-list.ts';
 export { quote } from './model/shell.ts';
 export type { Summary } from './model/summary.ts';
 export { isOn } from './model/switches.ts';
+export { tell } from './write/terminal/text.ts';

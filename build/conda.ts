@@ -1,11 +1,11 @@
 // Programs from conda-forge, through whichever client the machine has.
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
+import { findProgram } from '../launcher/programs.ts';
 
 export function onPath(program: string): string | undefined {
-  const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', '/sbin'];
-  return folders.map((folder) => join(folder, program)).find((path) => existsSync(path));
+  return findProgram(program, { PATH: `${process.env.PATH}:/usr/sbin:/sbin` });
 }
 
 /** Installs `packages` in `folder` and says so, unless they are there. */

@@ -2,10 +2,9 @@
 import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join, relative } from 'node:path';
 import { findLaunch } from '../aggregator/launch.ts';
-import { nameRanks, quote } from '../aggregator/vocabulary.ts';
+import { nameRanks, quote, tell } from '../aggregator/vocabulary.ts';
 import { reportWithSlurm } from '../slurm/index.ts';
 import { settingOf } from '../tables/options.ts';
-import { notify } from './main.ts';
 import { pathKey } from './options/path-keys.ts';
 
 export async function mergeLaunch(launcher: string, exitStatus: string): Promise<void> {
@@ -16,15 +15,15 @@ export async function mergeLaunch(launcher: string, exitStatus: string): Promise
   if (paths.length === 0) {
     const chosen = process.env.ROCPROF_HPC_RANKS ? `one of ranks ${process.env.ROCPROF_HPC_RANKS}` : 'a process';
     const advice = `${chosen} must call MPI, RCCL, ROCTx or a GPU, on a node that shares the folder`;
-    return notify(`no trace of this launch is in ${template}; ${exitStatus === '0' ? advice : `${launcher} failed`}`);
+    return tell(`no trace of this launch is in ${template}; ${exitStatus === '0' ? advice : `${launcher} failed`}`);
   }
   const startsOneNode = /^(torchrun|python)/.test(basename(launcher));
   const later = `rocprof-hpc report ${paths.map(quote).join(' ')}`;
   if (startsOneNode && ranks.length < size && !process.env.ROCPROF_HPC_RANKS && exitStatus === '0') {
-    return notify(`this node ran ${nameRanks(ranks)} of ${size}; when the others have ended, merge with: ${later}`);
+    return tell(`this node ran ${nameRanks(ranks)} of ${size}; when the others have ended, merge with: ${later}`);
   }
   // A time limit can end this merge too, so the way to repeat it is given first.
-  if (exitStatus !== '0') notify(`${launcher} ended with status ${exitStatus}; merging, as with: ${later}`);
+  if (exitStatus !== '0') tell(`${launcher} ended with status ${exitStatus}; merging, as with: ${later}`);
   await reportWithSlurm(paths, { launch, output: process.stderr }, {});
 }
 

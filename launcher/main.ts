@@ -1,4 +1,5 @@
 import { UserError } from '../aggregator/errors.ts';
+import { tell } from '../aggregator/vocabulary.ts';
 
 /** Runs an entry point. A mistake of the user's ends it with one line; a fault of ours keeps its stack. */
 export async function main(run: () => Promise<unknown>): Promise<void> {
@@ -12,13 +13,9 @@ export async function main(run: () => Promise<unknown>): Promise<void> {
     await run();
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    notify(error.message);
+    tell(error.message);
     process.exitCode = error.exitStatus;
   }
-}
-
-export function notify(message: string): void {
-  console.error(`rocprof-hpc: ${message}`);
 }
 
 /** The loader has read Node's own path by now, and the programs that we start need the user's. */

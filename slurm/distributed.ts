@@ -3,6 +3,7 @@
 import { InputError } from '../aggregator/errors.ts';
 import { installed } from '../aggregator/installation.ts';
 import { type TaskRunner, unfinishedTasks } from '../aggregator/tasks.ts';
+import { tell } from '../aggregator/vocabulary.ts';
 import { runStep } from './commands.ts';
 
 const mostTries = 4;
@@ -10,7 +11,7 @@ const mostTries = 4;
 const mostTasksPerNode = 16;
 
 /** `width` is the most Slurm tasks at once. The default fills the allocation. */
-export function slurmRunner(width: number | undefined, notify: (message: string) => void): TaskRunner {
+export function slurmRunner(width: number | undefined): TaskRunner {
   const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
   const slots = Math.min(width ?? Number.POSITIVE_INFINITY, allocatedSlots());
   const node = ['env', `LD_LIBRARY_PATH=${process.env.RHPC_NODE_LIBRARY_PATH ?? ''}`, process.execPath];
@@ -33,7 +34,7 @@ export function slurmRunner(width: number | undefined, notify: (message: string)
       const failure = `${left.length} of ${count} tasks of the merge's ${pass} pass failed (${complaint})`;
       if (tries === mostTries)
         throw new InputError(`${failure}; check that every node sees ${scratch}, or merge without --distributed`);
-      notify(`${failure}; running those again`);
+      tell(`${failure}; running those again`);
     }
   };
 }

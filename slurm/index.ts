@@ -31,7 +31,7 @@ export async function reportWithSlurm(
     ...options,
     ...((ask || insideJob()) && { askSlurm: (job, stored) => askSlurm(job, stored, keptIn) }),
     ...(distributed && {
-      runner: slurmRunner(width, (message) => console.error(`rocprof-hpc: ${message}`)),
+      runner: slurmRunner(width),
       // The nodes can read the traces, so they can read what lies beside them.
       scratchParent: isFolder ? paths[0] : dirname(paths[0]),
     }),

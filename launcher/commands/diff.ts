@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { notify } from '../main.ts';
+import { tell } from '../../aggregator/vocabulary.ts';
 
 interface Flags {
   json?: boolean;
@@ -33,8 +33,8 @@ async function run(pathA: string, pathB: string, { outputDirectory, failAbove, .
   const { diff } = await import('../../aggregator/diff.ts');
   const { a, b, change } = await diff(pathA, pathB, { ...options, outputFolder: outputDirectory });
   if (failAbove === undefined) return;
-  if (a.complete && !b.complete) notify('B did not end normally, so its time proves nothing');
-  else if (100 * change > failAbove) notify(`B took ${(100 * change).toFixed(1)}% longer; the limit is ${failAbove}%`);
+  if (a.complete && !b.complete) tell('B did not end normally, so its time proves nothing');
+  else if (100 * change > failAbove) tell(`B took ${(100 * change).toFixed(1)}% longer; the limit is ${failAbove}%`);
   else return;
   process.exitCode = regressionStatus;
 }

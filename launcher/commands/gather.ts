@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { tell } from '../../aggregator/vocabulary.ts';
 import { type GatherOptions, gather } from '../../slurm/gather.ts';
-import { notify } from '../main.ts';
 import { repeatable } from '../options/arguments.ts';
 
 export default (command: Command): Command =>
@@ -14,5 +14,5 @@ export default (command: Command): Command =>
     .action(async (path: string | undefined, options: GatherOptions) => {
       const delivered = await gather({ ...options, path });
       for (const line of delivered) console.log(line);
-      if (delivered.length === 0) notify('nothing was left to gather');
+      if (delivered.length === 0) tell('nothing was left to gather');
     });

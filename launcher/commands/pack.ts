@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { notify } from '../main.ts';
+import { tell } from '../../aggregator/vocabulary.ts';
 
 export default (command: Command): Command =>
   command
@@ -9,6 +9,6 @@ export default (command: Command): Command =>
     .action(async (path: string, { output }: { output: string }) => {
       const { pack } = await import('../../aggregator/pack.ts');
       const { traces, skipped } = await pack(path, output);
-      for (const { file, reason } of skipped) notify(`left out ${file}: ${reason}`);
-      notify(`packed ${traces} ${traces === 1 ? 'trace' : 'traces'} into ${output}`);
+      for (const { file, reason } of skipped) tell(`left out ${file}: ${reason}`);
+      tell(`packed ${traces} ${traces === 1 ? 'trace' : 'traces'} into ${output}`);
     });

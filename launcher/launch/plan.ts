@@ -2,8 +2,7 @@
 // words never pass through here, so they keep their bytes.
 import { UsageError } from '../../aggregator/errors.ts';
 import { release } from '../../aggregator/installation.ts';
-import { quote } from '../../aggregator/vocabulary.ts';
-import { notify } from '../main.ts';
+import { quote, tell } from '../../aggregator/vocabulary.ts';
 import { readCommandLine } from '../options/command-line.ts';
 import { resolvePasses } from '../options/passes.ts';
 import { lastOf } from '../options/request.ts';
@@ -35,7 +34,7 @@ export async function planLaunch(args: string[], environment: NodeJS.ProcessEnv)
     );
   }
   const quiet = isLaterTask(environment);
-  if (!quiet) for (const notice of new Set(passes.flatMap(({ notices }) => notices))) notify(notice);
+  if (!quiet) for (const notice of new Set(passes.flatMap(({ notices }) => notices))) tell(notice);
 
   // Every pass is checked before the first one starts.
   const runs: Run[] = [];

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { InputError, UsageError } from '../../aggregator/errors.ts';
 import { installed } from '../../aggregator/installation.ts';
+import { tell } from '../../aggregator/vocabulary.ts';
 import { findOption } from '../../tables/options.ts';
-import { notify } from '../main.ts';
 import { type CheckContext, checkCounters, describeAvailable } from './counters.ts';
 import { findRocm, isKnown, isOlder, type Rocm, type Sdk, type Variables } from './installation.ts';
 import { probe } from './probe.ts';
@@ -28,7 +28,7 @@ export interface GpuContext extends CheckContext {
 /** `variables` is the app's whole environment, options included. Throws UsageError for what this ROCm cannot do. */
 export async function prepareGpus(variables: Variables, context: GpuContext): Promise<GpuLaunch> {
   const untouched = { variables: {}, prefix: [] };
-  const tell = (notice: string): void => (context.quiet ? undefined : notify(notice));
+  const mention = (notice: string): void => (context.quiet ? undefined : tell(notice));
   const backend = variables.ROCPROF_HPC_GPU_BACKEND || 'auto';
   if (backend === 'none' || backend === 'cupti') return untouched;
 
@@ -37,7 +37,7 @@ export async function prepareGpus(variables: Variables, context: GpuContext): Pr
     const given = gpuOptionsGiven(variables).map(nameOf);
     const lack = rocm ? `the ROCm in ${rocm.root} has no rocprofiler-sdk` : 'no ROCm was found (set ROCM_PATH)';
     const loss = given.length > 0 ? `${given.join(', ')} cannot apply to AMD GPUs` : 'AMD GPUs are not recorded';
-    if (given.length > 0 || rocm) tell(`${lack}, so ${loss}; the rest is recorded`);
+    if (given.length > 0 || rocm) mention(`${lack}, so ${loss}; the rest is recorded`);
     return untouched;
   }
 
@@ -51,14 +51,14 @@ export async function prepareGpus(variables: Variables, context: GpuContext): Pr
   if (context.aroundLauncher && (reason || !isKnown(sdk))) {
     const advice = 'put rocprof-hpc after the launcher, as in srun rocprof-hpc ./app';
     if (reason) throw new UsageError(`${reason} runs the site's rocprofv3 in each rank; ${advice}`);
-    tell(`rocprofiler-sdk ${sdk.version} is recorded through rocprofv3, so this run has no GPU data; ${advice}`);
+    mention(`rocprofiler-sdk ${sdk.version} is recorded through rocprofv3, so this run has no GPU data; ${advice}`);
     return untouched;
   }
 
   const added = { ...leaveOutLacking(sdk, variables, context), ...kokkosTool(rocm, variables) };
-  if (wantsCounters(variables)) (await checkCounters(sdk, variables, context)).forEach(tell);
+  if (wantsCounters(variables)) (await checkCounters(sdk, variables, context)).forEach(mention);
   if (isKnown(sdk) && !reason) return { variables: { ...added, ...backEndVariables(sdk, variables) }, prefix: [] };
-  const launch = await throughRocprofv3(rocm, { ...variables, ...added }, context.command ?? [], reason, tell);
+  const launch = await throughRocprofv3(rocm, { ...variables, ...added }, context.command ?? [], reason, mention);
   return { ...launch, variables: { ...added, ...launch.variables } };
 }
 
