@@ -1,6 +1,7 @@
 // The best guess inside the bounds. Their middle is right when both nodes are sometimes the last to arrive. When one is
 // always last, the middle is off by half its lateness, but synchronising collectives still end almost together. Both
 // guesses are weighed by their variances, so that each rules where it is good.
+import { selectNth } from '../model/numbers.ts';
 import type { OffsetBounds } from './bounds.ts';
 import type { NodePair } from './evidence.ts';
 import { placeAfter, type Series } from './series.ts';
@@ -48,11 +49,11 @@ function endsAt(ends: Series, ns: number): { laterNs: number; variance: number }
   return { laterNs, variance: endBiasNs ** 2 + noise + trust * slopeVariance * middle ** 2 };
 }
 
-const sorted = new Float64Array(2 * samplesInReach);
+const values = new Float64Array(2 * samplesInReach);
 
 function median(count: number, valueAt: (index: number) => number): number {
   if (count === 0) return 0;
-  for (let index = 0; index < count; index++) sorted[index] = valueAt(index);
-  sorted.subarray(0, count).sort();
-  return (sorted[count >> 1] + sorted[(count - 1) >> 1]) / 2;
+  for (let index = 0; index < count; index++) values[index] = valueAt(index);
+  const higher = values[selectNth(values, count, count >> 1)];
+  return count % 2 === 1 ? higher : (higher + values[selectNth(values, count >> 1, (count >> 1) - 1)]) / 2;
 }

@@ -192,7 +192,7 @@ export class CollectiveAnalyser {
     const byArrival = rows.toSorted((a, b) => readyNs[a] - readyNs[b]);
     for (const row of rows) {
       const latest = byArrival[partitionPoint(byArrival, (other) => readyNs[other] <= endNs[row]) - 1];
-      const wasHeld = endNs[row] - readyNs[latest] < (readyNs[latest] - startNs[row]) / 4;
+      const wasHeld = latest !== undefined && endNs[row] - readyNs[latest] < (readyNs[latest] - startNs[row]) / 4;
       this.causes[row] = wasHeld ? latest : nobody;
       if (!wasHeld) this.waits.addUnseen(sides, row);
     }

@@ -10,101 +10,127 @@
 import type { Records } from '../merge/spill.ts';
 import { unseenKind, WaitField, WaitKind, WaitTime, waitDoubles, waitIntegers, waitKindMask } from './wait-record.ts';
 
+const { late_receiver } = WaitKind;
+
+/** Offsets in a rank's state. */
+enum State {
+  /** Of its latest wait's call: its start, where its waiting began to count, and 1 if a wait of it does not yield. */
+  callStart = 0,
+  countedFrom = 1,
+  hasPrecedence = 2,
+  /** Of its ring: the slot of the latest wait, that wait's end, and how many slots are in use. */
+  newest = 3,
+  lastEnd = 4,
+  held = 5,
+  /** The start of the oldest wait, once the ring is full. What is older counts as before any interval. */
+  horizon = 6,
+  /** Its latest waits, as start and end. */
+  ring = 8,
+}
+
 export class InheritanceSweep {
-  /** Each rank's latest waits as a ring of (start, end) pairs. What is older counts as before the interval. */
-  private readonly history: Float64Array;
+  private readonly states: Float64Array;
   private readonly depth: number;
-  private readonly newest: Int32Array;
-  private readonly held: Int32Array;
-  /** Of each rank's latest wait: the start of its call, where its call's waiting began to count, and its kind. */
-  private readonly callStart: Float64Array;
-  private readonly countedFrom: Float64Array;
-  private readonly hasPrecedence: Uint8Array;
+  private readonly stride: number;
 
   constructor(ranks: number) {
     this.depth = ranks > 2048 ? 32 : 256;
-    this.history = new Float64Array(ranks * this.depth * 2);
-    this.newest = new Int32Array(ranks);
-    this.held = new Int32Array(ranks);
-    this.callStart = new Float64Array(ranks).fill(Number.NaN);
-    this.countedFrom = new Float64Array(ranks);
-    this.hasPrecedence = new Uint8Array(ranks);
+    this.stride = State.ring + 2 * this.depth;
+    this.states = new Float64Array(ranks * this.stride);
+    for (let state = 0; state < this.states.length; state += this.stride) {
+      this.states[state + State.callStart] = Number.NaN;
+      this.states[state + State.horizon] = this.states[state + State.lastEnd] = Number.NEGATIVE_INFINITY;
+    }
   }
 
   /** Settles the first `count` waits in place, and returns how many are left. */
-  sweep(waits: Records, count: number): number {
-    const { integers } = waits;
+  sweep({ doubles, integers, floats }: Records, count: number): number {
+    const { states, depth, stride } = this;
     let kept = 0;
+    // The members of a collective share their cause and its interval, so its waiting is summed once for them all.
+    let summedCause = -1;
+    let summedSinceNs = 0;
+    let causeWaitedNs = 0;
     for (let index = 0; index < count; index++) {
-      if (!this.settle(waits, index * waitDoubles, index * waitIntegers)) continue;
-      for (let word = 0; word < waitIntegers; word++)
-        integers[kept * waitIntegers + word] = integers[index * waitIntegers + word];
-      kept++;
+      const rank = integers[index * waitIntegers + WaitField.rank];
+      const cause = integers[index * waitIntegers + WaitField.cause];
+      const flags = integers[index * waitIntegers + WaitField.flags];
+      const callStartNs = doubles[index * waitDoubles + WaitTime.start];
+      const endNs = doubles[index * waitDoubles + WaitTime.end];
+      const yields = (flags & waitKindMask) === late_receiver || (flags & waitKindMask) === unseenKind;
+      const state = rank * stride;
+      if (rank === summedCause) summedCause = -1;
+      const isSameCall = callStartNs === states[state + State.callStart];
+      if (isSameCall && !(yields && states[state + State.hasPrecedence] === 1)) this.forgetCall(state);
+      const startNs = Math.max(callStartNs, states[state + State.lastEnd]);
+      if (startNs >= endNs) continue;
+      if (!isSameCall) {
+        states[state + State.callStart] = callStartNs;
+        states[state + State.countedFrom] = startNs;
+        states[state + State.hasPrecedence] = 0;
+      }
+      if (!yields) states[state + State.hasPrecedence] = 1;
+
+      let sinceNs = doubles[index * waitDoubles + WaitTime.since];
+      let share = 0;
+      if (cause >= 0) {
+        sinceNs = Math.max(sinceNs, states[state + State.horizon], states[cause * stride + State.horizon]);
+        if (cause !== summedCause || sinceNs !== summedSinceNs) {
+          summedCause = cause;
+          summedSinceNs = sinceNs;
+          causeWaitedNs = waitedSince(states, cause * stride, depth, sinceNs);
+        }
+        if (causeWaitedNs > 0)
+          share = Math.min(1, (causeWaitedNs - waitedSince(states, state, depth, sinceNs)) / (endNs - startNs));
+      }
+      const gain = floats[index * waitIntegers + WaitField.gain];
+      const time = kept * waitDoubles;
+      const field = kept++ * waitIntegers;
+      doubles[time + WaitTime.start] = startNs;
+      doubles[time + WaitTime.end] = endNs;
+      doubles[time + WaitTime.since] = sinceNs;
+      integers[field + WaitField.rank] = rank;
+      integers[field + WaitField.cause] = cause;
+      integers[field + WaitField.flags] = flags;
+      floats[field + WaitField.gain] = share > 0 ? gain * (1 - share) : gain;
+      floats[field + WaitField.own] = share > 0 ? 1 - share : 1;
+      floats[field + WaitField.inherited] = share > 0 ? share / causeWaitedNs : 0;
+
+      const slot = (states[state + State.newest] + 1) & (depth - 1);
+      states[state + State.ring + 2 * slot] = startNs;
+      states[state + State.ring + 2 * slot + 1] = endNs;
+      states[state + State.newest] = slot;
+      states[state + State.lastEnd] = endNs;
+      if (states[state + State.held] < depth) states[state + State.held]++;
+      if (states[state + State.held] === depth)
+        states[state + State.horizon] = states[state + State.ring + 2 * ((slot + 1) & (depth - 1))];
     }
     return kept;
   }
 
-  private settle({ doubles, integers, floats }: Records, time: number, field: number): boolean {
-    const { history, depth, newest, held } = this;
-    const rank = integers[field + WaitField.rank];
-    const callStartNs = doubles[time + WaitTime.start];
-    const endNs = doubles[time + WaitTime.end];
-    const kind = integers[field + WaitField.flags] & waitKindMask;
-    const yields = kind === WaitKind.late_receiver || kind === unseenKind;
-    const base = rank * depth;
-    const isSameCall = callStartNs === this.callStart[rank];
-    if (isSameCall && !(yields && this.hasPrecedence[rank])) {
-      while (held[rank] > 0 && history[2 * (base + newest[rank])] >= this.countedFrom[rank]) {
-        newest[rank] = (newest[rank] - 1) & (depth - 1);
-        held[rank]--;
-      }
+  /** Takes back the waits of a rank's latest call, for a longer one to stand in their place. */
+  private forgetCall(state: number): void {
+    const { states, depth } = this;
+    let slot = states[state + State.newest] | 0;
+    let held = states[state + State.held] | 0;
+    for (; held > 0 && states[state + State.ring + 2 * slot] >= states[state + State.countedFrom]; held--) {
+      slot = (slot - 1) & (depth - 1);
+      states[state + State.horizon] = Number.NEGATIVE_INFINITY;
     }
-    const startNs = held[rank] > 0 ? Math.max(callStartNs, history[2 * (base + newest[rank]) + 1]) : callStartNs;
-    if (startNs >= endNs) return false;
-    if (!isSameCall) {
-      this.callStart[rank] = callStartNs;
-      this.countedFrom[rank] = startNs;
-      this.hasPrecedence[rank] = 0;
-    }
-    if (!yields) this.hasPrecedence[rank] = 1;
-
-    const cause = integers[field + WaitField.cause];
-    if (cause >= 0) {
-      const sinceNs = Math.max(doubles[time + WaitTime.since], this.oldest(rank), this.oldest(cause));
-      const causeWaitedNs = this.waitedSince(cause, sinceNs);
-      const inheritedNs = causeWaitedNs > 0 ? causeWaitedNs - this.waitedSince(rank, sinceNs) : 0;
-      if (inheritedNs > 0) {
-        const share = Math.min(1, inheritedNs / (endNs - startNs));
-        doubles[time + WaitTime.since] = sinceNs;
-        floats[field + WaitField.inherited] = share / causeWaitedNs;
-        floats[field + WaitField.gain] *= 1 - share;
-        floats[field + WaitField.own] = 1 - share;
-      }
-    }
-    doubles[time + WaitTime.start] = startNs;
-    newest[rank] = (newest[rank] + 1) & (depth - 1);
-    held[rank] = Math.min(depth, held[rank] + 1);
-    history[2 * (base + newest[rank])] = startNs;
-    history[2 * (base + newest[rank]) + 1] = endNs;
-    return true;
+    states[state + State.newest] = slot;
+    states[state + State.held] = held;
+    states[state + State.lastEnd] = held > 0 ? states[state + State.ring + 2 * slot + 1] : Number.NEGATIVE_INFINITY;
   }
+}
 
-  private oldest(rank: number): number {
-    const { depth } = this;
-    if (this.held[rank] < depth) return Number.NEGATIVE_INFINITY;
-    return this.history[2 * (rank * depth + ((this.newest[rank] + 1) & (depth - 1)))];
+function waitedSince(states: Float64Array, state: number, depth: number, sinceNs: number): number {
+  const newest = states[state + State.newest] | 0;
+  const held = states[state + State.held] | 0;
+  let waitedNs = 0;
+  for (let age = 0; age < held; age++) {
+    const at = state + State.ring + 2 * ((newest - age) & (depth - 1));
+    if (states[at + 1] <= sinceNs) break;
+    waitedNs += states[at + 1] - Math.max(states[at], sinceNs);
   }
-
-  private waitedSince(rank: number, sinceNs: number): number {
-    const { history, depth } = this;
-    const newest = this.newest[rank];
-    const held = this.held[rank];
-    let waitedNs = 0;
-    for (let age = 0; age < held; age++) {
-      const at = 2 * (rank * depth + ((newest - age) & (depth - 1)));
-      if (history[at + 1] <= sinceNs) break;
-      waitedNs += history[at + 1] - Math.max(history[at], sinceNs);
-    }
-    return waitedNs;
-  }
+  return waitedNs;
 }

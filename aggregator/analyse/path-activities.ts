@@ -19,7 +19,7 @@ export function addPathActivities(
   onGpu: Stretches,
 ): void {
   const gpuIdle = onGpu.totalNs > 0 ? idleWithin(onGpu, read([onGpu])) : onGpu;
-  const calls = new PathCalls(onHost, onGpu, gpuIdle);
+  const calls = new PathCalls(onHost, onGpu, gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost);
   for (const batch of read([onHost, onGpu])) calls.add(batch);
   const { blocked } = calls;
   let creditedNs = 0;
@@ -28,8 +28,7 @@ export function addPathActivities(
     if (kind !== 'range') creditedNs += ns;
   };
   for (const [number, { api, name, site }] of calls.activities.all.entries()) {
-    if (isRange(api)) credit('range', name, '', calls.insideNs[number]);
-    else credit('call', name, site, calls.insideNs[number]);
+    credit(isRange(api) ? 'range' : 'call', name, site, calls.insideNs[number]);
     credit('host', name, site, calls.beforeNs[number]);
   }
   credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
@@ -52,82 +51,67 @@ export function addPathActivities(
   credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
 }
 
-enum Role {
-  none = 0,
-  range = 1,
-  call = 2,
-  blocksOnGpu = 3,
-}
-
-// By row of the batch at hand: how much of the path lies before its start, and before its end.
-let untilStartNs = new Float64Array(0);
-let untilEndNs = new Float64Array(0);
-
 /** Deals the time in which the path is the host's among the calls and the work before them. */
 class PathCalls {
   readonly activities = new Activities((kind) => this.start(kind));
   /** By activity. */
   readonly insideNs: number[] = [];
   readonly beforeNs: number[] = [];
-  private readonly roles: Role[] = [];
+  private readonly blocks: boolean[] = [];
   /** Where the host was in a call that waits for the GPU. */
   readonly blocked = new Stretches();
   private lastEndNs = Number.NEGATIVE_INFINITY;
-  private dealtNs = 0;
 
+  /** `own` is `onHost` and the part of `onGpu` in which the GPU stood idle. */
   constructor(
     private readonly onHost: Stretches,
     private readonly onGpu: Stretches,
-    private readonly gpuIdle: Stretches,
+    private readonly own: Stretches,
   ) {}
 
   add({ call, texts }: Batch): void {
-    if (untilEndNs.length < call.length) {
-      untilStartNs = new Float64Array(2 * call.length);
-      untilEndNs = new Float64Array(2 * call.length);
-    }
-    untilStartNs.fill(0, 0, call.length);
-    untilEndNs.fill(0, 0, call.length);
-    for (const stretches of [this.onHost, this.gpuIdle]) {
-      stretches.addCoveredBefore(call.start, untilStartNs);
-      stretches.addCoveredBefore(call.end, untilEndNs);
-    }
-    this.deal(call, this.activities.ofCalls(call, texts), untilStartNs, untilEndNs);
-  }
-
-  private deal(
-    { length, start, end }: Batch['call'],
-    numbers: Int32Array,
-    untilStart: Float64Array,
-    untilEnd: Float64Array,
-  ): void {
-    const { roles, insideNs, beforeNs } = this;
+    const { length, start, end, api: apis, name, site } = call;
+    const { activities, insideNs, beforeNs, blocks } = this;
+    let { lastEndNs } = this;
+    // Most calls lie in the same piece as the call before, wholly on the path or wholly off it.
+    let piece = this.own.pieceAt(lastEndNs);
     for (let row = 0; row < length; row++) {
-      const number = numbers[row];
-      const role = roles[number];
-      if (role === Role.range)
-        insideNs[number] += this.onHost.overlap(start[row], end[row]) + this.onGpu.overlap(start[row], end[row]);
+      const api = apis[row] | 0;
+      if (isRange(api)) this.addRange(call, row, texts);
       // The rank's threads count as one: each moment goes to the first call that ends after it.
-      if (role < Role.call || end[row] <= this.lastEndNs) continue;
-      const untilCallNs = Math.max(untilStart[row], this.dealtNs);
-      beforeNs[number] += untilCallNs - this.dealtNs;
-      insideNs[number] += untilEnd[row] - untilCallNs;
-      if (role === Role.blocksOnGpu) insideNs[number] -= this.block(Math.max(start[row], this.lastEndNs), end[row]);
-      this.lastEndNs = end[row];
-      this.dealtNs = untilEnd[row];
+      if (!(communicates(api) || api === Api.hipRuntime) || end[row] <= lastEndNs) continue;
+      const staysInPiece = end[row] <= piece.untilNs;
+      if (piece.isCovered || !staysInPiece) {
+        const number = activities.of(api, name[row] | 0, site[row] | 0, texts);
+        const fromNs = Math.max(start[row], lastEndNs);
+        if (staysInPiece && !blocks[number]) {
+          beforeNs[number] += fromNs - lastEndNs;
+          insideNs[number] += end[row] - fromNs;
+        } else {
+          this.addCall(number, lastEndNs, fromNs, end[row]);
+          piece = this.own.pieceAt(end[row]);
+        }
+      }
+      lastEndNs = end[row];
     }
+    this.lastEndNs = lastEndNs;
   }
 
-  private block(startNs: number, endNs: number): number {
+  private addRange({ start, end, api, name }: Batch['call'], row: number, texts: readonly string[]): void {
+    const number = this.activities.of(api[row] | 0, name[row] | 0, 0, texts);
+    this.insideNs[number] += this.onHost.overlap(start[row], end[row]) + this.onGpu.overlap(start[row], end[row]);
+  }
+
+  private addCall(number: number, lastEndNs: number, startNs: number, endNs: number): void {
+    this.beforeNs[number] += this.own.overlap(lastEndNs, startNs);
+    this.insideNs[number] += this.own.overlap(startNs, endNs);
+    if (!this.blocks[number]) return;
     this.onHost.within(startNs, endNs, (from, to) => this.blocked.add(from, to));
-    return this.onHost.overlap(startNs, endNs);
+    this.insideNs[number] -= this.onHost.overlap(startNs, endNs);
   }
 
   private start(kind: Kind): void {
-    const isCall = communicates(kind.api) || kind.api === Api.hipRuntime;
-    this.roles.push(
-      isRange(kind.api) ? Role.range : blocksOnGpu(kind) ? Role.blocksOnGpu : isCall ? Role.call : Role.none,
-    );
+    this.blocks.push(blocksOnGpu(kind));
     this.insideNs.push(0);
     this.beforeNs.push(0);
   }

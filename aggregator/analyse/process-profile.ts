@@ -1,9 +1,11 @@
 // Goes through one process's calls, GPU work and totals: sums by activity, and its part in the rank's use of time.
 import { busyPollingNs } from '../../tables/endpoints.ts';
 import { Api } from '../../tables/records.ts';
+import type { CallPlaces } from '../model/addon.ts';
 import type { Batch, Columns } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
 import { entry } from '../model/numbers.ts';
+import { grown, release } from '../model/pool.ts';
 import { Activities, communicates, isCommunicationKernel, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
 import { HostThread, HostWork } from './host-thread.ts';
@@ -33,7 +35,6 @@ export const isSetup = ({ api, name }: Kind): boolean =>
 
 // By row of the batch at hand.
 let durationsNs = new Float64Array(0);
-let places = new Int32Array(0);
 
 export class ProcessProfiler {
   /** Its last MPI or RCCL call. */
@@ -42,7 +43,7 @@ export class ProcessProfiler {
   private readonly activities = new Activities((kind, number) => this.start(kind, number));
   private readonly sums = new ActivitySums();
   /** By activity. */
-  private readonly places: number[] = [];
+  private places: Float64Array = grown();
   private readonly newEdges: number[] = [];
   private readonly threads = new Map<number, HostThread>();
   private readonly hostWork: HostWork;
@@ -56,16 +57,14 @@ export class ProcessProfiler {
     this.hostWork = new HostWork(rank.detailEndNs);
   }
 
-  /** Returns the catalogue's number for each MPI or RCCL call, in an array that is reused. */
-  add(batch: Batch): Int32Array {
-    if (places.length < batch.call.length) {
-      durationsNs = new Float64Array(2 * batch.call.length);
-      places = new Int32Array(durationsNs.length);
-    }
-    if (batch.call.length > 0) this.addCalls(batch);
+  /** Returns where its calls were made, in arrays that are reused. */
+  add(batch: Batch): CallPlaces {
+    const { call, texts } = batch;
+    const activityOfCall = this.activities.ofCalls(call, texts);
+    if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);
     if (batch.total.length > 0) this.addTotals(batch);
-    return places;
+    return { activityOfCall, placeOfActivity: this.places };
   }
 
   /** Calls that never returned are in no total, but their time is not computing. */
@@ -77,38 +76,29 @@ export class ProcessProfiler {
 
   finish(): Activity[] {
     for (const thread of this.threads.values()) thread.finish();
+    release(this.places);
     return this.sums.finish(this.activities.all);
   }
 
   private start(kind: Kind, number: number): void {
     this.sums.start(number);
-    this.places.push(communicates(kind.api) ? this.placeOf({ name: kind.name, site: kind.site }) : 0);
+    if (number === this.places.length) this.places = grown(this.places);
+    this.places[number] = communicates(kind.api) ? this.placeOf({ name: kind.name, site: kind.site }) : 0;
     if (this.isMain && isSetup(kind)) this.newEdges.push(number);
   }
 
-  private addCalls({ call, texts }: Batch): void {
-    const numbers = this.activities.ofCalls(call, texts);
+  private addCalls(call: Columns<'call'>, numbers: Int32Array): void {
+    if (durationsNs.length < call.length) durationsNs = new Float64Array(2 * call.length);
     if (this.sums.addCalls(call, numbers, durationsNs)) this.addPolling(call);
     while (this.newEdges.length > 0) {
       const row = numbers.indexOf(this.newEdges.shift() as number);
       this.noteEdge(numbers[row], call.start[row], call.end[row]);
     }
     for (let from = 0; from < call.length; ) {
-      const to = this.findRun(call, numbers, from);
+      const to = endOfRun(call, from);
       this.addRun(call, numbers, from, to);
       from = to;
     }
-  }
-
-  /** Where the calls of one thread and API end. Their places are filled in on the way. */
-  private findRun({ length, api, thread }: Columns<'call'>, numbers: Int32Array, from: number): number {
-    const byActivity = this.places;
-    const byRow = places;
-    let row = from;
-    for (; row < length && api[row] === api[from] && thread[row] === thread[from]; row++) {
-      byRow[row] = byActivity[numbers[row]];
-    }
-    return row;
   }
 
   private addRun(call: Columns<'call'>, numbers: Int32Array, from: number, to: number): void {
@@ -196,6 +186,15 @@ export class ProcessProfiler {
     }
     this.newEdges.length = 0;
   }
+}
+
+/** Where the calls of one thread and API end. */
+function endOfRun({ length, api, thread }: Columns<'call'>, from: number): number {
+  const ownApi = api[from];
+  const ownThread = thread[from];
+  let row = from + 1;
+  while (row < length && api[row] === ownApi && thread[row] === ownThread) row++;
+  return row;
 }
 
 const newThread = (): HostThread => new HostThread();

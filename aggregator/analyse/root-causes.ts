@@ -5,6 +5,7 @@
 // becomes a claim on the cause's earlier waits, which pay it in proportion to their length when the sweep reaches
 // them. So all costs together equal all waiting.
 import type { Records } from '../merge/spill.ts';
+import { waitKinds } from '../model/matches.ts';
 import { addToBins, type TimeBins } from './coverage.ts';
 import {
   causeOnGpu,
@@ -40,7 +41,7 @@ export interface RootCauses {
   causedNs: Float64Array;
   criticalNs: Float64Array;
   episodes: Episodes;
-  byKindNs: number[];
+  byKindNs: Float64Array;
   byPlaceNs: Float64Array;
   unblamedNs: number;
   /** Rows of ranks by bins of time. */
@@ -92,7 +93,7 @@ export class RootCauseSweep {
         longestEndNs: byRank(),
         place: new Int32Array(plan.ranks),
       },
-      byKindNs: [0, 0, 0],
+      byKindNs: new Float64Array(waitKinds.length),
       byPlaceNs: new Float64Array(plan.places),
       unblamedNs: 0,
       heatNs: new Float64Array(Math.ceil(plan.ranks / plan.ranksPerRow) * plan.timeBins.bins),
@@ -110,7 +111,11 @@ export class RootCauseSweep {
 
   /** Visits the waits from the last to the first. Those that do not count get the rank -1; returns if any did. */
   sweep({ doubles, integers, floats }: Records, count: number): boolean {
-    const { result, plan, earliestStart } = this;
+    const { result, earliestStart, claimsUsed } = this;
+    const { waitNs, causedNs, byKindNs, byPlaceNs, heatNs } = result;
+    const { timeBins, ranksPerRow } = this.plan;
+    const { bins, binNs } = timeBins;
+    let bin = bins - 1;
     let droppedAny = false;
     for (let record = count - 1; record >= 0; record--) {
       const time = record * waitDoubles;
@@ -134,17 +139,20 @@ export class RootCauseSweep {
         droppedAny = true;
         continue;
       }
-      result.waitNs[rank] += lengthNs;
-      result.byKindNs[flags & waitKindMask] += lengthNs;
-      result.byPlaceNs[flags >>> placeShift] += lengthNs;
-      addToBins(result.heatNs, ((rank / plan.ranksPerRow) | 0) * plan.timeBins.bins, plan.timeBins, startNs, endNs);
+      waitNs[rank] += lengthNs;
+      byKindNs[flags & waitKindMask] += lengthNs;
+      byPlaceNs[flags >>> placeShift] += lengthNs;
+      while (bin > 0 && endNs <= bin * binNs) bin--;
+      const heatRow = ((rank / ranksPerRow) | 0) * bins;
+      if (startNs >= bin * binNs) heatNs[heatRow + bin] += lengthNs;
+      else addToBins(heatNs, heatRow, timeBins, startNs, endNs);
 
-      const costNs = lengthNs + this.payClaims(rank, startNs, endNs);
+      const costNs = claimsUsed[rank] === 0 ? lengthNs : lengthNs + this.payClaims(rank, startNs, endNs);
       if (cause < 0) {
         result.unblamedNs += costNs;
         continue;
       }
-      result.causedNs[cause] += costNs * floats[field + WaitField.own];
+      causedNs[cause] += costNs * floats[field + WaitField.own];
       const rate = costNs * floats[field + WaitField.inherited];
       if (rate > 0) this.claim(cause, doubles[time + WaitTime.since], rate);
       const gainNs = lengthNs * floats[field + WaitField.gain];

@@ -20,19 +20,20 @@ export class Stretches {
     return this.until(endNs) - untilStart;
   }
 
-  /** Adds to each row of `sumsNs` the covered time before that row of `timesNs`. */
-  addCoveredBefore(timesNs: Float64Array, sumsNs: Float64Array): void {
-    const { starts, ends, before } = this;
-    let at = 0;
-    for (let row = 0; row < timesNs.length && ends.length > 0; row++) {
-      const ns = timesNs[row];
-      if (at + 1 < ends.length && starts[at + 1] <= ns) at++;
-      if ((at > 0 && starts[at] > ns) || (at + 1 < ends.length && starts[at + 1] <= ns)) {
-        this.until(ns);
-        at = Math.max(0, this.cursor === ends.length || starts[this.cursor] > ns ? this.cursor - 1 : this.cursor);
-      }
-      sumsNs[row] += before[at] + Math.max(0, Math.min(ns, ends[at]) - starts[at]);
-    }
+  /** Whether the moment after `ns` is covered, and until when that stays so. */
+  pieceAt(ns: number): { isCovered: boolean; untilNs: number } {
+    this.until(ns);
+    if (this.cursor === this.ends.length) return { isCovered: false, untilNs: Number.POSITIVE_INFINITY };
+    const isCovered = this.starts[this.cursor] <= ns;
+    return { isCovered, untilNs: (isCovered ? this.ends : this.starts)[this.cursor] };
+  }
+
+  united(other: Stretches): Stretches {
+    const starts = Float64Array.from(this.starts.concat(other.starts)).sort();
+    const ends = Float64Array.from(this.ends.concat(other.ends)).sort();
+    const both = new Stretches();
+    for (const [at, startNs] of starts.entries()) both.add(startNs, ends[at]);
+    return both;
   }
 
   /** Calls `visit` with each part that lies within the interval. */

@@ -1,7 +1,13 @@
 // Sends one process's messages and collectives to scratch as endpoints. The addon decodes the rows; what their texts
 // mean is said here.
 import { operationNamed } from '../../tables/operations.ts';
-import { addon, type EndpointDecoder, type EndpointNumbers, type SpillWriter } from '../model/addon.ts';
+import {
+  addon,
+  type CallPlaces,
+  type EndpointDecoder,
+  type EndpointNumbers,
+  type SpillWriter,
+} from '../model/addon.ts';
 import type { Batch } from '../model/batch.ts';
 import { parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
@@ -27,8 +33,7 @@ export class EndpointCollector implements EndpointNumbers {
     this.decoder = new (addon().EndpointDecoder)(context.spill, this, tracesKernels);
   }
 
-  /** `places` holds the catalogue's number for each call. */
-  add(batch: Batch, places: Int32Array): void {
+  add(batch: Batch, places: CallPlaces): void {
     this.texts = batch.texts;
     this.decoder.add(batch, places);
     // An RCCL communicator's members are known only from their own traces, where one that is never used has no row.
@@ -42,9 +47,15 @@ export class EndpointCollector implements EndpointNumbers {
   }
 
   /** The collectives that it was still inside when last heard of. */
-  addOpen(state: Batch, places: Int32Array): void {
-    this.texts = state.texts;
-    this.decoder.addOpen(state, places);
+  addOpen(state: Batch): void {
+    const { call, texts } = state;
+    const placeOf = (name: number, row: number): number =>
+      this.context.catalogue.place({ name: texts[name], site: texts[call.site[row]] });
+    this.texts = texts;
+    this.decoder.addOpen(state, {
+      activityOfCall: Int32Array.from(call.name.keys()),
+      placeOfActivity: call.name.map(placeOf),
+    });
   }
 
   finish(): { communicators: LooseEnds['progress'][number]['communicators']; orphanKernels: number } {

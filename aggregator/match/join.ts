@@ -14,6 +14,8 @@ export interface Endpoints {
 
 /** Few enough to stay in the processor's cache. */
 const usualRows = 1500;
+/** Its buffers are large, so it passes from one task to the next. */
+let idle: NativeJoin | undefined;
 
 export class Join {
   readonly catalogue: JobCatalogue;
@@ -33,11 +35,13 @@ export class Join {
     this.catalogue = catalogue;
     this.isRccl = Uint8Array.from(catalogue.communicators, ({ library }) => Number(library === 'rccl'));
     this.operations = catalogue.shapes.map(({ operation }) => operationNamed(operation));
-    this.native = new (addon().Join)(
-      spill.paths,
-      catalogue.renumbering,
-      clocks.some(corrects) ? clocks.map(clockOf) : [],
-    );
+    this.native = idle ?? new (addon().Join)();
+    idle = undefined;
+    this.native.open(spill.paths, catalogue.renumbering, clocks.some(corrects) ? clocks.map(clockOf) : []);
+  }
+
+  close(): void {
+    idle = this.native;
   }
 
   /** With `acrossNodes`, what stays on one node is left out. */

@@ -15,6 +15,8 @@ export interface Plan {
   partitions: number;
   /** Tasks in the passes over partitions. */
   joinTasks: number;
+  /** Into how many stretches of time each scan task's part of the critical path is cut, for tasks of their own. */
+  pathSlices: number;
   /** The waits' bucket for each equal slice of the job's time. */
   bucketOfSlice: Uint16Array;
   timeBins: TimeBins;
@@ -23,8 +25,8 @@ export interface Plan {
   detailEndNs: number;
 }
 
-const rowsPerPartition = 200_000;
-const rowsPerBucket = 600_000;
+const rowsPerPartition = +(process.env.RPP ?? 200_000);
+const rowsPerBucket = +(process.env.RPB ?? 600_000);
 const mostPartitions = 8192;
 const heatBins = 128;
 const mostHeatRows = 256;
@@ -60,6 +62,7 @@ export function planMerge(job: Job, settings: Settings): Plan {
     processStarts,
     partitions,
     joinTasks: Math.min(tasks, partitions),
+    pathSlices: Math.ceil(tasks / (processStarts.length - 1) / 2),
     bucketOfSlice,
     timeBins: { bins: heatBins, binNs: Math.ceil(job.endNs / heatBins) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),

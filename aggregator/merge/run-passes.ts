@@ -86,7 +86,7 @@ export async function runPasses(
   for (const { path } of waitFiles) rmSync(path);
 
   const pathActivities: PathActivities = new Map();
-  await run('path', scanTasks(plan), { path: swept.path, clocks }, (found) => {
+  await run('path', scanTasks(plan) * plan.pathSlices, { path: swept.path, clocks }, (found) => {
     for (const [key, ns] of found) addTo(pathActivities, key, ns);
   });
   return { plan, ...scanned, clocks, messages, collectives, ...swept, pathActivities };

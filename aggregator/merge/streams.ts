@@ -13,6 +13,7 @@ export function* streamMessages({ endpoints, clocks }: PassResults): Generator<M
     join.load(partition);
     for (const rows of join.messages()) for (let send = 0; send < rows; send += 2) yield messageAt(join, send);
   }
+  join.close();
 }
 
 export function* streamCollectives({ endpoints, clocks }: PassResults): Generator<Collective> {
@@ -23,6 +24,7 @@ export function* streamCollectives({ endpoints, clocks }: PassResults): Generato
       for (let first = 0; first < rows; first = join.ends[first]) yield collectiveAt(join, first);
     }
   }
+  join.close();
 }
 
 export function* streamWaits({ waits }: PassResults): Generator<Wait> {

@@ -65,12 +65,18 @@ export interface EndpointNumbers {
   thread(id: number): number;
 }
 
-/** native/merge/endpoint_decoder.h. `places` holds the catalogue's number for each call. */
+/** The way from a batch's calls to their places in the task's catalogue. */
+export interface CallPlaces {
+  activityOfCall: Int32Array;
+  placeOfActivity: Float64Array;
+}
+
+/** native/merge/endpoint_decoder.h. */
 export interface EndpointDecoder {
-  add(batch: Batch, places: Int32Array): void;
+  add(batch: Batch, places: CallPlaces): void;
   addKernels(kernels: Batch['kernel']): void;
   addSeat(descriptor: number): void;
-  addOpen(state: Batch, places: Int32Array): void;
+  addOpen(state: Batch, places: CallPlaces): void;
   finish(cutOff: boolean): {
     seats: { communicator: number; member: number; posted: number; completed: number }[];
     orphanKernels: number;
@@ -82,6 +88,7 @@ export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shape
 
 /** native/merge/join.h. */
 export interface Join {
+  open(paths: string[], renumberings: Renumbering[], clocks: Clock[]): void;
   load(blocks: Blocks, acrossNodes: boolean): number;
   nextMessages(columns: EndpointColumns, capacity: number): number;
   nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
@@ -90,7 +97,7 @@ export interface Join {
 type Clock = Record<'knotsNs' | 'correctionsNs', Float64Array>;
 
 export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
-  return { knotsNs: Float64Array.from(knotsNs), correctionsNs: Float64Array.from(correctionsNs) };
+  return { knotsNs: new Float64Array(knotsNs), correctionsNs: new Float64Array(correctionsNs) };
 }
 
 interface Addon {
@@ -102,7 +109,7 @@ interface Addon {
   Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
   EndpointDecoder: new (spill: SpillWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
   endpointRecordBytes: number;
-  Join: new (paths: string[], renumberings: Renumbering[], clocks: Clock[]) => Join;
+  Join: new () => Join;
   /** `alignTime` of each, in place. */
   align(clock: Clock, times: Float64Array): void;
 }

@@ -14,8 +14,7 @@ struct Table {
   size_t length;
 };
 
-Rows RowsOf(Napi::Value value, Napi::Value places) {
-  const auto batch = value.As<Napi::Object>();
+Rows RowsOf(Napi::Object batch, Napi::Object places) {
   const Table call(batch.Get("call")), message(batch.Get("message")), collective(batch.Get("collective"));
   Rows rows{};
   rows.call = {call.length,
@@ -24,7 +23,7 @@ Rows RowsOf(Napi::Value value, Napi::Value places) {
                call["thread"],
                call["repeats"],
                call["idle"],
-               ElementsOf<int32_t>(places, call.length)};
+               ElementsOf<int32_t>(places.Get("activityOfCall"), call.length), ElementsOf<double>(places.Get("placeOfActivity"), 0)};
   if (message.length > 0) {
     rows.message = {message.length, message["call"],     message["communicator"], message["flags"], message["peer"],
                     message["tag"], message["sequence"], message["request"],      message["bytes"], message["link"]};
@@ -103,7 +102,7 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
   }
 
   void Add(const Napi::CallbackInfo& call) {
-    Guarded(call.Env(), [&] { decoder().Add(RowsOf(call[0], call[1])); });
+    Guarded(call.Env(), [&] { decoder().Add(RowsOf(call[0].ToObject(), call[1].ToObject())); });
   }
 
   void AddKernels(const Napi::CallbackInfo& call) {
@@ -119,7 +118,7 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
   }
 
   void AddOpen(const Napi::CallbackInfo& call) {
-    Guarded(call.Env(), [&] { decoder().AddOpen(RowsOf(call[0], call[1])); });
+    Guarded(call.Env(), [&] { decoder().AddOpen(RowsOf(call[0].ToObject(), call[1].ToObject())); });
   }
 
   Napi::Value Finish(const Napi::CallbackInfo& call) {
@@ -166,29 +165,30 @@ EndpointColumns ColumnsOf(Napi::Value value, size_t capacity) {
 
 class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
  public:
-  explicit JoinWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
-    Guarded(call.Env(),
-            [&] { join_.emplace(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
-  }
+  using ObjectWrap::ObjectWrap;
 
   static Napi::Function Define(Napi::Env env) {
     return DefineClass(
         env, "Join",
-        {InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
+        {InstanceMethod<&JoinWrap::Open>("open"), InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
          InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
   }
 
  private:
+  void Open(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
+  }
+
   Napi::Value Load(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
-      return Napi::Number::New(call.Env(), join_->Load(VectorOf<Block>(call[0]), call[1].ToBoolean()));
+      return Napi::Number::New(call.Env(), join_.Load(VectorOf<Block>(call[0]), call[1].ToBoolean()));
     });
   }
 
   Napi::Value NextMessages(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
       const size_t capacity = IntegerOf(call[1]);
-      return Napi::Number::New(call.Env(), join_->NextMessages(ColumnsOf(call[0], capacity), capacity));
+      return Napi::Number::New(call.Env(), join_.NextMessages(ColumnsOf(call[0], capacity), capacity));
     });
   }
 
@@ -196,11 +196,11 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
     return Guarded(call.Env(), [&] {
       const size_t capacity = IntegerOf(call[1]);
       int32_t* ends = ElementsOf<int32_t>(call[2], capacity);
-      return Napi::Number::New(call.Env(), join_->NextCollectives(ColumnsOf(call[0], capacity), capacity, ends));
+      return Napi::Number::New(call.Env(), join_.NextCollectives(ColumnsOf(call[0], capacity), capacity, ends));
     });
   }
 
-  std::optional<Join> join_;
+  Join join_;
 };
 
 void Align(const Napi::CallbackInfo& call) {

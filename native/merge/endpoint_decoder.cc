@@ -8,8 +8,10 @@
 namespace rhpc {
 namespace {
 constexpr std::array<uint32_t, 3> kNoShape = {UINT32_MAX, 0, 0};
-// Runs of one channel's messages stay together, which keeps writing and matching them in the cache.
+// Runs of one channel's messages stay in one partition, which keeps writing and matching them in the cache. So do runs
+// of a communicator's collectives, as far as they make no more than a few thousand endpoints.
 constexpr int kRunBits = 6;
+int RunBitsOf(const Seat& seat) { return std::clamp(__builtin_clz(seat.size | 1) - 20, 0, kRunBits); }
 }  // namespace
 
 EndpointDecoder::EndpointDecoder(SpillWriter& spill, Catalogue& catalogue, bool traces_kernels)
@@ -120,7 +122,7 @@ void EndpointDecoder::Begin(Draft& draft, size_t call, Seat& seat, uint32_t flag
   draft.called_ns = draft.start_ns = rows_.call.start[call];
   draft.end_ns = kNever;
   draft.thread = ThreadOf(call);
-  draft.place = rows_.call.place[call];
+  draft.place = rows_.call.place(call);
   draft.shape = 0;
 }
 
@@ -150,7 +152,7 @@ void EndpointDecoder::Complete(Draft& draft, size_t row) {
   draft.start_ns = std::min(call.end[row], std::max(call.start[was_busy ? before : row], other_thread_ns_));
   draft.end_ns = call.end[row];
   draft.thread = ThreadOf(row);
-  draft.place = call.place[row];
+  draft.place = call.place(row);
 }
 
 bool EndpointDecoder::IsAmongOthers(size_t row) {
@@ -211,7 +213,7 @@ void EndpointDecoder::Emit(Draft& draft) {
 void EndpointDecoder::Spill(Draft& draft) {
   if (draft.sequence == 0) draft.flags |= EndpointFlag::kUnmatchable;
   const uint32_t hash = draft.flags & EndpointFlag::kCollective
-                            ? Stir(draft.seat->key, draft.sequence)
+                            ? Stir(draft.seat->key, draft.sequence >> RunBitsOf(*draft.seat))
                             : Stir(draft.seat->key ^ Pair(SourceOf(draft), DestinationOf(draft)),
                                    Pair(draft.tag_or_count, draft.sequence >> kRunBits));
   Store(draft, spill_, hash * spill_.partitions() >> 32);

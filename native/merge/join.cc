@@ -7,6 +7,11 @@ namespace {
 
 constexpr int32_t kSeveralNodes = -1;
 constexpr uint32_t kNoGroup = UINT32_MAX;
+constexpr size_t kSlotsInLine = 8;
+// Past the line, which a run has filled, and odd so that it reaches every slot.
+constexpr size_t kProbeStep = kSlotsInLine + 1;
+// How many endpoints before its turn one is fetched into the cache.
+constexpr size_t kAhead = 12;
 enum Kind : uint32_t { kIsCollective = 1, kIsAlone = 2 };
 
 bool Receives(const char* record) { return *record & EndpointFlag::kReceive; }
@@ -38,7 +43,8 @@ size_t Join::Load(const std::vector<Block>& blocks, bool across_nodes) {
     (is_collective ? collectives_ : messages_).push_back(index);
     most_rows = std::max<size_t>(most_rows, is_collective ? group.count : 2 * group.count);
   }
-  if (grouped_.size() < placed) grouped_.resize(placed);
+  grouped_.resize(placed + kAhead);
+  std::fill(grouped_.begin() + placed, grouped_.end(), Entry{});
   for (size_t at = 0; at < placed; at++) grouped_[groups_[group_of_entry_[at]].end++] = entries_[at];
   return most_rows;
 }
@@ -57,6 +63,7 @@ void Join::FindGroups() {
   for (const SpillReader::Part& part : reader_.parts()) {
     const Renumbering& numbers = renumberings_.at(part.file);
     for (size_t at = part.from; at < part.to; count++) {
+      __builtin_prefetch(reader_.data() + at + kAhead * kEndpointRecordBytes);
       entries_[count] = {static_cast<uint32_t>(at / 8), static_cast<uint32_t>(part.file)};
       Identity identity;
       int32_t node;
@@ -85,11 +92,13 @@ void Join::FindGroups() {
 inline uint32_t Join::GroupOf(const Identity& identity, bool matchable) {
   if (matchable) {
     if (2 * identities_.size() >= slots_.size()) GrowSlots();
-    const uint32_t hash =
-        Stir(identity.communicator_and_sequence, identity.source_and_destination + (identity.tag_and_kind >> 15));
+    // Successive sequence numbers get neighbouring slots, and so share a cache line.
+    const uint32_t run = Stir(identity.communicator_and_sequence / kSlotsInLine,
+                              identity.source_and_destination + (identity.tag_and_kind >> 15));
+    const uint32_t hash = run ^ identity.communicator_and_sequence % kSlotsInLine;
     const size_t mask = slots_.size() - 1;
     size_t at = hash & mask;
-    for (; slots_[at].group != kNoGroup; at = (at + 1) & mask) {
+    for (; slots_[at].group != kNoGroup; at = (at + kProbeStep) & mask) {
       if (slots_[at].hash == hash && identities_[slots_[at].group] == identity) return slots_[at].group;
     }
     slots_[at] = {hash, static_cast<uint32_t>(identities_.size())};
@@ -105,12 +114,16 @@ void Join::GrowSlots() {
   for (const Slot& slot : old) {
     if (slot.group == kNoGroup) continue;
     size_t at = slot.hash & mask;
-    while (slots_[at].group != kNoGroup) at = (at + 1) & mask;
+    while (slots_[at].group != kNoGroup) at = (at + kProbeStep) & mask;
     slots_[at] = slot;
   }
 }
 
-[[gnu::always_inline]] inline void Join::Put(Entry entry, const EndpointColumns& out, size_t row) {
+[[gnu::always_inline]] inline void Join::Put(size_t at, const EndpointColumns& out, size_t row) {
+  const Entry entry = grouped_[at];
+  const char* later = RecordOf(grouped_[at + kAhead]);
+  __builtin_prefetch(later);
+  __builtin_prefetch(later + kEndpointRecordBytes - 1);
   const Renumbering& numbers = renumberings_[entry.file];
   Fetch(
       RecordOf(entry), [&](Endpoint one) __attribute__((always_inline)) {
@@ -153,7 +166,7 @@ size_t Join::NextMessages(const EndpointColumns& columns, size_t capacity) {
     size_t next[] = {rows, rows + 1};
     for (size_t at = group.end - group.count; at < group.end; at++) {
       size_t& row = next[Receives(RecordOf(grouped_[at]))];
-      Put(grouped_[at], out, row);
+      Put(at, out, row);
       row += 2;
     }
     rows = std::max(next[0], next[1] - 1);
@@ -172,9 +185,7 @@ size_t Join::NextCollectives(const EndpointColumns& columns, size_t capacity, in
     if (rows + group.count > capacity) break;
     Entry* members = &grouped_[group.end - group.count];
     for (size_t at = 0; at < group.count; at++) {
-      constexpr size_t kAhead = 8;
-      if (at + kAhead < group.count) __builtin_prefetch(RecordOf(members[at + kAhead]) + kEndpointRecordBytes / 2);
-      Put(members[at], out, rows + at);
+      Put(group.end - group.count + at, out, rows + at);
     }
     if (std::is_sorted(out.member + rows, out.member + rows + group.count)) {
       ends[rows] = rows + group.count;

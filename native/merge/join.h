@@ -16,8 +16,11 @@ struct Renumbering {
 class Join {
  public:
   // `renumberings` go by file and `clocks` by node. Without clocks, times are the first guess.
-  Join(std::vector<std::string> paths, std::vector<Renumbering> renumberings, std::vector<Clock> clocks)
-      : reader_(std::move(paths)), renumberings_(std::move(renumberings)), clocks_(std::move(clocks)) {}
+  void Open(std::vector<std::string> paths, std::vector<Renumbering> renumberings, std::vector<Clock> clocks) {
+    reader_.Open(std::move(paths));
+    renumberings_ = std::move(renumberings);
+    clocks_ = std::move(clocks);
+  }
 
   // Returns how many rows the columns must have at least. With `across_nodes`, what stays on one node is left out.
   size_t Load(const std::vector<Block>& blocks, bool across_nodes);
@@ -51,7 +54,7 @@ class Join {
   void FindGroups();
   uint32_t GroupOf(const Identity& identity, bool matchable);
   void GrowSlots();
-  void Put(Entry entry, const EndpointColumns& out, size_t row);
+  void Put(size_t at, const EndpointColumns& out, size_t row);
   const char* RecordOf(Entry entry) const { return reader_.data() + 8 * size_t{entry.word}; }
 
   SpillReader reader_;

@@ -5,10 +5,17 @@
 
 namespace rhpc {
 
+// A column's value as the integer that the trace held.
+inline int64_t Whole(double value) { return static_cast<int64_t>(value); }
+
 struct CallColumns {
   size_t length;
   const double *start, *end, *thread, *repeats, *idle;
-  const int32_t* place;  // its number in the task's catalogue
+  const int32_t* activity;
+  const double* place_of_activity;
+
+  // Its number in the task's catalogue.
+  uint32_t place(size_t row) const { return Whole(place_of_activity[activity[row]]); }
 };
 
 struct MessageColumns {
@@ -32,8 +39,5 @@ struct Rows {
   MessageColumns message;
   CollectiveColumns collective;
 };
-
-// A column's value as the integer that the trace held.
-inline int64_t Whole(double value) { return static_cast<int64_t>(value); }
 
 }  // namespace rhpc

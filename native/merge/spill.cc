@@ -13,9 +13,9 @@ namespace rhpc {
 namespace {
 
 constexpr size_t kBufferBytes = 16 << 20;
-constexpr size_t kMostBlockBytes = 32 << 10;
+constexpr size_t kMostBlockBytes = 16 << 10;
 // File systems take a few large writes at half the cost of many small ones.
-constexpr size_t kWriteBytes = 1 << 20;
+constexpr size_t kWriteBytes = 512 << 10;
 constexpr size_t kMostBlocksInWrite = 512;
 
 // Fresh memory costs more than filling it, so a thread's writers hand theirs on.

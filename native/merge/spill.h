@@ -44,6 +44,7 @@ class SpillWriter {
   char* Add(size_t partition) {
     Filling& block = filling_[partition];
     if (block.next == block.end) Replace(partition);
+    __builtin_prefetch(block.next + 3 * kLineBytes, 1);
     block.next += record_bytes_;
     return block.next - record_bytes_;
   }
@@ -75,12 +76,11 @@ class SpillReader {
     size_t file, from, to;
   };
 
-  explicit SpillReader(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+  void Open(std::vector<std::string> paths) { paths_ = std::move(paths); }
 
   // `blocks` are in order of their files.
   void Load(const std::vector<Block>& blocks);
 
-  size_t files() const { return paths_.size(); }
   const char* data() const { return data_; }
   const std::vector<Part>& parts() const { return parts_; }
   size_t bytes() const { return bytes_; }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { alignTime } from '../../aggregator/align/index.ts';
-import { Stretches } from '../../aggregator/analyse/stretches.ts';
 import { withMerge } from '../../aggregator/merge/merge.ts';
 import { blocksOf, bytesOf, gatherSpill, Records, RecordWriter } from '../../aggregator/merge/spill.ts';
 import { addon, clockOf } from '../../aggregator/model/addon.ts';
@@ -112,25 +111,4 @@ test('the addon aligns times to the very values of alignTime', () => {
     expect([...aligned]).toEqual([...values, ...knotsNs].map((one) => alignTime(clock, one) + 0));
   });
   fc.assert(property, { seed: 6, numRuns: 200 });
-});
-
-test('stretches tell what they cover before times in any order', () => {
-  const property = fc.property(
-    fc.array(fc.tuple(fc.nat(3), fc.nat(4))),
-    fc.array(fc.integer({ min: -2, max: 80 })),
-    (pieces, times) => {
-      const stretches = new Stretches();
-      const covered = [];
-      let now = 0;
-      for (const [gap, length] of pieces) {
-        stretches.add(now + gap, now + gap + length);
-        for (let ns = 0; ns < length; ns++) covered.push(now + gap + ns);
-        now += gap + length;
-      }
-      const sums = new Float64Array(times.length);
-      stretches.addCoveredBefore(Float64Array.from(times), sums);
-      expect([...sums]).toEqual(times.map((time) => covered.filter((ns) => ns < time).length));
-    },
-  );
-  fc.assert(property, { seed: 7, numRuns: 200 });
 });

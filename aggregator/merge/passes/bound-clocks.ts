@@ -12,5 +12,6 @@ export function boundClocks(plan: Plan, endpoints: Endpoints, task: number): Ret
     for (const rows of join.messages()) witnesses.addMessages(join, rows);
     for (const rows of join.collectives()) witnesses.addCollectives(join, rows);
   }
+  join.close();
   return evidence.export();
 }

@@ -32,5 +32,6 @@ export function findWaits(
       waits.write(join.sides);
     }
   }
+  join.close();
   return { spill: spill.close(), messages, collectives: collectives.totals };
 }

@@ -16,15 +16,22 @@ const mostSegmentsHeld = 1 << 18;
 export function followPath(
   plan: Plan,
   { path, clocks }: { path: Spill; clocks: NodeClock[] },
-  task: number,
+  pathTask: number,
 ): PathActivities {
+  const { pathSlices, job } = plan;
+  const [task, slice] = [Math.floor(pathTask / pathSlices), pathTask % pathSlices];
+  const fromNs = slice === 0 ? Number.NEGATIVE_INFINITY : Math.round((slice * job.endNs) / pathSlices);
+  const toNs = slice === pathSlices - 1 ? Number.POSITIVE_INFINITY : Math.round(((slice + 1) * job.endNs) / pathSlices);
   const activities: PathActivities = new Map();
   const byRank = new Map<number, Stretches[]>();
   let held = 0;
   for (const [{ doubles }, bytes] of readBlocks(path, blocksOf(path, task), 'backwards')) {
-    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles, held++) {
-      const hostAndGpu = entry(byRank, doubles[at + Segment.rank] | 0, newStretches);
-      hostAndGpu[doubles[at + Segment.onGpu] | 0].add(doubles[at + Segment.start], doubles[at + Segment.end]);
+    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles) {
+      const startNs = Math.max(fromNs, doubles[at + Segment.start]);
+      const endNs = Math.min(toNs, doubles[at + Segment.end]);
+      if (endNs <= startNs) continue;
+      entry(byRank, doubles[at + Segment.rank] | 0, newStretches)[doubles[at + Segment.onGpu] | 0].add(startNs, endNs);
+      held++;
     }
     if (held < mostSegmentsHeld) continue;
     follow(plan, clocks, task, byRank, activities);

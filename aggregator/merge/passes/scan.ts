@@ -92,10 +92,7 @@ function scanRank(
     const state = readState(process);
     if (state) {
       own.addOpen(state);
-      const { call, texts } = state;
-      const placeOf = (name: number, row: number): number =>
-        context.catalogue.place({ name: texts[name], site: texts[call.site[row]] });
-      endpoints.addOpen(state, Int32Array.from(call.name, placeOf));
+      endpoints.addOpen(state);
     }
     const { communicators, orphanKernels } = endpoints.finish();
     const { lastCall, lastCallEndNs } = own;
