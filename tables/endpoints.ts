@@ -51,3 +51,9 @@ export enum EndpointFlag {
 
 /** Polls this close together leave no time for work, so they are part of the wait. */
 export const busyPollingNs = 5000;
+
+/**
+ * A partition is stored as two: the endpoints that may have a partner on another node, and then those known not to,
+ * which the pass over clocks need not read.
+ */
+export const lanes = 2;

@@ -11,6 +11,7 @@ import type { Records } from '../merge/spill.ts';
 import { unseenKind, WaitField, WaitKind, WaitTime, waitDoubles, waitIntegers, waitKindMask } from './wait-record.ts';
 
 const { late_receiver } = WaitKind;
+const touchedAtOnce = 64;
 
 /** Offsets in a rank's state. */
 enum State {
@@ -24,6 +25,8 @@ enum State {
   held = 5,
   /** The start of the oldest wait, once the ring is full. What is older counts as before any interval. */
   horizon = 6,
+  /** Means nothing, but keeps the compiler from dropping the reads that make it. */
+  touched = 7,
   /** Its latest waits, as start and end. */
   ring = 8,
 }
@@ -52,6 +55,7 @@ export class InheritanceSweep {
     let summedSinceNs = 0;
     let causeWaitedNs = 0;
     for (let index = 0; index < count; index++) {
+      if (index % touchedAtOnce === 0) this.touch(integers, index, Math.min(count, index + touchedAtOnce));
       const rank = integers[index * waitIntegers + WaitField.rank];
       const cause = integers[index * waitIntegers + WaitField.cause];
       const flags = integers[index * waitIntegers + WaitField.flags];
@@ -106,6 +110,18 @@ export class InheritanceSweep {
         states[state + State.horizon] = states[state + State.ring + 2 * ((slot + 1) & (depth - 1))];
     }
     return kept;
+  }
+
+  /** Reads these waits' states into the cache. Here the processor overlaps the misses, which the sweep would meet in turn. */
+  private touch(integers: Int32Array, from: number, to: number): void {
+    const { states, stride } = this;
+    let sum = 0;
+    for (let index = from; index < to; index++) {
+      const state = integers[index * waitIntegers + WaitField.rank] * stride;
+      const newest = state + State.ring + 2 * (states[state + State.newest] | 0);
+      sum += states[state] + states[newest - 4] + states[newest + 1];
+    }
+    states[State.touched] = sum;
   }
 
   /** Takes back the waits of a rank's latest call, for a longer one to stand in their place. */

@@ -4,6 +4,7 @@ import type { Renumbering } from '../model/addon.ts';
 import type { Communicator } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
+import { entry } from '../model/numbers.ts';
 import { parseRankList } from '../model/rank-list.ts';
 /** What a collective is, apart from its size and root. */
 export interface Shape {
@@ -50,6 +51,12 @@ export class TaskCatalogue {
   private readonly shapes = new Numbering<Shape>();
 
   private readonly threads: number[] = [];
+  private readonly rankLists = new Map<string, number[]>();
+
+  /** Empty if it makes no sense. */
+  ranksIn(members: string): number[] {
+    return entry(this.rankLists, members, () => parseRankList(members) ?? []);
+  }
 
   /** A new number each time. */
   thread(process: number, id: number): number {

@@ -17,7 +17,7 @@ import type { TaskCatalogue } from './catalogue.ts';
 export interface EndpointContext {
   spill: SpillWriter;
   catalogue: TaskCatalogue;
-  jobSize: number;
+  nodeOfRank: Int32Array;
 }
 
 export class EndpointCollector implements EndpointNumbers {
@@ -78,11 +78,26 @@ export class EndpointCollector implements EndpointNumbers {
     const descriptor = parsed.library === 'mpi' && !process.main ? { ...parsed, id: null } : parsed;
     const { id, rank: member, size, library, members } = descriptor;
     const key = id === null ? -(process.index * 2 ** 26 + text + 1) : Number.parseInt(id, 16);
-    const { communicators } = context.catalogue;
-    const communicator = communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
-    if (!members) communicators.items[communicator].seats.push(member, process.rank);
-    const [isRccl, matchable, holdsTheJob] = [library === 'rccl', id !== null, size === context.jobSize];
-    return { key, communicator, member, size, isRccl, matchable, holdsTheJob };
+    const { catalogue, nodeOfRank } = context;
+    const communicator = catalogue.communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
+    if (!members) catalogue.communicators.items[communicator].seats.push(member, process.rank);
+    const ranks = members ? catalogue.ranksIn(members) : [];
+    let nearFrom = member;
+    let nearTo = member + 1;
+    while (nearFrom > 0 && nodeOfRank[ranks[nearFrom - 1]] === process.node) nearFrom--;
+    while (nearTo < ranks.length && nodeOfRank[ranks[nearTo]] === process.node) nearTo++;
+    const holdsTheJob = size === nodeOfRank.length;
+    return {
+      key,
+      communicator,
+      member,
+      size,
+      isRccl: library === 'rccl',
+      matchable: id !== null,
+      holdsTheJob,
+      nearFrom,
+      nearTo,
+    };
   }
 
   shape(operation: number, datatype: number, reduction: number): ReturnType<EndpointNumbers['shape']> {

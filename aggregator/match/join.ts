@@ -1,8 +1,8 @@
 // One partition's endpoints as columns, those of one identity side by side (native/merge/join.h).
-import { type EndpointColumns, endpointColumns } from '../../tables/endpoints.ts';
+import { type EndpointColumns, endpointColumns, lanes } from '../../tables/endpoints.ts';
 import { type Operation, operationNamed } from '../../tables/operations.ts';
 import { corrects } from '../align/align-time.ts';
-import { blocksOf, type Spill } from '../merge/spill.ts';
+import { blocksOf, partitionCount, type Spill } from '../merge/spill.ts';
 import { addon, clockOf, type Join as NativeJoin } from '../model/addon.ts';
 import type { NodeClock } from '../model/job.ts';
 import type { JobCatalogue } from './catalogue.ts';
@@ -40,13 +40,17 @@ export class Join {
     this.native.open(spill.paths, catalogue.renumbering, clocks.some(corrects) ? clocks.map(clockOf) : []);
   }
 
+  get partitions(): number {
+    return partitionCount(this.spill) / lanes;
+  }
+
   close(): void {
     idle = this.native;
   }
 
   /** With `acrossNodes`, what stays on one node is left out. */
   load(partition: number, acrossNodes = false): void {
-    const rows = this.native.load(blocksOf(this.spill, partition), acrossNodes);
+    const rows = this.native.load(blocksOf(this.spill, partition * lanes, acrossNodes ? 1 : lanes), acrossNodes);
     if (rows > this.ends.length) [this.sides, this.ends] = [makeColumns(rows), new Int32Array(rows)];
   }
 

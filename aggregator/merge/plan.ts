@@ -13,21 +13,25 @@ export interface Plan {
   /** Where each task's processes start in the job's list, and where the last one's end. A rank is never split. */
   processStarts: number[];
   partitions: number;
-  /** Tasks in the passes over partitions. */
-  joinTasks: number;
+  /** Tasks in the two passes over partitions. */
+  clockTasks: number;
+  waitTasks: number;
   /** Into how many stretches of time each scan task's part of the critical path is cut, for tasks of their own. */
   pathSlices: number;
   /** The waits' bucket for each equal slice of the job's time. */
   bucketOfSlice: Uint16Array;
+  /** -1 for a rank with no trace. */
+  nodeOfRank: Int32Array;
   timeBins: TimeBins;
   ranksPerRow: number;
   /** When the first rank's detail stops for good. Later events serve totals, hangs and the timeline, but show no waiting. */
   detailEndNs: number;
 }
 
-const rowsPerPartition = +(process.env.RPP ?? 200_000);
-const rowsPerBucket = +(process.env.RPB ?? 600_000);
+const rowsPerPartition = 200_000;
+const rowsPerBucket = 300_000;
 const mostPartitions = 8192;
+const rowsPerNodeAndTask = 25_000;
 const heatBins = 128;
 const mostHeatRows = 256;
 /** Opening a trace costs about as much as this many rows. */
@@ -56,14 +60,20 @@ export function planMerge(job: Job, settings: Settings): Plan {
     return bucket;
   });
 
+  const nodeOfRank = new Int32Array(job.size).fill(-1);
+  for (const { rank, node } of job.processes) nodeOfRank[rank] = node;
+
   return {
     job,
     settings,
     processStarts,
     partitions,
-    joinTasks: Math.min(tasks, partitions),
+    // A task's evidence on clocks grows with the nodes, and is thinned only as far as the task sees much of the job.
+    clockTasks: Math.min(tasks, partitions, Math.max(8, Math.ceil(rows / job.nodes.length / rowsPerNodeAndTask))),
+    waitTasks: Math.min(tasks, partitions),
     pathSlices: Math.ceil(tasks / (processStarts.length - 1) / 2),
     bucketOfSlice,
+    nodeOfRank,
     timeBins: { bins: heatBins, binNs: Math.ceil(job.endNs / heatBins) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),
     detailEndNs: job.processes.reduce(
@@ -77,8 +87,8 @@ export function planMerge(job: Job, settings: Settings): Plan {
 export const scanTasks = ({ processStarts }: Plan): number => processStarts.length - 1;
 export const bucketCount = ({ bucketOfSlice }: Plan): number => bucketOfSlice[bucketOfSlice.length - 1] + 1;
 
-export function* partitionsOfTask({ partitions, joinTasks }: Plan, task: number): Generator<number> {
-  for (let partition = task; partition < partitions; partition += joinTasks) yield partition;
+export function* partitionsOfTask({ partitions }: Plan, task: number, tasks: number): Generator<number> {
+  for (let partition = task; partition < partitions; partition += tasks) yield partition;
 }
 
 /** A scan task's ranks, each as its processes. */

@@ -1,5 +1,6 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { rmSync } from 'node:fs';
+import { lanes } from '../../tables/endpoints.ts';
 import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../analyse/messages.ts';
@@ -69,13 +70,13 @@ export async function runPasses(
   const { endpoints, ranks } = scanned;
 
   const evidence = new ClockEvidence(plan.job);
-  if (plan.job.nodes.length > 1) await run('clocks', plan.joinTasks, endpoints, (found) => evidence.absorb(found));
+  if (plan.job.nodes.length > 1) await run('clocks', plan.clockTasks, endpoints, (found) => evidence.absorb(found));
   const clocks = solveClocks(plan.job, evidence);
 
   const messages = emptyMessageTotals(plan.job);
   const collectives = emptyCollectiveTotals();
   const waitFiles: SpillFile[] = [];
-  await run('waits', plan.joinTasks, { endpoints, clocks }, (result) => {
+  await run('waits', plan.waitTasks, { endpoints, clocks }, (result) => {
     waitFiles.push(result.spill);
     addMessageTotals(messages, result.messages);
     addCollectiveTotals(collectives, result.collectives);
@@ -114,7 +115,7 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
     }
   });
   const endpoints = {
-    spill: gatherSpill(files, plan.partitions),
+    spill: gatherSpill(files, plan.partitions * lanes),
     catalogue: joinCatalogues(job, catalogues),
   };
   return { ...scanned, endpoints };

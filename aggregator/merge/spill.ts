@@ -99,8 +99,8 @@ export function gatherSpill(files: SpillFile[], partitions: number): Spill {
 
 export const partitionCount = ({ starts }: Spill): number => starts.length - 1;
 
-export const blocksOf = ({ blocks, starts }: Spill, partition: number): Blocks =>
-  blocks.subarray(starts[partition], starts[partition + 1]);
+export const blocksOf = ({ blocks, starts }: Spill, partition: number, count = 1): Blocks =>
+  blocks.subarray(starts[partition], starts[partition + count]);
 
 export function bytesOf(blocks: Blocks): number {
   let bytes = 0;

@@ -5,11 +5,11 @@ import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
 import { Segment, segmentDoubles } from './passes/sweep.ts';
 import type { PassResults } from './run-passes.ts';
-import { partitionCount, readBlocks } from './spill.ts';
+import { readBlocks } from './spill.ts';
 
 export function* streamMessages({ endpoints, clocks }: PassResults): Generator<Message> {
   const join = new Join(endpoints, clocks);
-  for (let partition = 0; partition < partitionCount(endpoints.spill); partition++) {
+  for (let partition = 0; partition < join.partitions; partition++) {
     join.load(partition);
     for (const rows of join.messages()) for (let send = 0; send < rows; send += 2) yield messageAt(join, send);
   }
@@ -18,7 +18,7 @@ export function* streamMessages({ endpoints, clocks }: PassResults): Generator<M
 
 export function* streamCollectives({ endpoints, clocks }: PassResults): Generator<Collective> {
   const join = new Join(endpoints, clocks);
-  for (let partition = 0; partition < partitionCount(endpoints.spill); partition++) {
+  for (let partition = 0; partition < join.partitions; partition++) {
     join.load(partition);
     for (const rows of join.collectives()) {
       for (let first = 0; first < rows; first = join.ends[first]) yield collectiveAt(join, first);

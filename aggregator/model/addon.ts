@@ -60,6 +60,9 @@ export interface EndpointNumbers {
     isRccl: boolean;
     matchable: boolean;
     holdsTheJob: boolean;
+    /** The members from one up to the other are known to be on its node. */
+    nearFrom: number;
+    nearTo: number;
   };
   shape(operation: number, datatype: number, reduction: number): { number: number; holdsAll: boolean };
   thread(id: number): number;

@@ -48,6 +48,8 @@ class CatalogueInNode : public Catalogue {
     seat.communicator = IntegerOf(found.Get("communicator"));
     seat.member = IntegerOf(found.Get("member"));
     seat.size = IntegerOf(found.Get("size"));
+    seat.near_from = IntegerOf(found.Get("nearFrom"));
+    seat.near_to = IntegerOf(found.Get("nearTo"));
     seat.is_rccl = found.Get("isRccl").ToBoolean();
     seat.matchable = found.Get("matchable").ToBoolean();
     seat.holds_the_job = found.Get("holdsTheJob").ToBoolean();

@@ -212,11 +212,17 @@ void EndpointDecoder::Emit(Draft& draft) {
 // Writes it as it stands.
 void EndpointDecoder::Spill(Draft& draft) {
   if (draft.sequence == 0) draft.flags |= EndpointFlag::kUnmatchable;
-  const uint32_t hash = draft.flags & EndpointFlag::kCollective
-                            ? Stir(draft.seat->key, draft.sequence >> RunBitsOf(*draft.seat))
-                            : Stir(draft.seat->key ^ Pair(SourceOf(draft), DestinationOf(draft)),
-                                   Pair(draft.tag_or_count, draft.sequence >> kRunBits));
-  Store(draft, spill_, hash * spill_.partitions() >> 32);
+  const Seat& seat = *draft.seat;
+  uint32_t hash;
+  bool is_near;
+  if (draft.flags & EndpointFlag::kCollective) {
+    hash = Stir(seat.key, draft.sequence >> RunBitsOf(seat));
+    is_near = seat.near_to - seat.near_from == seat.size;
+  } else {
+    hash = Stir(seat.key ^ Pair(SourceOf(draft), DestinationOf(draft)), Pair(draft.tag_or_count, draft.sequence >> kRunBits));
+    is_near = draft.peer_or_root >= seat.near_from && draft.peer_or_root < seat.near_to;
+  }
+  Store(draft, spill_, (hash * (spill_.partitions() / kLanes) >> 32) * kLanes + is_near);
 }
 
 void EndpointDecoder::NoteCompleted(const Draft& draft) {

@@ -11,6 +11,7 @@ struct Seat {
   uint64_t key = 0;
   uint32_t communicator = 0;  // in the task's catalogue
   int32_t member = 0, size = 0;
+  int32_t near_from = 0, near_to = 0;  // the members from one up to the other are known to be on its node
   bool is_rccl = false, matchable = false, holds_the_job = false;
 
   double posted = 0, completed = 0;

@@ -110,7 +110,7 @@ void SpillWriter::WriteQueue() {
 void SpillReader::Load(const std::vector<Block>& blocks) {
   bytes_ = 0;
   for (const Block& block : blocks) bytes_ += block.bytes;
-  data_ = arena_.Reserve(bytes_ + kLineBytes * paths_.size());
+  data_ = arena_.Reserve(bytes_ + kLineBytes * blocks.size());
   parts_.clear();
   size_t filled = 0;
   for (auto block = blocks.begin(); block != blocks.end();) {

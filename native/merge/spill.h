@@ -78,7 +78,7 @@ class SpillReader {
 
   void Open(std::vector<std::string> paths) { paths_ = std::move(paths); }
 
-  // `blocks` are in order of their files.
+  // Successive blocks of one file make one part.
   void Load(const std::vector<Block>& blocks);
 
   const char* data() const { return data_; }

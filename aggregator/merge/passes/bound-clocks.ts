@@ -7,7 +7,7 @@ export function boundClocks(plan: Plan, endpoints: Endpoints, task: number): Ret
   const evidence = new ClockEvidence(plan.job);
   const witnesses = new Witnesses(plan.job, evidence);
   const join = new Join(endpoints);
-  for (const partition of partitionsOfTask(plan, task)) {
+  for (const partition of partitionsOfTask(plan, task, plan.clockTasks)) {
     join.load(partition, true);
     for (const rows of join.messages()) witnesses.addMessages(join, rows);
     for (const rows of join.collectives()) witnesses.addCollectives(join, rows);

@@ -20,7 +20,7 @@ export function findWaits(
   const join = new Join(endpoints, clocks);
   const messages = emptyMessageTotals(plan.job);
   const collectives = new CollectiveAnalyser(join, waits);
-  for (const partition of partitionsOfTask(plan, task)) {
+  for (const partition of partitionsOfTask(plan, task, plan.waitTasks)) {
     join.load(partition);
     waits.expect(join.ends.length);
     for (const rows of join.messages()) {
