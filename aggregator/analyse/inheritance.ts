@@ -8,10 +8,7 @@
 // Waits come in order of their ends. One call can hold many, as MPI_Waitall does: the longest stands for them all,
 // except that a late receiver or an unseen partner gets only what the others leave.
 import type { Records } from '../merge/spill.ts';
-import { unseenKind, WaitField, WaitKind, WaitTime, waitDoubles, waitIntegers, waitKindMask } from './wait-record.ts';
-
-const { late_receiver } = WaitKind;
-const touchedAtOnce = 64;
+import { WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from './wait-record.ts';
 
 /** Offsets in a rank's state. */
 enum State {
@@ -25,8 +22,6 @@ enum State {
   held = 5,
   /** The start of the oldest wait, once the ring is full. What is older counts as before any interval. */
   horizon = 6,
-  /** Means nothing, but keeps the compiler from dropping the reads that make it. */
-  touched = 7,
   /** Its latest waits, as start and end. */
   ring = 8,
 }
@@ -55,13 +50,13 @@ export class InheritanceSweep {
     let summedSinceNs = 0;
     let causeWaitedNs = 0;
     for (let index = 0; index < count; index++) {
-      if (index % touchedAtOnce === 0) this.touch(integers, index, Math.min(count, index + touchedAtOnce));
-      const rank = integers[index * waitIntegers + WaitField.rank];
-      const cause = integers[index * waitIntegers + WaitField.cause];
-      const flags = integers[index * waitIntegers + WaitField.flags];
-      const callStartNs = doubles[index * waitDoubles + WaitTime.start];
-      const endNs = doubles[index * waitDoubles + WaitTime.end];
-      const yields = (flags & waitKindMask) === late_receiver || (flags & waitKindMask) === unseenKind;
+      const rank = integers[index * WaitSize.integers + WaitField.rank];
+      const cause = integers[index * WaitSize.integers + WaitField.cause];
+      const flags = integers[index * WaitSize.integers + WaitField.flags];
+      const callStartNs = doubles[index * WaitSize.doubles + WaitTime.start];
+      const endNs = doubles[index * WaitSize.doubles + WaitTime.end];
+      const yields =
+        (flags & WaitFlag.kindMask) === WaitKind.late_receiver || (flags & WaitFlag.kindMask) === WaitKind.unseen;
       const state = rank * stride;
       if (rank === summedCause) summedCause = -1;
       const isSameCall = callStartNs === states[state + State.callStart];
@@ -75,7 +70,7 @@ export class InheritanceSweep {
       }
       if (!yields) states[state + State.hasPrecedence] = 1;
 
-      let sinceNs = doubles[index * waitDoubles + WaitTime.since];
+      let sinceNs = doubles[index * WaitSize.doubles + WaitTime.since];
       let share = 0;
       if (cause >= 0) {
         sinceNs = Math.max(sinceNs, states[state + State.horizon], states[cause * stride + State.horizon]);
@@ -87,9 +82,9 @@ export class InheritanceSweep {
         if (causeWaitedNs > 0)
           share = Math.min(1, (causeWaitedNs - waitedSince(states, state, depth, sinceNs)) / (endNs - startNs));
       }
-      const gain = floats[index * waitIntegers + WaitField.gain];
-      const time = kept * waitDoubles;
-      const field = kept++ * waitIntegers;
+      const gain = floats[index * WaitSize.integers + WaitField.gain];
+      const time = kept * WaitSize.doubles;
+      const field = kept++ * WaitSize.integers;
       doubles[time + WaitTime.start] = startNs;
       doubles[time + WaitTime.end] = endNs;
       doubles[time + WaitTime.since] = sinceNs;
@@ -110,18 +105,6 @@ export class InheritanceSweep {
         states[state + State.horizon] = states[state + State.ring + 2 * ((slot + 1) & (depth - 1))];
     }
     return kept;
-  }
-
-  /** Reads these waits' states into the cache. Here the processor overlaps the misses, which the sweep would meet in turn. */
-  private touch(integers: Int32Array, from: number, to: number): void {
-    const { states, stride } = this;
-    let sum = 0;
-    for (let index = from; index < to; index++) {
-      const state = integers[index * waitIntegers + WaitField.rank] * stride;
-      const newest = state + State.ring + 2 * (states[state + State.newest] | 0);
-      sum += states[state] + states[newest - 4] + states[newest + 1];
-    }
-    states[State.touched] = sum;
   }
 
   /** Takes back the waits of a rank's latest call, for a longer one to stand in their place. */

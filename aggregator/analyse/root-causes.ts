@@ -7,16 +7,7 @@
 import type { Records } from '../merge/spill.ts';
 import { waitKinds } from '../model/matches.ts';
 import { addToBins, type TimeBins } from './coverage.ts';
-import {
-  causeOnGpu,
-  placeShift,
-  unseenKind,
-  WaitField,
-  WaitTime,
-  waitDoubles,
-  waitIntegers,
-  waitKindMask,
-} from './wait-record.ts';
+import { placeShift, WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from './wait-record.ts';
 
 /**
  * By rank: the stretches in which someone stood waiting for that rank's own work. Their sum is what the rank cost the
@@ -118,8 +109,8 @@ export class RootCauseSweep {
     let bin = bins - 1;
     let droppedAny = false;
     for (let record = count - 1; record >= 0; record--) {
-      const time = record * waitDoubles;
-      const field = record * waitIntegers;
+      const time = record * WaitSize.doubles;
+      const field = record * WaitSize.integers;
       const rank = integers[field + WaitField.rank];
       const startNs = doubles[time + WaitTime.start];
       const endNs = doubles[time + WaitTime.end];
@@ -132,7 +123,7 @@ export class RootCauseSweep {
       const cause = integers[field + WaitField.cause];
       const flags = integers[field + WaitField.flags];
       const lengthNs = endNs - startNs;
-      if ((flags & waitKindMask) === unseenKind) {
+      if ((flags & WaitFlag.kindMask) === WaitKind.unseen) {
         result.unseenNs[rank] += lengthNs;
         result.unblamedNs += this.payClaims(rank, startNs, endNs);
         integers[field + WaitField.rank] = -1;
@@ -140,7 +131,7 @@ export class RootCauseSweep {
         continue;
       }
       waitNs[rank] += lengthNs;
-      byKindNs[flags & waitKindMask] += lengthNs;
+      byKindNs[flags & WaitFlag.kindMask] += lengthNs;
       byPlaceNs[flags >>> placeShift] += lengthNs;
       while (bin > 0 && endNs <= bin * binNs) bin--;
       const heatRow = ((rank / ranksPerRow) | 0) * bins;
@@ -160,7 +151,7 @@ export class RootCauseSweep {
       if (rank === this.pathRank && endNs <= this.pathNs) {
         this.endSegment(endNs);
         this.pathRank = cause;
-        this.pathOnGpu = (flags & causeOnGpu) !== 0;
+        this.pathOnGpu = (flags & WaitFlag.causeOnGpu) !== 0;
       }
     }
     return droppedAny;

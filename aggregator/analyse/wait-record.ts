@@ -1,10 +1,13 @@
 // A wait, as it is spilled between the passes.
 import type { Records } from '../merge/spill.ts';
-import { type Wait, waitKinds } from '../model/matches.ts';
+import type { Wait } from '../model/matches.ts';
 
-export const waitBytes = 48;
-export const waitDoubles = waitBytes / 8;
-export const waitIntegers = waitBytes / 4;
+// Its numbers are enums because the bundler writes those into the loops that use them, and looks constants up.
+export enum WaitSize {
+  bytes = 48,
+  doubles = bytes / 8,
+  integers = bytes / 4,
+}
 
 /** Offsets among its doubles. `since` is when the cause last kept step with the waiting rank. */
 export enum WaitTime {
@@ -28,28 +31,34 @@ export enum WaitField {
   inherited = 11,
 }
 
-export const WaitKind = Object.fromEntries(waitKinds.map((kind, index) => [kind, index])) as Record<
-  (typeof waitKinds)[number],
-  number
->;
-/** A stay in a call whose partner is not in the traces. It is no measured wait, but it is not the rank's own work. */
-export const unseenKind = 3;
-export const waitKindMask = 3;
-export const waitOnGpu = 4;
-/** The cause's kernel started well after its call: its GPU was the late one. */
-export const causeOnGpu = 8;
+/** All but the last are the indexes of `waitKinds`. */
+export enum WaitKind {
+  late_sender = 0,
+  late_receiver = 1,
+  collective = 2,
+  /** A stay in a call whose partner is not in the traces. It is no measured wait, but it is not the rank's own work. */
+  unseen = 3,
+}
+
+export enum WaitFlag {
+  kindMask = 3,
+  onGpu = 4,
+  /** The cause's kernel started well after its call: its GPU was the late one. */
+  causeOnGpu = 8,
+}
+
 /** The place is above the flags. */
 export const placeShift = 4;
 
 export function readWait({ doubles, integers }: Records, record: number, wait: Wait): Wait {
-  const time = record * waitDoubles;
-  const field = record * waitIntegers;
+  const time = record * WaitSize.doubles;
+  const field = record * WaitSize.integers;
   wait.rank = integers[field + WaitField.rank];
   wait.cause = integers[field + WaitField.cause];
   wait.startNs = doubles[time + WaitTime.start];
   wait.endNs = doubles[time + WaitTime.end];
-  wait.kind = integers[field + WaitField.flags] & waitKindMask;
-  wait.onGpu = (integers[field + WaitField.flags] & waitOnGpu) !== 0;
+  wait.kind = integers[field + WaitField.flags] & WaitFlag.kindMask;
+  wait.onGpu = (integers[field + WaitField.flags] & WaitFlag.onGpu) !== 0;
   wait.place = integers[field + WaitField.flags] >>> placeShift;
   return wait;
 }

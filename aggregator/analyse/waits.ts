@@ -2,17 +2,7 @@
 import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
 import type { RecordWriter } from '../merge/spill.ts';
 import type { NodeClock } from '../model/job.ts';
-import {
-  causeOnGpu,
-  placeShift,
-  unseenKind,
-  WaitField,
-  WaitKind,
-  WaitTime,
-  waitDoubles,
-  waitIntegers,
-  waitOnGpu,
-} from './wait-record.ts';
+import { placeShift, WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from './wait-record.ts';
 
 /** Anything shorter is the cost of the transfer itself. */
 const shortestWaitNs = 1000;
@@ -77,7 +67,7 @@ export class WaitSpiller {
 
   addUnseen({ startNs, endNs }: EndpointColumns, side: number): void {
     const lengthNs = endNs[side] - startNs[side];
-    if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, unseenKind, false);
+    if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, WaitKind.unseen, false);
   }
 
   /** To be called before the rows change. */
@@ -108,8 +98,8 @@ export class WaitSpiller {
       const gpuWasLate = readyNs[cause] - calledNs[cause] > lengthNs / 2;
       const slice = (fromNs + lengthNs) * slicesPerNs;
       const record = spill.reserve(bucketOfSlice[slice < 0 ? 0 : slice < lastSlice ? slice | 0 : lastSlice]);
-      const time = record * waitDoubles;
-      const field = record * waitIntegers;
+      const time = record * WaitSize.doubles;
+      const field = record * WaitSize.integers;
       doubles[time + WaitTime.start] = fromNs;
       doubles[time + WaitTime.end] = fromNs + lengthNs;
       doubles[time + WaitTime.since] = Math.min(sinceNs[cause], fromNs);
@@ -118,8 +108,8 @@ export class WaitSpiller {
       integers[field + WaitField.flags] =
         (place[waiter] << placeShift) |
         kind |
-        (flags[waiter] & EndpointFlag.onGpu ? waitOnGpu : 0) |
-        (gpuWasLate ? causeOnGpu : 0);
+        (flags[waiter] & EndpointFlag.onGpu ? WaitFlag.onGpu : 0) |
+        (gpuWasLate ? WaitFlag.causeOnGpu : 0);
       floats[field + WaitField.gain] = found[at + Found.gain] < lengthNs ? found[at + Found.gain] / lengthNs : 1;
       floats[field + WaitField.own] = 1;
       floats[field + WaitField.inherited] = 0;

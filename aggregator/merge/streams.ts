@@ -1,5 +1,5 @@
 // Reads the passes' scratch files back, for the writers.
-import { readWait, waitBytes } from '../analyse/wait-record.ts';
+import { readWait, WaitSize } from '../analyse/wait-record.ts';
 import { Join } from '../match/join.ts';
 import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
@@ -30,7 +30,7 @@ export function* streamCollectives({ endpoints, clocks }: PassResults): Generato
 export function* streamWaits({ waits }: PassResults): Generator<Wait> {
   const wait = {} as Wait;
   for (const [records, bytes] of readBlocks(waits, waits.blocks)) {
-    for (let record = 0; record < bytes / waitBytes; record++)
+    for (let record = 0; record < bytes / WaitSize.bytes; record++)
       if (readWait(records, record, wait).rank >= 0) yield wait;
   }
 }

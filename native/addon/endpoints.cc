@@ -23,7 +23,8 @@ Rows RowsOf(Napi::Object batch, Napi::Object places) {
                call["thread"],
                call["repeats"],
                call["idle"],
-               ElementsOf<int32_t>(places.Get("activityOfCall"), call.length), ElementsOf<double>(places.Get("placeOfActivity"), 0)};
+               ElementsOf<int32_t>(places.Get("activityOfCall"), call.length),
+               ElementsOf<double>(places.Get("placeOfActivity"), 0)};
   if (message.length > 0) {
     rows.message = {message.length, message["call"],     message["communicator"], message["flags"], message["peer"],
                     message["tag"], message["sequence"], message["request"],      message["bytes"], message["link"]};
@@ -170,15 +171,16 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
   using ObjectWrap::ObjectWrap;
 
   static Napi::Function Define(Napi::Env env) {
-    return DefineClass(
-        env, "Join",
-        {InstanceMethod<&JoinWrap::Open>("open"), InstanceMethod<&JoinWrap::Load>("load"), InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
-         InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
+    return DefineClass(env, "Join",
+                       {InstanceMethod<&JoinWrap::Open>("open"), InstanceMethod<&JoinWrap::Load>("load"),
+                        InstanceMethod<&JoinWrap::NextMessages>("nextMessages"),
+                        InstanceMethod<&JoinWrap::NextCollectives>("nextCollectives")});
   }
 
  private:
   void Open(const Napi::CallbackInfo& call) {
-    Guarded(call.Env(), [&] { join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
+    Guarded(call.Env(),
+            [&] { join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
   }
 
   Napi::Value Load(const Napi::CallbackInfo& call) {

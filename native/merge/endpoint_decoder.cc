@@ -219,7 +219,8 @@ void EndpointDecoder::Spill(Draft& draft) {
     hash = Stir(seat.key, draft.sequence >> RunBitsOf(seat));
     is_near = seat.near_to - seat.near_from == seat.size;
   } else {
-    hash = Stir(seat.key ^ Pair(SourceOf(draft), DestinationOf(draft)), Pair(draft.tag_or_count, draft.sequence >> kRunBits));
+    hash = Stir(seat.key ^ Pair(SourceOf(draft), DestinationOf(draft)),
+                Pair(draft.tag_or_count, draft.sequence >> kRunBits));
     is_near = draft.peer_or_root >= seat.near_from && draft.peer_or_root < seat.near_to;
   }
   Store(draft, spill_, (hash * (spill_.partitions() / kLanes) >> 32) * kLanes + is_near);

@@ -10,7 +10,9 @@ class Sorter {
  public:
   // Each record holds its time as a whole number in a double, `time_offset` bytes in. Both sizes are multiples of 8.
   Sorter(std::vector<std::string> paths, size_t record_bytes, size_t time_offset)
-      : record_bytes_(record_bytes), time_offset_(time_offset) { reader_.Open(std::move(paths)); }
+      : record_bytes_(record_bytes), time_offset_(time_offset) {
+    reader_.Open(std::move(paths));
+  }
 
   // Records with equal times keep their order.
   void Load(const std::vector<Block>& blocks, char* out, size_t out_bytes);

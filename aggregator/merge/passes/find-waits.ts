@@ -2,7 +2,7 @@
 import type { CollectiveTotals } from '../../analyse/collective-totals.ts';
 import { CollectiveAnalyser } from '../../analyse/collectives.ts';
 import { analyseMessages, emptyMessageTotals, type MessageTotals } from '../../analyse/messages.ts';
-import { waitBytes } from '../../analyse/wait-record.ts';
+import { WaitSize } from '../../analyse/wait-record.ts';
 import { WaitSpiller } from '../../analyse/waits.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
 import type { NodeClock } from '../../model/job.ts';
@@ -15,7 +15,7 @@ export function findWaits(
   task: number,
   stem: string,
 ): { spill: SpillFile; messages: MessageTotals; collectives: CollectiveTotals } {
-  const spill = new RecordWriter(`${stem}.waits`, bucketCount(plan), waitBytes);
+  const spill = new RecordWriter(`${stem}.waits`, bucketCount(plan), WaitSize.bytes);
   const waits = new WaitSpiller(spill, plan.bucketOfSlice, plan.job.endNs, plan.detailEndNs, clocks);
   const join = new Join(endpoints, clocks);
   const messages = emptyMessageTotals(plan.job);

@@ -3,7 +3,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { InheritanceSweep } from '../../analyse/inheritance.ts';
 import { RootCauseSweep, type RootCauses } from '../../analyse/root-causes.ts';
-import { WaitTime, waitBytes } from '../../analyse/wait-record.ts';
+import { WaitSize, WaitTime } from '../../analyse/wait-record.ts';
 import { addon } from '../../model/addon.ts';
 import { largest } from '../../model/numbers.ts';
 import { type Plan, scanTasks } from '../plan.ts';
@@ -57,14 +57,14 @@ export async function sweep(plan: Plan, input: SweepInput, _: number, stem: stri
   const waitsPath = `${stem}.waits`;
   const file = await open(waitsPath, 'w+');
   try {
-    const sorter = new (addon().Sorter)(input.waits.paths, waitBytes, 8 * WaitTime.end);
+    const sorter = new (addon().Sorter)(input.waits.paths, WaitSize.bytes, 8 * WaitTime.end);
     const forwards = new InheritanceSweep(plan.job.size);
     const settled: Bucket[] = [];
     let offset = 0;
     await overlap(blocks.length, buffers, {
       fetch: (bucket, waits) => sorter.load(blocks[bucket], waits.bytes),
       use: (bucket, waits) => {
-        const bytes = forwards.sweep(waits, bytesOf(blocks[bucket]) / waitBytes) * waitBytes;
+        const bytes = forwards.sweep(waits, bytesOf(blocks[bucket]) / WaitSize.bytes) * WaitSize.bytes;
         settled.push({ offset, bytes });
         offset += bytes;
         return write(file, waits, settled[bucket]);
@@ -91,7 +91,8 @@ export async function sweep(plan: Plan, input: SweepInput, _: number, stem: stri
         if ((await file.read(waits.bytes, 0, bytes, offset)).bytesRead < bytes) throw cutShort(waitsPath);
       },
       use: async (step, waits) => {
-        if (backwards.sweep(waits, latestFirst[step].bytes / waitBytes)) await write(file, waits, latestFirst[step]);
+        if (backwards.sweep(waits, latestFirst[step].bytes / WaitSize.bytes))
+          await write(file, waits, latestFirst[step]);
       },
     });
     const list = settled.flatMap(({ offset, bytes }, bucket) => [bucket, offset, bytes]);
