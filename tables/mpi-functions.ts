@@ -19,10 +19,10 @@ export type Kind =
 
 /**
  * - `large`: counts are `MPI_Count`. `persistent`: its request does nothing until started. `polls`: it never waits.
- * - `vector`: it takes a count for each member.
+ * - `vector`: it takes a count for each member. `returnsRequest` follows from the signature.
  * - `copies`: the new communicator has its parent's members. `byMembers`: they alone call, and so identify it.
  */
-export const traits = ['large', 'persistent', 'polls', 'vector', 'copies', 'byMembers'] as const;
+export const traits = ['large', 'persistent', 'polls', 'vector', 'copies', 'byMembers', 'returnsRequest'] as const;
 export type Trait = (typeof traits)[number];
 
 /** How a collective's arguments give its size. */
@@ -55,7 +55,7 @@ function define(kind: Kind, signatures: Record<string, string>, ...traits: Trait
       name: `MPI_${name}`,
       kind,
       parameters: signature.split(' ').filter(Boolean),
-      traits,
+      traits: /\brequest$/.test(signature) ? [...traits, 'returnsRequest'] : traits,
     })),
   );
 }
@@ -340,3 +340,9 @@ export const mpiFunctions: readonly MpiFunction[] = [
   ...remoteMemory,
   ...files,
 ];
+
+/** Those that programs call by the million. Each gets code of its own, which is faster but takes time to compile. */
+export const frequentFunctions: readonly string[] =
+  'Send Recv Isend Irecv Sendrecv Iprobe Wait Waitall Test Testany Barrier Bcast Allreduce'
+    .split(' ')
+    .map((name) => `MPI_${name}`);

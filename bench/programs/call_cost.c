@@ -3,12 +3,13 @@
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+
+#include "cores.h"
 
 static const char* which;
 static long calls;
@@ -47,13 +48,6 @@ static void* make_calls(void* communicator) {
   return NULL;
 }
 
-static void keep_to_one_core(void) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  sched_setaffinity(0, sizeof one, &one);
-}
-
 int main(int argc, char** argv) {
   enum { kMostThreads = 16 };
   const int threads = argc == 5 ? atoi(argv[3]) : 0;
@@ -63,7 +57,7 @@ int main(int argc, char** argv) {
   int provided;
   MPI_Init_thread(&argc, &argv, threads > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   const double started = seconds(CLOCK_MONOTONIC);
-  if (strcmp(argv[4], "spare") == 0) keep_to_one_core();
+  if (strcmp(argv[4], "spare") == 0) leave_other_cores_to_tool();
   MPI_Comm communicators[kMostThreads];
   pthread_t others[kMostThreads];
   for (int i = 0; i < threads; i++) MPI_Comm_dup(MPI_COMM_SELF, &communicators[i]);

@@ -1,6 +1,4 @@
 // rccl_cost CASE CALLS THREADS CORES: as call_cost.c, for RCCL and ROCTx calls into the stand-in libraries.
-#include <sched.h>
-
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "cores.h"
 #include "rccl.h"
 #include "roctx.h"
 
@@ -35,11 +34,7 @@ int main(int count, char** arguments) {
   const long calls = std::atol(arguments[2]);
   std::vector<ncclComm_t> comms(std::atoi(arguments[3]));
   for (ncclComm_t& comm : comms) ncclCommInitAll(&comm, 1, nullptr);
-  if (std::string(arguments[4]) == "spare") {
-    cpu_set_t one{};
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-  }
+  if (std::string(arguments[4]) == "spare") leave_other_cores_to_tool();
   const double wall = Nanoseconds(CLOCK_MONOTONIC), cpu = Nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
   std::vector<std::thread> threads;
   for (ncclComm_t comm : comms) threads.emplace_back(MakeCalls, arguments[1], calls / comms.size(), comm);

@@ -19,7 +19,7 @@ export default function generate(): Record<string, string> {
     'rccl_functions.h': `#pragma once
 #include "rccl/function.h"
 namespace rhpc::rccl {
-enum Symbol : uint8_t { ${symbols.map(constant).join(', ')} };
+enum Symbol : uint64_t { ${symbols.map(constant).join(', ')} };
 inline constexpr const char* kSymbols[] = {${symbols.map((name) => `"${name}"`).join(', ')}};
 inline constexpr Function kFunctions[] = {\n${functions.map(([, entry]) => description(entry)).join('\n')}\n};
 inline constexpr Datatype kDatatypes[] = {${Object.entries(rcclDatatypes).map(([name, bytes]) => `{"${name}", ${bytes}}`)}};

@@ -25,7 +25,7 @@ class WrappedLibrary {
   void* Find(size_t symbol, const void* caller) {
     const auto address = reinterpret_cast<uintptr_t>(caller);
     for (const Binding* binding = bindings_.load(std::memory_order_acquire); binding; binding = binding->next) {
-      if (address - binding->start < binding->bytes) return binding->functions[symbol];
+      if (__builtin_expect(address - binding->start < binding->bytes, true)) return binding->functions[symbol];
     }
     return Bind(symbol, address);
   }
@@ -43,7 +43,7 @@ class WrappedLibrary {
     const Binding* next;
   };
 
-  void* Bind(size_t symbol, uintptr_t caller);
+  [[gnu::cold]] void* Bind(size_t symbol, uintptr_t caller);
   void Fill(Binding& binding, void* handle) const;
   void FillFromModule(Binding& binding, const char* path) const;
 

@@ -1,9 +1,11 @@
 #include "format/encoder.h"
 
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "format/prediction.h"
 
@@ -57,6 +59,24 @@ void Subtract(const uint64_t* from, const uint64_t* what, size_t count, uint64_t
   });
 }
 
+// The usual numbers of keys get loops of their own.
+void SubtractLastOfKey(const uint64_t* values, size_t count, KeyedHistory&& history, uint64_t* __restrict out) {
+  const auto subtract = [&](auto keys) {
+    for (size_t row = 0; row < count; row++)
+      out[row] = values[row] - std::exchange(history.ForRow(row, keys), values[row]);
+  };
+  switch (const size_t keys = history.key_count()) {
+    case 1:
+      return subtract(std::integral_constant<size_t, 1>());
+    case 2:
+      return subtract(std::integral_constant<size_t, 2>());
+    case 3:
+      return subtract(std::integral_constant<size_t, 3>());
+    default:
+      return subtract(keys);
+  }
+}
+
 std::pair<int64_t, int64_t> Range(const uint64_t* values, size_t count, int64_t seed) {
   std::pair<int64_t, int64_t> range;
   WithWidestVectors([=, &range] {
@@ -83,6 +103,7 @@ FrameEncoder::FrameEncoder() : zstd_(ZSTD_createCCtx()) {
   ZSTD_CCtx_setParameter(zstd_, ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(zstd_, ZSTD_c_windowLog, 17);
   ZSTD_CCtx_setParameter(zstd_, ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setParameter(zstd_, ZSTD_c_stableInBuffer, 1);
 }
 
 FrameEncoder::~FrameEncoder() { ZSTD_freeCCtx(zstd_); }
@@ -120,8 +141,10 @@ void FrameEncoder::EncodeTables(const Frame& frame, FrameKind::Value kind, uint3
     PutVarint(id);
     PutVarint(table.rows());
     PutVarint(schema.column_count);
+    uint32_t varying = 0;
     for (size_t column = 0; column < schema.column_count; column++) {
-      PutColumn(table, column, schema.columns[column]);
+      varying |= uint32_t{table.may_vary(column) && !IsConstant(table.column(column), table.rows())} << column;
+      PutColumn(table, column, schema.columns[column], varying);
       if (!IsTime(schema.columns[column].type)) continue;
       const auto [first, last] = Range(table.column(column), table.rows(), now_ns);
       envelope.first_ns = std::min(envelope.first_ns, first);
@@ -136,10 +159,10 @@ void FrameEncoder::PutVarint(uint64_t value) {
   body_.push_back(static_cast<char>(value));
 }
 
-void FrameEncoder::PutColumn(const Table& table, size_t index, ColumnSchema schema) {
+void FrameEncoder::PutColumn(const Table& table, size_t index, ColumnSchema schema, uint32_t varying) {
   const size_t rows = table.rows();
-  const bool constant = !table.may_vary(index) || IsConstant(table.column(index), rows);
-  const Prediction prediction = PredictionFor(schema, constant, table.columns_that_may_vary());
+  const bool constant = !(varying >> index & 1);
+  const Prediction prediction = PredictionFor(schema, constant, varying);
   PutVarint(static_cast<uint64_t>(prediction));
   if (prediction == Prediction::kNone && constant) {
     // Any number of equal rows is stored as two are.
@@ -154,16 +177,10 @@ void FrameEncoder::PutColumn(const Table& table, size_t index, ColumnSchema sche
   if (prediction == Prediction::kOwnStart) {
     Subtract(values, table.column(index - 1), rows, residuals);
   } else if (prediction == Prediction::kSameKey) {
-    PutVarint(schema.key_mask);
-    for (size_t key = 0; key < index; key++) {
-      if (schema.key_mask >> key & 1) table.column(key);  // the history reads it in place
-    }
-    KeyedHistory history(table.column(0), table.stride(), schema.key_mask);
-    for (size_t row = 0; row < rows; row++) {
-      uint64_t& last = history.ForRow(row);
-      residuals[row] = values[row] - last;
-      last = values[row];
-    }
+    const uint32_t key_mask = schema.key_mask & varying;
+    PutVarint(key_mask);
+    const uint64_t* const first_column = values - index * table.stride();
+    SubtractLastOfKey(values, rows, KeyedHistory(first_column, table.stride(), key_mask), residuals);
   } else {
     residuals[0] = values[0];
     const uint64_t* above = prediction == Prediction::kPreviousEnd ? table.column(index + 1) : values;

@@ -25,7 +25,8 @@ class FrameEncoder {
 
  private:
   void PutVarint(uint64_t value);
-  void PutColumn(const Table& table, size_t index, ColumnSchema schema);
+  // `varying` has a bit for each column so far that is not constant.
+  void PutColumn(const Table& table, size_t index, ColumnSchema schema, uint32_t varying);
   void PutResiduals(const uint64_t* residuals, size_t rows, bool constant, bool noisy);
   void Compress(Envelope envelope, std::string_view body, std::string& out);
 

@@ -17,14 +17,15 @@ void Table::Grow(size_t columns) {
   const size_t stride = (stride_ ? 2 * (stride_ - kStridePadding) : 64) + kStridePadding;
   std::unique_ptr<uint64_t[]> values(new uint64_t[stride * columns]);
   for (size_t i = 0; i < columns; i++) {
-    if (may_vary(i)) std::copy_n(column(i), rows_, values.get() + i * stride);
+    if (may_vary(i)) std::copy_n(columns_[i], rows_, values.get() + i * stride);
+    columns_[i] = values.get() + i * stride;
   }
   values_ = std::move(values);
   stride_ = stride;
 }
 
 void Table::WriteOut(size_t index) const {
-  std::fill_n(values_.get() + index * stride_, rows_, same_[index]);
+  std::fill_n(columns_[index], rows_, same_[index]);
   written_out_ |= 1u << index;
 }
 
@@ -34,7 +35,34 @@ void Table::PutOther(size_t index, size_t at, uint64_t value) {
     return;
   }
   WriteOut(index);
-  values_[index * stride_ + at] = value;
+  columns_[index][at] = value;
+}
+
+Frame::Frame() {
+  for (size_t table = 0; table < kTableCount; table++) tables_[table].lively_ = LivelyColumns(table);
+  Clear();
+}
+
+size_t Frame::AddValues(size_t id, const void* values, size_t columns) {
+  const size_t at = NewRow(id, columns);
+  Table& table = tables_[id];
+  for (size_t index = 0; index < columns; index++) {
+    uint64_t value;
+    std::memcpy(&value, static_cast<const char*>(values) + 8 * index, 8);
+    table.PutValue(index, at, value, table.written_out_);
+  }
+  return at;
+}
+
+void Frame::MakeRoom(Table& table, size_t columns) {
+  if (table.rows_ == table.stride_) table.Grow(columns);
+  table.plain_rows_ = std::min(table.stride_, kFullRows - 1);
+  if (table.rows_ + 1 >= kFullRows) full_ = true;
+}
+
+void Frame::InternAnew(const Text& text) {
+  text.id_ = Intern(text.value_);
+  text.generation_ = generation_;
 }
 
 uint32_t& Frame::SlotOf(std::string_view wanted) {

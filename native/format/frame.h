@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "records.h"
@@ -26,101 +27,106 @@ class Text {
   mutable uint32_t id_ = 0;
 };
 
-// Many columns hold one value all through a frame. A column is written out only once it varies or is asked for whole,
-// which keeps the others out of the cache and spares the encoder a look at them.
+// The columns that nearly always vary, a bit each.
+#define RHPC_COLUMN(Row, name) (1u << offsetof(Row, name) / 8)
+constexpr uint32_t LivelyColumns(size_t table) {
+  switch (table) {
+    case CallRow::kTable:
+      return RHPC_COLUMN(CallRow, start) | RHPC_COLUMN(CallRow, end) | RHPC_COLUMN(CallRow, name) |
+             RHPC_COLUMN(CallRow, site) | RHPC_COLUMN(CallRow, bytes);
+    case MessageRow::kTable:
+      return RHPC_COLUMN(MessageRow, call) | RHPC_COLUMN(MessageRow, flags) | RHPC_COLUMN(MessageRow, sequence) |
+             RHPC_COLUMN(MessageRow, request) | RHPC_COLUMN(MessageRow, peer) | RHPC_COLUMN(MessageRow, bytes);
+    case CollectiveRow::kTable:
+      return RHPC_COLUMN(CollectiveRow, call) | RHPC_COLUMN(CollectiveRow, sequence) | RHPC_COLUMN(CollectiveRow, link);
+    default:
+      return 0;
+  }
+}
+#undef RHPC_COLUMN
+
+// Many columns hold one value all through a frame. But for the lively ones, a column is written out only once it varies
+// or is asked for whole, which keeps the others out of the cache and spares the encoder a look at them.
 class Table {
  public:
   size_t rows() const { return rows_; }
   size_t stride() const { return stride_; }
 
-  // In the others, every row has the same value.
-  uint32_t columns_that_may_vary() const { return written_out_; }
+  // If not, every row has the same value.
   bool may_vary(size_t index) const { return written_out_ >> index & 1; }
 
-  uint64_t value(size_t index, size_t row) const {
-    return may_vary(index) ? values_[index * stride_ + row] : same_[index];
-  }
+  uint64_t value(size_t index, size_t row) const { return may_vary(index) ? columns_[index][row] : same_[index]; }
 
   const uint64_t* column(size_t index) const {
     if (!may_vary(index)) WriteOut(index);
-    return values_.get() + index * stride_;
-  }
-
-  // The `lively` columns nearly always vary, so they are written without a test.
-  [[gnu::always_inline]] size_t Append(const void* row, size_t columns, uint32_t lively) {
-    if (rows_ == stride_) Grow(columns);
-    const size_t at = rows_++;
-    written_out_ |= lively;
-    Put(at, row, columns, lively);
-    return at;
-  }
-
-  [[gnu::always_inline]] void Put(size_t at, const void* row, size_t columns, uint32_t lively) {
-    const size_t stride = stride_;
-    const uint32_t written_out = written_out_;
-    uint64_t* out = values_.get() + at;
-#pragma GCC unroll 32
-    for (size_t i = 0; i < columns; i++) {
-      uint64_t value;
-      std::memcpy(&value, static_cast<const char*>(row) + i * 8, 8);
-      if (lively >> i & 1 || __builtin_expect(written_out >> i & 1, false)) {
-        out[i * stride] = value;
-      } else if (__builtin_expect(value != same_[i], false)) {
-        PutOther(i, at, value);
-      }
-    }
+    return columns_[index];
   }
 
   void Truncate(size_t rows) {
     rows_ = rows;
-    if (rows == 0) written_out_ = 0;
+    if (rows == 0) written_out_ = lively_;
   }
 
  private:
+  friend class Frame;
+
   void Grow(size_t columns);
   void WriteOut(size_t index) const;
   [[gnu::cold]] void PutOther(size_t index, size_t at, uint64_t value);
 
-  std::unique_ptr<uint64_t[]> values_;
-  size_t rows_ = 0;
-  size_t stride_ = 0;
-  mutable uint32_t written_out_ = 0;  // a bit for each column
-  std::array<uint64_t, 32> same_{};   // the value of each of the others
-};
+  [[gnu::always_inline]] void PutValue(size_t index, size_t at, uint64_t value, uint32_t written_out) {
+    if (__builtin_expect(written_out >> index & 1, false)) {
+      columns_[index][at] = value;
+    } else if (__builtin_expect(value != same_[index], false)) {
+      PutOther(index, at, value);
+    }
+  }
 
-#define RHPC_COLUMN(Row, name) (1u << offsetof(Row, name) / 8)
-template <typename Row>
-inline constexpr uint32_t kLively = 0;
-template <>
-inline constexpr uint32_t kLively<CallRow> = RHPC_COLUMN(CallRow, start) | RHPC_COLUMN(CallRow, end) |
-                                             RHPC_COLUMN(CallRow, name) | RHPC_COLUMN(CallRow, site);
-template <>
-inline constexpr uint32_t kLively<MessageRow> = RHPC_COLUMN(MessageRow, call) | RHPC_COLUMN(MessageRow, flags) |
-                                                RHPC_COLUMN(MessageRow, sequence) | RHPC_COLUMN(MessageRow, request);
-template <>
-inline constexpr uint32_t kLively<CollectiveRow> = RHPC_COLUMN(CollectiveRow, call) |
-                                                   RHPC_COLUMN(CollectiveRow, sequence);
-#undef RHPC_COLUMN
+  // While only the lively columns vary, one test does for all the others.
+  template <typename Row, size_t... kIndices>
+  [[gnu::always_inline]] void Put(size_t at, const Row& row, std::index_sequence<kIndices...>) {
+    constexpr uint32_t lively = LivelyColumns(Row::kTable);
+    const uint32_t written_out = written_out_;
+    (..., (lively >> kIndices & 1 ? void(columns_[kIndices][at] = WordOf(row, kIndices)) : void()));
+    const bool as_ever =
+        written_out == lively && (... | (lively >> kIndices & 1 ? 0 : WordOf(row, kIndices) ^ same_[kIndices])) == 0;
+    if (__builtin_expect(as_ever, true)) return;
+    (..., (lively >> kIndices & 1 ? void() : PutValue(kIndices, at, WordOf(row, kIndices), written_out)));
+  }
+
+  template <typename Row>
+  [[gnu::always_inline]] static uint64_t WordOf(const Row& row, size_t index) {
+    uint64_t word;
+    std::memcpy(&word, reinterpret_cast<const char*>(&row) + 8 * index, 8);
+    return word;
+  }
+
+  size_t rows_ = 0;
+  size_t plain_rows_ = 0;  // up to here, a row can be added without growing or filling the frame
+  size_t stride_ = 0;
+  uint32_t lively_ = 0;
+  mutable uint32_t written_out_ = 0;  // a bit for each column
+  std::array<uint64_t*, 32> columns_{};
+  std::array<uint64_t, 32> same_{};  // the value of each that is not written out
+  std::unique_ptr<uint64_t[]> values_;
+};
 
 class Frame {
  public:
   // A frame is worth encoding once a table has this many rows. It takes more, so that a call's rows stay together.
   static constexpr size_t kFullRows = 8192;
 
-  Frame() { Clear(); }
+  Frame();
 
-  // Returns the row's index in its table.
+  // Both return the row's index in its table.
   template <typename Row>
   [[gnu::always_inline]] size_t Add(const Row& row) {
     static_assert(sizeof(Row) == Row::kColumns * 8 && Row::kColumns <= 32);
-    return AddValues(Row::kTable, &row, Row::kColumns, kLively<Row>);
-  }
-
-  [[gnu::always_inline]] size_t AddValues(size_t table, const void* values, size_t columns, uint32_t lively = 0) {
-    const size_t index = tables_[table].Append(values, columns, lively);
-    if (index + 1 >= kFullRows) full_ = true;
+    const size_t index = NewRow(Row::kTable, Row::kColumns);
+    Set(index, row);
     return index;
   }
+  size_t AddValues(size_t table, const void* values, size_t columns);
 
   template <typename Row>
   Row Get(size_t index) const {
@@ -133,17 +139,14 @@ class Frame {
   }
 
   template <typename Row>
-  void Set(size_t index, const Row& row) {
-    tables_[Row::kTable].Put(index, &row, Row::kColumns, 0);
+  [[gnu::always_inline]] void Set(size_t index, const Row& row) {
+    tables_[Row::kTable].Put(index, row, std::make_index_sequence<Row::kColumns>());
   }
 
   // The value for a text column. Ids hold until Clear(). A text is cut at kMaxTextBytes.
   uint32_t Intern(std::string_view text);
   uint32_t Intern(const Text& text) {
-    if (text.generation_ != generation_) {
-      text.id_ = Intern(text.value_);
-      text.generation_ = generation_;
-    }
+    if (__builtin_expect(text.generation_ != generation_, false)) InternAnew(text);
     return text.id_;
   }
 
@@ -160,6 +163,12 @@ class Frame {
   void Clear();
 
  private:
+  [[gnu::always_inline]] size_t NewRow(size_t table, size_t columns) {
+    if (__builtin_expect(tables_[table].rows_ >= tables_[table].plain_rows_, false)) MakeRoom(tables_[table], columns);
+    return tables_[table].rows_++;
+  }
+  [[gnu::cold]] void MakeRoom(Table& table, size_t columns);
+  [[gnu::cold]] void InternAnew(const Text& text);
   uint32_t& SlotOf(std::string_view text);
 
   std::array<Table, kTableCount> tables_;

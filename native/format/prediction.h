@@ -24,9 +24,14 @@ class KeyedHistory {
     }
   }
 
-  uint64_t& ForRow(size_t row) {
+  size_t key_count() const { return key_count_; }
+
+  uint64_t& ForRow(size_t row) { return ForRow(row, key_count_); }
+
+  // For a caller that has made a constant of the count.
+  uint64_t& ForRow(size_t row, size_t key_count) {
     uint64_t hash = 0;
-    for (size_t key = 0; key < key_count_; key++) hash = (hash + keys_[key][row]) * kMultiplier;
+    for (size_t key = 0; key < key_count; key++) hash = (hash + keys_[key][row]) * kMultiplier;
     return last_[hash >> (64 - kSlotBits)];
   }
 

@@ -29,7 +29,8 @@ __thread ThreadState thread_state;
   ThreadState& thread = thread_state;
   const bool looks_alive = frame < thread.frame && thread.frame[1] == thread.frame_word;
   if (looks_alive && (IsPmpiSymbol(symbol) || !StackLacksRecordedCall())) return true;
-  thread.Leave();
+  if (thread.open_in) std::exchange(thread.open_in, nullptr)->Close(thread.open_mark);
+  thread.frame = nullptr;
   return false;
 }
 

@@ -10,12 +10,17 @@
 #include <utility>
 
 #include "mpi/events.h"
+#include "mpi/poll_sampler.h"
 #include "mpi/symbols.h"
 
 #define MPI_ENTRY extern "C" [[gnu::visibility("default")]]
+#define MPI_INLINE [[gnu::always_inline]] inline
 #define ORIGIN(symbol) (Origin{__builtin_return_address(0), symbol})
 
 namespace rhpc::mpi {
+
+// A status pointer that no app passes.
+inline constexpr Word kAbsent = ~Word{0};
 
 struct Origin {
   const void* site;
@@ -33,24 +38,26 @@ struct ThreadState {
   ThreadLog::Mark open_mark;
   // Left by a Fortran entry point for the C call that its binding makes.
   const void* fortran_site;
-  Ticks fortran_start;
+  Ticks fortran_start;  // 0 for a poll, which may not need it
+  PollSampler polls;
 
-  void Leave() {
-    if (open_in) open_in->Close(open_mark);
-    open_in = nullptr;
-    frame = nullptr;
+  [[gnu::always_inline]] void Claim(Origin origin, void* its_frame) {
+    frame = static_cast<void* const*>(its_frame);
+    frame_word = frame[1];
+    frame_return = origin.site;
+    handled_error = 0;
   }
 };
 extern __thread ThreadState thread_state [[gnu::tls_model("initial-exec")]];
 
 enum class Attachment : uint8_t { kNotYet, kRecording, kOnlyLifecycle, kUnknownLibrary };
-extern std::atomic<Attachment> attachment;
+[[gnu::visibility("hidden")]] extern std::atomic<Attachment> attachment;
 
 // Looks for the library, once.
 Attachment Attach();
 
 // Whether a call with this frame comes from inside a recorded one.
-bool IsNested(void* frame, unsigned symbol);
+[[gnu::cold]] bool IsNested(void* frame, unsigned symbol);
 
 // An argument that is a handle.
 struct HandleArgument {
@@ -58,10 +65,18 @@ struct HandleArgument {
   operator Handle() const { return library.HandleOf(word); }
 };
 
+// A rank that only some functions of a kind take.
+struct RankArgument {
+  int rank = 0;
+  bool given = false;
+};
+
 template <typename Field, typename Value>
 void Assign(Field& field, Value value) {
   if constexpr (std::is_same_v<Field, HandleArgument>) {
     field.word = value;
+  } else if constexpr (std::is_same_v<Field, RankArgument>) {
+    field = {static_cast<int>(value), true};
   } else if constexpr (std::is_pointer_v<Field>) {
     field = reinterpret_cast<Field>(value);
   } else {
@@ -71,17 +86,34 @@ void Assign(Field& field, Value value) {
 
 class Call {
  public:
+  // Lies apart from this object, so that the compiler may keep the rest in registers.
+  Status* spare_status = nullptr;
+
   void* next() const { return next_; }
   bool entered() const { return entered_; }
+
+  // A status to read afterwards: the app's, or one of ours where it wants none.
+  [[gnu::always_inline]] void NeedStatus(Word& status) {
+    if (!spare_status || status != library.status_ignore) return;
+    *spare_status = {};
+    status = reinterpret_cast<Word>(spare_status);
+  }
+
+  // Stands in for Begin, after quick_poll.h has made the call.
+  void ResumeUntimed(Origin origin, ThreadLog& log, Word& status) {
+    Identify(origin);
+    log_ = &log;
+    untimed_ = &thread_state.polls.last_timed();
+    if (status == library.status_ignore) status = reinterpret_cast<Word>(spare_status);
+  }
 
  protected:
   // False if the call is only to be passed on.
   [[gnu::always_inline]] bool Enter(Origin origin, void* frame) {
     next_ = NextDefinition(origin.symbol);
     if (__builtin_expect(thread_state.frame != nullptr, 0) && IsNested(frame, origin.symbol)) return false;
-    if (attachment.load(std::memory_order_acquire) != Attachment::kRecording && Attach() != Attachment::kRecording) {
-      return false;
-    }
+    const bool records = attachment.load(std::memory_order_acquire) == Attachment::kRecording;
+    if (__builtin_expect(!records, 0) && Attach() != Attachment::kRecording) return false;
     log_ = ThreadLog::Current();
     if (!log_) return false;
     Start(origin, frame);
@@ -90,19 +122,22 @@ class Call {
 
   [[gnu::always_inline]] void Start(Origin origin, void* frame) {
     ThreadState& thread = thread_state;
-    thread.frame = static_cast<void* const*>(frame);
-    thread.frame_word = thread.frame[1];
-    thread.frame_return = site_ = origin.site;
-    thread.handled_error = 0;
-    entered_ = true;
-    end_ = 0;
-    function_ = FunctionOf(origin.symbol);
-    if (!thread.fortran_site) {
-      start_ = Now();
-      return;
+    thread.Claim(origin, frame);
+    Identify(origin);
+    if (__builtin_expect(thread.fortran_site != nullptr, 0)) {
+      site_ = std::exchange(thread.fortran_site, nullptr);
+      start_ = thread.fortran_start;
     }
-    site_ = std::exchange(thread.fortran_site, nullptr);
-    start_ = thread.fortran_start;
+    if (Is(kPolls)) untimed_ = thread.polls.Skip(*log_, site_, symbol_);
+    if (!start_ && !untimed_) start_ = Now();
+  }
+
+  [[gnu::always_inline]] void Identify(Origin origin) {
+    entered_ = true;
+    site_ = origin.site;
+    symbol_ = origin.symbol;
+    function_ = FunctionOf(origin.symbol);
+    start_ = end_ = 0;
   }
 
   CallEvent Event() const { return {start_, end_, site_, function_}; }
@@ -110,31 +145,55 @@ class Call {
 
   template <typename OpenEvent>
   [[gnu::always_inline]] void Show(const OpenEvent& event) {
-    thread_state.open_mark = log_->Open(event);
+    thread_state.open_mark = shown_ = log_->Open(event);
     thread_state.open_in = log_;
   }
 
-  // The library has returned `result`. Gives the call's error, which MPICH 5 leaves out once a handler has seen it.
+  // The error of a call whose library has returned `result`. MPICH 5 leaves it out once a handler has seen it.
+  static int ErrorOf(int result) { return result ? result : thread_state.handled_error; }
+
+  // Returns the call's error.
   [[gnu::always_inline]] int Stop(int result) {
     end_ = Now();
-    thread_state.Leave();
-    return result ? result : thread_state.handled_error;
+    if (untimed_) start_ = thread_state.polls.EstimateStart(*log_, *untimed_, end_);
+    if (shown_) {
+      log_->Close(shown_);
+      thread_state.open_in = nullptr;
+    }
+    thread_state.frame = nullptr;
+    return ErrorOf(result);
   }
 
-  // A status to read afterwards: the app's, or one of ours where it wants none.
-  void NeedStatus(Word& status) {
-    if (status != library.status_ignore) return;
-    own_status_ = {};
-    status = reinterpret_cast<Word>(&own_status_);
+  // Stops and records a poll that found nothing.
+  [[gnu::always_inline]] void FinishFruitless(Handle awaited, int64_t source = kNobody, int64_t tag = 0) {
+    if (untimed_ && PollSampler::Count(*log_, *untimed_)) {
+      thread_state.frame = nullptr;
+      return;
+    }
+    Stop(0);
+    thread_state.polls.Post(*log_, PollEvent{Event(), awaited, source, tag}, symbol_);
   }
 
   void* next_;
   ThreadLog* log_;
   const void* site_;
   Ticks start_, end_;
+  unsigned symbol_;
   Function function_;
   bool entered_ = false;
-  Status own_status_;
+  ThreadLog::Mark shown_ = nullptr;
+  PollSampler::Site* untimed_ = nullptr;
 };
+
+// The entry points of the most frequent functions have Begin and Finish inlined, which leaves only what applies to
+// each. All others share these copies.
+template <typename Kind>
+[[gnu::noinline]] void SharedBegin(Kind& call, Origin origin, void* frame) {
+  call.Begin(origin, frame);
+}
+template <typename Kind>
+[[gnu::noinline]] void SharedFinish(Kind& call, int result) {
+  call.Finish(result);
+}
 
 }  // namespace rhpc::mpi

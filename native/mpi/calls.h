@@ -4,20 +4,19 @@
 //
 // Until the library has accepted the call, no argument is shown to MPI and only request and communicator handles that
 // the call will overwrite are read through their pointers.
+//
+// The frequent kinds are defined inline, in headers of their own. Their rare cases work on a copy of the struct, which
+// lets the compiler keep the original in registers.
 #pragma once
 #include "mpi/call.h"
 
 namespace rhpc::mpi {
 
-// A status pointer and a rank that no app passes.
-inline constexpr Word kAbsent = ~Word{0};
-inline constexpr int kNoRank = INT32_MIN;
-
 struct Transfer : Call {
   struct Side {
     int64_t count = 0;
     HandleArgument type;
-    int peer = kNoRank;
+    RankArgument peer;
     int tag = 0;
   };
   Side send, receive;
@@ -31,6 +30,8 @@ struct Transfer : Call {
 
  private:
   Envelope AsPosted(const Side& side) const;
+  template <bool kReceives>
+  [[gnu::always_inline]] void PostOneWay(const Envelope& envelope) const;
 };
 
 struct Probe : Call {
@@ -67,13 +68,14 @@ struct Completion : Call {
 
   void Begin(Origin origin, void* frame);
   void Finish(int result);
+  void Await(Handle only) { awaited_ = only; }
 
  private:
-  void BeginWithList();
+  static void PostOutcomes(Completion call, int result);
   size_t CollectOutcomes(int result, Outcome* outcomes) const;
 
   Handle awaited_;
-  const Handle* before_;
+  const Handle* list_ = nullptr;
   Word copied_ = 0;  // statuses that were read before the call
 };
 
@@ -97,7 +99,7 @@ struct Collective : Call {
   };
   Side send, receive;
   HandleArgument reduction;
-  int root = kNoRank;
+  RankArgument root;
   HandleArgument communicator;
   Word request = 0;
 
@@ -107,6 +109,7 @@ struct Collective : Call {
  private:
   CollectiveEvent AsEvent(Handle made, int64_t bytes) const;
   int64_t Moved() const;
+  static int64_t MovedInBlocks(Collective call);
   int64_t MovedWithAll() const;
   int64_t MovedWithNeighbours() const;
   int64_t Block(const Side& side, int index) const;

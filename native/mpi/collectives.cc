@@ -13,37 +13,11 @@ int Ask(int (*query)(Handle, int*), Handle communicator) {
 
 }  // namespace
 
-void Collective::Begin(Origin origin, void* frame) {
-  if (!Enter(origin, frame)) return;
-  if (!request) Show(AsEvent(0, kUnmeasured));
-}
-
-void Collective::Finish(int returned) {
-  const int result = Stop(returned);
-  if (result != 0 && (request || !library.TookPart(result))) return log_->Post(Event());
-  const int64_t bytes = result == 0 ? Moved() : kUnmeasured;
-  log_->Post(AsEvent(request ? library.HandleAt(request) : 0, bytes));
-}
-
-[[gnu::always_inline]] inline CollectiveEvent Collective::AsEvent(Handle made, int64_t bytes) const {
-  return {Event(),
-          root >= 0 ? root : (root == library.root ? kSelfAsRoot : kNobody),
-          communicator,
-          made,
-          reduction,
-          {send.count, send.type},
-          {receive.count, receive.type},
-          bytes};
-}
-
-// Reads only the arguments that the standard calls significant on this rank: the others may be anything.
-[[gnu::always_inline]] inline int64_t Collective::Moved() const {
-  const Shape shape = kFunctions[function_].shape;
-  if (shape == Shape::kNone || root == library.proc_null) return 0;
-  if (shape == Shape::kUniform) return library.Bytes(receive.count, receive.type);
-  if (shape == Shape::kReduceScatter) return Blocks(receive, Ask(library.query.Comm_size, communicator));
-  return shape == Shape::kNeighborAllgather || shape == Shape::kNeighborAlltoall ? MovedWithNeighbours()
-                                                                                 : MovedWithAll();
+int64_t Collective::MovedInBlocks(Collective call) {
+  const Shape shape = kFunctions[call.function_].shape;
+  if (shape == Shape::kReduceScatter) return call.Blocks(call.receive, Ask(library.query.Comm_size, call.communicator));
+  const bool neighbours = shape == Shape::kNeighborAllgather || shape == Shape::kNeighborAlltoall;
+  return neighbours ? call.MovedWithNeighbours() : call.MovedWithAll();
 }
 
 int64_t Collective::MovedWithAll() const {
@@ -52,7 +26,7 @@ int64_t Collective::MovedWithAll() const {
   const bool inter = Ask(query.Comm_test_inter, communicator);
   const int peers = Ask(inter ? query.Comm_remote_size : query.Comm_size, communicator);
   if (shape == Shape::kGather || shape == Shape::kScatter) {
-    const bool is_root = root == (inter ? library.root : Ask(query.Comm_rank, communicator));
+    const bool is_root = root.rank == (inter ? library.root : Ask(query.Comm_rank, communicator));
     const bool receives = is_root == (shape == Shape::kGather);
     return Blocks(receives ? receive : send, is_root ? peers : 1);
   }

@@ -38,6 +38,24 @@ struct TransferEvent : CallEvent {
   void Record(Sink& sink, std::string_view) const;
 };
 
+// The usual cases: one direction, and not persistent.
+template <bool kReceives>
+struct BlockingMessageEvent : CallEvent {
+  Handle communicator;
+  Envelope envelope;
+
+  void Record(Sink& sink, std::string_view) const;
+};
+
+template <bool kReceives>
+struct PostedMessageEvent : CallEvent {
+  Handle communicator;
+  Handle request;
+  Envelope envelope;
+
+  void Record(Sink& sink, std::string_view) const;
+};
+
 // Here the envelopes' `bytes` count elements.
 struct OpenTransferEvent : CallEvent {
   Handle communicator;
@@ -107,6 +125,23 @@ struct PollEvent : CallEvent {
   int64_t source, tag;
 
   void Record(Sink& sink, std::string_view) const;
+};
+
+inline constexpr size_t kMostPollSites = 4;
+
+// Fruitless polls that were only counted, from the end of a timed one on. It grows.
+struct UntimedPollsEvent {
+  Ticks start, end;
+  double period;  // the usual ticks from one to the next
+  Ticks reached;  // when the poll after the last began, or 0 if there was none
+  struct {
+    const void* address;
+    Function function;
+    double mean_ticks;
+    uint64_t count;
+  } sites[kMostPollSites];
+
+  void Record(Sink& sink, std::string_view earlier) const;
 };
 
 // Starts, cancels or frees the requests in `extra`.

@@ -16,10 +16,13 @@ Word ForwardFortran(FORTRAN_WORDS(const Word)) {
   ThreadLog* log = ThreadLog::Current();
   if (!log) return next(FORTRAN_WORDS());
   thread.fortran_site = call.origin.site;
-  thread.fortran_start = Now();
+  thread.fortran_start = Has(call.function, kPolls) ? 0 : Now();
   const Word result = next(FORTRAN_WORDS());
   // The binding answered by itself, as Open MPI's does for a wait on no requests.
-  if (thread.fortran_site) log->Post(CallEvent{thread.fortran_start, Now(), call.origin.site, call.function});
+  if (thread.fortran_site) {
+    const Ticks end = Now();
+    log->Post(CallEvent{thread.fortran_start ? thread.fortran_start : end, end, call.origin.site, call.function});
+  }
   thread.fortran_site = nullptr;
   return result;
 }

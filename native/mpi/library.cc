@@ -101,7 +101,30 @@ bool Library::Find() {
                     : family == Family::kMpich ? entry.mpich
                                                : entry.standard;
   }
+  size_hash_factor = 1;
+  for (int attempt = 0; attempt < 1000 && !PlaceKnownSizes(); attempt++) continue;
+  handle_mask = handle_bytes == 4 ? UINT32_MAX : UINT64_MAX;
   return true;
+}
+
+// Tries the next hash factor. A type whose slot is taken is only slower.
+bool Library::PlaceKnownSizes() {
+  for (const Handle type : predefined) KnownSizeOf(type).type = 0;
+  size_hash_factor *= 0x9E3779B97F4A7C15u;
+  bool all = true;
+  for (const Handle type : predefined) {
+    Handle& holder = KnownSizeOf(type).type;
+    if (!holder) holder = type;
+    all &= holder == type || !type;
+  }
+  return all;
+}
+
+int64_t Library::AskSize(Handle type) {
+  int64_t size = 0;
+  query.Type_size_x(type, &size);
+  if (KnownSize& known = KnownSizeOf(type); known.type == type) known.bytes.store(size, std::memory_order_relaxed);
+  return size;
 }
 
 int Library::ErrorClass(int result) const {

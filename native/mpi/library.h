@@ -1,5 +1,6 @@
 // The MPI library of this process: its family's constants, and the local queries that recording needs.
 #pragma once
+#include <atomic>
 #include <cstddef>
 #include <cstring>
 
@@ -66,11 +67,22 @@ struct Queries {
 struct Library : Abi {
   Queries query;
   Handle predefined[kPredefinedCount];  // 0 where the library lacks one
+  Word handle_mask;
+
+  // A predefined datatype is never freed, so its size need only be asked for once. Each has a slot to itself.
+  struct KnownSize {
+    Handle type;
+    std::atomic<int64_t> bytes;
+  };
+  static constexpr int kKnownSizeBits = 10;
+  KnownSize known_sizes[1 << kKnownSizeBits];
+  uint64_t size_hash_factor;
+  KnownSize& KnownSizeOf(Handle type) { return known_sizes[type * size_hash_factor >> (64 - kKnownSizeBits)]; }
 
   // Fills it in, if a library of a known family is loaded.
   bool Find();
 
-  Handle HandleOf(Word word) const { return handle_bytes == 4 ? static_cast<uint32_t>(word) : word; }
+  Handle HandleOf(Word word) const { return word & handle_mask; }
   Handle HandleAt(Word array, size_t index = 0) const {
     return handle_bytes == 4 ? reinterpret_cast<const uint32_t*>(array)[index]
                              : reinterpret_cast<const uint64_t*>(array)[index];
@@ -84,11 +96,13 @@ struct Library : Abi {
   int ErrorClass(int result) const;
 
   // Only for a datatype that a call has accepted. With no elements, MPICH accepts any.
-  int64_t Bytes(int64_t count, Handle type) const {
-    int64_t size = 0;
-    if (count > 0) query.Type_size_x(type, &size);
-    return count * size;
+  [[gnu::always_inline]] int64_t Bytes(int64_t count, Handle type) {
+    const KnownSize& known = KnownSizeOf(type);
+    const int64_t size = known.bytes.load(std::memory_order_relaxed);
+    return count * (__builtin_expect(known.type == type && size, 1) ? size : count > 0 ? AskSize(type) : 0);
   }
+  int64_t AskSize(Handle type);
+  bool PlaceKnownSizes();
 
   Envelope Received(Word status) const;
   bool WasCancelled(Word status) const;
@@ -119,7 +133,7 @@ inline bool Library::WasCancelled(Word status) const {
   return cancelled;
 }
 
-// Set before the first event is posted, and never changed after.
-extern Library library;
+// Set before the first event is posted. Only the known sizes change after that.
+[[gnu::visibility("hidden")]] extern Library library;
 
 }  // namespace rhpc::mpi

@@ -9,9 +9,8 @@ void Plain::Begin(Origin origin, void* frame) {
 }
 
 void Plain::Finish(int returned) {
-  const int result = Stop(returned);
-  if (result != 0) return log_->Post(Event());
-  if (flag && !*flag) return log_->Post(PollEvent{Event(), awaited, kNobody, 0});
+  if (ErrorOf(returned) == 0 && flag && !*flag) return FinishFruitless(awaited);
+  if (Stop(returned) != 0) return log_->Post(Event());
   int64_t bytes = 0;
   if (status != kAbsent && status) {
     bytes = library.Received(status).bytes;

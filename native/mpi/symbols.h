@@ -9,8 +9,8 @@ namespace rhpc::mpi {
 // The definition of `name` that the app would have got without us, or null.
 void* FindDefinition(const char* name);
 
-extern std::atomic<void*> next_definitions[kSymbolCount];
-void* ResolveNext(unsigned symbol);
+[[gnu::visibility("hidden")]] extern std::atomic<void*> next_definitions[kSymbolCount];
+[[gnu::cold]] void* ResolveNext(unsigned symbol);
 
 // Never null: where nothing defines the symbol, it is a function that returns an MPI error.
 inline void* NextDefinition(unsigned symbol) {

@@ -13,18 +13,11 @@ using Word = uintptr_t;
 // A handle of any family, zero-extended.
 using Handle = uint64_t;
 
-struct FunctionInfo {
-  uint8_t traits;
-  Shape shape;
-  char operation[22];
-};
-extern const FunctionInfo kFunctions[kFunctionCount];
-
 constexpr bool StartsMpi(Function function) {
   return function == kMPI_Init || function == kMPI_Init_thread || function == kMPI_Session_init;
 }
 
-inline bool Has(Function function, Trait trait) { return kFunctions[function].traits & trait; }
+constexpr bool Has(Function function, Trait trait) { return kFunctions[function].traits & trait; }
 
 // All that is exported: each function's MPI_ and PMPI_ names side by side, then the Fortran names.
 using SymbolName = char[48];

@@ -14,11 +14,11 @@ struct ReportedCall {
 
 }  // namespace
 
-uint64_t VectorCount(const RcclArguments& arguments, int members) {
+uint64_t VectorCount(const size_t* send_counts, const size_t* receive_counts, int members) {
   const auto sum = [members](const size_t* counts) {
     return counts ? std::accumulate(counts, counts + members, uint64_t{0}) : 0;
   };
-  return std::max(sum(arguments.send_counts), sum(arguments.receive_counts));
+  return std::max(sum(send_counts), sum(receive_counts));
 }
 
 // Polls leave no rows: watchdogs make them without end.
@@ -34,11 +34,11 @@ void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link) {
   if (role == Role::kGroupEnd) CollectPendingHandles();
 }
 
-void PostCreation(ThreadLog& log, Event& event, Creation& creation, int result) {
-  creation.Finish(result, result == kSuccess && !this_thread.groups);
+void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creation, int result) {
+  creation->Finish(result, result == kSuccess && !this_thread.groups);
   std::vector<Communicator*> further;
-  if (event.communicator) further.assign(creation.counted_on().begin() + 1, creation.counted_on().end());
-  if (creation.split_off()) further.push_back(creation.split_off());
+  if (event.communicator) further.assign(creation->counted_on().begin() + 1, creation->counted_on().end());
+  if (creation->split_off()) further.push_back(creation->split_off());
   log.Post(event, {reinterpret_cast<const char*>(further.data()), further.size() * sizeof(Communicator*)});
 }
 

@@ -17,12 +17,13 @@ inline ThreadLog* LogForRccl() {
   return on ? ThreadLog::Current() : nullptr;
 }
 
-uint64_t VectorCount(const RcclArguments& arguments, int members);
+uint64_t VectorCount(const size_t* send_counts, const size_t* receive_counts, int members);
 void AfterPoll(const RcclArguments& arguments, int result);
-void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link);
-void PostCreation(ThreadLog& log, Event& event, Creation& creation, int result);
+[[gnu::cold]] void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link);
+void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creation, int result);
 
-// Inlined into each wrapper, where the role is a constant and all but its own branch falls away.
+// Inlined into each wrapper, where the role is a constant and all but its own branch falls away. Nothing that is
+// frequent takes the address of this object or of the arguments, so that they can stay in registers.
 class Call {
  public:
   __attribute__((always_inline)) Call(ThreadLog& log, Symbol symbol, const RcclArguments& arguments, const void* site)
@@ -32,26 +33,26 @@ class Call {
     if (MovesData(function_.role)) {
       BeginOperation(arguments);
     } else if (MakesCommunicator(function_.role)) {
-      creation_ = std::make_unique<Creation>(symbol, arguments, site);
+      creation_ = new Creation(symbol, arguments, site);
       if (!creation_->counted_on().empty()) event_.communicator = creation_->counted_on().front();
     } else if (function_.role == Role::kDestroy) {
       ForgetCommunicator(arguments.communicator);
       NoteLaunchOver(arguments.communicator);
     }
     event_.start = Now();
-    open_ = log.Open(event_);
+    open_ = log.Open(Event(event_));
   }
 
   __attribute__((always_inline)) void End(int result) {
     event_.end = Now();
     log_.Close(open_);
-    if (!Accepted(result)) event_.communicator = nullptr;
+    if (__builtin_expect(!Accepted(result), false)) event_.communicator = nullptr;
     ThreadState& thread = this_thread;
     const Role role = function_.role;
     if (MakesCommunicator(role)) {
-      PostCreation(log_, event_, *creation_, result);
+      PostCreation(log_, event_, std::unique_ptr<Creation>(creation_), result);
     } else {
-      log_.Post(event_);
+      log_.Post(Event(event_));
     }
     if (role == Role::kGroupStart && Accepted(result)) thread.groups++;
     if (role == Role::kGroupEnd && thread.groups) thread.groups--;
@@ -66,7 +67,8 @@ class Call {
   __attribute__((always_inline)) void BeginOperation(const RcclArguments& arguments) {
     ThreadState& thread = this_thread;
     const uint64_t epoch = handle_epoch.load(std::memory_order_relaxed);
-    if (thread.handle != arguments.communicator || thread.handle_epoch != epoch || !thread.communicator) {
+    if (__builtin_expect(
+            thread.handle != arguments.communicator || thread.handle_epoch != epoch || !thread.communicator, false)) {
       thread.communicator = FindCommunicator(arguments.communicator, event_.site);
       thread.handle = arguments.communicator;
       thread.handle_epoch = epoch;
@@ -76,8 +78,9 @@ class Call {
     event_.communicator = thread.communicator;
     event_.link = thread.link;
     event_.stream = arguments.stream;
-    event_.count =
-        function_.vector && thread.communicator ? VectorCount(arguments, thread.communicator->size) : arguments.count;
+    event_.count = function_.vector && thread.communicator
+                       ? VectorCount(arguments.send_counts, arguments.receive_counts, thread.communicator->size)
+                       : arguments.count;
     event_.peer = arguments.peer;
     event_.datatype = std::min<unsigned>(arguments.datatype, std::size(kDatatypes));
     event_.reduction = std::min<unsigned>(arguments.reduction, std::size(kReductions) - 1);
@@ -87,7 +90,7 @@ class Call {
   const Function& function_;
   Event event_;
   ThreadLog::Mark open_;
-  std::unique_ptr<Creation> creation_;
+  Creation* creation_ = nullptr;  // a destructor here would need our address
 };
 
 template <Symbol kSymbol, typename... Parameters>
@@ -95,7 +98,7 @@ __attribute__((always_inline)) inline int Wrap(const RcclArguments& arguments, c
                                                Parameters... parameters) {
   const auto real = reinterpret_cast<int (*)(Parameters...)>(library.Find(kSymbol, site));
   if (!real) return kSystemError;
-  if (this_thread.depth) return real(parameters...);
+  if (__builtin_expect(this_thread.depth, false)) return real(parameters...);
   struct Inside {
     Inside() { this_thread.depth++; }
     ~Inside() { this_thread.depth--; }
@@ -106,7 +109,7 @@ __attribute__((always_inline)) inline int Wrap(const RcclArguments& arguments, c
     return result;
   }
   ThreadLog* log = LogForRccl();
-  if (!log) return real(parameters...);
+  if (__builtin_expect(!log, false)) return real(parameters...);
   Call call(*log, kSymbol, arguments, site);
   const int result = real(parameters...);
   call.End(result);

@@ -35,7 +35,7 @@ struct Communicator {
 };
 
 // Changes whenever a handle may have changed its meaning.
-extern std::atomic<uint64_t> handle_epoch;
+[[gnu::visibility("hidden")]] extern std::atomic<uint64_t> handle_epoch;
 
 // For a call that is about to use `handle`. Null if RCCL does not know it either.
 Communicator* FindCommunicator(const void* handle, const void* caller);

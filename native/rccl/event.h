@@ -5,6 +5,7 @@
 
 namespace rhpc::rccl {
 
+// Its fields are whole words: copying a word that was stored in parts stalls the processor.
 struct Event {
   Ticks start, end;
   const void* site;
@@ -12,11 +13,9 @@ struct Event {
   const void* stream;
   uint64_t count;
   int64_t link;
-  int32_t peer;
+  int64_t peer;
   Symbol symbol;
-  uint8_t datatype;
-  uint8_t reduction;
-  uint8_t unused;
+  uint64_t datatype, reduction;
 
   // `extra` lists the further communicators of a call that made some.
   void Record(Sink& sink, std::string_view extra) const;

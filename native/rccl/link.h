@@ -28,7 +28,7 @@ struct ThreadState {
 inline thread_local ThreadState this_thread __attribute__((tls_model("initial-exec"))) = {};
 
 inline constexpr int64_t kLinkBlock = 1024;
-int64_t NewLinkBlock();
+[[gnu::cold]] int64_t NewLinkBlock();
 
 inline int64_t NewLink(ThreadState& thread) {
   if (thread.last_link % kLinkBlock == 0) thread.last_link = NewLinkBlock();
@@ -38,8 +38,8 @@ inline int64_t NewLink(ThreadState& thread) {
 // For GPU work that the calling thread launches now.
 int64_t CurrentLink();
 
-extern std::atomic<bool> any_non_blocking;
-void AnnounceLaunch(const void* handle, int64_t link);
+[[gnu::visibility("hidden")]] extern std::atomic<bool> any_non_blocking;
+[[gnu::cold]] void AnnounceLaunch(const void* handle, int64_t link);
 void NoteLaunchReturned(int64_t link, bool in_progress);
 void NoteLaunchOver(const void* handle);
 

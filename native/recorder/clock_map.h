@@ -32,7 +32,7 @@ class ClockMap {
     int64_t At(Ticks when) const { return ns + static_cast<int64_t>(static_cast<int64_t>(when - ticks) * ns_per_tick); }
   };
 
-  void FindPiece(Ticks ticks);
+  [[gnu::cold]] void FindPiece(Ticks ticks);
   double SteadyRate(Anchor anchor);
   void Thin();
 

@@ -60,13 +60,10 @@ void Collector::Enqueue(LogReader& reader) {
 
 void Collector::TakeRun(LogReader& reader, Ticks until) {
   sink_.thread_ = reader.thread();
+  const auto is_due = [&](Ticks start, Ticks end) { return end <= until && !MayBePaused(start) && !frame_.full(); };
   do {
-    if (WasPaused(reader.start())) {
-      TakeWithoutCalls(reader);
-    } else {
-      reader.Take(sink_);
-    }
-    events_++;
+    const size_t taken = reader.TakePlain(sink_, is_due);
+    events_ += taken ? taken : TakeOne(reader);
     if (frame_.full()) {
       ReleaseRoom();
       on_full_();
@@ -74,14 +71,16 @@ void Collector::TakeRun(LogReader& reader, Ticks until) {
   } while (reader.Peek() && reader.end() <= until);
 }
 
-void Collector::TakeWithoutCalls(LogReader& reader) {
+size_t Collector::TakeOne(LogReader& reader) {
+  if (!WasPaused(reader.start())) return reader.Take(sink_, taken_until_);
   Table &calls = frame_.table(CallRow::kTable), &messages = frame_.table(MessageRow::kTable),
         &collectives = frame_.table(CollectiveRow::kTable);
   const size_t call_rows = calls.rows(), message_rows = messages.rows(), collective_rows = collectives.rows();
-  reader.Take(sink_);
+  const size_t taken = reader.Take(sink_, taken_until_);
   calls.Truncate(call_rows);
   messages.Truncate(message_rows);
   collectives.Truncate(collective_rows);
+  return taken;
 }
 
 void Collector::ReleaseRoom() {

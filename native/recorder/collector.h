@@ -37,7 +37,7 @@ class Collector {
 
   void Enqueue(LogReader& reader);
   void TakeRun(LogReader& reader, Ticks until);
-  void TakeWithoutCalls(LogReader& reader);
+  size_t TakeOne(LogReader& reader);
   void ReleaseRoom();
 
   Intake& intake_;

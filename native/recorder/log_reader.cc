@@ -1,5 +1,6 @@
 #include "recorder/log_reader.h"
 
+#include <algorithm>
 #include <array>
 
 namespace rhpc {
@@ -12,28 +13,58 @@ void LogReader::AdoptNewLogs(Intake& intake, std::vector<LogReader>& readers) {
 
 bool LogReader::PassFillers() {
   while (at_ != written_) {
-    type_ = *reinterpret_cast<const EventType* const*>(at_);
-    if (type_ && type_ != &ThreadLog::kExtraPart) return true;
-    if (type_) {
-      const char* part = event() + sizeof(uint64_t);
-      long_extra_.append(part, ThreadLog::kExtraPartBytes);
-      at_ += part + ThreadLog::kExtraPartBytes - at_;
-    } else {
+    if (type().form != Form::kFiller) return true;
+    if (&type() == &ThreadLog::kTurn) {
       at_ = log_->ring();
+    } else {
+      at_ += kHeaderBytes + sizeof(uint64_t);
+      long_extra_.append(at_, ThreadLog::kExtraPartBytes);
+      at_ += ThreadLog::kExtraPartBytes;
     }
   }
   return false;
 }
 
-void LogReader::TakeWithExtra(const char* event, Sink& sink) {
+size_t LogReader::Take(Sink& sink, Ticks now) {
+  if (type().form == Form::kGrowing) return TakeGrowing(sink, now);
+  if (type().form == Form::kPlain) return TakePlain(sink, [left = 1](Ticks, Ticks) mutable { return left-- > 0; });
+  TakeWithExtra(sink);
+  return 1;
+}
+
+void LogReader::TakeWithExtra(Sink& sink) {
+  const EventType& taken = type();
+  const char* const event = at_ + kHeaderBytes;
+  last_start_ = start();
+  at_ += kHeaderBytes + taken.bytes;
   const uint64_t bytes = *reinterpret_cast<const uint64_t*>(at_);
   const std::string_view last_part(at_ + sizeof bytes, (bytes - 1) % ThreadLog::kExtraPartBytes + 1);
   at_ += sizeof bytes + (last_part.size() + 7) / 8 * 8;
-  if (bytes == last_part.size()) return type_->add_rows(event, sink, last_part);
+  if (bytes == last_part.size()) return taken.add_rows(event, sink, last_part);
   // Parts of an event that was lost may come before its own.
   std::string extra = std::move(long_extra_.append(last_part));
   long_extra_.clear();
-  type_->add_rows(event, sink, std::string_view(extra).substr(extra.size() - bytes));
+  taken.add_rows(event, sink, std::string_view(extra).substr(extra.size() - bytes));
+}
+
+// One that is still the last stays in the ring, and the snapshot ends before it.
+bool LogReader::TakeGrowing(Sink& sink, Ticks now) {
+  const EventType& taken = type();
+  char* const entry = at_;
+  uint64_t event[ThreadLog::kMostEventBytes / 8];
+  const auto* words = reinterpret_cast<const uint64_t*>(entry + kHeaderBytes);
+  for (size_t i = 0; i < taken.bytes / 8; i++) event[i] = __atomic_load_n(words + i, __ATOMIC_RELAXED);
+  at_ += kHeaderBytes + taken.bytes;
+  const bool over = at_ != written_ || retired_;
+  Times& times = *reinterpret_cast<Times*>(event);
+  // What began earlier, as a range does, was posted when it ended.
+  times.end = std::max(times.start, !Peek() ? now : start() >= times.start ? start() : end());
+  taken.add_rows(event, sink, grown_so_far_);
+  grown_so_far_.assign(reinterpret_cast<const char*>(event), over ? 0 : taken.bytes);
+  if (over) return true;
+  written_ = at_ = entry;
+  log_->bookmark_.store(nullptr, std::memory_order_relaxed);
+  return false;
 }
 
 // The thread may be rewriting a slot. Two equal copies, with the slot in use before, between and after, are of one
@@ -49,9 +80,9 @@ void LogReader::DescribeOpenCalls(Ticks taken_until, Sink& sink) const {
     };
     Words event, again;
     if (!type || !copy(event) || !copy(again) || event != again) return;
-    const Ticks start = event[type->start_offset / 8];
-    if (start > taken_until || start == last_start_) return;
-    event[type->end_offset / 8] = taken_until;
+    Times& times = *reinterpret_cast<Times*>(event.data());
+    if (times.start > taken_until || times.start == last_start_) return;
+    times.end = taken_until;
     type->add_rows(event.data(), sink, {});
   }
 }

@@ -22,22 +22,32 @@ class LogReader {
   // Moves to the next event of the snapshot, if there is one.
   bool Peek() {
     if (at_ == written_) return false;
-    type_ = *reinterpret_cast<const EventType* const*>(at_);
-    return __builtin_expect(type_ && type_->add_rows, true) || PassFillers();
+    return __builtin_expect(type().form != Form::kFiller, true) || PassFillers();
   }
 
-  Ticks start() const { return TicksAt(event(), type_->start_offset); }
-  Ticks end() const { return TicksAt(event(), type_->end_offset); }
+  Ticks start() const { return TimesAt(at_).start; }
+  Ticks end() const { return TimesAt(at_).end; }
   int thread() const { return thread_; }
 
-  // Lets the event add its rows, and leaves it behind.
-  void Take(Sink& sink) {
-    __builtin_prefetch(at_ + 1024);
-    last_start_ = start();
-    const char* const taken = event();
-    at_ += sizeof type_ + type_->bytes;
-    if (type_->has_extra) return TakeWithExtra(taken, sink);
-    type_->add_rows(taken, sink, {});
+  // Lets the event add its rows, and leaves it behind. Returns how many events are now over: 0 or 1.
+  size_t Take(Sink& sink, Ticks now);
+
+  // The same for the plain events from here on, for as long as `wanted(start, end)`. This is where nearly all go.
+  template <typename Wanted>
+  [[gnu::always_inline]] size_t TakePlain(Sink& sink, Wanted wanted) {
+    size_t taken = 0;
+    char* at = at_;
+    for (char* const written = written_; at != written; taken++) {
+      const EventType& type = TypeAt(at);
+      if (type.form != Form::kPlain || !wanted(TimesAt(at).start, TimesAt(at).end)) break;
+      __builtin_prefetch(at + 1024);
+      last_start_ = TimesAt(at).start;
+      const char* const event = at + kHeaderBytes;
+      at += kHeaderBytes + type.bytes;
+      type.add_rows(event, sink, {});
+    }
+    at_ = at;
+    return taken;
   }
 
   // Gives the room of the events taken back to the thread.
@@ -52,21 +62,28 @@ class LogReader {
  private:
   explicit LogReader(ThreadLog& log) : log_(&log), at_(log.ring()), written_(at_), thread_(log.thread_) {}
 
-  static Ticks TicksAt(const void* event, size_t offset) {
-    return *reinterpret_cast<const Ticks*>(static_cast<const char*>(event) + offset);
-  }
-  const char* event() const { return at_ + sizeof type_; }
+  using Form = EventType::Form;
+  static constexpr size_t kHeaderBytes = sizeof(ThreadLog::EntryHeader);
+
+  struct [[gnu::may_alias]] Times {
+    Ticks start, end;
+  };
+
+  static const EventType& TypeAt(const char* entry) { return **reinterpret_cast<const ThreadLog::EntryHeader*>(entry); }
+  static const Times& TimesAt(const char* entry) { return *reinterpret_cast<const Times*>(entry + kHeaderBytes); }
+  const EventType& type() const { return TypeAt(at_); }
   bool PassFillers();
-  void TakeWithExtra(const char* event, Sink& sink);
+  void TakeWithExtra(Sink& sink);
+  bool TakeGrowing(Sink& sink, Ticks now);
 
   ThreadLog* log_;
   char* at_;
   char* written_;
-  const EventType* type_ = nullptr;
   Ticks last_start_ = 0;
   int thread_;
   bool retired_ = false;
   std::string long_extra_;
+  std::string grown_so_far_;
 };
 
 }  // namespace rhpc

@@ -26,6 +26,7 @@ bool LookUp(Ticks ticks);
 
 // On the collector.
 int64_t PausedNs(int64_t now_ns);
-inline bool WasPaused(Ticks ticks) { return ticks < pauses::resumed_at && pauses::LookUp(ticks); }
+inline bool MayBePaused(Ticks ticks) { return ticks < pauses::resumed_at; }
+inline bool WasPaused(Ticks ticks) { return MayBePaused(ticks) && pauses::LookUp(ticks); }
 
 }  // namespace rhpc

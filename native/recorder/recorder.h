@@ -6,7 +6,7 @@
 //   writer:       put the bytes in the file                                                 writer.h, trace_file.h
 //   watcher:      describe the node, and sample the process once a second                   watcher.h
 //
-// An event is a trivially copyable struct, a multiple of 8 bytes long, with
+// An event is a trivially copyable struct, a multiple of 8 bytes long, that begins with its times:
 //
 //   Ticks start, end;
 //   void Record(Sink& sink, std::string_view extra) const;   // it ended: add its rows

@@ -30,17 +30,6 @@ uint64_t RealNsAt(uint64_t boot_ns) {
   return real.tv_sec * kSecond + real.tv_nsec - (BootNs() - boot_ns);
 }
 
-double MeasureClockRead() {
-  constexpr int kReads = 128;
-  uint64_t least = UINT64_MAX;
-  for (int attempt = 0; attempt < 4; attempt++) {
-    const uint64_t start = BootNs();
-    for (int read = 0; read < kReads; read++) asm volatile("" : : "r"(Now()));
-    least = std::min(least, BootNs() - start);
-  }
-  return static_cast<double>(least) / kReads;
-}
-
 // The innermost call of the thread, or failing that of any thread. Ranges are no calls.
 std::string_view CallInProgress(const Frame& state, int thread) {
   std::optional<CallRow> best;
@@ -123,7 +112,6 @@ bool Session::HoldCollector() {
 }
 
 void Session::Run() {
-  clock_read_ns_ = MeasureClockRead();
   uint32_t answered = 0;
   const auto asked = [&] { return writes_asked_ != answered; };
   uint64_t due = BootNs() + kWritePeriodNs;
@@ -247,7 +235,8 @@ void Session::WriteSnapshot() {
 // An event costs its two clock reads and half as much again. Our threads cost the app only where it has one core.
 uint64_t Session::OverheadNs() const {
   const uint64_t background = watcher_.has_one_cpu() ? OwnThreadsCpuNs() : 0;
-  return start_cost_ns_ + collector_.events() * 3 * clock_read_ns_ + std::max(background, intake_.waited_ns.load());
+  return start_cost_ns_ + collector_.events() * 3 * MeasureClock().read_ticks / MeasureClock().ticks_per_ns +
+         std::max(background, intake_.waited_ns.load());
 }
 
 }  // namespace rhpc

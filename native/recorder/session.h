@@ -71,7 +71,6 @@ class Session {
     std::string threads;
   } told_;
   bool ending_written_ = false;
-  double clock_read_ns_ = 0;
 };
 
 }  // namespace rhpc

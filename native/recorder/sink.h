@@ -21,6 +21,9 @@ class Sink {
   // The text id, in this frame, of a return address.
   uint32_t Site(const void* return_address) { return frame_->Intern(sites_.Of(return_address)); }
 
+  // For calls that were counted without an event each, which cost the app less.
+  void NoteUntimedCalls(uint64_t count) { untimed_calls_ += count; }
+
  private:
   friend class Collector;
   explicit Sink(uint64_t origin_boot_ns) : clock_(origin_boot_ns, FirstAnchor()) {}
@@ -28,6 +31,7 @@ class Sink {
   Frame* frame_ = nullptr;
   int64_t thread_ = 0;
   Ticks snapshot_ = 0;
+  uint64_t untimed_calls_ = 0;
   ClockMap clock_;
   Sites sites_;
 };

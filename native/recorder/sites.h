@@ -13,7 +13,7 @@ class Sites {
   const Text& Of(const void* return_address) {
     const auto address = reinterpret_cast<uintptr_t>(return_address);
     Recent& recent = recent_[address * 0x9E3779B97F4A7C15u >> (64 - kRecentBits)];
-    if (__builtin_expect(recent.address != address || !recent.text, false)) recent = {address, &Find(address)};
+    if (__builtin_expect(recent.address != address, false)) recent = {address, &Find(address)};
     return *recent.text;
   }
 
@@ -23,11 +23,11 @@ class Sites {
  private:
   static constexpr int kRecentBits = 9;
   struct Recent {
-    uintptr_t address;
-    const Text* text;
+    uintptr_t address = UINTPTR_MAX;
+    const Text* text = nullptr;
   };
 
-  const Text& Find(uintptr_t address);
+  [[gnu::cold]] const Text& Find(uintptr_t address);
   void Forget();
 
   std::array<Recent, 1 << kRecentBits> recent_{};

@@ -30,7 +30,7 @@ constexpr int kMostRetiredLogs = 64;
 }  // namespace
 
 __thread ThreadLog* ThreadLog::current_ = nullptr;
-const EventType ThreadLog::kExtraPart{nullptr, 0, 0, 0, true};
+const EventType ThreadLog::kExtraPart{nullptr, 0, Form::kFiller}, ThreadLog::kTurn = kExtraPart;
 
 ThreadLog::ThreadLog(Intake& intake)
     : written_(ring()),
@@ -108,7 +108,8 @@ char* ThreadLog::FindRoom(size_t bytes) {
   char* const read = read_.load();
   if (at >= read && at + bytes + sizeof(EntryHeader) > ring_end_ && !Grow()) {
     if (read == ring()) return nullptr;
-    *reinterpret_cast<EntryHeader*>(at) = nullptr;
+    *reinterpret_cast<EntryHeader*>(at) = &kTurn;
+    bookmark_.store(nullptr, std::memory_order_relaxed);
     written_.store(at = ring(), std::memory_order_release);
     lap_start_ns_ = BootNs();
     intake_.WakeCollector();

@@ -1,7 +1,7 @@
 // A thread's ring of finished events and its stack of calls in progress. Its thread writes, the collector reads.
 //
-// An entry of the ring is an EntryHeader, the event and its extra bytes, padded to 8. A header without a type sends
-// the reader back to the start. The ring lies in a mapping that is larger than it needs at first, so a busy thread
+// An entry of the ring is an EntryHeader, the event and its extra bytes, padded to 8. A kTurn header sends the reader
+// back to the start. The ring lies in a mapping that is larger than it needs at first, so a busy thread
 // grows it by turning back later, and a quiet thread touches two pages.
 #pragma once
 #include <atomic>
@@ -19,9 +19,16 @@ class Sink;
 struct Intake;
 
 struct EventType {
+  enum class Form : uint8_t {
+    kPlain,
+    kWithExtra,  // the event is followed by a uint64_t length and the bytes
+    kGrowing,
+    kFiller,  // no event
+  };
+
   void (*add_rows)(const void* event, Sink& sink, std::string_view extra);
-  uint16_t bytes, start_offset, end_offset;
-  bool has_extra;  // the event is followed by a uint64_t length and the bytes
+  size_t bytes;
+  Form form;
 };
 
 class ThreadLog {
@@ -34,25 +41,30 @@ class ThreadLog {
   // rank is not chosen, the recorder has failed or ended, or the thread is the collector.
   static ThreadLog* Current() { return __builtin_expect(current_ != nullptr, true) ? current_ : Attach(); }
 
+  // The same, but null rather than start anything.
+  static ThreadLog* IfAttached() { return current_; }
+
   // Copies the event and `extra`, which may be of any length. It waits for room rather than lose either.
   template <typename Event>
   [[gnu::always_inline]] void Post(const Event& event, std::string_view extra = {}) {
-    static_assert(sizeof(Event) <= kMostEventBytes);
-    if (!extra.empty()) {
-      const Event copy = event;
-      return PostWithExtra(kEventType<Event, &RecordAs<Event>, true>, &copy, extra);
-    }
-    constexpr size_t bytes = sizeof(EntryHeader) + sizeof event;
-    char* at = Reserve(bytes);
-    if (!at) return;
-    *reinterpret_cast<EntryHeader*>(at) = &kEventType<Event, &RecordAs<Event>, false>;
-#pragma GCC unroll 64
-    for (size_t i = 0; i < sizeof event / 8; i++) {
-      uint64_t word;
-      std::memcpy(&word, reinterpret_cast<const char*>(&event) + 8 * i, 8);
-      __atomic_store_n(reinterpret_cast<uint64_t*>(at) + 1 + i, word, __ATOMIC_RELAXED);
-    }
-    written_.store(at + bytes, std::memory_order_release);
+    if (extra.empty()) return void(Put<Form::kPlain>(event));
+    const Event copy = event;
+    PostWithExtra(kEventType<Event, &RecordAs<Event>, Form::kWithExtra>, &copy, extra);
+  }
+
+  // Posts an event that the thread may go on changing, by atomic stores of whole words, until it posts another. Record
+  // runs each time that the collector comes by. Its `end` then is when the thread's next event began, or the present,
+  // and `extra` is the event as it was the time before. Null if it was lost.
+  template <typename Event>
+  Event* PostGrowing(const Event& event) {
+    return reinterpret_cast<Event*>(Put<Form::kGrowing>(event));
+  }
+
+  // Tells a thread whether it has posted anything since it left the bookmark. The collector takes the bookmark away
+  // when it finds a growing event at the end of the ring, so that none grows for long.
+  void LeaveBookmark() { bookmark_.store(written_.load(std::memory_order_relaxed), std::memory_order_relaxed); }
+  bool IsAtBookmark() const {
+    return bookmark_.load(std::memory_order_relaxed) == written_.load(std::memory_order_relaxed);
   }
 
   // Until it is closed, a copy of the event (at most 128 bytes, its `start` set) shows as a call in progress.
@@ -67,7 +79,7 @@ class ThreadLog {
       std::memcpy(&word, reinterpret_cast<const char*>(&event) + 8 * i, 8);
       slot->words[i].store(word, std::memory_order_relaxed);
     }
-    slot->type.store(&kEventType<Event, &DescribeAs<Event>, false>, std::memory_order_release);
+    slot->type.store(&kEventType<Event, &DescribeAs<Event>, Form::kPlain>, std::memory_order_release);
     return slot;
   }
 
@@ -84,6 +96,7 @@ class ThreadLog {
  private:
   friend class LogReader;
   using EntryHeader = const EventType*;
+  using Form = EventType::Form;
 
   static constexpr size_t kMostEventBytes = 512, kExtraPartBytes = 512, kMostOpenBytes = 128, kMostOpenCalls = 8;
 
@@ -101,20 +114,48 @@ class ThreadLog {
   static void DescribeAs(const void* event, Sink& sink, std::string_view) {
     static_cast<const Event*>(event)->Describe(sink);
   }
-  template <typename Event>
-  static constexpr uint16_t CheckedSize() {
-    static_assert(std::is_trivially_copyable_v<Event> && sizeof(Event) % 8 == 0 && alignof(Event) <= 8);
-    return sizeof(Event);
-  }
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
-  template <typename Event, auto kAddRows, bool kHasExtra>
-  static constexpr EventType kEventType{kAddRows, CheckedSize<Event>(), offsetof(Event, start), offsetof(Event, end),
-                                        kHasExtra};
+  template <typename Event>
+  static constexpr size_t CheckedSize() {
+    static_assert(std::is_trivially_copyable_v<Event> && sizeof(Event) % 8 == 0 && alignof(Event) <= 8);
+    static_assert(sizeof(Event) <= kMostEventBytes && offsetof(Event, start) == 0 && offsetof(Event, end) == 8);
+    return sizeof(Event);
+  }
 #pragma GCC diagnostic pop
+  template <typename Event, auto kAddRows, Form kForm>
+  static constexpr EventType kEventType{kAddRows, CheckedSize<Event>(), kForm};
 
-  // An entry of this type holds the next part of a long `extra`.
-  static const EventType kExtraPart;
+  // An entry of the first type holds the next part of a long `extra`.
+  static const EventType kExtraPart, kTurn;
+
+  // The collector's core has read the ring's lines. Without this, each store would wait to get one back.
+  static constexpr size_t kClaimAheadBytes = 1024;
+  static void ClaimCacheLine(const char* address) {
+#if defined(__x86_64__)
+    asm volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+  }
+
+  // Returns where the event lies.
+  template <Form kForm, typename Event>
+  [[gnu::always_inline]] char* Put(const Event& event) {
+    constexpr size_t bytes = sizeof(EntryHeader) + sizeof event;
+    char* at = Reserve(bytes);
+    if (!at) return nullptr;
+    for (size_t line = 0; line < bytes; line += 64) ClaimCacheLine(at + kClaimAheadBytes + line);
+    *reinterpret_cast<EntryHeader*>(at) = &kEventType<Event, &RecordAs<Event>, kForm>;
+#pragma GCC unroll 64
+    for (size_t i = 0; i < sizeof event / 8; i++) {
+      uint64_t word;
+      std::memcpy(&word, reinterpret_cast<const char*>(&event) + 8 * i, 8);
+      __atomic_store_n(reinterpret_cast<uint64_t*>(at) + 1 + i, word, __ATOMIC_RELAXED);
+    }
+    written_.store(at + bytes, std::memory_order_release);
+    return at + sizeof(EntryHeader);
+  }
 
   explicit ThreadLog(Intake& intake);
   static ThreadLog* Attach();
@@ -123,7 +164,9 @@ class ThreadLog {
 
   char* Reserve(size_t bytes) {
     char* at = written_.load(std::memory_order_relaxed);
-    return __builtin_expect(at + bytes <= checkpoint_, true) ? at : MakeRoom(bytes);
+    if (__builtin_expect(at + bytes > checkpoint_, false)) return MakeRoom(bytes);
+    if (!at) __builtin_unreachable();
+    return at;
   }
   [[gnu::cold]] char* MakeRoom(size_t bytes);
   char* FindRoom(size_t bytes);
@@ -138,6 +181,7 @@ class ThreadLog {
   alignas(64) std::atomic<char*> written_;
   char* checkpoint_;  // up to here there is room, and no need to wake the collector
   OpenSlot* free_slot_;
+  std::atomic<char*> bookmark_{nullptr};
   char* ring_end_;
   uint64_t lap_start_ns_;
   char* stuck_at_ = nullptr;

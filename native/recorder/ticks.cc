@@ -1,5 +1,7 @@
 #include "recorder/ticks.h"
 
+#include <algorithm>
+
 #include "process/files.h"
 #include "process/settings.h"
 #include "recorder/keep_errno.h"
@@ -72,6 +74,22 @@ Ticks ticks::ReadSlowly() { return Chosen().counter ? ReadCounter() : BootNs(); 
 Anchor ReadAnchor() { return ReadBothClocks(Chosen().counter); }
 
 Anchor FirstAnchor() { return Chosen().first; }
+
+const ClockMeasures& MeasureClock() {
+  static const ClockMeasures measures = [] {
+    constexpr int kReads = 128;
+    Ticks least = UINT64_MAX;
+    for (int attempt = 0; attempt < 4; attempt++) {
+      const Ticks start = Now();
+      for (int read = 1; read < kReads; read++) asm volatile("" : : "r"(Now()));
+      least = std::min(least, Now() - start);
+    }
+    const Anchor first = FirstAnchor(), now = ReadAnchor();
+    return ClockMeasures{static_cast<double>(now.ticks - first.ticks) / (now.boot_ns - first.boot_ns),
+                         static_cast<double>(least) / kReads};
+  }();
+  return measures;
+}
 
 const char* ClockSourceName() { return Chosen().counter ? kCounterSource : "clock_gettime"; }
 

@@ -25,7 +25,7 @@ inline Ticks ReadCounter() {
 }
 
 // Chooses the clock on its first call.
-Ticks ReadSlowly();
+[[gnu::cold]] Ticks ReadSlowly();
 
 }  // namespace ticks
 
@@ -45,5 +45,12 @@ Anchor ReadAnchor();
 Anchor FirstAnchor();
 
 const char* ClockSourceName();
+
+// Rough, and measured at the first call.
+struct ClockMeasures {
+  double ticks_per_ns;
+  double read_ticks;  // what one Now() takes
+};
+const ClockMeasures& MeasureClock();
 
 }  // namespace rhpc

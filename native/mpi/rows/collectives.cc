@@ -7,10 +7,14 @@ namespace {
 // Keep apart the ids of communicators that have no parent.
 enum Lineage : uint64_t { kWorldLineage = 1, kSelfLineage, kMembersLineage };
 
-CollectivePart PartOf(const CollectiveEvent& event, const Communicator& on) {
+int RootOf(const CollectiveEvent& event, const Communicator& on) {
+  return event.root == kSelfAsRoot ? on.own_index() : event.root >= 0 ? on.IndexOfPeer(event.root) : -1;
+}
+
+[[gnu::noinline]] CollectivePart PartOf(const CollectiveEvent& event, const Communicator& on) {
   Ledger& ledger = TheLedger();
   const Shape shape = kFunctions[event.function].shape;
-  const int root = event.root == kSelfAsRoot ? on.own_index() : event.root >= 0 ? on.IndexOfPeer(event.root) : -1;
+  const int root = RootOf(event, on);
   const bool is_root = root == on.own_index(), rooted = shape == Shape::kGather || shape == Shape::kScatter;
   // The side that is significant on this rank, and so is never MPI_IN_PLACE.
   const Elements& elements = rooted && is_root == (shape == Shape::kScatter) ? event.send : event.receive;
@@ -66,22 +70,39 @@ SharedCommunicator Create(const CreationEvent& event, Communicator* parent, uint
   return MakeCommunicator(id, name, event.members, std::string(list));
 }
 
+[[gnu::noinline]] void RecordAnyCollective(Sink& sink, const CollectiveEvent& event, const SharedCommunicator& on) {
+  Ledger& ledger = TheLedger();
+  const CollectivePart part = PartOf(event, *on);
+  const int64_t moved = event.bytes == kUnmeasured ? 0 : event.bytes;
+  if (!Has(event.function, kPersistent))
+    return AddOrPost(sink, ledger.AddCall(sink, event, moved), event, on, part, event.request);
+  // Members may start persistent collectives in different orders, so each counts on a communicator of its own.
+  ledger.AddCall(sink, event);
+  Request& added = ledger.AddRequest(sink, event, event.request);
+  added.communicator = on->Copy(ledger.NameOf(event.function).value(), on->children++);
+  added.persistent = true;
+  added.is_collective = true;
+  added.collective = part;
+  added.collective_bytes = moved;
+}
+
 }  // namespace
 
 [[gnu::flatten]] void CollectiveEvent::Record(Sink& sink, std::string_view) const {
   Ledger& ledger = TheLedger();
   const SharedCommunicator& on = ledger.communicators.Of(communicator);
-  const CollectivePart part = PartOf(*this, *on);
-  const int64_t moved = bytes == kUnmeasured ? 0 : bytes;
-  if (!Has(function, kPersistent)) return AddOrPost(sink, ledger.AddCall(sink, *this, moved), *this, on, part, request);
-  // Members may start persistent collectives in different orders, so each counts on a communicator of its own.
-  ledger.AddCall(sink, *this);
-  Request& added = ledger.AddRequest(sink, *this, request);
-  added.communicator = on->Copy(ledger.NameOf(function).value(), on->children++);
-  added.persistent = true;
-  added.is_collective = true;
-  added.collective = part;
-  added.collective_bytes = moved;
+  const Shape shape = kFunctions[function].shape;
+  // Barriers, broadcasts and reductions that block are most of all collectives, and need no reckoning.
+  if (__builtin_expect(
+          (shape == Shape::kNone || shape == Shape::kUniform) && !request && bytes != kUnmeasured && !on->is_inter(),
+          true)) {
+    const size_t call = ledger.AddCall(sink, *this, bytes);
+    const CollectivePart part{
+        function, &ledger.Lookup(receive.type).name, &ledger.Lookup(reduction).name, RootOf(*this, *on), receive.count,
+        bytes};
+    return AddCollective(sink, call, *on, part, kPostedAndCompleted, ++on->collectives, 0);
+  }
+  RecordAnyCollective(sink, *this, on);
 }
 
 void CollectiveEvent::Describe(Sink& sink) const {

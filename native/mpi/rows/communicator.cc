@@ -46,8 +46,21 @@ int64_t* Communicator::AddChannel(uint64_t channel) {
   return &channels_[channel];
 }
 
-const SharedCommunicator& Communicators::AddUnknown(Handle handle) {
-  return by_handle_[handle] = MakeCommunicator(std::nullopt, "unknown", Membership{}, "");
+const SharedCommunicator& Communicators::Use(Handle handle) {
+  last_handle_ = handle;
+  last_used_ = by_handle_.Find(handle);
+  if (!last_used_) last_used_ = &(by_handle_[handle] = MakeCommunicator(std::nullopt, "unknown", Membership{}, ""));
+  return *last_used_;
+}
+
+void Communicators::Set(Handle handle, SharedCommunicator communicator) {
+  last_used_ = nullptr;
+  by_handle_[handle] = std::move(communicator);
+}
+
+void Communicators::Erase(Handle handle) {
+  last_used_ = nullptr;
+  by_handle_.Erase(handle);
 }
 
 }  // namespace rhpc::mpi

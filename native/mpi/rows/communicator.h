@@ -54,7 +54,7 @@ class Communicator {
   bool lost_count = false;
 
  private:
-  int64_t* AddChannel(uint64_t channel);
+  [[gnu::cold]] int64_t* AddChannel(uint64_t channel);
 
   std::optional<uint64_t> id_;
   Membership members_;
@@ -76,8 +76,7 @@ class Communicators {
  public:
   // One whose creation was not seen has no id.
   const SharedCommunicator& Of(Handle handle) {
-    const SharedCommunicator* found = by_handle_.Find(handle);
-    return found ? *found : AddUnknown(handle);
+    return __builtin_expect(last_used_ && handle == last_handle_, true) ? *last_used_ : Use(handle);
   }
 
   // Null if it is unknown, as an invalid handle is.
@@ -86,16 +85,18 @@ class Communicators {
     return found ? found->get() : nullptr;
   }
 
-  void Set(Handle handle, SharedCommunicator communicator) { by_handle_[handle] = std::move(communicator); }
-  void Erase(Handle handle) { by_handle_.Erase(handle); }
+  void Set(Handle handle, SharedCommunicator communicator);
+  void Erase(Handle handle);
 
   // How often this process has asked with this key before.
   uint64_t CountUse(uint64_t key) { return uses_[key | 1]++; }
 
  private:
-  const SharedCommunicator& AddUnknown(Handle handle);
+  const SharedCommunicator& Use(Handle handle);
 
   HandleMap<SharedCommunicator> by_handle_;
+  Handle last_handle_ = 0;
+  const SharedCommunicator* last_used_ = nullptr;
   HandleMap<uint64_t> uses_;
 };
 

@@ -20,17 +20,19 @@ class HandleMap {
   }
 
   Value& operator[](uint64_t key) {
-    if (4 * size_ >= 3 * slots_.size()) Grow();
+    if (4 * size_ >= 3 * mask_) Grow();
     Slot& slot = slots_[PlaceOf(key)];
     if (!slot.key) slot.key = key, size_++;
     return slot.value;
   }
 
-  // Later entries of the same run move back, so that no search ever meets a gap.
   void Erase(uint64_t key) {
-    if (size_ == 0) return;
-    size_t gap = PlaceOf(key);
-    if (!slots_[gap].key) return;
+    if (const Value* value = Find(key)) Erase(value);
+  }
+
+  // Later entries of the same run move back, so that no search ever meets a gap.
+  void Erase(const Value* value) {
+    size_t gap = (reinterpret_cast<const char*>(value) - reinterpret_cast<const char*>(slots_.data())) / sizeof(Slot);
     for (size_t at = (gap + 1) & mask_; slots_[at].key; at = (at + 1) & mask_) {
       if (((at - HomeOf(slots_[at].key)) & mask_) < ((at - gap) & mask_)) continue;
       slots_[gap] = std::move(slots_[at]);

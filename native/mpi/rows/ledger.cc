@@ -2,6 +2,10 @@
 
 namespace rhpc::mpi {
 
+Ledger* the_ledger = nullptr;
+
+Ledger& MakeLedger() { return *(the_ledger = new Ledger); }
+
 Ledger::Ledger() {
   for (unsigned function = 0; function < kFunctionCount; function++) {
     names_[function] = Text(kSymbols[SymbolOf(static_cast<Function>(function))]);
@@ -11,7 +15,13 @@ Ledger::Ledger() {
     if (!library.predefined[i]) continue;
     predefined_[library.predefined[i]] = {Text(kPredefined[i].name), kPredefined[i].usual_bytes};
   }
+  for (auto& recent : recent_) recent = {0, &unnamed_};
   AddStateHook([](Sink& sink) { TheLedger().polling.DescribeLoops(sink); });
+}
+
+const NamedHandle& Ledger::Search(Handle handle) {
+  const NamedHandle* found = handle ? predefined_.Find(handle) : nullptr;
+  return found ? *found : unnamed_;
 }
 
 void CallEvent::Record(Sink& sink, std::string_view) const { TheLedger().AddCall(sink, *this); }

@@ -10,6 +10,8 @@ struct NamedHandle {
   int64_t usual_bytes = 0;
 };
 
+[[gnu::cold]] void FreeOldest(Sink& sink, Handle handle);
+
 class Ledger {
  public:
   Ledger();
@@ -27,8 +29,12 @@ class Ledger {
 
   // Both return the row's index.
   size_t AddCall(Sink& sink, const CallEvent& call, int64_t bytes = 0) {
-    polling.Interrupt(sink.thread());
-    CallRow row = RowOf(sink, call, sink.FromTicks(call.start), sink.FromTicks(call.end));
+    int64_t start = sink.FromTicks(call.start), end = sink.FromTicks(call.end);
+    if (__builtin_expect(polling.is_going_on(), false)) {
+      start = std::max(start, polling.Interrupt(sink.thread()));
+      end = std::max(start, end);
+    }
+    CallRow row = RowOf(sink, call, start, end);
     row.bytes = bytes;
     return sink.frame().Add(row);
   }
@@ -44,11 +50,19 @@ class Ledger {
 
   // A predefined datatype or reduction; for any other, an empty name and no size.
   const NamedHandle& Lookup(Handle handle) {
-    const NamedHandle* found = handle ? predefined_.Find(handle) : nullptr;
-    return found ? *found : unnamed_;
+    auto& [known, named] = recent_[handle * 0x9E3779B97F4A7C15u >> (64 - kRecentBits)];
+    if (__builtin_expect(known != handle, false)) named = &Search(known = handle);
+    return *named;
   }
 
-  Request& AddRequest(Sink& sink, const CallEvent& call, Handle handle);
+  Request& AddRequest(Sink& sink, const CallEvent& call, Handle handle) {
+    // An app may drop the shared handle without ever waiting for it, at no cost to MPI.
+    constexpr size_t kLongestQueue = 8192;
+    size_t queued;
+    Request& added = requests.Add(handle, call.end, sink.thread(), queued);
+    if (queued > kLongestQueue) FreeOldest(sink, handle);
+    return added;
+  }
 
   Communicators communicators;
   Numbering numbering;
@@ -57,16 +71,23 @@ class Ledger {
   HandleMap<std::vector<Handle>> awaited_lists;  // by thread
 
  private:
+  static constexpr int kRecentBits = 8;
+
+  [[gnu::cold]] const NamedHandle& Search(Handle handle);
+
   Text names_[kFunctionCount], operations_[kFunctionCount];
   HandleMap<NamedHandle> predefined_;
   const NamedHandle unnamed_;
+  struct {
+    Handle handle;
+    const NamedHandle* named;
+  } recent_[1 << kRecentBits];
 };
 
 // Never destroyed: events still come while the process exits.
-inline Ledger& TheLedger() {
-  static Ledger* const ledger = new Ledger;
-  return *ledger;
-}
+[[gnu::visibility("hidden")]] extern Ledger* the_ledger;
+[[gnu::cold]] Ledger& MakeLedger();
+inline Ledger& TheLedger() { return the_ledger ? *the_ledger : MakeLedger(); }
 
 // What the files of this folder ask of each other.
 

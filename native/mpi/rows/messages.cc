@@ -19,6 +19,15 @@ void AddBlocking(Sink& sink, size_t call, const CallEvent& event, const SharedCo
   numbering.LimitParked(sink, call);
 }
 
+Posting* PostMessage(Sink& sink, size_t call, const CallEvent& event, const SharedCommunicator& on,
+                     const Envelope& envelope, uint8_t direction) {
+  Numbering& numbering = TheLedger().numbering;
+  Posting* posting =
+      numbering.Post(on, envelope, direction | numbering.Race(*on, envelope, direction, event, sink.thread()));
+  AddMessage(sink, call, *posting, MessageFlag::kPosted);
+  return posting;
+}
+
 // Partitioned requests pair up once, in the order of their creation, and then start in any order. So each pair gets
 // a communicator to itself.
 [[gnu::noinline]] SharedCommunicator PairOf(const TransferEvent& event, Communicator& on) {
@@ -33,7 +42,29 @@ void AddBlocking(Sink& sink, size_t call, const CallEvent& event, const SharedCo
 
 }  // namespace
 
-[[gnu::flatten]] void TransferEvent::Record(Sink& sink, std::string_view) const {
+template <bool kReceives>
+[[gnu::flatten]] void BlockingMessageEvent<kReceives>::Record(Sink& sink, std::string_view) const {
+  Ledger& ledger = TheLedger();
+  const size_t call = ledger.AddCall(sink, *this, envelope.bytes);
+  if (envelope.peer >= 0) AddBlocking(sink, call, *this, ledger.communicators.Of(communicator), envelope, kReceives);
+}
+
+template <bool kReceives>
+[[gnu::flatten]] void PostedMessageEvent<kReceives>::Record(Sink& sink, std::string_view) const {
+  Ledger& ledger = TheLedger();
+  const size_t call = ledger.AddCall(sink, *this, kReceives ? 0 : envelope.bytes);
+  Request& added = ledger.AddRequest(sink, *this, request);
+  if (envelope.peer == kNobody) return;
+  added.postings[kReceives] =
+      PostMessage(sink, call, *this, ledger.communicators.Of(communicator), envelope, kReceives);
+}
+
+template struct BlockingMessageEvent<false>;
+template struct BlockingMessageEvent<true>;
+template struct PostedMessageEvent<false>;
+template struct PostedMessageEvent<true>;
+
+void TransferEvent::Record(Sink& sink, std::string_view) const {
   Ledger& ledger = TheLedger();
   if (!request) {
     const size_t call = ledger.AddCall(sink, *this, send.bytes + receive.bytes);
@@ -56,13 +87,9 @@ void AddBlocking(Sink& sink, size_t call, const CallEvent& event, const SharedCo
 }
 
 int64_t PostMessages(Sink& sink, size_t call, const CallEvent& event, const SharedCommunicator& on, Request& request) {
-  Numbering& numbering = TheLedger().numbering;
   for (const uint8_t direction : {kSend, kReceive}) {
     const Envelope& envelope = request.planned[direction];
-    if (envelope.peer == kNobody) continue;
-    const uint8_t flags = direction | numbering.Race(*on, envelope, direction, event, sink.thread());
-    request.postings[direction] = numbering.Post(on, envelope, flags);
-    AddMessage(sink, call, *request.postings[direction], MessageFlag::kPosted);
+    if (envelope.peer != kNobody) request.postings[direction] = PostMessage(sink, call, event, on, envelope, direction);
   }
   return request.planned[kSend].bytes;
 }

@@ -3,28 +3,6 @@
 #include <algorithm>
 
 namespace rhpc::mpi {
-namespace {
-
-bool IsWildcard(const Envelope& envelope) { return envelope.peer == kAny || envelope.tag == kAny; }
-
-}  // namespace
-
-Posting* Numbering::Post(const SharedCommunicator& communicator, const Envelope& envelope, uint8_t flags) {
-  if (free_.empty()) free_.push_back(&postings_.emplace_back());
-  Posting& posting = *free_.back();
-  free_.pop_back();
-  posting.communicator = communicator;
-  posting.envelope = envelope;
-  posting.id = NewId();
-  posting.flags = flags;
-  posting.cancelling = posting.ended = false;
-  if (IsWildcard(envelope)) {
-    Block(posting);
-  } else {
-    NumberOrPark(posting);
-  }
-  return &posting;
-}
 
 // It gives its number back, and so do those after it, until its completion tells whether it kept its place.
 void Numbering::Cancel(Posting& posting) {
@@ -36,7 +14,7 @@ void Numbering::Cancel(Posting& posting) {
     int64_t* count = posting.communicator->CountOn(channel);
     if (!count) return;
     const size_t followers = *count - posting.sequence;
-    for (auto other = postings_.begin(); later.size() < followers && other != postings_.end(); ++other) {
+    for (auto other = postings_.all().begin(); later.size() < followers && other != postings_.all().end(); ++other) {
       const bool same =
           other->communicator == posting.communicator && ChannelOf(other->envelope, other->flags) == channel;
       if (same && other->sequence > posting.sequence) later.push_back(&*other);
@@ -50,7 +28,7 @@ void Numbering::Cancel(Posting& posting) {
   for (Posting* other : later) NumberOrPark(*other);
 }
 
-void Numbering::Settle(Sink& sink, size_t call, Posting& posting, const Envelope* arrived) {
+void Numbering::SettleUndecided(Sink& sink, size_t call, Posting& posting, const Envelope* arrived) {
   const bool blocked = std::exchange(posting.blocks, false);
   if (blocked) {
     blockers_.erase({posting.communicator.get(), ChannelOf(posting.envelope, posting.flags), posting.id});

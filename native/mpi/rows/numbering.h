@@ -8,12 +8,12 @@
 //   Recv(1, tag 5)      parked behind it: its row says 0
 //   Wait: from 1        the first gets 1, and the second gets 2 in a `numbered` row
 #pragma once
-#include <deque>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "mpi/rows/communicator.h"
+#include "mpi/rows/pool.h"
 
 namespace rhpc::mpi {
 
@@ -28,7 +28,10 @@ struct Posting {
   bool blocks;
   bool cancelling;
   bool ended;
+  Posting* next_free;
 };
+
+inline bool IsWildcard(const Envelope& envelope) { return envelope.peer == kAny || envelope.tag == kAny; }
 
 class Numbering {
  public:
@@ -39,7 +42,11 @@ class Numbering {
   void Cancel(Posting& posting);
 
   // Settles a blocker: `arrived` is what it took, or null if it took nothing. What it held up gets `numbered` rows.
-  void Settle(Sink& sink, size_t call, Posting& posting, const Envelope* arrived);
+  void Settle(Sink& sink, size_t call, Posting& posting, const Envelope* arrived) {
+    if (__builtin_expect(posting.blocks || !posting.sequence, false))
+      return SettleUndecided(sink, call, posting, arrived);
+    if (arrived) posting.envelope = *arrived;
+  }
   // For a blocker whose fate will never be known.
   void Abandon(Sink& sink, size_t call, Posting& posting);
   // Bounds what waits behind a blocker that the app never completes.
@@ -79,12 +86,12 @@ class Numbering {
     return communicator.blockers == 0 ? 0 : SearchBlockers(communicator, envelope, flags);
   }
   int64_t SearchBlockers(const Communicator& communicator, const Envelope& envelope, uint8_t flags) const;
+  void SettleUndecided(Sink& sink, size_t call, Posting& posting, const Envelope* arrived);
   void NumberOrPark(Posting& posting);
   void Block(Posting& posting);
   void Unpark(Posting& posting);
 
-  std::deque<Posting> postings_;
-  std::vector<Posting*> free_;
+  Pool<Posting> postings_;
   int64_t last_id_ = 0;
   std::set<std::tuple<const Communicator*, uint64_t, int64_t>> blockers_;  // with channel pattern and id
   std::map<int64_t, Posting*> blockers_by_id_;
@@ -96,11 +103,28 @@ inline int64_t Numbering::NumberAtOnce(Communicator& communicator, const Envelop
   return FirstBlocker(communicator, envelope, flags) ? 0 : Take(communicator, envelope, flags);
 }
 
+inline Posting* Numbering::Post(const SharedCommunicator& communicator, const Envelope& envelope, uint8_t flags) {
+  Posting& posting = postings_.Take();
+  posting.communicator = communicator;
+  posting.envelope = envelope;
+  posting.id = NewId();
+  posting.flags = flags;
+  posting.cancelling = posting.ended = false;
+  if (IsWildcard(envelope)) {
+    Block(posting);
+  } else if (communicator->blockers) {
+    NumberOrPark(posting);
+  } else {
+    posting.sequence = Take(*communicator, envelope, posting.flags);
+  }
+  return &posting;
+}
+
 inline void Numbering::End(Posting& posting) {
   posting.ended = true;
   if (posting.parked_on) return;
   posting.communicator.reset();
-  free_.push_back(&posting);
+  postings_.Give(posting);
 }
 
 inline uint8_t Numbering::Race(const Communicator& communicator, const Envelope& envelope, uint8_t flags,

@@ -11,6 +11,8 @@ namespace {
 // A thread that has not polled for this long is doing something else.
 constexpr int64_t kLongestGapNs = 1'000'000'000;
 
+constexpr double kMostOwedNs = 1e6;
+
 int64_t CallValue(const Frame& frame, size_t offset, size_t row) {
   return frame.table(CallRow::kTable).value(offset / 8, row);
 }
@@ -26,34 +28,71 @@ bool HasOpenCall(const Frame& frame, int64_t thread) {
 }  // namespace
 
 void Polling::Add(Sink& sink, const PollEvent& poll) {
-  Frame& frame = sink.frame();
   Loop& loop = LoopOf(sink.thread());
-  const int64_t start = sink.FromTicks(poll.start), end = sink.FromTicks(poll.end), duration = end - start;
+  const int64_t start = std::max(loop.end, sink.FromTicks(poll.start)), end = std::max(start, sink.FromTicks(poll.end));
   if (loop.polls == 0 || start - loop.end > kLongestGapNs) {
     loop.start = start;
     loop.polls = loop.fold_count = loop.awaited_count = 0;
   }
-  loop.end = end;
   loop.polls++;
   NoteAwaited(loop, poll);
+  if (!FoldsAreLast(sink.frame(), loop) || WasPaused(poll.start)) loop.fold_count = 0;
+  AddToFold(sink, loop, poll, start, end, 1);
+  Rewrite(sink.frame(), loop);
+}
 
-  if (!FoldsAreLast(frame, loop)) loop.fold_count = 0;
+void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEvent& earlier) {
+  const double ns_per_tick = 1 / MeasureClock().ticks_per_ns;
+  int64_t counts[kMostPollSites], polls = 0;
+  double wanted_ns = 0;
+  for (size_t i = 0; i < kMostPollSites; i++) {
+    polls += counts[i] = run.sites[i].count - earlier.sites[i].count;
+    wanted_ns += counts[i] * run.sites[i].mean_ticks * ns_per_tick;
+  }
+  if (polls == 0 && run.reached == earlier.reached) return;
+  sink.NoteUntimedCalls(polls);
+  Loop& loop = LoopOf(sink.thread());
+  const int64_t from = std::max(loop.end, sink.FromTicks(run.start));
+  const int64_t at_usual_pace = from + polls * run.period * ns_per_tick;
+  const int64_t to =
+      std::max(from, run.reached ? sink.FromTicks(run.reached) : std::min(at_usual_pace, sink.FromTicks(run.end)));
+  const double busy_ns = polls ? std::min<double>(to - from, wanted_ns + loop.owed_ns) : 0;
+  loop.owed_ns = std::min(loop.owed_ns + wanted_ns - busy_ns, kMostOwedNs);
+  if (!FoldsAreLast(sink.frame(), loop) || WasPaused(run.start)) loop.fold_count = 0;
+  int64_t at = from;
+  for (size_t i = 0; i < kMostPollSites; i++) {
+    if (counts[i] == 0) continue;
+    const auto& site = run.sites[i];
+    const int64_t start = at;
+    at += static_cast<int64_t>(busy_ns * (counts[i] * site.mean_ticks * ns_per_tick / wanted_ns));
+    AddToFold(sink, loop, {0, 0, site.address, site.function}, start, at, counts[i]);
+  }
+  loop.end = to;
+  Rewrite(sink.frame(), loop);
+}
+
+// The calls take up all the time from `start` to `end`.
+void Polling::AddToFold(Sink& sink, Loop& loop, const CallEvent& call, int64_t start, int64_t end, int64_t count) {
+  Frame& frame = sink.frame();
+  const int64_t busy = end - start, shortest = busy / count, longest = (busy + count - 1) / count;
   Fold* const last = loop.folds + loop.fold_count;
   Fold* fold = std::find_if(
-      loop.folds, last, [&](const Fold& known) { return known.site == poll.site && known.function == poll.function; });
+      loop.folds, last, [&](const Fold& known) { return known.site == call.site && known.function == call.function; });
   if (fold == last) {
-    if (loop.fold_count == kMostSites) loop.fold_count = 0;
-    const CallRow row = TheLedger().RowOf(sink, poll, start, end);
-    loop.folds[loop.fold_count++] = {poll.site, poll.function, frame.Add(row), row, duration};
+    if (loop.fold_count == kMostPollSites) {
+      Rewrite(frame, loop);
+      loop.fold_count = 0;
+    }
+    const CallRow row = TheLedger().RowOf(sink, call, start, end);
+    fold = &loop.folds[loop.fold_count++];
+    *fold = {call.site, call.function, frame.Add(row), row, 0, 0, shortest, longest};
     loop.rows_seen = frame.table(CallRow::kTable).rows();
-    return;
   }
-  CallRow& row = fold->row;
-  if (row.repeats++ == 0) row.shortest = row.longest = fold->busy;
-  row.shortest = std::min(row.shortest, duration);
-  row.longest = std::max(row.longest, duration);
-  fold->busy += duration;
-  Rewrite(frame, loop);
+  fold->count += count;
+  fold->busy += busy;
+  fold->shortest = std::min(fold->shortest, shortest);
+  fold->longest = std::max(fold->longest, longest);
+  loop.end = end;
 }
 
 // False once the frame has been written, or the thread has a later row of another kind, such as a GPU call.
@@ -71,20 +110,24 @@ bool Polling::FoldsAreLast(const Frame& frame, Loop& loop) {
   return true;
 }
 
-// The time between calls all goes to the last row that has repeats.
+// The time between calls all goes to the last row that has repeats. Without one, the rows keep their real times.
 void Polling::Rewrite(Frame& frame, Loop& loop) {
   int64_t at = loop.folds[0].row.start, idle = loop.end - at;
-  size_t holder = 0;
+  const Fold* holder = nullptr;
   for (size_t i = 0; i < loop.fold_count; i++) {
     idle -= loop.folds[i].busy;
-    if (loop.folds[i].row.repeats) holder = i;
+    if (loop.folds[i].count > 1) holder = &loop.folds[i];
   }
-  for (size_t i = 0; i < loop.fold_count; i++) {
+  for (size_t i = 0; holder && i < loop.fold_count; i++) {
     Fold& fold = loop.folds[i];
-    fold.row.start = at;
-    fold.row.idle = i == holder ? idle : 0;
-    fold.row.end = at += fold.busy + fold.row.idle;
-    frame.Set(fold.index, fold.row);
+    CallRow& row = fold.row;
+    row.start = at;
+    row.idle = &fold == holder ? idle : 0;
+    row.end = at += fold.busy + row.idle;
+    row.repeats = fold.count - 1;
+    row.shortest = row.repeats ? fold.shortest : 0;
+    row.longest = row.repeats ? fold.longest : 0;
+    frame.Set(fold.index, row);
   }
 }
 
@@ -99,7 +142,7 @@ void Polling::DescribeLoops(Sink& sink) {
   Ledger& ledger = TheLedger();
   const int64_t now = sink.snapshot_ns();
   for (const auto& loop : all_) {
-    if (loop->thread && now - loop->end > kLongestGapNs) Stop(loop->thread);
+    if (loop->thread && now - loop->end > kLongestGapNs) Interrupt(loop->thread);
     if (!loop->thread || loop->polls < 2 || HasOpenCall(sink.frame(), loop->thread)) continue;
     const PollEvent *first = loop->awaited, *const last = first + loop->awaited_count;
     const PollEvent* named = std::find_if(first, last, [](const PollEvent& poll) { return poll.awaited != 0; });
@@ -121,17 +164,27 @@ Polling::Loop& Polling::LoopOf(int64_t thread) {
   auto unused = std::find_if(all_.begin(), all_.end(), [](const auto& loop) { return loop->thread == 0; });
   Loop& loop = unused == all_.end() ? *all_.emplace_back(std::make_unique<Loop>()) : **unused;
   loop.thread = thread;
-  loop.polls = 0;
+  loop.polls = loop.fold_count = 0;
+  loop.end = INT64_MIN / 2;
+  loop.owed_ns = 0;
   return *(loops_[thread] = &loop);
 }
 
-void Polling::Stop(int64_t thread) {
-  Loop** loop = loops_.Find(thread);
-  if (!loop) return;
-  (*loop)->thread = 0;
+int64_t Polling::Interrupt(int64_t thread) {
+  Loop** known = loops_.Find(thread);
+  if (!known) return INT64_MIN;
+  Loop& loop = **known;
+  loop.thread = 0;
   loops_.Erase(thread);
+  return loop.end;
 }
 
 void PollEvent::Record(Sink& sink, std::string_view) const { TheLedger().polling.Add(sink, *this); }
+
+void UntimedPollsEvent::Record(Sink& sink, std::string_view seen) const {
+  UntimedPollsEvent earlier{};
+  seen.copy(reinterpret_cast<char*>(&earlier), sizeof earlier);
+  TheLedger().polling.Add(sink, *this, earlier);
+}
 
 }  // namespace rhpc::mpi

@@ -1,8 +1,8 @@
 // Folds a thread's fruitless tests and probes into one row for each call site, and shows the loop as a call in
 // progress.
 //
-// A loop that polls from several sites gets adjacent rows, which share out its span in the order of first use. Their
-// counts and durations are exact; only the edges between them are not real moments.
+// A loop that polls from several sites gets adjacent rows, which share out its span in the order of first use. The
+// edges between them are not real moments.
 #pragma once
 #include <vector>
 
@@ -14,37 +14,38 @@ namespace rhpc::mpi {
 class Polling {
  public:
   void Add(Sink& sink, const PollEvent& poll);
+  void Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEvent& earlier);
 
-  // The thread made some other MPI call.
-  void Interrupt(int64_t thread) {
-    if (loops_.size() != 0) Stop(thread);
-  }
+  // The thread made some other MPI call. Returns where its polls' rows end, which an estimate may have put too late.
+  bool is_going_on() const { return loops_.size() != 0; }
+  int64_t Interrupt(int64_t thread);
 
   void DescribeLoops(Sink& sink);
 
  private:
-  static constexpr size_t kMostSites = 4, kMostAwaited = 32;
+  static constexpr size_t kMostAwaited = 32;
 
   struct Fold {
     const void* site;
     Function function;
     size_t index;
     CallRow row;
-    int64_t busy;
+    int64_t count, busy, shortest, longest;
   };
 
   struct Loop {
     int64_t thread;
     int64_t start, end;
-    int64_t polls;
+    int64_t polls;     // that were timed
+    double owed_ns;    // estimated time in polls that their run had no room for
     size_t rows_seen;  // of the frame's calls
     size_t fold_count, awaited_count;
-    Fold folds[kMostSites];
+    Fold folds[kMostPollSites];
     PollEvent awaited[kMostAwaited];
   };
 
   Loop& LoopOf(int64_t thread);
-  void Stop(int64_t thread);
+  static void AddToFold(Sink& sink, Loop& loop, const CallEvent& call, int64_t start, int64_t end, int64_t count);
   static bool FoldsAreLast(const Frame& frame, Loop& loop);
   static void Rewrite(Frame& frame, Loop& loop);
   static void NoteAwaited(Loop& loop, const PollEvent& poll);

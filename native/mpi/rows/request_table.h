@@ -4,9 +4,6 @@
 // operations that complete at once: those are taken in order. And a handle may be given out again while the call that
 // ended its last use has yet to return in another thread: a call then means the newest that was made before it began.
 #pragma once
-#include <deque>
-#include <vector>
-
 #include "mpi/rows/numbering.h"
 
 namespace rhpc::mpi {
@@ -20,7 +17,7 @@ struct CollectivePart {
 };
 
 struct Request {
-  Request *older, *newer;
+  Request *older, *newer, *next_free;
   Ticks made;
   int64_t thread;
 
@@ -53,9 +50,7 @@ class RequestTable {
  public:
   // `queued` becomes the number of requests that now have the handle.
   Request& Add(Handle handle, Ticks made, int64_t thread, size_t& queued) {
-    if (free_.empty()) free_.push_back(&requests_.emplace_back());
-    Request* request = free_.back();
-    free_.pop_back();
+    Request* request = &requests_.Take();
     Queue& queue = queues_[handle];
     request->older = queue.newest;
     request->newer = nullptr;
@@ -84,9 +79,9 @@ class RequestTable {
     Queue& queue = *queues_.Find(handle);
     (request.older ? request.older->newer : queue.oldest) = request.newer;
     (request.newer ? request.newer->older : queue.newest) = request.older;
-    if (--queue.length == 0) queues_.Erase(handle);
+    if (--queue.length == 0) queues_.Erase(&queue);
     request.Clear();
-    free_.push_back(&request);
+    requests_.Give(request);
   }
 
  private:
@@ -96,8 +91,7 @@ class RequestTable {
   };
 
   HandleMap<Queue> queues_;
-  std::deque<Request> requests_;
-  std::vector<Request*> free_;
+  Pool<Request> requests_;
 };
 
 }  // namespace rhpc::mpi

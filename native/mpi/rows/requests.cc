@@ -8,9 +8,6 @@ namespace {
 constexpr size_t kMostDescribed = 1024;
 constexpr size_t kMostAwaitedLists = 4096;
 
-// An app may drop the shared handle without ever waiting for it, at no cost to MPI.
-constexpr size_t kLongestQueue = 8192;
-
 // Returns the bytes received.
 int64_t CompleteMessage(Sink& sink, size_t call, Posting& posting, const Outcome& outcome) {
   Numbering& numbering = TheLedger().numbering;
@@ -104,11 +101,8 @@ void Describe(Sink& sink, size_t call, const Request& request) {
 
 }  // namespace
 
-Request& Ledger::AddRequest(Sink& sink, const CallEvent& call, Handle handle) {
-  size_t queued;
-  Request& added = requests.Add(handle, call.end, sink.thread(), queued);
-  if (queued > kLongestQueue) Free(sink, NextCall(sink) - 1, handle, requests.Oldest(handle));
-  return added;
+void FreeOldest(Sink& sink, Handle handle) {
+  Free(sink, Ledger::NextCall(sink) - 1, handle, TheLedger().requests.Oldest(handle));
 }
 
 void CompletionEvent::Record(Sink& sink, std::string_view extra) const {
