@@ -42,7 +42,7 @@ export const recordTables = {
       bytes: column('integer', 'Bytes sent, received, read or written'),
       correlation,
       repeats: column('integer', 'Further calls folded into this row by polling'),
-      idle: column('integer', 'Folded rows: nanoseconds between the calls'),
+      idle: column('integer', 'Folded rows: nanoseconds between the calls; an estimate in a tight loop'),
       shortest: column('integer', 'Folded rows: the shortest call'),
       longest: column('integer', 'Folded rows: the longest call'),
     },
@@ -144,6 +144,8 @@ export const recordTables = {
       name: column('text', 'Counter'),
       dimensions: column('text', 'Such as `XCC=0,SE=1`; empty if it has none or they were summed'),
       value: column('real', 'Value'),
+      symbol: column('text', 'As in `kernel`'),
+      range: column('text', 'As in `kernel`'),
     },
   },
   sample: {
@@ -183,7 +185,7 @@ export const recordTables = {
 } as const satisfies Record<string, { about: string; columns: Record<string, Column> }>;
 
 /** Where an event comes from, and its domain in the summary. CUDA's runtime counts as `hipRuntime`, NCCL as `rccl`. */
-export const apiDomains = {
+const apiDomains = {
   mpi: 'mpi',
   rccl: 'rccl',
   pushedRange: 'marker',

@@ -117,7 +117,7 @@ void Fill(const NvtxExportTableCallbacks& callbacks) {
 
 extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
   using namespace rhpc::cupti;
-  markers_to = rhpc::FindHost();
+  if (!markers_to) markers_to = rhpc::FindHost();
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
   if (!markers_to || !callbacks) return 0;
   Fill(*callbacks);

@@ -26,9 +26,7 @@ class KeyedHistory {
 
   size_t key_count() const { return key_count_; }
 
-  uint64_t& ForRow(size_t row) { return ForRow(row, key_count_); }
-
-  // For a caller that has made a constant of the count.
+  // The count is passed back in, so that a caller can make a constant of it.
   uint64_t& ForRow(size_t row, size_t key_count) {
     uint64_t hash = 0;
     for (size_t key = 0; key < key_count; key++) hash = (hash + keys_[key][row]) * kMultiplier;

@@ -27,6 +27,7 @@ class Collector {
   Frame& frame() { return frame_; }
   int64_t now_ns() { return sink_.snapshot_ns(); }
   uint64_t events() const { return events_; }
+  uint64_t untimed_calls() const { return sink_.untimed_calls_; }
 
  private:
   struct Next {

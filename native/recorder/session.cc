@@ -10,6 +10,7 @@
 #include "recorder/info.h"
 #include "recorder/keep_errno.h"
 #include "recorder/lifecycle.h"
+#include "recorder/overhead.h"
 #include "recorder/own_threads.h"
 #include "recorder/pauses.h"
 
@@ -201,7 +202,8 @@ bool Session::IsInfoDue(int64_t now_ns, uint32_t ticket) {
 
 JsonObject Session::ChangingInfo() {
   JsonObject info;
-  info.Number("overhead_ns", OverheadNs());
+  info.Number("overhead_ns",
+              EstimateOverheadNs({start_cost_ns_, collector_.events(), collector_.untimed_calls(), intake_.waited_ns}));
   if (const int64_t paused = PausedNs(collector_.now_ns())) info.Number("paused_ns", paused);
   if (const uint64_t lost = intake_.lost_events + journal_.unsummed_rows()) info.Number("lost_events", lost);
   if (const std::string threads = watcher_.threads(); !threads.empty()) info.Add("threads", threads);
@@ -230,13 +232,6 @@ void Session::WriteSnapshot() {
   JsonObject info = ChangingInfo();
   if (const JsonObject ending = EndingInfo(); !ending.empty()) info.Add("ending", ending.json());
   journal_.AddSnapshot(Introduction(CurrentIdentity()), info, state_, collector_.now_ns());
-}
-
-// An event costs its two clock reads and half as much again. Our threads cost the app only where it has one core.
-uint64_t Session::OverheadNs() const {
-  const uint64_t background = watcher_.has_one_cpu() ? OwnThreadsCpuNs() : 0;
-  return start_cost_ns_ + collector_.events() * 3 * MeasureClock().read_ticks / MeasureClock().ticks_per_ns +
-         std::max(background, intake_.waited_ns.load());
 }
 
 }  // namespace rhpc

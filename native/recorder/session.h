@@ -43,7 +43,6 @@ class Session {
   JsonObject EndingInfo() const;
   void WriteEnding();
   void WriteSnapshot();
-  uint64_t OverheadNs() const;
 
   class Busy;
 

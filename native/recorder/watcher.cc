@@ -88,7 +88,6 @@ void Watcher::FollowAffinity() {
   const std::string cpus = AllowedCpus();
   if (cpus == cpus_) return;
   cpus_ = cpus;
-  has_one_cpu_ = cpus.find_first_of(",-") == cpus.npos;
   SetInfo("affinity", AffinityJson(cpus));
 }
 

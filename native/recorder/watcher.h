@@ -25,8 +25,6 @@ class Watcher {
   // The app's threads at the last sample, as JSON.
   std::string threads();
 
-  bool has_one_cpu() const { return has_one_cpu_; }
-
   // True, once, when only the recorder's threads are left.
   bool TakeAppIsGone() { return app_is_gone_.exchange(false); }
 
@@ -35,7 +33,7 @@ class Watcher {
   void FollowAffinity();
 
   Bell bell_;
-  std::atomic<bool> finishing_{false}, ended_{false}, has_one_cpu_{false}, app_is_gone_{false};
+  std::atomic<bool> finishing_{false}, ended_{false}, app_is_gone_{false};
   std::mutex lock_;
   std::string threads_;
   std::set<int> gpus_used_;

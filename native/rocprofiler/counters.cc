@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 
@@ -44,6 +45,12 @@ void SpareForkedChildren() {
   pthread_atfork([] { [[maybe_unused]] static const int once = on_exit(end_child, nullptr); }, nullptr, nullptr);
 }
 
+// What is known of a counted dispatch only on the thread that launches it.
+struct Launcher {
+  int64_t thread;
+  KeptText range;
+};
+
 class Counters {
  public:
   explicit Counters(CounterRequest request) : request_(std::move(request)) {
@@ -71,12 +78,14 @@ class Counters {
   }
 
   // On a thread of the SDK's.
-  void Receive(const sdk::CountedDispatch& dispatch, int64_t thread, const sdk::CounterValue* values, size_t count) {
+  void Receive(const sdk::CountedDispatch& dispatch, Launcher launcher, const sdk::CounterValue* values, size_t count) {
     CounterRow row;
     row.start = dispatch.start;
     row.end = dispatch.end;
-    row.thread = thread;
+    row.thread = launcher.thread;
     row.kernel = KernelOf(dispatch.info.kernel_id).kept_name;
+    row.symbol = KernelOf(dispatch.info.kernel_id).kept_symbol;
+    row.range = launcher.range;
     row.agent = NodeOf(dispatch.info.agent);
     row.dispatch = dispatch.info.dispatch_id;
     for (const sdk::CounterValue* value = values; value < values + count; value++) {
@@ -177,14 +186,18 @@ class Counters {
 
 Counters* counters;
 
-void Choose(sdk::CountedDispatch dispatch, sdk::Handle* set, sdk::Slot* thread, void*) noexcept {
-  *thread = syscall(SYS_gettid);
+void Choose(sdk::CountedDispatch dispatch, sdk::Handle* set, sdk::Slot* slot, void*) noexcept {
+  *slot = 0;
   WatchSdkMemory(dispatch.correlation);
-  Try([&] { *set = counters->Choose(dispatch.info); });
+  Try([&] {
+    *set = counters->Choose(dispatch.info);
+    if (*set) *slot = reinterpret_cast<sdk::Slot>(new Launcher{syscall(SYS_gettid), host->range()});
+  });
 }
 
-void Receive(sdk::CountedDispatch dispatch, sdk::CounterValue* values, size_t count, sdk::Slot thread, void*) noexcept {
-  Try([&] { counters->Receive(dispatch, thread, values, count); });
+void Receive(sdk::CountedDispatch dispatch, sdk::CounterValue* values, size_t count, sdk::Slot slot, void*) noexcept {
+  const std::unique_ptr<Launcher> launcher(reinterpret_cast<Launcher*>(slot));
+  Try([&] { counters->Receive(dispatch, launcher ? *launcher : Launcher{}, values, count); });
   awaited--;
 }
 

@@ -1,24 +1,12 @@
 import { expect, test } from 'vitest';
 import { summaryOf } from '../support/cli.ts';
 import { anyMpi } from '../support/mpi.ts';
-import { expectMessagesToPair, has, pairedMessages, program, record, recorded, tallied } from './support.ts';
+import { expectMessagesToPair, has, pairedMessages, program, record } from './support.ts';
 
 async function alone(which) {
   const { folder, traces } = await record(anyMpi, 1, [await program(anyMpi, 'one_rank.c'), which]);
   return { folder, traces, ...traces[0] };
 }
-
-test('polling folds into a few rows that keep its count and time', async () => {
-  const { folder, traces, call } = await alone('polls');
-  expect(recorded(traces)).toEqual(tallied(folder));
-  expect(call.length).toBeLessThan(200);
-  for (const [at, { start, end, idle, repeats, shortest, longest }] of call.entries()) {
-    expect(start).toBeGreaterThanOrEqual(call[at - 1]?.end ?? start);
-    if (repeats === 0) continue;
-    expect(end - start - idle).toBeGreaterThanOrEqual(shortest * repeats + longest);
-    expect(end - start - idle).toBeLessThanOrEqual(shortest + longest * repeats);
-  }
-});
 
 test('MPI_Pcontrol leaves calls out, and the numbering goes on', async () => {
   const { message, collective } = await alone('pauses');

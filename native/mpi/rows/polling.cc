@@ -56,8 +56,10 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
   const int64_t at_usual_pace = from + polls * run.period * ns_per_tick;
   const int64_t to =
       std::max(from, run.reached ? sink.FromTicks(run.reached) : std::min(at_usual_pace, sink.FromTicks(run.end)));
-  const double busy_ns = polls ? std::min<double>(to - from, wanted_ns + loop.owed_ns) : 0;
-  loop.owed_ns = std::min(loop.owed_ns + wanted_ns - busy_ns, kMostOwedNs);
+  // One sample that was interrupted can spoil a mean, but polls cannot take more than all of the loop's time.
+  const double due_ns = std::min<double>(wanted_ns, at_usual_pace - from) + loop.owed_ns;
+  const double busy_ns = polls ? std::min<double>(to - from, due_ns) : 0;
+  loop.owed_ns = std::min(due_ns - busy_ns, kMostOwedNs);
   if (!FoldsAreLast(sink.frame(), loop) || WasPaused(run.start)) loop.fold_count = 0;
   int64_t at = from;
   for (size_t i = 0; i < kMostPollSites; i++) {

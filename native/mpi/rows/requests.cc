@@ -9,21 +9,20 @@ constexpr size_t kMostDescribed = 1024;
 constexpr size_t kMostAwaitedLists = 4096;
 
 // Returns the bytes received.
-int64_t CompleteMessage(Sink& sink, size_t call, Posting& posting, const Outcome& outcome) {
+int64_t CompleteMessage(Sink& sink, size_t call, Posting& posting, const Envelope& status, Ending ending) {
   Numbering& numbering = TheLedger().numbering;
   const bool receives = posting.flags & MessageFlag::kReceive;
   // Only a receive's status is sure to be filled in.
   const Envelope& posted = posting.envelope;
-  const Envelope& status = outcome.status;
   const bool status_fits = receives && status.peer >= 0 && status.tag >= 0 &&
                            (posted.peer == kAny || posted.peer == status.peer) &&
                            (posted.tag == kAny || posted.tag == status.tag);
   const Envelope arrived = status_fits ? status : posted;
   int64_t bytes = 0;
-  if (posting.cancelling && outcome.ending == Ending::kCancelled) {
+  if (posting.cancelling && ending == Ending::kCancelled) {
     numbering.Settle(sink, call, posting, nullptr);
     AddMessage(sink, call, posting, MessageFlag::kCompleted | MessageFlag::kCancelled);
-  } else if (outcome.ending == Ending::kFailed || arrived.peer == kAny || arrived.tag == kAny) {
+  } else if (ending == Ending::kFailed || arrived.peer == kAny || arrived.tag == kAny) {
     numbering.Abandon(sink, call, posting);
   } else {
     numbering.Settle(sink, call, posting, &arrived);
@@ -35,20 +34,20 @@ int64_t CompleteMessage(Sink& sink, size_t call, Posting& posting, const Outcome
   return bytes;
 }
 
-// MPICH leaves MPI_Isendrecv's status as zeros, which would pass for an empty message from rank 0.
-bool LacksStatus(const Request& request, const Envelope& status) {
-  return request.postings[0] && request.postings[1] && library.family != Family::kOpenMpi &&
-         (status.peer | status.tag | status.bytes) == 0;
+// MPICH does not fill in MPI_Isendrecv's status, which holds whatever an earlier request left there.
+bool LacksStatus(const Request& request) {
+  return request.postings[0] && request.postings[1] && library.family != Family::kOpenMpi;
 }
 
-int64_t Complete(Sink& sink, size_t call, const CallEvent& event, Outcome outcome) {
+int64_t Complete(Sink& sink, size_t call, const CallEvent& event, const Outcome& outcome) {
   RequestTable& requests = TheLedger().requests;
   Request* request = requests.Find(outcome.request, event.start, sink.thread());
   if (!request) return 0;
-  if (LacksStatus(*request, outcome.status)) outcome.status = {};
+  const Envelope none, &status = LacksStatus(*request) ? none : outcome.status;
   int64_t bytes = 0;
+#pragma GCC unroll 2
   for (Posting*& posting : request->postings) {
-    if (posting) bytes += CompleteMessage(sink, call, *std::exchange(posting, nullptr), outcome);
+    if (posting) bytes += CompleteMessage(sink, call, *std::exchange(posting, nullptr), status, outcome.ending);
   }
   if (const int64_t sequence = std::exchange(request->sequence, 0)) {
     AddCollective(sink, call, *request->communicator, request->collective, MessageFlag::kCompleted, sequence,
@@ -71,8 +70,7 @@ void Free(Sink& sink, size_t call, Handle handle, Request& request) {
   for (Posting* posting : request.postings) {
     if (!posting) continue;
     if (posting->cancelling && posting->blocks) {
-      CompleteMessage(sink, call, *posting,
-                      {handle, {}, CancellingSucceeds(*posting) ? Ending::kCancelled : Ending::kDone});
+      CompleteMessage(sink, call, *posting, {}, CancellingSucceeds(*posting) ? Ending::kCancelled : Ending::kDone);
       continue;
     }
     ledger.numbering.Abandon(sink, call, *posting);

@@ -50,6 +50,10 @@ static void exchanges(void) {
   MPI_Comm copy;
   CALL(0, Comm_idup_with_info, WORLD, MPI_INFO_NULL, &copy, &requests[0]);
   CALL(0, Wait, &requests[0], IGNORE);
+  // Leaves a status behind in the request that MPICH uses next.
+  CALL(0, Irecv, in, 9, MPI_INT, 1 - rank, 0, copy, &requests[0]);
+  CALL(36, Send, out, 9, MPI_INT, 1 - rank, 0, copy);
+  CALL(36, Wait, &requests[0], IGNORE);
   CALL(8, Isendrecv, out, 2, MPI_INT, 1 - rank, 0, in, 2, MPI_INT, 1 - rank, 0, copy, &requests[0]);
   CALL(8, Wait, &requests[0], IGNORE);
   CALL(12, Isendrecv_replace, in, 3, MPI_INT, 1 - rank, 2, 1 - rank, 2, copy, &requests[0]);

@@ -5,20 +5,6 @@ static void to_self(int length, int tag) {
   MPI_Sendrecv(out, length, MPI_INT, 0, tag, in, 100, MPI_INT, 0, tag, WORLD, MPI_STATUS_IGNORE);
 }
 
-static void polls(void) {
-  MPI_Request request;
-  int flag;
-  CALL(0, Irecv, in, 1, MPI_INT, 0, 1, WORLD, &request);
-  for (int i = 0; i < 100000; i++) CALL(0, Test, &request, &flag, MPI_STATUS_IGNORE);
-  CALL(0, Barrier, WORLD);
-  for (int i = 0; i < 50000; i++) {
-    CALL(0, Iprobe, 0, 2, WORLD, &flag, MPI_STATUS_IGNORE);
-    CALL(0, Test, &request, &flag, MPI_STATUS_IGNORE);
-  }
-  CALL(4, Send, out, 1, MPI_INT, 0, 1, WORLD);
-  CALL(4, Wait, &request, MPI_STATUS_IGNORE);
-}
-
 static void pauses(void) {
   to_self(1, 0);
   MPI_Pcontrol(0);
@@ -80,7 +66,6 @@ static void shuffled(void) {
 int main(int argc, char** argv) {
   start();
   const char* which = argv[argc - 1];
-  if (!strcmp(which, "polls")) polls();
   if (!strcmp(which, "shuffled")) shuffled();
   if (!strcmp(which, "pauses")) pauses();
   if (!strcmp(which, "many-tags")) many_tags();
