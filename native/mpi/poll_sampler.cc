@@ -10,17 +10,19 @@ namespace {
 constexpr double kTightNs = 4000;
 constexpr int kTightPollsFirst = 4;
 
-// The mean. It is varied, so that it cannot keep step with the loop.
-constexpr uint32_t kStride = 512;
+// From one sample to the next. The stride is varied around that, so that it cannot keep step with the loop.
+constexpr double kSampleEveryNs = 40'000, kLongestStride = 1024;
 
-// How many polls a site's mean remembers.
-constexpr double kRememberedPolls = 1024 * kStride;
+// By a site's mean.
+constexpr double kRememberedSamples = 1024;
 
 // Unexplained time is forgiven up to a 32nd of the time that passes, and this much of that can be saved up.
 constexpr double kDebtFactor = 32, kMostForgivenNs = 16e6;
 
 // What timing adds to a poll, in clock reads. One of them falls between its two stamps.
 constexpr double kReadsForTiming = 3;
+
+double StrideAt(double period) { return std::min(kSampleEveryNs * MeasureClock().ticks_per_ns / period, kLongestStride); }
 
 }  // namespace
 
@@ -54,12 +56,12 @@ bool PollSampler::Learn(Site& site, const PollEvent& poll) {
   const double polls = 1 + (run_ ? EndRun(poll.start) : 0);
   const double period = std::max(1.0, (poll.end - last_end_ - kReadsForTiming * clock.read_ticks) / polls);
   if (period > kTightNs * clock.ticks_per_ns) return false;
+  if (!pacer.period) pacer.period = period;
+  const double stride = StrideAt(pacer.period);
   // What is far out of line is left to the debt.
-  pacer.period +=
-      pacer.period ? (std::min(period, 2 * pacer.period + clock.read_ticks) - pacer.period) * polls / (polls + kStride)
-                   : period;
-  const double ticks = std::clamp(poll.end - poll.start - clock.read_ticks, 1.0, 2 * kStride * pacer.period);
-  const double kept = 1 - weight / kRememberedPolls;
+  pacer.period += (std::min(period, 1.5 * pacer.period + clock.read_ticks) - pacer.period) * polls / (polls + 4 * stride);
+  const double ticks = std::clamp(poll.end - poll.start - clock.read_ticks, 1.0, stride * pacer.period);
+  const double kept = 1 - std::min(1.0, weight / stride) / kRememberedSamples;
   site.sampled_ticks = kept * site.sampled_ticks + weight * ticks;
   site.sampled_polls = kept * site.sampled_polls + weight;
   return true;
@@ -88,7 +90,7 @@ void PollSampler::BeginRun(ThreadLog& log) {
     site.count = &run_->sites[i].count;
     if (site.left > 0 || !site.sampled_polls) continue;
     random_ = random_ * 1664525 + 1013904223;
-    site.left = kStride / 2 + (random_ >> 16) % kStride;
+    site.left = StrideAt(event.period) * (0.5 + random_ / 0x1p32);
   }
 }
 

@@ -1,6 +1,6 @@
 // Spares a tight loop of fruitless polls its clock reads, which would cost more than the polls themselves.
 //
-//   timed  timed  timed  timed  timed | counted × about 512 | timed | counted × about 512 | timed …
+//   timed  timed  timed  timed  timed | counted for about 40 µs | timed | counted for about 40 µs | timed …
 //
 // Each timed poll is posted as an event. Those between are only counted, in a growing event, and are taken to last as
 // long as the timed ones of their call site do on average. Any other event of the thread ends such a run.

@@ -41,7 +41,7 @@ describe.each(mpiFamilies)('the summary under $name', (mpi) => {
     ['collectives.c', 3, 0],
     ['communicators.c', 4, 64],
     ['windows_and_files.c', 2, 0],
-    ['newer_forms.c', 2, mpi.name === 'openmpi4' ? 0 : mpi.family === 'mpich' ? 7 : 6],
+    ['newer_forms.c', 2, mpi.name === 'openmpi4' ? 0 : mpi.family === 'mpich' ? 9 : 8],
   ])('has the counts and bytes of %s', async (source, size, messages) => {
     const cwd = scratchFolder();
     await mpirun(mpi, size, [rocprofHpc, '-d', 'traces', await program(mpi, source)], { cwd, reject: true });
