@@ -16,13 +16,16 @@ constexpr double kSampleEveryNs = 40'000, kLongestStride = 1024;
 // By a site's mean.
 constexpr double kRememberedSamples = 1024;
 
-// Unexplained time is forgiven up to a 32nd of the time that passes, and this much of that can be saved up.
-constexpr double kDebtFactor = 32, kMostForgivenNs = 16e6;
+// Unexplained time is forgiven up to an eighth of the time that passes, and this much of that can be saved up. A
+// virtual machine's interruptions alone come to a twelfth.
+constexpr double kDebtFactor = 8, kMostForgivenNs = 16e6;
 
 // What timing adds to a poll, in clock reads. One of them falls between its two stamps.
 constexpr double kReadsForTiming = 3;
 
-double StrideAt(double period) { return std::min(kSampleEveryNs * MeasureClock().ticks_per_ns / period, kLongestStride); }
+double StrideAt(double period) {
+  return std::min(kSampleEveryNs * MeasureClock().ticks_per_ns / period, kLongestStride);
+}
 
 }  // namespace
 
@@ -59,7 +62,7 @@ bool PollSampler::Learn(Site& site, const PollEvent& poll) {
   if (!pacer.period) pacer.period = period;
   const double stride = StrideAt(pacer.period);
   // What is far out of line is left to the debt.
-  pacer.period += (std::min(period, 1.5 * pacer.period + clock.read_ticks) - pacer.period) * polls / (polls + 4 * stride);
+  pacer.period += (std::min(period, 2 * pacer.period + clock.read_ticks) - pacer.period) * polls / (polls + 4 * stride);
   const double ticks = std::clamp(poll.end - poll.start - clock.read_ticks, 1.0, stride * pacer.period);
   const double kept = 1 - std::min(1.0, weight / stride) / kRememberedSamples;
   site.sampled_ticks = kept * site.sampled_ticks + weight * ticks;

@@ -33,7 +33,7 @@ test.each(mpiFamilies)('the poll that succeeds under $name has its message', asy
   expectSoundRows(traces[0].call);
 });
 
-// A tenth of the loop's second is the documented 5%, and as much again for the clock reads of the stand-in itself.
+// The loop lasts a second. The documented bound is an eighth of that plus 16 ms; the rest is for the average.
 test.for([
   ['all alike', 1, 0, 'inside'],
   ['one in 300 is long', 300, 100_000, 'inside'],
@@ -46,8 +46,7 @@ test.for([
   expect(recorded(traces)).toEqual(tallied(folder));
   const rows = traces[0].call.filter(({ name }) => name === 'MPI_Iprobe');
   const insideNs = rows.reduce((sum, { start, end, idle }) => sum + end - start - idle, 0);
-  console.log(pace, insideNs / 1e6, stdout / 1e6);
-  expect(Math.abs(insideNs - Number(stdout))).toBeLessThan(1e8);
+  expect(Math.abs(insideNs - Number(stdout))).toBeLessThan(1.8e8);
 });
 
 test('polls before a long silence are all in the trace of a rank that is then killed', async () => {
