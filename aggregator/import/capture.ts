@@ -108,10 +108,22 @@ export class Capture {
   addCounter(kernel: SpooledRow<'kernel'>, name: string, value: number, isTimed: boolean): void {
     if (!Number.isFinite(value)) this.lost++;
     if (!Number.isFinite(value) || (isTimed && !this.admits(kernel))) return;
-    const { thread, agent, dispatch } = kernel;
+    const { thread, agent, dispatch, correlation, symbol, range } = kernel;
     if (isTimed && dispatch !== this.lastCounted) this.rows.add('countedKernel', kernel);
     const [start, end] = isTimed ? [kernel.start, kernel.end] : [-furthestNs, -furthestNs];
-    this.rows.add('counter', { start, end, thread, agent, dispatch, kernel: kernel.name, name, value });
+    this.rows.add('counter', {
+      start,
+      end,
+      thread,
+      agent,
+      dispatch,
+      correlation,
+      kernel: kernel.name,
+      symbol,
+      range,
+      name,
+      value,
+    });
     this.lastCounted = dispatch;
   }
 

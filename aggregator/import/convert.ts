@@ -50,6 +50,7 @@ export function convert(capture: Capture): FilePart {
     },
     counter: (row) => {
       if (row.start < originNs) row.start = row.end = originNs;
+      row.range ||= launches.find(row.correlation)?.range ?? '';
       writer.add('counter', placed(row));
     },
   });

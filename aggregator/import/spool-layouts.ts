@@ -120,10 +120,10 @@ const memory = {
 };
 
 const counter = {
-  write(tape: Tape, row: Timed<'counter'>): void {
+  write(tape: Tape, row: Timed<'counter'> & { correlation?: number }): void {
     tape.put(row.start).put(row.end).put(row.thread);
-    tape.put(row.agent).put(row.dispatch).put(row.value);
-    tape.putText(row.kernel).putText(row.name);
+    tape.put(row.agent).put(row.dispatch).put(row.value).put(row.correlation);
+    tape.putText(row.kernel).putText(row.name).putText(row.symbol).putText(row.range);
   },
   read: (tape: Tape) => ({
     start: tape.take(),
@@ -132,8 +132,11 @@ const counter = {
     agent: tape.take(),
     dispatch: tape.take(),
     value: tape.take(),
+    correlation: tape.take(),
     kernel: tape.takeText(),
     name: tape.takeText(),
+    symbol: tape.takeText(),
+    range: tape.takeText(),
   }),
 };
 
