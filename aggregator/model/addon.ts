@@ -23,10 +23,10 @@ export interface Decoder {
   /** Appends the texts that it has not seen before to `texts`, and returns each table's row count. */
   open(body: Uint8Array, texts: string[]): number[];
   /**
-   * Lays a table's columns end to end from `at` on, with `shiftNs` added to the times. Returns a bit for each column
+   * Lays a table's columns `stride` apart from `at` on, with `shiftNs` added to the times. Returns a bit for each column
    * that it left unwritten because it is all 0. Those are never times or texts.
    */
-  fill(table: number, target: Float64Array, at: number, shiftNs: number): number;
+  fill(table: number, target: Float64Array, at: number, stride: number, shiftNs: number): number;
   forgetTexts(): void;
 }
 

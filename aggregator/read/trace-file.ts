@@ -97,18 +97,18 @@ export class TraceFile {
     return this.unlessDamaged(frame, (body) => {
       const { workspace } = this;
       const rows = workspace.decoder.open(body, this.texts);
-      const size = tableLayouts.reduce((sum, { columns }, table) => sum + rows[table] * columns.length, 0);
+      const size = tableLayouts.reduce((sum, { columns }, table) => sum + strideOf(rows[table]) * columns.length, 0);
       if (workspace.values.length < size) workspace.values = new Float64Array(Math.ceil(size * 1.25));
       const batch: Record<string, unknown> = { ...emptyBatch, texts: this.texts };
       for (let table = 0, at = 0; table < rows.length; table++) {
         const { name, columns } = tableLayouts[table];
         const length = rows[table];
         if (length === 0 || (only && !only.includes(name))) continue;
-        const unwritten = workspace.decoder.fill(table, workspace.values, at, shiftNs);
+        const unwritten = workspace.decoder.fill(table, workspace.values, at, strideOf(length), shiftNs);
         if (zeros.length < length) zeros = new Float64Array(2 * length);
         const none = zeros.subarray(0, length);
         const views: Record<string, unknown> = { ...emptyBatch[name], length };
-        for (let column = 0; column < columns.length; column++, at += length) {
+        for (let column = 0; column < columns.length; column++, at += strideOf(length)) {
           views[columns[column].name] = (unwritten >> column) & 1 ? none : workspace.values.subarray(at, at + length);
         }
         batch[name] = views;
@@ -142,6 +142,9 @@ export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: Tr
 }
 
 const byIndex = (a: FramePlace, b: FramePlace): number => a.index - b.index;
+
+/** An odd number of cache lines. Full frames have 2^13 rows, and columns that far apart evict each other. */
+const strideOf = (rows: number): number => ((rows + 7) & ~7) | 8;
 
 function placesOf(fields: Float64Array): FramePlace[] {
   const frames: FramePlace[] = [];

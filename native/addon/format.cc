@@ -86,10 +86,10 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
 
   Napi::Value Fill(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
-      const size_t table = IntegerOf(call[0]), at = IntegerOf(call[2]);
-      if (table >= kTableCount) throw std::out_of_range("there is no such table");
-      double* out = ElementsOf<double>(call[1], at + decoder_.rows(table) * kTables[table].column_count) + at;
-      return Napi::Number::New(call.Env(), decoder_.DecodeTable(table, ids_.data(), call[3].As<Napi::Number>(), out));
+      const size_t table = IntegerOf(call[0]), at = IntegerOf(call[2]), stride = IntegerOf(call[3]);
+      if (table >= kTableCount || stride < decoder_.rows(table)) throw std::out_of_range("the table does not fit");
+      double* out = ElementsOf<double>(call[1], at + stride * kTables[table].column_count) + at;
+      return Napi::Number::New(call.Env(), decoder_.DecodeTable(table, ids_.data(), call[4].As<Napi::Number>(), out, stride));
     });
   }
 

@@ -15,7 +15,7 @@ void Require(bool holds, const char* otherwise) {
 uint64_t Unzigzag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
 
 // A table is decoded this many rows at a time, which keeps all but the result in the nearest cache.
-constexpr size_t kBlockRows = 256;
+constexpr size_t kBlockRows = 256, kBlockStride = kBlockRows + 8;
 constexpr size_t kHistorySlots = 1 << KeyedHistory::kSlotBits;
 
 template <size_t kPlanes>
@@ -181,7 +181,7 @@ void FrameDecoder::Residuals(const Column& column, size_t rows, size_t from, siz
   }
 }
 
-uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shift_ns, double* out) {
+uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shift_ns, double* out, size_t stride) {
   const auto& [rows, columns] = tables_[id];
   const auto [schema, column_count] = kTables[id];
   static_assert(offsetof(MessageRow, call) == 0 && offsetof(CollectiveRow, call) == 0);
@@ -202,8 +202,8 @@ uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shi
   };
   if (rows == 0) return 0;
 
-  block_.resize((column_count + 1) * kBlockRows);
-  const auto block = [&](size_t index) { return block_.data() + index * kBlockRows; };
+  block_.resize((column_count + 1) * kBlockStride);
+  const auto block = [&](size_t index) { return block_.data() + index * kBlockStride; };
   uint32_t varying = 0, zeros = 0;
   size_t keyed = 0;
   for (size_t index = 0; index < column_count; index++) {
@@ -218,7 +218,7 @@ uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shi
     if (columns[index].first == 0 && !IsTime(type) && type != ColumnType::kText) {
       zeros |= 1u << index;
     } else {
-      std::fill_n(out + index * rows, rows, value);
+      std::fill_n(out + index * stride, rows, value);
     }
   }
   histories_.assign(keyed * kHistorySlots, 0);
@@ -242,7 +242,7 @@ uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shi
           starts[i] = last += starts[i];
           values[i] = last += values[i];
         }
-        convert(index - 1, starts, count, out + (index - 1) * rows + from);
+        convert(index - 1, starts, count, out + (index - 1) * stride + from);
       } else if (column.prediction == Prediction::kSameKey) {
         // The hash is a sum of a multiple of each key, so the constant keys' share is worked out once.
         uint64_t* __restrict hashes = block(column_count);
@@ -263,7 +263,7 @@ uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shi
         history += kHistorySlots;
       }
       carried[index] = last;
-      convert(index, values, count, out + index * rows + from);
+      convert(index, values, count, out + index * stride + from);
     }
   }
   return zeros;

@@ -21,7 +21,7 @@ void Decode(std::string_view frame) try {
   for (const std::string_view text : decoder.texts()) text_ids.push_back(std::string(text).size());
   for (size_t table = 0; table < rhpc::kTableCount; table++) {
     const std::unique_ptr<double[]> values(new double[decoder.rows(table) * rhpc::kTables[table].column_count]);
-    decoder.DecodeTable(table, text_ids.data(), 0, values.get());
+    decoder.DecodeTable(table, text_ids.data(), 0, values.get(), decoder.rows(table));
   }
 } catch (const rhpc::DamagedFrame&) {
 }
