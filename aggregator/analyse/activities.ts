@@ -40,18 +40,26 @@ export class Activities {
   ofCalls({ length, api, name, site }: Columns<'call'>, texts: readonly string[]): Int32Array {
     if (numbers.length < length) numbers = new Int32Array(2 * length);
     const out = numbers;
-    for (let row = 0; row < length; row++) out[row] = this.of(api[row] | 0, name[row] | 0, site[row] | 0, texts);
+    for (let row = 0; row < length; row++) {
+      // A loop that calls nothing is compiled far better.
+      const { recent } = this;
+      for (; row < length; row++) {
+        const number = recall(recent, api[row] | 0, name[row] | 0, site[row] | 0);
+        if (number < 0) break;
+        out[row] = number;
+      }
+      if (row < length) out[row] = this.fetch(api[row] | 0, name[row] | 0, site[row] | 0, texts);
+    }
     return out;
   }
 
   of(api: number, name: number, site: number, texts: readonly string[]): number {
-    const { recent } = this;
-    const at = (site === 0 ? 2 * name : 2 * site + 1) * Recent.fields;
-    const isAtHand = at < recent.length && recent[at + Recent.name] === name && recent[at + Recent.api] === api;
-    return isAtHand ? recent[at + Recent.number] : this.fetch(api, name, site, texts, at);
+    const number = recall(this.recent, api, name, site);
+    return number < 0 ? this.fetch(api, name, site, texts) : number;
   }
 
-  private fetch(api: number, name: number, site: number, texts: readonly string[], at: number): number {
+  private fetch(api: number, name: number, site: number, texts: readonly string[]): number {
+    const at = slotOf(name, site);
     const key = `${api} ${name} ${site}`;
     let number = this.byKey.get(key);
     if (number === undefined) {
@@ -69,4 +77,15 @@ export class Activities {
     this.recent[at + Recent.number] = number;
     return number;
   }
+}
+
+function slotOf(name: number, site: number): number {
+  return (site === 0 ? 2 * name : 2 * site + 1) * Recent.fields;
+}
+
+/** -1 if it is not at hand. */
+function recall(recent: Int32Array, api: number, name: number, site: number): number {
+  const at = slotOf(name, site);
+  const isAtHand = at < recent.length && recent[at + Recent.name] === name && recent[at + Recent.api] === api;
+  return isAtHand ? recent[at + Recent.number] : -1;
 }

@@ -49,26 +49,18 @@ export class ActivitySums {
 
   /** Leaves each row's time inside its calls in `durationsNs`. Returns whether any row folds several. */
   addCalls(call: Columns<'call'>, numbers: Int32Array, durationsNs: Float64Array): boolean {
-    const { length, start, end, bytes, repeats } = call;
+    const { length, start, end, bytes, repeats, idle, shortest, longest } = call;
     const { values } = this;
     let anyFolded = false;
     for (let row = 0; row < length; row++) {
-      if (repeats[row] === 0) {
-        durationsNs[row] = end[row] - start[row];
-        addOne(values, numbers[row] * Sum.fields, end[row] - start[row], bytes[row]);
-      } else {
-        durationsNs[row] = end[row] - start[row] - call.idle[row];
-        this.addMany(
-          numbers[row],
-          repeats[row] + 1,
-          durationsNs[row],
-          call.shortest[row],
-          call.longest[row],
-          0,
-          bytes[row],
-        );
-        anyFolded = true;
-      }
+      durationsNs[row] = end[row] - start[row];
+      if (repeats[row] === 0) addOne(values, numbers[row] * Sum.fields, end[row] - start[row], bytes[row]);
+      else anyFolded = true;
+    }
+    for (let row = 0; anyFolded && row < length; row++) {
+      if (repeats[row] === 0) continue;
+      durationsNs[row] -= idle[row];
+      this.addMany(numbers[row], repeats[row] + 1, durationsNs[row], shortest[row], longest[row], 0, bytes[row]);
     }
     return anyFolded;
   }

@@ -18,7 +18,7 @@ import {
   totalOf,
 } from './collective-totals.ts';
 import { WaitKind } from './wait-record.ts';
-import { type WaitSpiller, waitFor } from './waits.ts';
+import { shortestWaitNs, type WaitSpiller, waitFor } from './waits.ts';
 
 const mostMembersShown = 48;
 const never = Number.POSITIVE_INFINITY;
@@ -79,23 +79,25 @@ export class CollectiveAnalyser {
     } else if (hasDetail) this.addUnmatched(first, total);
     if (anyFlags & EndpointFlag.untimed || !hasDetail || !(matched || this.isPartial(first))) return;
 
-    const waitNs = this.addWaits(first, last, matched);
+    const { pattern, management } = join.operations[shape[first]];
+    const spreadNs = readyNs[last] - readyNs[earliest];
+    if (this.causes.length < join.ends.length) this.makeRoom(join.ends.length);
+    const waitNs = spreadNs < shortestWaitNs && pattern !== 'neighbours' ? 0 : this.addWaits(first, last, matched);
     // An RCCL call usually only enqueues. Its host times tell of waiting only where all stayed until the last came.
     const showsTransfer = join.isRccl[communicator[first]] === 0 || (flags[last] & EndpointFlag.onGpu) !== 0;
     if (!showsTransfer && firstEndNs < readyNs[last]) return;
     total.timed++;
-    total.waitNs += Math.round(waitNs * share[last]);
+    total.waitNs += part(waitNs, share[last]);
     if (!isWhole) return;
 
-    total.startSpreadNs += Math.round((readyNs[last] - readyNs[earliest]) * share[last]);
-    const { pattern, management } = join.operations[shape[first]];
+    total.startSpreadNs += part(spreadNs, share[last]);
     // Where all wait for all, the shortest stay is free of waiting and needs no common clock.
     const transferNs = pattern === 'all' ? shortestNs : lastEndNs - readyNs[last];
     if (showsTransfer) {
       const sizeClass = (bytes === atHand.bytes && atHand.sizeClass) || fetchSizeClass(atHand, bytes);
       sizeClass.count++;
       sizeClass.bytes += bytes;
-      sizeClass.transferNs += Math.round(transferNs * share[last]);
+      sizeClass.transferNs += part(transferNs, share[last]);
     }
     if (end - first === 1) return;
     const gpuWasLate = this.addLateness(total, first, last);
@@ -136,7 +138,6 @@ export class CollectiveAnalyser {
   /** Leaves each member's wait in `waitsNs`, and returns their sum. */
   private addWaits(first: number, last: number, matched: boolean): number {
     const { sides, ends, isRccl, operations } = this.join;
-    if (this.causes.length < ends.length) this.makeRoom(ends.length);
     const { waitsNs, scratch, causes, waits } = this;
     const end = ends[first];
     const waitsForAll = operations[sides.shape[first]].pattern === 'all';
@@ -209,13 +210,14 @@ export class CollectiveAnalyser {
     if (flags[last] & EndpointFlag.callUnseen) return false;
     const { scratch } = this;
     const lateNs = readyNs[last] - scratch[this.selectTypical(first, last, false)];
-    const queuedLongerNs =
-      flags[last] & EndpointFlag.onGpu
-        ? readyNs[last] - calledNs[last] - scratch[this.selectTypical(first, last, true)]
-        : 0;
+    if (!(flags[last] & EndpointFlag.onGpu)) {
+      lateness.hostLateNs += part(lateNs, share[last]);
+      return false;
+    }
+    const queuedLongerNs = readyNs[last] - calledNs[last] - scratch[this.selectTypical(first, last, true)];
     const gpuBusyNs = Math.max(0, Math.min(lateNs, queuedLongerNs));
-    lateness.gpuBusyNs += Math.round(gpuBusyNs * share[last]);
-    lateness.hostLateNs += Math.round((lateNs - gpuBusyNs) * share[last]);
+    lateness.gpuBusyNs += part(gpuBusyNs, share[last]);
+    lateness.hostLateNs += part(lateNs - gpuBusyNs, share[last]);
     return gpuBusyNs > lateNs / 2;
   }
 
@@ -263,6 +265,8 @@ export class CollectiveAnalyser {
     return rows;
   }
 }
+
+const part = (ns: number, share: number): number => (share === 1 ? ns : Math.round(ns * share));
 
 function fetchSizeClass(atHand: TotalAtHand, bytes: number): SizeClass {
   atHand.bytes = bytes;

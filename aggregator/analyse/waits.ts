@@ -5,7 +5,7 @@ import type { NodeClock } from '../model/job.ts';
 import { placeShift, WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from './wait-record.ts';
 
 /** Anything shorter is the cost of the transfer itself. */
-const shortestWaitNs = 1000;
+export const shortestWaitNs = 1000;
 const never = Number.POSITIVE_INFINITY;
 
 /** How long `waiter` stood still for `cause`; 0 if it did not, or if the times say nothing. */
