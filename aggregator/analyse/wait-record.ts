@@ -7,6 +7,8 @@ export enum WaitSize {
   bytes = 48,
   doubles = bytes / 8,
   integers = bytes / 4,
+  /** Until the forward sweep, it lacks its last two fields. */
+  unsettledBytes = bytes - 8,
 }
 
 /** Offsets among its doubles. `since` is when the cause last kept step with the waiting rank. */

@@ -98,8 +98,8 @@ export class WaitSpiller {
       const gpuWasLate = readyNs[cause] - calledNs[cause] > lengthNs / 2;
       const slice = (fromNs + lengthNs) * slicesPerNs;
       const record = spill.reserve(bucketOfSlice[slice < 0 ? 0 : slice < lastSlice ? slice | 0 : lastSlice]);
-      const time = record * WaitSize.doubles;
-      const field = record * WaitSize.integers;
+      const time = record * (WaitSize.unsettledBytes / 8);
+      const field = 2 * time;
       doubles[time + WaitTime.start] = fromNs;
       doubles[time + WaitTime.end] = fromNs + lengthNs;
       doubles[time + WaitTime.since] = Math.min(sinceNs[cause], fromNs);
@@ -111,8 +111,6 @@ export class WaitSpiller {
         (flags[waiter] & EndpointFlag.onGpu ? WaitFlag.onGpu : 0) |
         (gpuWasLate ? WaitFlag.causeOnGpu : 0);
       floats[field + WaitField.gain] = found[at + Found.gain] < lengthNs ? found[at + Found.gain] / lengthNs : 1;
-      floats[field + WaitField.own] = 1;
-      floats[field + WaitField.inherited] = 0;
     }
     this.used = 0;
   }

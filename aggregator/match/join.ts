@@ -2,9 +2,10 @@
 import { type EndpointColumns, endpointColumns, lanes } from '../../tables/endpoints.ts';
 import { type Operation, operationNamed } from '../../tables/operations.ts';
 import { corrects } from '../align/align-time.ts';
-import { blocksOf, partitionCount, type Spill } from '../merge/spill.ts';
+import type { Spill } from '../merge/spill.ts';
 import { addon, clockOf, type Join as NativeJoin } from '../model/addon.ts';
 import type { NodeClock } from '../model/job.ts';
+import { sum } from '../model/numbers.ts';
 import type { JobCatalogue } from './catalogue.ts';
 
 export interface Endpoints {
@@ -41,7 +42,7 @@ export class Join {
   }
 
   get partitions(): number {
-    return partitionCount(this.spill) / lanes;
+    return this.spill.bytes.length / lanes;
   }
 
   close(): void {
@@ -50,7 +51,8 @@ export class Join {
 
   /** With `acrossNodes`, what stays on one node is left out. */
   load(partition: number, acrossNodes = false): void {
-    const rows = this.native.load(blocksOf(this.spill, partition * lanes, acrossNodes ? 1 : lanes), acrossNodes);
+    const bytes = sum(this.spill.bytes.subarray(partition * lanes, partition * lanes + (acrossNodes ? 1 : lanes)));
+    const rows = this.native.load(partition, bytes, acrossNodes);
     if (rows > this.ends.length) [this.sides, this.ends] = [makeColumns(rows), new Int32Array(rows)];
   }
 

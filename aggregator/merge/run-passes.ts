@@ -1,6 +1,5 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { rmSync } from 'node:fs';
-import { lanes } from '../../tables/endpoints.ts';
 import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../analyse/messages.ts';
@@ -14,9 +13,10 @@ import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import { addTo } from '../model/numbers.ts';
 import type { ScannedRank } from './passes/scan.ts';
-import { bucketCount, type Plan, ranksOfTask, scanTasks } from './plan.ts';
+import type { SweepResult } from './passes/sweep.ts';
+import { type Plan, ranksOfTask, scanTasks } from './plan.ts';
 import { load, store } from './scratch.ts';
-import { gatherSpill, type Spill, type SpillFile } from './spill.ts';
+import { addSpill, type Blocks, emptySpill, type Spill } from './spill.ts';
 import { inputFile, type PassName, type passes, planFile, resultFile } from './tasks.ts';
 
 export interface PassResults {
@@ -31,7 +31,7 @@ export interface PassResults {
   messages: MessageTotals;
   collectives: CollectiveTotals;
   causes: RootCauses;
-  waits: Spill;
+  waits: Blocks;
   path: Spill;
   pathActivities: PathActivities;
 }
@@ -75,16 +75,16 @@ export async function runPasses(
 
   const messages = emptyMessageTotals(plan.job);
   const collectives = emptyCollectiveTotals();
-  const waitFiles: SpillFile[] = [];
+  const unsettled = emptySpill();
   await run('waits', plan.waitTasks, { endpoints, clocks }, (result) => {
-    waitFiles.push(result.spill);
+    addSpill(unsettled, result.spill);
     addMessageTotals(messages, result.messages);
     addCollectiveTotals(collectives, result.collectives);
   });
 
   alignScanned(plan, ranks, scanned.progress, clocks);
-  const swept = await sweepWaits(plan, run, scanned, waitFiles);
-  for (const { path } of waitFiles) rmSync(path);
+  const swept = await sweepWaits(plan, run, scanned, unsettled);
+  for (const path of unsettled.paths) rmSync(path);
 
   const pathActivities: PathActivities = new Map();
   await run('path', scanTasks(plan) * plan.pathSlices, { path: swept.path, clocks }, (found) => {
@@ -99,10 +99,10 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
   const { job, timeBins, ranksPerRow } = plan;
   const exposedNs = new Float64Array(Math.ceil(job.size / ranksPerRow) * timeBins.bins);
   const scanned: Omit<Scanned, 'endpoints'> = { ranks: [], totals: emptyTotals(), exposedNs, progress: [] };
-  const files: SpillFile[] = [];
+  const spill = emptySpill();
   const catalogues: CatalogueItems[] = [];
   await run('scan', scanTasks(plan), null, (result) => {
-    files.push(result.spill);
+    addSpill(spill, result.spill);
     catalogues.push(result.catalogue);
 
     for (const rank of result.ranks) scanned.ranks.push(rank);
@@ -114,10 +114,7 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
       scanned.progress.push(progress);
     }
   });
-  const endpoints = {
-    spill: gatherSpill(files, plan.partitions * lanes),
-    catalogue: joinCatalogues(job, catalogues),
-  };
+  const endpoints = { spill, catalogue: joinCatalogues(job, catalogues) };
   return { ...scanned, endpoints };
 }
 
@@ -137,12 +134,7 @@ function alignScanned({ job }: Plan, ranks: ScannedRank[], progress: LooseEnds['
   }
 }
 
-async function sweepWaits(
-  plan: Plan,
-  run: RunPass,
-  { ranks, endpoints }: Scanned,
-  waitFiles: SpillFile[],
-): Promise<Pick<PassResults, 'causes' | 'waits' | 'path'>> {
+async function sweepWaits(plan: Plan, run: RunPass, { ranks, endpoints }: Scanned, waits: Spill): Promise<SweepResult> {
   const startNs = new Float64Array(plan.job.size).fill(Number.NaN);
   const taskOfRank = new Int32Array(plan.job.size);
   for (const rank of ranks) startNs[rank.rank] = rank.startNs;
@@ -150,7 +142,6 @@ async function sweepWaits(
     for (const [{ rank }] of ranksOfTask(plan, task)) taskOfRank[rank] = task;
   }
   const last = ranks.reduce((a, b) => (b.endNs > a.endNs ? b : a));
-  const waits = gatherSpill(waitFiles, bucketCount(plan));
   const input = {
     waits,
     places: endpoints.catalogue.places.length,
@@ -159,13 +150,9 @@ async function sweepWaits(
     lastRank: last.rank,
     endNs: last.endNs,
   };
-  let swept!: Pick<PassResults, 'causes' | 'waits' | 'path'>;
+  let swept!: SweepResult;
   await run('sweep', 1, input, (result) => {
-    swept = {
-      causes: result.causes,
-      waits: gatherSpill([result.waits], bucketCount(plan)),
-      path: gatherSpill([result.path], scanTasks(plan)),
-    };
+    swept = result;
   });
   return swept;
 }

@@ -1,15 +1,6 @@
-// Fixed-size records on scratch disk, dealt into partitions by native/merge/spill.h. Each task writes one file and
-// returns a list of its blocks; a later task reads one partition's blocks from all the files.
+// Fixed-size records on scratch disk, dealt into partitions by native/merge/spill.h.
 import { closeSync, openSync, readSync } from 'node:fs';
-import { addon, type Blocks, type SpillWriter } from '../model/addon.ts';
-
-/** Offsets in a list of blocks. */
-enum Block {
-  owner = 0,
-  offset = 1,
-  bytes = 2,
-  fields = 3,
-}
+import { addon, type SpillWriter } from '../model/addon.ts';
 
 /** One buffer seen as doubles, integers and floats, so that a record can mix them. */
 export class Records {
@@ -27,10 +18,10 @@ export class Records {
   }
 }
 
-export interface SpillFile {
-  path: string;
-  /** Their owners are partitions. */
-  blocks: Blocks;
+export interface Spill {
+  paths: string[];
+  /** By partition, in all the files together. */
+  bytes: Float64Array;
 }
 
 const batchRecords = 2048;
@@ -57,9 +48,9 @@ export class RecordWriter {
     return this.used++;
   }
 
-  close(): SpillFile {
+  close(): Spill {
     this.flush();
-    return { path: this.path, blocks: this.writer.close() };
+    return { paths: [this.path], bytes: this.writer.close() };
   }
 
   private flush(): void {
@@ -68,60 +59,40 @@ export class RecordWriter {
   }
 }
 
-/** The blocks of many files, by partition. */
-export interface Spill {
-  paths: string[];
-  /** Their owners are files. */
-  blocks: Blocks;
-  /** Where each partition's blocks start in that list, and where the last one's end. */
-  starts: Uint32Array;
+/** `more` joins `into`, which has the same partitions or is empty. */
+export function addSpill(into: Spill, more: Spill): void {
+  into.paths.push(...more.paths);
+  into.bytes = more.bytes.map((bytes, partition) => bytes + (into.bytes[partition] ?? 0));
 }
 
-export function gatherSpill(files: SpillFile[], partitions: number): Spill {
-  const starts = new Uint32Array(partitions + 1);
-  for (const { blocks } of files) {
-    for (let at = 0; at < blocks.length; at += Block.fields) starts[blocks[at + Block.owner] + 1] += Block.fields;
-  }
-  for (let partition = 0; partition < partitions; partition++) starts[partition + 1] += starts[partition];
-  const all = new Float64Array(starts[partitions]);
-  const next = starts.slice();
-  for (const [file, { blocks }] of files.entries()) {
-    for (let at = 0; at < blocks.length; at += Block.fields) {
-      const to = next[blocks[at + Block.owner]];
-      next[blocks[at + Block.owner]] += Block.fields;
-      all[to + Block.owner] = file;
-      all[to + Block.offset] = blocks[at + Block.offset];
-      all[to + Block.bytes] = blocks[at + Block.bytes];
-    }
-  }
-  return { paths: files.map(({ path }) => path), blocks: all, starts };
+export const emptySpill = (): Spill => ({ paths: [], bytes: new Float64Array(0) });
+
+/** Stretches of one file. */
+export interface Blocks {
+  path: string;
+  /** The offset and the byte count of each. */
+  list: ArrayLike<number>;
 }
 
-export const partitionCount = ({ starts }: Spill): number => starts.length - 1;
+/** Of a spill that has one file. */
+export const blocksOf = ({ paths: [path] }: Spill, partition: number): Blocks => ({
+  path,
+  list: addon().blocksOf(path, partition),
+});
 
-export const blocksOf = ({ blocks, starts }: Spill, partition: number, count = 1): Blocks =>
-  blocks.subarray(starts[partition], starts[partition + count]);
-
-export function bytesOf(blocks: Blocks): number {
-  let bytes = 0;
-  for (let at = Block.bytes; at < blocks.length; at += Block.fields) bytes += blocks[at];
-  return bytes;
-}
-
-/** Each block of a spill that has one file, with its byte count. The records are reused for the next. */
+/** Each block with its byte count. The records are reused for the next. */
 export function* readBlocks(
-  { paths: [path] }: Spill,
-  blocks: Blocks,
+  { path, list }: Blocks,
   order: 'forwards' | 'backwards' = 'forwards',
 ): Generator<[Records, number]> {
   const descriptor = openSync(path, 'r');
   let records = new Records(0);
   try {
-    for (let done = 0; done < blocks.length; done += Block.fields) {
-      const at = order === 'forwards' ? done : blocks.length - Block.fields - done;
-      const bytes = blocks[at + Block.bytes];
+    for (let done = 0; done < list.length; done += 2) {
+      const at = order === 'forwards' ? done : list.length - 2 - done;
+      const bytes = list[at + 1];
       if (records.bytes.length < bytes) records = new Records(1.25 * bytes);
-      if (readSync(descriptor, records.bytes, 0, bytes, blocks[at + Block.offset]) < bytes) throw cutShort(path);
+      if (readSync(descriptor, records.bytes, 0, bytes, list[at]) < bytes) throw cutShort(path);
       yield [records, bytes];
     }
   } finally {

@@ -5,7 +5,7 @@ import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
 import { Segment, segmentDoubles } from './passes/sweep.ts';
 import type { PassResults } from './run-passes.ts';
-import { readBlocks } from './spill.ts';
+import { blocksOf, readBlocks } from './spill.ts';
 
 export function* streamMessages({ endpoints, clocks }: PassResults): Generator<Message> {
   const join = new Join(endpoints, clocks);
@@ -29,20 +29,22 @@ export function* streamCollectives({ endpoints, clocks }: PassResults): Generato
 
 export function* streamWaits({ waits }: PassResults): Generator<Wait> {
   const wait = {} as Wait;
-  for (const [records, bytes] of readBlocks(waits, waits.blocks)) {
+  for (const [records, bytes] of readBlocks(waits)) {
     for (let record = 0; record < bytes / WaitSize.bytes; record++)
       if (readWait(records, record, wait).rank >= 0) yield wait;
   }
 }
 
 export function* streamCriticalPath({ path }: PassResults): Generator<PathSegment> {
-  for (const [{ doubles }, bytes] of readBlocks(path, path.blocks)) {
-    for (let at = 0; at < bytes / 8; at += segmentDoubles) {
-      yield {
-        rank: doubles[at + Segment.rank],
-        startNs: doubles[at + Segment.start],
-        endNs: doubles[at + Segment.end],
-      };
+  for (const task of path.bytes.keys()) {
+    for (const [{ doubles }, bytes] of readBlocks(blocksOf(path, task))) {
+      for (let at = 0; at < bytes / 8; at += segmentDoubles) {
+        yield {
+          rank: doubles[at + Segment.rank],
+          startNs: doubles[at + Segment.start],
+          endNs: doubles[at + Segment.end],
+        };
+      }
     }
   }
 }

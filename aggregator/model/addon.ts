@@ -37,17 +37,16 @@ export interface Encoder {
   tables(texts: string[], tables: Float64Array[], kind: number, index: number, nowNs: number): Buffer;
 }
 
-/** A list of blocks holds the partition or the file, the offset and the byte count of each. */
-export type Blocks = Float64Array;
-
+/** native/merge/spill.h. */
 export interface SpillWriter {
   add(records: Uint8Array, partitions: Uint32Array, count: number): void;
-  close(): Blocks;
+  /** Returns the bytes in each partition. */
+  close(): Float64Array;
 }
 
 export interface Sorter {
-  /** Fills `target` on another thread, with equal times in the order of the blocks. One load may run at once. */
-  load(blocks: Blocks, target: Uint8Array): Promise<void>;
+  /** Fills `target` on another thread, with equal times in the order written. One load may run at once. */
+  load(partition: number, count: number, target: Uint8Array, stride: number): Promise<void>;
 }
 
 /** What the texts of the batch at hand mean to an `EndpointDecoder`, which asks once for each. */
@@ -92,7 +91,7 @@ export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shape
 /** native/merge/join.h. */
 export interface Join {
   open(paths: string[], renumberings: Renumbering[], clocks: Clock[]): void;
-  load(blocks: Blocks, acrossNodes: boolean): number;
+  load(partition: number, bytes: number, acrossNodes: boolean): number;
   nextMessages(columns: EndpointColumns, capacity: number): number;
   nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
 }
@@ -109,6 +108,8 @@ interface Addon {
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;
   SpillWriter: new (path: string, partitions: number, recordBytes: number) => SpillWriter;
+  /** The offset and the byte count of each. */
+  blocksOf(path: string, partition: number): Float64Array;
   Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
   EndpointDecoder: new (spill: SpillWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
   endpointRecordBytes: number;

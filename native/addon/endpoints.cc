@@ -185,7 +185,7 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
 
   Napi::Value Load(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
-      return Napi::Number::New(call.Env(), join_.Load(VectorOf<Block>(call[0]), call[1].ToBoolean()));
+      return Napi::Number::New(call.Env(), join_.Load(IntegerOf(call[0]), IntegerOf(call[1]), call[2].ToBoolean()));
     });
   }
 

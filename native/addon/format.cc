@@ -89,7 +89,8 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
       const size_t table = IntegerOf(call[0]), at = IntegerOf(call[2]), stride = IntegerOf(call[3]);
       if (table >= kTableCount || stride < decoder_.rows(table)) throw std::out_of_range("the table does not fit");
       double* out = ElementsOf<double>(call[1], at + stride * kTables[table].column_count) + at;
-      return Napi::Number::New(call.Env(), decoder_.DecodeTable(table, ids_.data(), call[4].As<Napi::Number>(), out, stride));
+      return Napi::Number::New(call.Env(),
+                               decoder_.DecodeTable(table, ids_.data(), call[4].As<Napi::Number>(), out, stride));
     });
   }
 

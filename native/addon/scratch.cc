@@ -30,9 +30,9 @@ void SpillWriterWrap::Add(const Napi::CallbackInfo& call) {
 
 Napi::Value SpillWriterWrap::Close(const Napi::CallbackInfo& call) {
   return Guarded(call.Env(), [&] {
-    const std::vector<Block> blocks = writer_->Close();
-    auto list = Napi::Float64Array::New(call.Env(), blocks.size() * sizeof(Block) / sizeof(double));
-    std::copy(blocks.begin(), blocks.end(), reinterpret_cast<Block*>(list.Data()));
+    const std::vector<size_t> bytes = writer_->Close();
+    auto list = Napi::Float64Array::New(call.Env(), bytes.size());
+    std::copy(bytes.begin(), bytes.end(), list.Data());
     return list;
   });
 }
@@ -46,24 +46,24 @@ class Loading : public Napi::AsyncWorker {
       : AsyncWorker(call.Env()),
         done_(call.Env()),
         sorter_(std::move(sorter)),
-        blocks_(VectorOf<Block>(call[0])),
-        target_(Napi::Persistent(call[1].As<Napi::Uint8Array>())),
-        out_(reinterpret_cast<char*>(target_.Value().Data())),
-        out_bytes_(target_.Value().ByteLength()) {}
+        partition_(IntegerOf(call[0])),
+        count_(IntegerOf(call[1])),
+        stride_(IntegerOf(call[3])),
+        target_(Napi::Persistent(call[2].As<Napi::Object>())),
+        out_(reinterpret_cast<char*>(ElementsOf<uint8_t>(call[2], count_ * stride_))) {}
 
   Napi::Promise promise() const { return done_.Promise(); }
 
  private:
-  void Execute() override { sorter_->Load(blocks_, out_, out_bytes_); }
+  void Execute() override { sorter_->Load(partition_, count_, out_, stride_); }
   void OnOK() override { done_.Resolve(Env().Undefined()); }
   void OnError(const Napi::Error& error) override { done_.Reject(error.Value()); }
 
   Napi::Promise::Deferred done_;
   std::shared_ptr<Sorter> sorter_;
-  std::vector<Block> blocks_;
-  Napi::Reference<Napi::Uint8Array> target_;
+  size_t partition_, count_, stride_;
+  Napi::ObjectReference target_;
   char* out_;
-  size_t out_bytes_;
 };
 
 class SorterWrap : public Napi::ObjectWrap<SorterWrap> {
@@ -86,9 +86,23 @@ class SorterWrap : public Napi::ObjectWrap<SorterWrap> {
   std::shared_ptr<Sorter> sorter_;
 };
 
+Napi::Value BlocksOf(const Napi::CallbackInfo& call) {
+  return Guarded(call.Env(), [&] {
+    const std::vector<Block> blocks = ListBlocks(TextOf(call[0]), IntegerOf(call[1]));
+    auto list = Napi::Float64Array::New(call.Env(), 2 * blocks.size());
+    double* out = list.Data();
+    for (const Block& block : blocks) {
+      *out++ = block.offset;
+      *out++ = block.bytes;
+    }
+    return list;
+  });
+}
+
 }  // namespace
 
 void ExportScratch(Napi::Object exports) {
+  exports["blocksOf"] = Napi::Function::New<BlocksOf>(exports.Env());
   exports["SpillWriter"] = SpillWriterWrap::Define(exports.Env());
   exports["Sorter"] = SorterWrap::Define(exports.Env());
 }

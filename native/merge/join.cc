@@ -24,8 +24,8 @@ int32_t MemberOf(const char* record) {
 
 }  // namespace
 
-size_t Join::Load(const std::vector<Block>& blocks, bool across_nodes) {
-  reader_.Load(blocks);
+size_t Join::Load(size_t partition, size_t bytes, bool across_nodes) {
+  reader_.Load(partition * kLanes, across_nodes ? 1 : kLanes, bytes);
   if (reader_.bytes() / 4 > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
   FindGroups();
 

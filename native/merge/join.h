@@ -23,7 +23,8 @@ class Join {
   }
 
   // Returns how many rows the columns must have at least. With `across_nodes`, what stays on one node is left out.
-  size_t Load(const std::vector<Block>& blocks, bool across_nodes);
+  // `bytes` is what its lanes hold, or with `across_nodes` the first of them.
+  size_t Load(size_t partition, size_t bytes, bool across_nodes);
 
   // Each fills as many of the `capacity` rows as it can, and returns how many; 0 when there is no more.
   // A message takes two rows: its send, then its receive.

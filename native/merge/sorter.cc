@@ -8,11 +8,9 @@
 
 namespace rhpc {
 
-void Sorter::Load(const std::vector<Block>& blocks, char* out, size_t out_bytes) {
-  reader_.Load(blocks);
-  if (reader_.bytes() > out_bytes || reader_.bytes() / 4 > UINT32_MAX) {
-    throw std::length_error("a partition of the merge is too large");
-  }
+void Sorter::Load(size_t partition, size_t count, char* out, size_t stride) {
+  reader_.Load(partition, 1, count * record_bytes_);
+  if (reader_.bytes() / 4 > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
   items_.resize(reader_.bytes() / record_bytes_);
   spare_.resize(items_.size());
   if (items_.empty()) return;
@@ -36,8 +34,8 @@ void Sorter::Load(const std::vector<Block>& blocks, char* out, size_t out_bytes)
   }
 
   const char* records = reader_.data();
-  for (size_t at = 0, count = items_.size(); at < count; at++, out += record_bytes_) {
-    const char* ahead = records + 8 * size_t{items_[std::min(at + 16, count - 1)].word};
+  for (size_t at = 0; at < items_.size(); at++, out += stride) {
+    const char* ahead = records + 8 * size_t{items_[std::min(at + 16, items_.size() - 1)].word};
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + record_bytes_ - 1);
     std::memcpy(out, records + 8 * size_t{items_[at].word}, record_bytes_);

@@ -14,8 +14,8 @@ class Sorter {
     reader_.Open(std::move(paths));
   }
 
-  // Records with equal times keep their order.
-  void Load(const std::vector<Block>& blocks, char* out, size_t out_bytes);
+  // Lays the partition's `count` records `stride` bytes apart. Those with equal times keep their order.
+  void Load(size_t partition, size_t count, char* out, size_t stride);
 
  private:
   struct Item {

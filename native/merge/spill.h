@@ -1,9 +1,12 @@
-// Records on scratch disk, dealt into partitions. Each task writes one file, block by block, and gives a list of its
-// blocks; a later task reads one partition's blocks from all the files.
+// Records on scratch disk, dealt into partitions. Each task writes one file, block by block; a later task reads one
+// partition's blocks from all the files. Only the files know where the blocks lie, so memory does not grow with them:
+//
+//   where each partition's list starts, and the last one's ends | the blocks, as they filled | the lists of blocks
 #pragma once
 #include <sys/uio.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -11,9 +14,8 @@
 
 namespace rhpc {
 
-// In a writer's list `owner` is the partition, and in a reader's the file. Doubles, since the lists pass through Node.
 struct Block {
-  double owner, offset, bytes;
+  uint64_t offset, bytes;
 };
 
 // Some processors copy between the kernel and a process three times as fast when both ends lie alike in a cache line.
@@ -49,7 +51,8 @@ class SpillWriter {
     return block.next - record_bytes_;
   }
 
-  std::vector<Block> Close();
+  // Returns the bytes in each partition.
+  std::vector<size_t> Close();
 
  private:
   struct Filling {
@@ -59,27 +62,31 @@ class SpillWriter {
   void Replace(size_t partition);
   void Queue(size_t partition);
   void WriteQueue();
+  void Write(std::vector<iovec> pieces, size_t offset);
 
-  size_t record_bytes_, block_bytes_, offset_ = 0;
+  size_t record_bytes_, block_bytes_, offset_;
   int descriptor_;
   std::unique_ptr<Arena> arena_;
   std::vector<Filling> filling_;
   std::vector<iovec> queue_;
   std::vector<char*> free_;
-  std::vector<Block> blocks_;
+  std::vector<std::vector<Block>> blocks_;  // by partition
 };
+
+// In the order in which they were filled.
+std::vector<Block> ListBlocks(const std::string& path, size_t partition);
 
 class SpillReader {
  public:
-  // What one file holds of a partition.
+  // What one file holds of one partition.
   struct Part {
     size_t file, from, to;
   };
 
   void Open(std::vector<std::string> paths) { paths_ = std::move(paths); }
 
-  // Successive blocks of one file make one part.
-  void Load(const std::vector<Block>& blocks);
+  // `count` partitions from `first` on, which hold `bytes` in all the files together.
+  void Load(size_t first, size_t count, size_t bytes);
 
   const char* data() const { return data_; }
   const std::vector<Part>& parts() const { return parts_; }

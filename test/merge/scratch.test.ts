@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { alignTime } from '../../aggregator/align/index.ts';
 import { withMerge } from '../../aggregator/merge/merge.ts';
-import { blocksOf, bytesOf, gatherSpill, Records, RecordWriter } from '../../aggregator/merge/spill.ts';
+import { addSpill, emptySpill, Records, RecordWriter } from '../../aggregator/merge/spill.ts';
 import { addon, clockOf } from '../../aggregator/model/addon.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { communicator, traceOf } from '../support/jobs.ts';
@@ -79,13 +79,14 @@ test('records come back by partition, in order of time, and equal ones in the or
       }
       return writer.close();
     });
-    const spill = gatherSpill(written, 3);
+    const spill = emptySpill();
+    for (const file of written) addSpill(spill, file);
     const sorter = new (addon().Sorter)(spill.paths, 24, 8);
     for (const partition of [0, 1, 2]) {
-      const records = new Records(bytesOf(blocksOf(spill, partition)));
-      await sorter.load(blocksOf(spill, partition), records.bytes);
+      const records = new Records((spill.bytes[partition] / 24) * 32);
+      await sorter.load(partition, spill.bytes[partition] / 24, records.bytes, 32);
       const expected = [...times.keys()].filter((index) => index % 3 === partition).sort((a, b) => times[a] - times[b]);
-      expect([...records.doubles.filter((_, at) => at % 3 === 0)]).toEqual(expected);
+      expect([...records.doubles.filter((_, at) => at % 4 === 0)]).toEqual(expected);
     }
   }
 });

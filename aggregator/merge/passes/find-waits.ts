@@ -7,15 +7,15 @@ import { WaitSpiller } from '../../analyse/waits.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
 import type { NodeClock } from '../../model/job.ts';
 import { bucketCount, type Plan, partitionsOfTask } from '../plan.ts';
-import { RecordWriter, type SpillFile } from '../spill.ts';
+import { RecordWriter, type Spill } from '../spill.ts';
 
 export function findWaits(
   plan: Plan,
   { endpoints, clocks }: { endpoints: Endpoints; clocks: NodeClock[] },
   task: number,
   stem: string,
-): { spill: SpillFile; messages: MessageTotals; collectives: CollectiveTotals } {
-  const spill = new RecordWriter(`${stem}.waits`, bucketCount(plan), WaitSize.bytes);
+): { spill: Spill; messages: MessageTotals; collectives: CollectiveTotals } {
+  const spill = new RecordWriter(`${stem}.waits`, bucketCount(plan), WaitSize.unsettledBytes);
   const waits = new WaitSpiller(spill, plan.bucketOfSlice, plan.job.endNs, plan.detailEndNs, clocks);
   const join = new Join(endpoints, clocks);
   const messages = emptyMessageTotals(plan.job);

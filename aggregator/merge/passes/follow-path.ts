@@ -25,7 +25,7 @@ export function followPath(
   const activities: PathActivities = new Map();
   const byRank = new Map<number, Stretches[]>();
   let held = 0;
-  for (const [{ doubles }, bytes] of readBlocks(path, blocksOf(path, task), 'backwards')) {
+  for (const [{ doubles }, bytes] of readBlocks(blocksOf(path, task), 'backwards')) {
     for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles) {
       const startNs = Math.max(fromNs, doubles[at + Segment.start]);
       const endNs = Math.min(toNs, doubles[at + Segment.end]);

@@ -14,7 +14,7 @@ import type { LooseEnds } from '../../model/matches.ts';
 import { entry } from '../../model/numbers.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import type { SpillFile } from '../spill.ts';
+import type { Spill } from '../spill.ts';
 
 export interface ScannedRank extends RankFigures {
   split: RankProfile['split'];
@@ -23,7 +23,7 @@ export interface ScannedRank extends RankFigures {
 }
 
 export interface ScanResult {
-  spill: SpillFile;
+  spill: Spill;
   catalogue: CatalogueItems;
   totals: JobTotals;
   ranks: ScannedRank[];
@@ -64,7 +64,7 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
   closeSync(profiles);
-  return { ...result, spill: { path: spillPath, blocks: spill.close() }, catalogue: context.catalogue.items() };
+  return { ...result, spill: { paths: [spillPath], bytes: spill.close() }, catalogue: context.catalogue.items() };
 }
 
 /** Returns how many kernels found no call. */

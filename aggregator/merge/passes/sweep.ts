@@ -7,16 +7,7 @@ import { WaitSize, WaitTime } from '../../analyse/wait-record.ts';
 import { addon } from '../../model/addon.ts';
 import { largest } from '../../model/numbers.ts';
 import { type Plan, scanTasks } from '../plan.ts';
-import {
-  blocksOf,
-  bytesOf,
-  cutShort,
-  partitionCount,
-  Records,
-  RecordWriter,
-  type Spill,
-  type SpillFile,
-} from '../spill.ts';
+import { type Blocks, cutShort, Records, RecordWriter, type Spill } from '../spill.ts';
 
 export interface SweepInput {
   waits: Spill;
@@ -30,10 +21,10 @@ export interface SweepInput {
 
 export interface SweepResult {
   causes: RootCauses;
-  /** The settled waits, a partition for each bucket. */
-  waits: SpillFile;
+  /** The settled waits, a block for each bucket. */
+  waits: Blocks;
   /** The critical path from its end, a partition for each scan task. */
-  path: SpillFile;
+  path: Spill;
 }
 
 /** Offsets among the doubles of a segment of the critical path. */
@@ -52,19 +43,19 @@ interface Bucket {
 }
 
 export async function sweep(plan: Plan, input: SweepInput, _: number, stem: string): Promise<SweepResult> {
-  const blocks = Array.from({ length: partitionCount(input.waits) }, (_, bucket) => blocksOf(input.waits, bucket));
-  const buffers = [0, 1, 2].map(() => new Records(largest(blocks.map(bytesOf))));
+  const counts = input.waits.bytes.map((bytes) => bytes / WaitSize.unsettledBytes);
+  const buffers = [0, 1, 2].map(() => new Records(largest(counts) * WaitSize.bytes));
   const waitsPath = `${stem}.waits`;
   const file = await open(waitsPath, 'w+');
   try {
-    const sorter = new (addon().Sorter)(input.waits.paths, WaitSize.bytes, 8 * WaitTime.end);
+    const sorter = new (addon().Sorter)(input.waits.paths, WaitSize.unsettledBytes, 8 * WaitTime.end);
     const forwards = new InheritanceSweep(plan.job.size);
     const settled: Bucket[] = [];
     let offset = 0;
-    await overlap(blocks.length, buffers, {
-      fetch: (bucket, waits) => sorter.load(blocks[bucket], waits.bytes),
+    await overlap(counts.length, buffers, {
+      fetch: (bucket, waits) => sorter.load(bucket, counts[bucket], waits.bytes, WaitSize.bytes),
       use: (bucket, waits) => {
-        const bytes = forwards.sweep(waits, bytesOf(blocks[bucket]) / WaitSize.bytes) * WaitSize.bytes;
+        const bytes = forwards.sweep(waits, counts[bucket]) * WaitSize.bytes;
         settled.push({ offset, bytes });
         offset += bytes;
         return write(file, waits, settled[bucket]);
@@ -95,10 +86,10 @@ export async function sweep(plan: Plan, input: SweepInput, _: number, stem: stri
           await write(file, waits, latestFirst[step]);
       },
     });
-    const list = settled.flatMap(({ offset, bytes }, bucket) => [bucket, offset, bytes]);
+    const list = settled.flatMap(({ offset, bytes }) => [offset, bytes]);
     return {
       causes: backwards.finish((rank) => input.startNs[rank]),
-      waits: { path: waitsPath, blocks: Float64Array.from(list) },
+      waits: { path: waitsPath, list },
       path: path.close(),
     };
   } finally {
