@@ -7,14 +7,17 @@ import { claimTasks } from './claim.ts';
 
 /** Login nodes are shared, and each thread holds its own buffers. */
 const mostThreads = 8;
+/** After a pass this long, new workers cost little, and ending the old ones gives their garbage back at once. */
+const longPassMs = 5000;
 
 export class LocalRunner {
   private readonly workers: Worker[] = [];
   private onTaskDone = (): void => {};
   private onError = (_: Error): void => {};
 
-  readonly run: TaskRunner = (scratch, pass, count, onTaskDone) =>
-    new Promise((resolve, reject) => {
+  readonly run: TaskRunner = async (scratch, pass, count, onTaskDone) => {
+    const startMs = performance.now();
+    await new Promise<void>((resolve, reject) => {
       let done = 0;
       this.onError = reject;
       this.onTaskDone = () => {
@@ -26,6 +29,8 @@ export class LocalRunner {
       for (const worker of this.workers.slice(0, count - 1)) worker.postMessage(shared);
       claimTasks(shared, this.onTaskDone).catch(reject);
     });
+    if (performance.now() - startMs > longPassMs) await this.close();
+  };
 
   async close(): Promise<void> {
     await Promise.all(this.workers.splice(0).map((worker) => worker.terminate()));

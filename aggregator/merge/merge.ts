@@ -30,7 +30,7 @@ export async function withMerge<Result>(
     });
     return await use(merged);
   } finally {
-    scratch.remove();
+    await scratch.remove();
   }
 }
 

@@ -1,5 +1,5 @@
 // Runs the passes in order, and adds up their tasks' results.
-import { rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../analyse/messages.ts';
@@ -17,7 +17,7 @@ import type { SweepResult } from './passes/sweep.ts';
 import { type Plan, ranksOfTask, scanTasks } from './plan.ts';
 import { load, store } from './scratch.ts';
 import { addSpill, type Blocks, emptySpill, type Spill } from './spill.ts';
-import { inputFile, type PassName, type passes, planFile, resultFile } from './tasks.ts';
+import { inputFile, type PassName, type passes, resultFile, storePlan } from './tasks.ts';
 
 export interface PassResults {
   plan: Plan;
@@ -57,7 +57,7 @@ export async function runPasses(
   runner: TaskRunner,
   onProgress: MergeOptions['onProgress'],
 ): Promise<PassResults> {
-  store(scratch, planFile, plan);
+  storePlan(scratch, plan);
   const run: RunPass = async (pass, count, input, fold) => {
     store(scratch, inputFile(pass), input);
     let done = 0;
@@ -69,9 +69,7 @@ export async function runPasses(
   const scanned = await scanRanks(plan, run);
   const { endpoints, ranks } = scanned;
 
-  const evidence = new ClockEvidence(plan.job);
-  if (plan.job.nodes.length > 1) await run('clocks', plan.clockTasks, endpoints, (found) => evidence.absorb(found));
-  const clocks = solveClocks(plan.job, evidence);
+  const clocks = await alignClocks(plan, run, endpoints);
 
   const messages = emptyMessageTotals(plan.job);
   const collectives = emptyCollectiveTotals();
@@ -84,7 +82,7 @@ export async function runPasses(
 
   alignScanned(plan, ranks, scanned.progress, clocks);
   const swept = await sweepWaits(plan, run, scanned, unsettled);
-  for (const path of unsettled.paths) rmSync(path);
+  await Promise.all(unsettled.paths.map((path) => rm(path)));
 
   const pathActivities: PathActivities = new Map();
   await run('path', scanTasks(plan) * plan.pathSlices, { path: swept.path, clocks }, (found) => {
@@ -116,6 +114,12 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
   });
   const endpoints = { spill, catalogue: joinCatalogues(job, catalogues) };
   return { ...scanned, endpoints };
+}
+
+async function alignClocks({ job, clockTasks }: Plan, run: RunPass, endpoints: Endpoints): Promise<NodeClock[]> {
+  const evidence = new ClockEvidence(job);
+  if (job.nodes.length > 1) await run('clocks', clockTasks, endpoints, (found) => evidence.absorb(found));
+  return solveClocks(job, evidence);
 }
 
 /** The scan ran before the clocks were known. */

@@ -1,13 +1,14 @@
 // The scratch folder, and the values that tasks pass to each other through it.
 import { spawn } from 'node:child_process';
-import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 
 import { InputError } from '../errors.ts';
 
 /** It can hold gigabytes, so a shell that outlives this process removes it, however this process ends. */
-export function makeScratch(parent: string): { path: string; remove(): void } {
+export function makeScratch(parent: string): { path: string; remove(): Promise<void> } {
   let path: string;
   try {
     path = mkdtempSync(join(parent, '.rocprof-hpc-merge-'));
@@ -19,8 +20,8 @@ export function makeScratch(parent: string): { path: string; remove(): void } {
   cleaner.on('error', () => {});
   return {
     path,
-    remove() {
-      rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    async remove() {
+      await rm(path, { recursive: true, force: true, maxRetries: 3 });
       cleaner.kill('SIGKILL');
     },
   };

@@ -13,11 +13,17 @@ import { load, store } from './scratch.ts';
 export const passes = { scan, clocks: boundClocks, waits: findWaits, sweep, path: followPath };
 export type PassName = keyof typeof passes;
 
-export const planFile = 'plan';
+const planFile = 'plan';
 export const inputFile = (pass: string): string => `${pass}.input`;
 export const resultFile = (pass: string, task: number): string => `${pass}-${task}.result`;
 
 let cached: { scratch: string; plan: Plan; pass?: string; input?: unknown } | undefined;
+
+/** Tasks on this thread share the caller's, which they only read. */
+export function storePlan(scratch: string, plan: Plan): void {
+  store(scratch, planFile, plan);
+  cached = { scratch, plan };
+}
 
 export async function runTask(scratch: string, pass: string, task: number): Promise<void> {
   if (cached?.scratch !== scratch) cached = { scratch, plan: load(scratch, planFile) };

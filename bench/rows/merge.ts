@@ -1,32 +1,39 @@
-// The merge's speed on a real run beside otf2-print, and on a made-up job with all that the analysis looks for.
+// The merge's speed on real runs beside otf2-print, and on a made-up job with all that the analysis looks for.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { installed } from '../../aggregator/installation.ts';
 import { median } from '../../aggregator/model/numbers.ts';
 import type { Bench, Row } from '../bench.ts';
 import { callsPerStep, generateJob } from '../generate/job.ts';
 import { timeMerge, timeOf } from '../merge.ts';
-import { compileCallCost, mpirun, runIn, type Tool, wrapper } from '../mpi.ts';
+import { mpirun, runIn, type Tool, wrapper } from '../mpi.ts';
 
 const callsPerSecond = { atLeast: 5 };
 
 export default async function measure(bench: Bench): Promise<Row[]> {
-  return [...(await besideOtf2(bench)), ...(await madeUp(bench))];
+  const program = join(bench.folder(), 'pair');
+  await execa('mpicc.openmpi', ['-O2', installed('bench/programs/pair.c'), '-o', program]);
+  const rows: Row[] = [];
+  for (const [pattern, millions] of [
+    ['exchange', 30],
+    ['allreduce', 30],
+    ['exchange', 3],
+  ] as const) {
+    rows.push(
+      ...(await besideOtf2(
+        bench,
+        [program, pattern, `${millions}000000`],
+        `${millions} million calls of 2 real ranks, ${pattern}`,
+      )),
+    );
+  }
+  return [...rows, ...(await madeUp(bench))];
 }
 
-async function besideOtf2(bench: Bench): Promise<Row[]> {
-  const program = await compileCallCost(bench, 'openmpi');
-  const traceWith = async (tool: Tool): Promise<string> => {
-    const command = [
-      ...mpirun('openmpi', 2, 'shared'),
-      ...wrapper('openmpi', tool),
-      program,
-      'exchange',
-      '5000000',
-      '1',
-      'shared',
-    ];
-    return (await runIn(bench.folder(), command)).traces;
-  };
+async function besideOtf2(bench: Bench, app: string[], what: string): Promise<Row[]> {
+  const traceWith = async (tool: Tool): Promise<string> =>
+    (await runIn(bench.folder(), [...mpirun('openmpi', 2, 'shared'), ...wrapper('openmpi', tool), ...app])).traces;
   const [ours, theirs] = [await traceWith('ours'), await traceWith('eztrace')];
   let calls = 0;
   const samples = await bench.interleave({
@@ -35,11 +42,12 @@ async function besideOtf2(bench: Bench): Promise<Row[]> {
       calls = summary.job.events;
       return seconds;
     },
-    otf2: () => timeOf(() => execa('otf2-print', ['--silent', join(theirs, 'call_cost_trace/eztrace_log.otf2')])),
+    otf2: () => timeOf(() => execa('otf2-print', ['--silent', join(theirs, 'pair_trace/eztrace_log.otf2')])),
   });
+  rmSync(theirs, { recursive: true });
   return [
     {
-      what: `merge of ${calls} calls of 2 real ranks that send to themselves`,
+      what: `merge of ${what}`,
       unit: 's',
       ours: samples.ours,
       baselines: { 'otf2-print --silent': samples.otf2 },
