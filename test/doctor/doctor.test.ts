@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findProgram } from '../../launcher/rocm/installation.ts';
+import { findProgram } from '../../launcher/programs.ts';
 import { rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
 import { cli } from '../support/cli.ts';
 import { anyMpi, mpiEnvironment } from '../support/mpi.ts';

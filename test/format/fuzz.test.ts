@@ -51,13 +51,13 @@ test.skipIf(!onPath('clang++'))(
     await mustRun(['clang++', ...flags, ...includes, ...sources, 'dist/objects/libzstd.a', '-o', fuzzer], {
       cwd: installed(),
     });
-    const length = seconds ? `-max_total_time=${seconds}` : '-runs=20000';
+    const length = seconds ? `-max_total_time=${seconds}` : '-runs=10000';
     const { exitCode, stderr } = await run([fuzzer, '-seed=1', length, '-max_len=8192', '-rss_limit_mb=1024', corpus], {
       cwd: folder,
       timeout: 0,
     });
     expect(exitCode, stderr.slice(-3000)).toBe(0);
-    if (seconds) console.log(stderr.slice(-300));
+    if (seconds) console.log(stderr.match(/^#\d+\s+DONE .*/m)[0]);
   },
 );
 

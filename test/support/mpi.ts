@@ -53,6 +53,8 @@ export async function compile(mpi, source, flags = []) {
 
 /** `mpirun -n RANKS COMMAND…` on this machine, with the options and result of `run`. */
 export function mpirun(mpi, ranks, command, options = {}) {
-  const env = { ...mpiEnvironment, ...options.env };
+  // Open MPI 4's jobs share one folder, and one that ends can remove it under one that starts.
+  const own = { OMPI_MCA_orte_top_session_dir: `/tmp/ompi.${crypto.randomUUID()}` };
+  const env = { ...mpiEnvironment, ...own, ...options.env };
   return run([mpi.launcher, '-n', String(ranks), ...command], { ...options, env });
 }
