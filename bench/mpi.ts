@@ -3,7 +3,9 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { installed } from '../aggregator/installation.ts';
-import { type Bench, bytesIn } from './bench.ts';
+import { median } from '../aggregator/model/numbers.ts';
+import type { Summary } from '../aggregator/model/summary.ts';
+import { added, type Bench, bytesIn, type Row } from './bench.ts';
 
 export type Mpi = 'openmpi' | 'mpich';
 export type Tool = 'bare' | 'ours' | 'eztrace';
@@ -47,6 +49,8 @@ export async function compileCallCost(bench: Bench, mpi: Mpi): Promise<string> {
 export interface CallCost {
   wallNs: number;
   cpuNs: number;
+  /** The part of it in the threads that make the calls. */
+  callerNs: number;
   peakBytes: number;
   started: number;
   ended: number;
@@ -55,6 +59,27 @@ export interface CallCost {
 
 export const wall = ({ wallNs }: CallCost): number => wallNs;
 export const cpu = ({ cpuNs }: CallCost): number => cpuNs;
+export const caller = ({ callerNs }: CallCost): number => callerNs;
+
+type Runs = Record<'bare1' | 'ours1' | 'bare4' | 'ours4', CallCost[]>;
+
+/** By CPU time, which does not depend on how many cores the threads find. */
+export function fourThreadRows(what: string, { bare1, ours1, bare4, ours4 }: Runs): Row[] {
+  return Object.entries({ 'the calling threads': caller, 'all threads': cpu }).map(([where, measure]) => {
+    const alone = added(ours1, bare1, measure);
+    return {
+      what: `${what} from 4 threads, CPU time added in ${where}`,
+      unit: 'ns',
+      ours: added(ours4, bare4, measure),
+      baselines: { '1 thread': alone },
+      target: { atMost: median(alone) },
+    };
+  });
+}
+
+export async function summaryOf(traces: string): Promise<Summary> {
+  return JSON.parse((await execa(installed('bin/rocprof-hpc'), ['report', traces, '--json'])).stdout);
+}
 
 export async function callCost(bench: Bench, command: string[]): Promise<CallCost> {
   const folder = bench.folder();

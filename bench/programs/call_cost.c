@@ -13,6 +13,7 @@
 
 static const char* which;
 static long calls;
+static _Atomic long callers_ns;
 
 static double seconds(clockid_t clock) {
   struct timespec now;
@@ -35,6 +36,7 @@ static void* make_calls(void* communicator) {
   const MPI_Comm own = *(MPI_Comm*)communicator;
   int out = 1, in, flag;
   MPI_Request requests[2];
+  const double cpu = seconds(CLOCK_THREAD_CPUTIME_ID);
   REPEAT("clocks", 1, read_counter(), read_counter());
   REPEAT("barrier", 1, MPI_Barrier(own));
   REPEAT("allreduce", 1, MPI_Allreduce(&out, &in, 1, MPI_INT, MPI_SUM, own));
@@ -45,6 +47,7 @@ static void* make_calls(void* communicator) {
     MPI_Send(&out, 1, MPI_INT, 0, 0, own);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
   });
+  callers_ns += (long)(1e9 * (seconds(CLOCK_THREAD_CPUTIME_ID) - cpu));
   return NULL;
 }
 
@@ -70,7 +73,8 @@ int main(int argc, char** argv) {
 
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  printf("{\"wallNs\":%f,\"cpuNs\":%f,\"peakBytes\":%ld,\"started\":%f,\"ended\":%f}\n", (ended - wall) * scale,
-         (seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu) * scale, usage.ru_maxrss * 1024, started, ended);
+  printf("{\"wallNs\":%f,\"cpuNs\":%f,\"callerNs\":%f,\"peakBytes\":%ld,\"started\":%f,\"ended\":%f}\n",
+         (ended - wall) * scale, (seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu) * scale, callers_ns * scale / 1e9,
+         usage.ru_maxrss * 1024, started, ended);
   return MPI_Finalize();
 }

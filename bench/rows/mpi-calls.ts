@@ -7,6 +7,7 @@ import {
   callCost,
   compileCallCost,
   cpu,
+  fourThreadRows,
   type Mpi,
   mpirun,
   type Tool,
@@ -35,7 +36,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
     for (const name of ['allreduce', 'barrier', 'send', 'exchange', 'iprobe']) {
       rows.push(...(await oneThread(bench, mpi, name, run)));
     }
-    if (mpi === 'openmpi') rows.push(await fourThreads(bench, run));
+    if (mpi === 'openmpi') rows.push(...(await fourThreads(bench, run)));
   }
   return rows;
 }
@@ -87,20 +88,12 @@ async function oneThread(bench: Bench, mpi: Mpi, name: string, run: Run): Promis
   ];
 }
 
-// By CPU time, which does not depend on how many cores the threads find.
-async function fourThreads(bench: Bench, run: Run): Promise<Row> {
+async function fourThreads(bench: Bench, run: Run): Promise<Row[]> {
   const samples = await bench.interleave({
     bare1: run('barrier', 'bare', 'spare'),
     ours1: run('barrier', 'ours', 'spare'),
     bare4: run('barrier', 'bare', 'free', 4),
     ours4: run('barrier', 'ours', 'free', 4),
   });
-  const alone = added(samples.ours1, samples.bare1, cpu);
-  return {
-    what: 'barrier from 4 threads, CPU time added in all threads',
-    unit: 'ns',
-    ours: added(samples.ours4, samples.bare4, cpu),
-    baselines: { '1 thread': alone },
-    target: { atMost: median(alone) },
-  };
+  return fourThreadRows('barrier', samples);
 }

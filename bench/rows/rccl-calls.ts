@@ -4,10 +4,9 @@ import { execa } from 'execa';
 import { installed } from '../../aggregator/installation.ts';
 import { median } from '../../aggregator/model/numbers.ts';
 import { added, type Bench, type Row } from '../bench.ts';
-import { type CallCost, type Cores, callCost, compileCallCost, cpu, mpirun, wall } from '../mpi.ts';
+import { type Cores, callCost, caller, compileCallCost, cpu, fourThreadRows, mpirun, wall } from '../mpi.ts';
 
 const calls = 3_000_000;
-const caller = (cost: CallCost): number => (cost as CallCost & { callerNs: number }).callerNs;
 
 export default async function measure(bench: Bench): Promise<Row[]> {
   const program = await compile(bench.folder());
@@ -28,7 +27,6 @@ export default async function measure(bench: Bench): Promise<Row[]> {
       ours4: run(true, 'free', 4),
     });
     const clocks = samples.clocks.map(wall);
-    const alone = added(samples.spare, samples.bare, cpu);
     rows.push(
       {
         what: `${what}, CPU time added in the calling thread`,
@@ -44,13 +42,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
         target: { atMost: 2 * median(clocks), why: 'twice the clocks' },
       },
       { what: `${what}, added on the app's core`, unit: 'ns', ours: added(samples.shared, samples.bare, wall) },
-      {
-        what: `${what} from 4 threads, CPU time added in all threads`,
-        unit: 'ns',
-        ours: added(samples.ours4, samples.bare4, cpu),
-        baselines: { '1 thread': alone },
-        target: { atMost: median(alone) },
-      },
+      ...fourThreadRows(what, { ...samples, bare1: samples.bare, ours1: samples.spare }),
       {
         what: `${what}, trace for each`,
         unit: 'B',
