@@ -81,10 +81,12 @@ function entryPoints(entry: MpiFunction): string {
     '  return result;',
   ];
   const define = (exported: string, symbol: string): string[] => {
-    const origin = `ORIGIN(${symbol}), __builtin_frame_address(0)`;
+    const frame = '__builtin_frame_address(0)';
     return [
       `MPI_ENTRY int ${exported}(${words.map((word) => `Word ${word}`)}) {`,
-      ...(quick ? [`  return Poll<EntryOf${name}>(${origin}, ${words});`] : body(origin)),
+      ...(quick
+        ? [`  return Poll<EntryOf${name}, ${symbol}>(__builtin_return_address(0), ${frame}, ${words});`]
+        : body(`ORIGIN(${symbol}), ${frame}`)),
       '}',
     ];
   };

@@ -37,9 +37,9 @@ Ticks PollSampler::EstimateStart(ThreadLog& log, const Site& site, Ticks end) {
 
 void PollSampler::Post(ThreadLog& log, const PollEvent& poll, unsigned symbol) {
   Site* site = Find(poll.site, symbol);
-  const bool tight = site && log.IsAtBookmark() && Learn(*site, poll);
+  const bool tight = site && log.IsAtBookmark() && (run_ || poll.end >= in_debt_until_) && Learn(*site, poll);
   if (!site) *(site = std::end(sites_) - 1) = {poll.site, symbol, 0, nullptr, 0, 0, 0};
-  std::rotate(sites_, site, site + 1);
+  if (site != sites_) std::rotate(sites_, site, site + 1);
   tight_polls_ = tight ? std::min(tight_polls_ + 1, kTightPollsFirst) : 0;
   last_end_ = poll.end;
   log.Post(poll);

@@ -41,7 +41,9 @@ class PollSampler {
   // Skip and Count for the site that was timed last alone, which takes no search.
   Site& last_timed() { return sites_[0]; }
   [[gnu::always_inline]] bool SkipSame(const ThreadLog& log, const void* address, unsigned symbol) {
-    return log.IsAtBookmark() && sites_[0].address == address && sites_[0].symbol == symbol && --sites_[0].left >= 0;
+    const Site& site = sites_[0];
+    return __builtin_expect(log.IsAtBookmark(), 1) && __builtin_expect(site.address == address, 1) &&
+           __builtin_expect(site.symbol == symbol, 1) && --sites_[0].left >= 0;
   }
   [[gnu::always_inline]] bool CountSame(const ThreadLog& log) { return Count(log, sites_[0]); }
 

@@ -17,13 +17,13 @@ struct QuickPoll {
   Status spare;
 };
 
-template <typename Entry, typename State>
-[[gnu::noinline, gnu::cold]] int PollInFull(State& state, Origin origin, void* frame) {
+template <typename Entry, unsigned kSymbol, typename State>
+[[gnu::noinline]] int PollInFull(State& state, const void* site, void* frame) {
   typename Entry::Kind call;
   Entry::Fill(call, state.words, state.spare);
-  SharedBegin(call, origin, frame);
+  call.Begin({site, kSymbol}, frame);
   const int result = Entry::PassOn(call.next(), call, state.words);
-  if (call.entered()) SharedFinish(call, result);
+  if (call.entered()) call.Finish(result);
   return result;
 }
 
@@ -37,8 +37,8 @@ template <typename Entry, typename State>
   return result;
 }
 
-template <typename Entry, typename... Words>
-MPI_INLINE int Poll(Origin origin, void* frame, Words... words) {
+template <typename Entry, unsigned kSymbol, typename... Words>
+MPI_INLINE int Poll(const void* site, void* frame, Words... words) {
   constexpr bool kHasRequests = std::is_same_v<typename Entry::Kind, Completion>;
   const Word arguments[] = {words...};
   QuickPoll<sizeof...(words)> state;
@@ -49,20 +49,21 @@ MPI_INLINE int Poll(Origin origin, void* frame, Words... words) {
   ThreadLog* const log = state.log = ThreadLog::IfAttached();
   ThreadState& thread = thread_state;
   if constexpr (kHasRequests) {
-    if (call.count != 1 || !call.requests) return PollInFull<Entry>(state, origin, frame);
+    if (__builtin_expect(call.count != 1 || !call.requests, 0)) return PollInFull<Entry, kSymbol>(state, site, frame);
   }
-  if (!log || thread.frame || thread.fortran_site || !thread.polls.SkipSame(*log, origin.site, origin.symbol)) {
-    return PollInFull<Entry>(state, origin, frame);
+  if (__builtin_expect(!log || thread.frame || thread.fortran_site, 0) ||
+      __builtin_expect(!thread.polls.SkipSame(*log, site, kSymbol), 0)) {
+    return PollInFull<Entry, kSymbol>(state, site, frame);
   }
-  thread.Claim(origin, frame);
+  thread.Claim({site, kSymbol}, frame);
   call.NeedStatus(call.status);
   if constexpr (kHasRequests) state.awaited = library.HandleAt(call.requests);
-  const int result = Entry::PassOn(next_definitions[origin.symbol].load(std::memory_order_relaxed), call, arguments);
+  const int result = Entry::PassOn(next_definitions[kSymbol].load(std::memory_order_relaxed), call, arguments);
   if ((result | thread.handled_error) == 0 && !*call.flag && thread.polls.CountSame(*state.log)) {
     thread.frame = nullptr;
     return 0;
   }
-  return FinishQuickPoll<Entry>(state, {thread.frame_return, origin.symbol}, result);
+  return FinishQuickPoll<Entry>(state, {thread.frame_return, kSymbol}, result);
 }
 
 }  // namespace rhpc::mpi

@@ -8,18 +8,31 @@ namespace rhpc {
 
 namespace {
 
-struct StateHook {
-  void (*call)(Sink&);
-  StateHook* next;
+class Hooks {
+ public:
+  void Add(void (*call)(Sink&)) {
+    auto* hook = new Hook{call, first_};
+    while (!first_.compare_exchange_weak(hook->next, hook)) continue;
+  }
+
+  void Run(Sink& sink) const {
+    for (const Hook* hook = first_; hook; hook = hook->next) hook->call(sink);
+  }
+
+ private:
+  struct Hook {
+    void (*call)(Sink&);
+    Hook* next;
+  };
+  std::atomic<Hook*> first_{nullptr};
 };
-std::atomic<StateHook*> state_hooks{nullptr};
+
+Hooks state_hooks, frame_hooks;
 
 }  // namespace
 
-void AddStateHook(void (*call)(Sink&)) {
-  auto* hook = new StateHook{call, state_hooks};
-  while (!state_hooks.compare_exchange_weak(hook->next, hook)) continue;
-}
+void AddStateHook(void (*call)(Sink&)) { state_hooks.Add(call); }
+void AddFrameHook(void (*call)(Sink&)) { frame_hooks.Add(call); }
 
 Collector::Collector(Intake& intake, uint64_t origin_boot_ns, std::function<void()> on_full)
     : intake_(intake), on_full_(std::move(on_full)), sink_(origin_boot_ns) {
@@ -88,13 +101,18 @@ void Collector::ReleaseRoom() {
   intake_.room.Ring();
 }
 
+Frame& Collector::FinishFrame() {
+  frame_hooks.Run(sink_);
+  return frame_;
+}
+
 void Collector::DescribeOpenCalls(Frame& state) {
   sink_.frame_ = &state;
   for (const LogReader& reader : readers_) {
     sink_.thread_ = reader.thread();
     reader.DescribeOpenCalls(taken_until_, sink_);
   }
-  for (const StateHook* hook = state_hooks; hook; hook = hook->next) hook->call(sink_);
+  state_hooks.Run(sink_);
   sink_.frame_ = &frame_;
 }
 

@@ -24,7 +24,9 @@ class Collector {
 
   void RefreshModules() { sink_.sites_.Refresh(); }
 
-  Frame& frame() { return frame_; }
+  // The caller must empty it.
+  Frame& FinishFrame();
+
   int64_t now_ns() { return sink_.snapshot_ns(); }
   uint64_t events() const { return events_; }
   uint64_t untimed_calls() const { return sink_.untimed_calls_; }

@@ -169,8 +169,9 @@ void Session::Write(uint32_t ticket, bool last) {
 
 void Session::FinishFrame() {
   Announce();
-  watcher_.NoteGpusUsed(collector_.frame());
-  journal_.AddEvents(collector_.frame(), collector_.now_ns());
+  Frame& frame = collector_.FinishFrame();
+  watcher_.NoteGpusUsed(frame);
+  journal_.AddEvents(frame, collector_.now_ns());
 }
 
 void Session::Announce() {

@@ -39,4 +39,7 @@ class Sink {
 // The hook adds further rows to each state frame, after those of the open calls. It runs on the collector.
 void AddStateHook(void (*hook)(Sink& sink));
 
+// The hook puts the last touches to each frame of events. It runs on the collector.
+void AddFrameHook(void (*hook)(Sink& sink));
+
 }  // namespace rhpc

@@ -49,6 +49,14 @@ test.for([
   expect(Math.abs(insideNs - Number(stdout))).toBeLessThan(1.8e8);
 });
 
+test('polls outside a collection period are left out', async () => {
+  const env = { ROCPROF_COLLECTION_PERIOD: '0:1500000000:1' };
+  const { call } = (await launch(anyMpi, 1, preloaded([await polls(anyMpi), 'spins']), env)).traces[0];
+  const endNs = Math.max(0, ...call.filter(({ name }) => name === 'MPI_Test').map(({ end }) => end));
+  expect(endNs).toBeGreaterThan(0);
+  expect(endNs).toBeLessThan(1.75e9);
+});
+
 test('polls before a long silence are all in the trace of a rank that is then killed', async () => {
   const { traces, folder } = await launch(anyMpi, 1, preloaded([await polls(anyMpi), 'stops']));
   expect(recorded(traces)).toEqual(tallied(folder));

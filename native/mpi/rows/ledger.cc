@@ -16,6 +16,7 @@ Ledger::Ledger() {
     predefined_[library.predefined[i]] = {Text(kPredefined[i].name), kPredefined[i].usual_bytes};
   }
   for (auto& recent : recent_) recent = {0, &unnamed_};
+  AddFrameHook([](Sink&) { TheLedger().polling.CloseAllFolds(); });
   AddStateHook([](Sink& sink) { TheLedger().polling.DescribeLoops(sink); });
 }
 

@@ -13,10 +13,6 @@ constexpr int64_t kLongestGapNs = 1'000'000'000;
 
 constexpr double kMostOwedNs = 1e6;
 
-int64_t CallValue(const Frame& frame, size_t offset, size_t row) {
-  return frame.table(CallRow::kTable).value(offset / 8, row);
-}
-
 bool HasOpenCall(const Frame& frame, int64_t thread) {
   for (size_t row = 0; row < frame.table(CallRow::kTable).rows(); row++) {
     const CallRow call = frame.Get<CallRow>(row);
@@ -31,14 +27,19 @@ void Polling::Add(Sink& sink, const PollEvent& poll) {
   Loop& loop = LoopOf(sink.thread());
   const int64_t start = std::max(loop.end, sink.FromTicks(poll.start)), end = std::max(start, sink.FromTicks(poll.end));
   if (loop.polls == 0 || start - loop.end > kLongestGapNs) {
+    CloseFolds(loop);
     loop.start = start;
-    loop.polls = loop.fold_count = loop.awaited_count = 0;
+    loop.polls = loop.awaited_count = 0;
   }
   loop.polls++;
   NoteAwaited(loop, poll);
-  if (!FoldsAreLast(sink.frame(), loop) || WasPaused(poll.start)) loop.fold_count = 0;
-  AddToFold(sink, loop, poll, start, end, 1);
-  Rewrite(sink.frame(), loop);
+  CloseFoldsIfOvertaken(loop);
+  if (WasPaused(poll.start)) {
+    CloseFolds(loop);
+  } else {
+    AddToFold(sink, loop, poll, start, end, 1);
+  }
+  loop.end = end;
 }
 
 void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEvent& earlier) {
@@ -51,6 +52,7 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
   }
   if (polls == 0 && run.reached == earlier.reached) return;
   sink.NoteUntimedCalls(polls);
+  if (WasPaused(run.start)) return;
   Loop& loop = LoopOf(sink.thread());
   const int64_t from = std::max(loop.end, sink.FromTicks(run.start));
   const int64_t at_usual_pace = from + polls * run.period * ns_per_tick;
@@ -60,7 +62,7 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
   const double due_ns = std::min<double>(wanted_ns, at_usual_pace - from) + loop.owed_ns;
   const double busy_ns = polls ? std::min<double>(to - from, due_ns) : 0;
   loop.owed_ns = std::min(due_ns - busy_ns, kMostOwedNs);
-  if (!FoldsAreLast(sink.frame(), loop) || WasPaused(run.start)) loop.fold_count = 0;
+  CloseFoldsIfOvertaken(loop);
   int64_t at = from;
   for (size_t i = 0; i < kMostPollSites; i++) {
     if (counts[i] == 0) continue;
@@ -70,24 +72,22 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
     AddToFold(sink, loop, {0, 0, site.address, site.function}, start, at, counts[i]);
   }
   loop.end = to;
-  Rewrite(sink.frame(), loop);
 }
 
 // The calls take up all the time from `start` to `end`.
 void Polling::AddToFold(Sink& sink, Loop& loop, const CallEvent& call, int64_t start, int64_t end, int64_t count) {
   Frame& frame = sink.frame();
-  const int64_t busy = end - start, shortest = busy / count, longest = (busy + count - 1) / count;
+  const int64_t busy = end - start, shortest = count == 1 ? busy : busy / count,
+                longest = shortest + (shortest * count != busy);
   Fold* const last = loop.folds + loop.fold_count;
   Fold* fold = std::find_if(
       loop.folds, last, [&](const Fold& known) { return known.site == call.site && known.function == call.function; });
   if (fold == last) {
-    if (loop.fold_count == kMostPollSites) {
-      Rewrite(frame, loop);
-      loop.fold_count = 0;
-    }
+    if (loop.fold_count == kMostPollSites) CloseFolds(loop);
     const CallRow row = TheLedger().RowOf(sink, call, start, end);
     fold = &loop.folds[loop.fold_count++];
     *fold = {call.site, call.function, frame.Add(row), row, 0, 0, shortest, longest};
+    loop.frame = &frame;
     loop.rows_seen = frame.table(CallRow::kTable).rows();
   }
   fold->count += count;
@@ -97,23 +97,23 @@ void Polling::AddToFold(Sink& sink, Loop& loop, const CallEvent& call, int64_t s
   loop.end = end;
 }
 
-// False once the frame has been written, or the thread has a later row of another kind, such as a GPU call.
-bool Polling::FoldsAreLast(const Frame& frame, Loop& loop) {
-  const size_t rows = frame.table(CallRow::kTable).rows();
-  if (loop.fold_count == 0 || rows < loop.rows_seen) return false;
-  const Fold& newest = loop.folds[loop.fold_count - 1];
-  if (CallValue(frame, offsetof(CallRow, start), newest.index) != newest.row.start ||
-      CallValue(frame, offsetof(CallRow, thread), newest.index) != loop.thread) {
-    return false;
+// By a later row of the thread that is of another kind, such as a GPU call.
+void Polling::CloseFoldsIfOvertaken(Loop& loop) {
+  if (loop.fold_count == 0) return;
+  const Table& calls = loop.frame->table(CallRow::kTable);
+  for (; loop.fold_count && loop.rows_seen < calls.rows(); loop.rows_seen++) {
+    if (static_cast<int64_t>(calls.value(offsetof(CallRow, thread) / 8, loop.rows_seen)) == loop.thread)
+      CloseFolds(loop);
   }
-  for (; loop.rows_seen < rows; loop.rows_seen++) {
-    if (CallValue(frame, offsetof(CallRow, thread), loop.rows_seen) == loop.thread) return false;
-  }
-  return true;
+}
+
+void Polling::CloseAllFolds() {
+  for (const auto& loop : all_) CloseFolds(*loop);
 }
 
 // The time between calls all goes to the last row that has repeats. Without one, the rows keep their real times.
-void Polling::Rewrite(Frame& frame, Loop& loop) {
+[[gnu::noinline]] void Polling::CloseFolds(Loop& loop) {
+  if (loop.fold_count == 0) return;
   int64_t at = loop.folds[0].row.start, idle = loop.end - at;
   const Fold* holder = nullptr;
   for (size_t i = 0; i < loop.fold_count; i++) {
@@ -129,8 +129,9 @@ void Polling::Rewrite(Frame& frame, Loop& loop) {
     row.repeats = fold.count - 1;
     row.shortest = row.repeats ? fold.shortest : 0;
     row.longest = row.repeats ? fold.longest : 0;
-    frame.Set(fold.index, row);
+    loop.frame->Set(fold.index, row);
   }
+  loop.fold_count = 0;
 }
 
 void Polling::NoteAwaited(Loop& loop, const PollEvent& poll) {
@@ -176,12 +177,13 @@ int64_t Polling::Interrupt(int64_t thread) {
   Loop** known = loops_.Find(thread);
   if (!known) return INT64_MIN;
   Loop& loop = **known;
+  CloseFolds(loop);
   loop.thread = 0;
   loops_.Erase(thread);
   return loop.end;
 }
 
-void PollEvent::Record(Sink& sink, std::string_view) const { TheLedger().polling.Add(sink, *this); }
+[[gnu::flatten]] void PollEvent::Record(Sink& sink, std::string_view) const { TheLedger().polling.Add(sink, *this); }
 
 void UntimedPollsEvent::Record(Sink& sink, std::string_view seen) const {
   UntimedPollsEvent earlier{};

@@ -20,6 +20,9 @@ class Polling {
   bool is_going_on() const { return loops_.size() != 0; }
   int64_t Interrupt(int64_t thread);
 
+  // Until then, a fold's row is that of its first poll.
+  void CloseAllFolds();
+
   void DescribeLoops(Sink& sink);
 
  private:
@@ -38,7 +41,8 @@ class Polling {
     int64_t start, end;
     int64_t polls;     // that were timed
     double owed_ns;    // estimated time in polls that their run had no room for
-    size_t rows_seen;  // of the frame's calls
+    Frame* frame;      // that has its folds
+    size_t rows_seen;  // of that frame's calls
     size_t fold_count, awaited_count;
     Fold folds[kMostPollSites];
     PollEvent awaited[kMostAwaited];
@@ -46,8 +50,8 @@ class Polling {
 
   Loop& LoopOf(int64_t thread);
   static void AddToFold(Sink& sink, Loop& loop, const CallEvent& call, int64_t start, int64_t end, int64_t count);
-  static bool FoldsAreLast(const Frame& frame, Loop& loop);
-  static void Rewrite(Frame& frame, Loop& loop);
+  static void CloseFoldsIfOvertaken(Loop& loop);
+  static void CloseFolds(Loop& loop);
   static void NoteAwaited(Loop& loop, const PollEvent& poll);
 
   HandleMap<Loop*> loops_;

@@ -20,7 +20,7 @@ static void* test_and_end(void* unused) {
   return unused;
 }
 
-// Loops of every length and kind, which end in a success, in another call, and with their thread.
+// Loops of every length and kind, which end in a success, in another call, in a mark, and with their thread.
 static void shapes(void) {
   int index, indices[2];
   test(100000);
@@ -37,6 +37,11 @@ static void shapes(void) {
   for (int length = 1; length < 1500; length += 1 + length / 8) {
     test(length);
     CALL(0, Barrier, WORLD);
+  }
+  int (*mark)(const char*) = dlsym(RTLD_DEFAULT, "roctxMarkA");
+  for (int i = 0; i < 10; i++) {
+    test(3000);
+    mark("between polls");
   }
   pthread_t thread;
   pthread_create(&thread, NULL, test_and_end, NULL);
