@@ -84,8 +84,9 @@ const ClockMeasures& MeasureClock() {
       for (int read = 1; read < kReads; read++) asm volatile("" : : "r"(Now()));
       least = std::min(least, Now() - start);
     }
+    // A coarse clock may not have moved, and the app may trap on a division by zero.
     const Anchor first = FirstAnchor(), now = ReadAnchor();
-    return ClockMeasures{static_cast<double>(now.ticks - first.ticks) / (now.boot_ns - first.boot_ns),
+    return ClockMeasures{(now.ticks - first.ticks + 1.0) / (now.boot_ns - first.boot_ns + 1),
                          static_cast<double>(least) / kReads};
   }();
   return measures;

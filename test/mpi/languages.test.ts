@@ -29,6 +29,7 @@ describe.skipIf(!onPath('gfortran')).each(mpis)('Fortran (needs gfortran) under 
       MPI_Sendrecv: twice(32),
       MPI_Allreduce: twice(40),
       MPI_Barrier: twice(),
+      MPI_Iprobe: { count: 10_000, bytes: 0 },
       MPI_File_open: twice(),
       MPI_File_close: twice(),
       MPI_Comm_free: twice(),

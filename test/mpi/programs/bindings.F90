@@ -17,7 +17,8 @@ program bindings
 #endif
   integer :: copy, requests(2), status(MPI_STATUS_SIZE), file
 #endif
-  integer :: rank, error, which, count
+  integer :: rank, error, which, count, poll
+  logical :: found
   double precision :: sent(10), received(10)
 
   call MPI_Init(error)
@@ -33,6 +34,9 @@ program bindings
   call MPI_Get_count(status, MPI_DOUBLE_PRECISION, count, error)
   call MPI_Allreduce(MPI_IN_PLACE, sent, 5, MPI_DOUBLE_PRECISION, MPI_SUM, copy, error)
   call MPI_Barrier(copy, error)
+  do poll = 1, 5000
+    call MPI_Iprobe(MPI_ANY_SOURCE, 9, copy, found, status, error)
+  end do
   call MPI_File_open(copy, 'named in Fortran', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, error)
   call MPI_File_close(file, error)
   call MPI_Comm_free(copy, error)
