@@ -28,9 +28,11 @@ export function kernelNamer(settings: Settings): (batch: Batch) => void {
 
   return ({ kernel, counter, instruction, texts }) => {
     if (mangle) prefer(kernel.name, kernel.symbol);
+    if (mangle) prefer(counter.kernel, counter.symbol);
     if (truncate)
       for (const names of [kernel.name, counter.kernel, instruction.kernel]) shorten(names, texts as string[]);
     if (rename) prefer(kernel.name, kernel.range);
+    if (rename) prefer(counter.kernel, counter.range);
   };
 }
 

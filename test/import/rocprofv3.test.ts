@@ -119,6 +119,21 @@ test("ROCm 6's columns: bare agent numbers, segment sizes, and counters without 
   expect(counters).toEqual({ SQ_WAVES: [16400, 8200], GPU_UTIL: [null, 75] });
 });
 
+test('--kernel-rename names counters after the range around their launch', async () => {
+  const calls = [
+    ['MARKER_CORE_API', 'solve', 0, 900, 1],
+    ['HIP_RUNTIME_API', 'hipLaunchKernel', 10, 20, 2],
+  ];
+  const folder = folderWith({
+    ...rocprofv3({ calls, bootNs: 1000n }).named('a', /api_trace/),
+    'a_counter_collection.csv':
+      'Correlation_Id,Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n' +
+      '2,1,gemm,SQ_WAVES,64,1100,1200\n',
+  });
+  const { counters } = await summaryOf(folder, { settings: { ROCPROF_KERNEL_RENAME: '1' } });
+  expect(counters).toMatchObject([{ kernel: 'solve', total: 64 }]);
+});
+
 test("JSON's counters are summed over their dimensions, and give their kernel where none was traced", async () => {
   const dispatch_data = {
     start_timestamp: 5e12 + 10,

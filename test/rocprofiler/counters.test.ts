@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { profile, rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
-import { cli } from '../support/cli.ts';
+import { cli, summaryOf } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 const counted = ({ trace }) => trace.counter.map(({ dispatch, name }) => `${dispatch} ${name}`);
@@ -27,6 +27,12 @@ describe.each(['0.6.0', '1.0.0'])('SDK %s', (version) => {
     expect(trace.counter[0]).toMatchObject({ start, end, thread, kernel: name, agent: 2, dispatch: 1 });
     expect(trace.info.serialised).toBe(true);
   });
+});
+
+test('counters go by the names that report gives their kernels', async () => {
+  const { folder } = await profile('1.0.0', ['--pmc', 'SQ_INSTS'], 'push saxpy pop sync');
+  const names = async (flag) => (await summaryOf(folder, flag)).counters.map(({ kernel }) => kernel);
+  expect([await names('--kernel-rename'), await names('-M')]).toEqual([['step'], [expect.stringMatching(/^_Z5saxpy/)]]);
 });
 
 test('only what is linear in event counts may be summed', async () => {
