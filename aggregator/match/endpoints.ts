@@ -6,7 +6,7 @@ import {
   type CallPlaces,
   type EndpointDecoder,
   type EndpointNumbers,
-  type SpillWriter,
+  type EndpointWriter,
 } from '../model/addon.ts';
 import type { Batch } from '../model/batch.ts';
 import { parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
@@ -15,7 +15,7 @@ import type { LooseEnds } from '../model/matches.ts';
 import type { TaskCatalogue } from './catalogue.ts';
 
 export interface EndpointContext {
-  spill: SpillWriter;
+  spill: EndpointWriter;
   catalogue: TaskCatalogue;
   nodeOfRank: Int32Array;
 }

@@ -49,6 +49,12 @@ export interface Sorter {
   load(partition: number, count: number, target: Uint8Array, stride: number): Promise<void>;
 }
 
+/** native/merge/endpoint_file.h. */
+export interface EndpointWriter {
+  /** Returns the bytes in each lane of each partition. */
+  close(): Float64Array;
+}
+
 /** What the texts of the batch at hand mean to an `EndpointDecoder`, which asks once for each. */
 export interface EndpointNumbers {
   seat(descriptor: number): {
@@ -111,8 +117,8 @@ interface Addon {
   /** The offset and the byte count of each. */
   blocksOf(path: string, partition: number): Float64Array;
   Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
-  EndpointDecoder: new (spill: SpillWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
-  endpointRecordBytes: number;
+  EndpointDecoder: new (writer: EndpointWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
+  EndpointWriter: new (path: string, partitions: number) => EndpointWriter;
   Join: new () => Join;
   /** `alignTime` of each, in place. */
   align(clock: Clock, times: Float64Array): void;

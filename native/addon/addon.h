@@ -52,6 +52,12 @@ auto MapOf(Napi::Value value, Convert convert) {
   return all;
 }
 
+inline Napi::Float64Array DoublesOf(Napi::Env env, const std::vector<size_t>& values) {
+  auto array = Napi::Float64Array::New(env, values.size());
+  std::copy(values.begin(), values.end(), array.Data());
+  return array;
+}
+
 inline std::string TextOf(Napi::Value value) { return value.As<Napi::String>().Utf8Value(); }
 
 }  // namespace rhpc

@@ -1,5 +1,7 @@
 // Endpoints for Node: from batches into scratch files, and back as matched columns.
-#include "addon/scratch.h"
+#include <optional>
+
+#include "addon/addon.h"
 #include "merge/endpoint_decoder.h"
 #include "merge/join.h"
 
@@ -74,6 +76,26 @@ class CatalogueInNode : public Catalogue {
   Napi::ObjectReference object_;
 };
 
+class EndpointWriterWrap : public Napi::ObjectWrap<EndpointWriterWrap> {
+ public:
+  explicit EndpointWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
+    Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1])); });
+  }
+
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(env, "EndpointWriter", {InstanceMethod<&EndpointWriterWrap::Close>("close")});
+  }
+
+  EndpointWriter& writer() { return *writer_; }
+
+ private:
+  Napi::Value Close(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] { return DoublesOf(call.Env(), writer_->Close()); });
+  }
+
+  std::optional<EndpointWriter> writer_;
+};
+
 class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
  public:
   explicit EndpointDecoderWrap(const Napi::CallbackInfo& call)
@@ -91,10 +113,10 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
   // Let go of at the finish, since the garbage collector does not know its size.
   struct Work {
     explicit Work(const Napi::CallbackInfo& call)
-        : spill(Napi::Persistent(call[0].As<Napi::Object>())),
+        : writer(Napi::Persistent(call[0].As<Napi::Object>())),
           catalogue(call[1]),
-          decoder(SpillWriterWrap::Unwrap(spill.Value())->writer(), catalogue, call[2].ToBoolean()) {}
-    Napi::ObjectReference spill;
+          decoder(EndpointWriterWrap::Unwrap(writer.Value())->writer(), catalogue, call[2].ToBoolean()) {}
+    Napi::ObjectReference writer;
     CatalogueInNode catalogue;
     EndpointDecoder decoder;
   };
@@ -219,7 +241,7 @@ void Align(const Napi::CallbackInfo& call) {
 
 void ExportEndpoints(Napi::Object exports) {
   exports["EndpointDecoder"] = EndpointDecoderWrap::Define(exports.Env());
-  exports["endpointRecordBytes"] = static_cast<double>(kEndpointRecordBytes);
+  exports["EndpointWriter"] = EndpointWriterWrap::Define(exports.Env());
   exports["Join"] = JoinWrap::Define(exports.Env());
   exports["align"] = Napi::Function::New<Align>(exports.Env());
 }

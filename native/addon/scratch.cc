@@ -1,43 +1,45 @@
 // The merge's scratch files for Node.
-#include "addon/scratch.h"
-
 #include <cstring>
+#include <optional>
 
+#include "addon/addon.h"
 #include "merge/sorter.h"
 
 namespace rhpc {
-
-SpillWriterWrap::SpillWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
-  Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2])); });
-}
-
-Napi::Function SpillWriterWrap::Define(Napi::Env env) {
-  return DefineClass(env, "SpillWriter",
-                     {InstanceMethod<&SpillWriterWrap::Add>("add"), InstanceMethod<&SpillWriterWrap::Close>("close")});
-}
-
-void SpillWriterWrap::Add(const Napi::CallbackInfo& call) {
-  Guarded(call.Env(), [&] {
-    const size_t count = IntegerOf(call[2]), bytes = writer_->record_bytes();
-    const uint8_t* records = ElementsOf<uint8_t>(call[0], count * bytes);
-    const uint32_t* partitions = ElementsOf<uint32_t>(call[1], count);
-    for (size_t at = 0; at < count; at++) {
-      if (partitions[at] >= writer_->partitions()) throw std::out_of_range("a record has no partition");
-      std::memcpy(writer_->Add(partitions[at]), records + at * bytes, bytes);
-    }
-  });
-}
-
-Napi::Value SpillWriterWrap::Close(const Napi::CallbackInfo& call) {
-  return Guarded(call.Env(), [&] {
-    const std::vector<size_t> bytes = writer_->Close();
-    auto list = Napi::Float64Array::New(call.Env(), bytes.size());
-    std::copy(bytes.begin(), bytes.end(), list.Data());
-    return list;
-  });
-}
-
 namespace {
+
+class SpillWriterWrap : public Napi::ObjectWrap<SpillWriterWrap> {
+ public:
+  explicit SpillWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call), record_bytes_(IntegerOf(call[2])) {
+    Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1]), record_bytes_); });
+  }
+
+  static Napi::Function Define(Napi::Env env) {
+    return DefineClass(
+        env, "SpillWriter",
+        {InstanceMethod<&SpillWriterWrap::Add>("add"), InstanceMethod<&SpillWriterWrap::Close>("close")});
+  }
+
+ private:
+  void Add(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] {
+      const size_t count = IntegerOf(call[2]);
+      const uint8_t* records = ElementsOf<uint8_t>(call[0], count * record_bytes_);
+      const uint32_t* partitions = ElementsOf<uint32_t>(call[1], count);
+      for (size_t at = 0; at < count; at++) {
+        if (partitions[at] >= writer_->partitions()) throw std::out_of_range("a record has no partition");
+        std::memcpy(writer_->Add(partitions[at], record_bytes_), records + at * record_bytes_, record_bytes_);
+      }
+    });
+  }
+
+  Napi::Value Close(const Napi::CallbackInfo& call) {
+    return Guarded(call.Env(), [&] { return DoublesOf(call.Env(), writer_->Close()); });
+  }
+
+  const size_t record_bytes_;
+  std::optional<SpillWriter> writer_;
+};
 
 // One load on a thread of Node's pool. It keeps the sorter and the target alive meanwhile.
 class Loading : public Napi::AsyncWorker {

@@ -14,8 +14,8 @@ constexpr int kRunBits = 6;
 int RunBitsOf(const Seat& seat) { return std::clamp(__builtin_clz(seat.size | 1) - 20, 0, kRunBits); }
 }  // namespace
 
-EndpointDecoder::EndpointDecoder(SpillWriter& spill, Catalogue& catalogue, bool traces_kernels)
-    : spill_(spill),
+EndpointDecoder::EndpointDecoder(EndpointWriter& writer, Catalogue& catalogue, bool traces_kernels)
+    : writer_(writer),
       catalogue_(catalogue),
       traces_kernels_(traces_kernels),
       requests_([this](Draft& draft) { Spill(draft); }),
@@ -223,7 +223,7 @@ void EndpointDecoder::Spill(Draft& draft) {
                 Pair(draft.tag_or_count, draft.sequence >> kRunBits));
     is_near = draft.peer_or_root >= seat.near_from && draft.peer_or_root < seat.near_to;
   }
-  Store(draft, spill_, (hash * (spill_.partitions() / kLanes) >> 32) * kLanes + is_near);
+  writer_.Add(draft, hash, is_near);
 }
 
 void EndpointDecoder::NoteCompleted(const Draft& draft) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "merge/endpoint_file.h"
 #include "merge/kernel_links.h"
 
 namespace rhpc {
@@ -25,7 +26,7 @@ class Catalogue {
 
 class EndpointDecoder {
  public:
-  EndpointDecoder(SpillWriter& spill, Catalogue& catalogue, bool traces_kernels);
+  EndpointDecoder(EndpointWriter& writer, Catalogue& catalogue, bool traces_kernels);
 
   void Add(const Rows& rows);
   void AddKernels(const KernelColumns& kernels) { links_.AddKernels(kernels); }
@@ -65,7 +66,7 @@ class EndpointDecoder {
   uint32_t ShapeOf(size_t row);
   uint32_t ThreadOf(size_t call);
 
-  SpillWriter& spill_;
+  EndpointWriter& writer_;
   Catalogue& catalogue_;
   const bool traces_kernels_;
   Rows rows_{};

@@ -14,14 +14,6 @@ constexpr size_t kProbeStep = kSlotsInLine + 1;
 constexpr size_t kAhead = 12;
 enum Kind : uint32_t { kIsCollective = 1, kIsAlone = 2 };
 
-bool Receives(const char* record) { return *record & EndpointFlag::kReceive; }
-
-int32_t MemberOf(const char* record) {
-  int32_t member;
-  Fetch(record, [&](const Endpoint& one) { member = one.member; });
-  return member;
-}
-
 }  // namespace
 
 size_t Join::Load(size_t partition, size_t bytes, bool across_nodes) {
@@ -49,8 +41,22 @@ size_t Join::Load(size_t partition, size_t bytes, bool across_nodes) {
   return most_rows;
 }
 
+inline Join::Key Join::KeyOf(const uint64_t* words, const Renumbering& numbers) {
+  Key key;
+  Fetch(words, words, [&](const Endpoint& one) {
+    key.identity = {Pair(numbers.communicators.at(one.communicator), one.sequence), 0, kIsCollective};
+    if (!(one.flags & EndpointFlag::kCollective)) {
+      key.identity.source_and_destination = Pair(SourceOf(one), DestinationOf(one));
+      key.identity.tag_and_kind = Pair(one.tag_or_count, 0);
+    }
+    if (one.flags & EndpointFlag::kUnmatchable) key.identity.tag_and_kind |= kIsAlone;
+    key.node = numbers.threads.at(one.thread).node;
+  });
+  return key;
+}
+
 void Join::FindGroups() {
-  const size_t most_entries = reader_.bytes() / kEndpointRecordBytes;
+  const size_t most_entries = reader_.bytes() / (Sequel::kWords * sizeof(uint64_t));
   if (entries_.size() < most_entries) {
     entries_.resize(most_entries);
     group_of_entry_.resize(most_entries);
@@ -62,20 +68,24 @@ void Join::FindGroups() {
   uint32_t group = kNoGroup;
   for (const SpillReader::Part& part : reader_.parts()) {
     const Renumbering& numbers = renumberings_.at(part.file);
-    for (size_t at = part.from; at < part.to; count++) {
-      __builtin_prefetch(reader_.data() + at + kAhead * kEndpointRecordBytes);
-      entries_[count] = {static_cast<uint32_t>(at / 8), static_cast<uint32_t>(part.file)};
-      Identity identity;
-      int32_t node;
-      at += Fetch(reader_.data() + at, [&](const Endpoint& one) {
-        identity = {Pair(numbers.communicators.at(one.communicator), one.sequence), 0, kIsCollective};
-        if (!(one.flags & EndpointFlag::kCollective)) {
-          identity.source_and_destination = Pair(SourceOf(one), DestinationOf(one));
-          identity.tag_and_kind = Pair(one.tag_or_count, 0);
+    const uint32_t file = part.file;
+    uint32_t leader = 0;
+    Key leading{};
+    for (uint32_t word = part.from / 8, end = part.to / 8; word < end; word += WordsOf(WordAt(word)), count++) {
+      const uint64_t* words = WordAt(word);
+      Key key = leading;
+      if (IsSequel::Get(words)) {
+        key.identity.communicator_and_sequence += Sequel::SequenceLater::Get(words);
+        entries_[count] = {word, leader, file};
+      } else {
+        key = KeyOf(words, numbers);
+        entries_[count] = {word, word, file};
+        if (IsBrief(words)) {
+          leader = word;
+          leading = key;
         }
-        if (one.flags & EndpointFlag::kUnmatchable) identity.tag_and_kind |= kIsAlone;
-        node = numbers.threads.at(one.thread).node;
-      });
+      }
+      const auto& [identity, node] = key;
       // Partners mostly go through their operations in the same order.
       const bool matchable = !(identity.tag_and_kind & kIsAlone);
       if (!matchable || ++group >= groups_.size() || !(identities_[group] == identity)) {
@@ -121,12 +131,11 @@ void Join::GrowSlots() {
 
 [[gnu::always_inline]] inline void Join::Put(size_t at, const EndpointColumns& out, size_t row) {
   const Entry entry = grouped_[at];
-  const char* later = RecordOf(grouped_[at + kAhead]);
-  __builtin_prefetch(later);
-  __builtin_prefetch(later + kEndpointRecordBytes - 1);
+  __builtin_prefetch(WordAt(grouped_[at + kAhead].word + 1));
+  __builtin_prefetch(WordAt(grouped_[at + kAhead].leader));
   const Renumbering& numbers = renumberings_[entry.file];
   Fetch(
-      RecordOf(entry), [&](Endpoint one) __attribute__((always_inline)) {
+      WordAt(entry.word), WordAt(entry.leader), [&](Endpoint one) __attribute__((always_inline)) {
         const Renumbering::Thread thread = numbers.threads[one.thread];
         if (!clocks_.empty()) {
           Clock& clock = clocks_.at(thread.node);
@@ -165,7 +174,7 @@ size_t Join::NextMessages(const EndpointColumns& columns, size_t capacity) {
     // An identity has one message, unless the recorder ran out of counters: then sends and receives pair in order.
     size_t next[] = {rows, rows + 1};
     for (size_t at = group.end - group.count; at < group.end; at++) {
-      size_t& row = next[Receives(RecordOf(grouped_[at]))];
+      size_t& row = next[(Brief::Flags::Get(WordAt(grouped_[at].leader)) & EndpointFlag::kReceive) != 0];
       Put(at, out, row);
       row += 2;
     }
@@ -192,11 +201,16 @@ size_t Join::NextCollectives(const EndpointColumns& columns, size_t capacity, in
       rows += group.count;
       next_collective_++;
     } else {
-      std::stable_sort(members, members + group.count,
-                       [&](Entry a, Entry b) { return MemberOf(RecordOf(a)) < MemberOf(RecordOf(b)); });
+      std::stable_sort(members, members + group.count, [&](Entry a, Entry b) { return MemberOf(a) < MemberOf(b); });
     }
   }
   return rows;
+}
+
+int32_t Join::MemberOf(Entry entry) const {
+  int32_t member;
+  Fetch(WordAt(entry.word), WordAt(entry.leader), [&](const Endpoint& one) { member = one.member; });
+  return member;
 }
 
 }  // namespace rhpc

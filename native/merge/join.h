@@ -1,6 +1,7 @@
 // Reads one partition's endpoints back, those of one identity together: a hash join, never one on position.
 #pragma once
 #include "merge/clock.h"
+#include "merge/endpoint_file.h"
 
 namespace rhpc {
 
@@ -40,23 +41,29 @@ class Join {
               (source_and_destination ^ other.source_and_destination) | (tag_and_kind ^ other.tag_and_kind)) == 0;
     }
   };
+  struct Key {
+    Identity identity;
+    int32_t node;
+  };
   struct Group {
     uint32_t count, end;
     int32_t node;  // of all its endpoints, or kSeveralNodes
   };
   struct Entry {
-    uint32_t word;  // where its record starts, in words of 8 bytes
+    uint32_t word, leader;  // where it starts, and what it takes its other fields from
     uint32_t file;
   };
   struct Slot {
     uint32_t hash, group;
   };
 
+  static Key KeyOf(const uint64_t* words, const Renumbering& numbers);
   void FindGroups();
   uint32_t GroupOf(const Identity& identity, bool matchable);
   void GrowSlots();
   void Put(size_t at, const EndpointColumns& out, size_t row);
-  const char* RecordOf(Entry entry) const { return reader_.data() + 8 * size_t{entry.word}; }
+  const uint64_t* WordAt(uint32_t word) const { return reinterpret_cast<const uint64_t*>(reader_.data()) + word; }
+  int32_t MemberOf(Entry entry) const;
 
   SpillReader reader_;
   std::vector<Renumbering> renumberings_;

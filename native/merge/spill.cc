@@ -73,8 +73,7 @@ char* Arena::Reserve(size_t bytes) {
 }
 
 SpillWriter::SpillWriter(const std::string& path, size_t partitions, size_t record_bytes)
-    : record_bytes_(record_bytes),
-      block_bytes_(RoundUp(std::min(kMostBlockBytes, kBufferBytes / partitions), std::lcm(record_bytes, kLineBytes))),
+    : block_bytes_(RoundUp(std::min(kMostBlockBytes, kBufferBytes / partitions), std::lcm(record_bytes, kLineBytes))),
       offset_(RoundUp((partitions + 1) * sizeof(uint64_t), kLineBytes)),
       arena_(idle_arena ? std::move(idle_arena) : std::make_unique<Arena>()),
       blocks_(partitions) {

@@ -40,15 +40,14 @@ class SpillWriter {
   SpillWriter& operator=(const SpillWriter&) = delete;
 
   size_t partitions() const { return filling_.size(); }
-  size_t record_bytes() const { return record_bytes_; }
 
-  // Room for one record, to be filled before the next call.
-  char* Add(size_t partition) {
+  // Room for one record, to be filled before the next call. All of a file's have one size.
+  char* Add(size_t partition, size_t record_bytes) {
     Filling& block = filling_[partition];
-    if (block.next == block.end) Replace(partition);
-    __builtin_prefetch(block.next + 3 * kLineBytes, 1);
-    block.next += record_bytes_;
-    return block.next - record_bytes_;
+    if (__builtin_expect(block.next == block.end, false)) Replace(partition);
+    __builtin_prefetch(block.next + 2 * kLineBytes, 1);
+    block.next += record_bytes;
+    return block.next - record_bytes;
   }
 
   // Returns the bytes in each partition.
@@ -64,7 +63,7 @@ class SpillWriter {
   void WriteQueue();
   void Write(std::vector<iovec> pieces, size_t offset);
 
-  size_t record_bytes_, block_bytes_, offset_;
+  size_t block_bytes_, offset_;
   int descriptor_;
   std::unique_ptr<Arena> arena_;
   std::vector<Filling> filling_;

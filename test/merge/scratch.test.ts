@@ -27,7 +27,12 @@ test('a message keeps every field, however large', async () => {
     tag: upTo(30),
     sequence: upTo(31),
   });
-  const samples = fc.sample(message, { seed: 5, numRuns: 3000 });
+  // Every other hundred is a run of one channel's messages, which are stored as sequels where their times allow.
+  const samples = fc
+    .sample(message, { seed: 5, numRuns: 3000 })
+    .map((one, index) =>
+      index % 200 < 100 ? one : { ...one, gap: one.gap % 2 ** 33, bytes: 8, tag: 3, sequence: 1000 + index },
+    );
   const folder = scratchFolder();
   const expected = [];
   for (const rank of [0, 1]) {
@@ -44,11 +49,11 @@ test('a message keeps every field, however large', async () => {
         request: index + 1,
       };
       const call = (start, end) =>
-        writer.add('call', { start, end, thread: 7 + (index % 3), api: Api.mpi, name: 'MPI_Any' });
+        writer.add('call', { start, end, thread: 7 + ((index >> 5) % 3), api: Api.mpi, name: 'MPI_Any' });
       writer.add('message', { ...row, call: call(calledNs, calledNs), flags: posted | (rank * receive) });
       writer.add('message', { ...row, call: call(startNs, endNs), flags: completed | (rank * receive) });
       now = endNs;
-      expected.push([rank, 7 + (index % 3), tag, sequence + 1, calledNs, startNs, endNs, bytes].join());
+      expected.push([rank, 7 + ((index >> 5) % 3), tag, sequence + 1, calledNs, startNs, endNs, bytes].join());
     }
     writer.close();
   }

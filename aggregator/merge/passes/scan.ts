@@ -1,7 +1,6 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
-import { lanes } from '../../../tables/endpoints.ts';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../analyse/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../analyse/totals.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
@@ -35,7 +34,7 @@ export interface ScanResult {
 
 export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
   const spillPath = `${stem}.endpoints`;
-  const spill = new (addon().SpillWriter)(spillPath, plan.partitions * lanes, addon().endpointRecordBytes);
+  const spill = new (addon().EndpointWriter)(spillPath, plan.partitions);
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
   const result: Omit<ScanResult, 'spill' | 'catalogue'> = {
     totals: emptyTotals(),
