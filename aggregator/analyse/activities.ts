@@ -32,35 +32,43 @@ export class Activities {
   readonly all: Kind[] = [];
   /** A site nearly always calls one function, so the last activity of each site (or siteless name) is at hand. */
   private recent = new Int32Array(0);
+  private texts: readonly string[] = [];
   private readonly byKey = new Map<string, number>();
 
   constructor(private readonly onNew: (kind: Kind, number: number) => void = () => {}) {}
 
-  /** The number of each call. The array is reused by the next call on any `Activities`. */
-  ofCalls({ length, api, name, site }: Columns<'call'>, texts: readonly string[]): Int32Array {
+  /** What names and sites index from now on. Each reading of a process, and its state, has a list of its own. */
+  use(texts: readonly string[]): void {
+    if (texts !== this.texts) this.recent.fill(-1);
+    this.texts = texts;
+  }
+
+  /** The number of each call, by its row. The array is reused by the next call on any `Activities`. */
+  ofCalls({ length, api, name, site }: Columns<'call'>, from = 0, to = length): Int32Array {
     if (numbers.length < length) numbers = new Int32Array(2 * length);
     const out = numbers;
-    for (let row = 0; row < length; row++) {
+    for (let row = from; row < to; row++) {
       // A loop that calls nothing is compiled far better.
       const { recent } = this;
-      for (; row < length; row++) {
+      for (; row < to; row++) {
         const number = recall(recent, api[row] | 0, name[row] | 0, site[row] | 0);
         if (number < 0) break;
         out[row] = number;
       }
-      if (row < length) out[row] = this.fetch(api[row] | 0, name[row] | 0, site[row] | 0, texts);
+      if (row < to) out[row] = this.fetch(api[row] | 0, name[row] | 0, site[row] | 0);
     }
     return out;
   }
 
-  of(api: number, name: number, site: number, texts: readonly string[]): number {
+  of(api: number, name: number, site: number): number {
     const number = recall(this.recent, api, name, site);
-    return number < 0 ? this.fetch(api, name, site, texts) : number;
+    return number < 0 ? this.fetch(api, name, site) : number;
   }
 
-  private fetch(api: number, name: number, site: number, texts: readonly string[]): number {
+  private fetch(api: number, name: number, site: number): number {
     const at = slotOf(name, site);
-    const key = `${api} ${name} ${site}`;
+    const { texts } = this;
+    const key = `${api}\0${texts[name]}\0${texts[site]}`;
     let number = this.byKey.get(key);
     if (number === undefined) {
       number = this.all.push({ api, name: texts[name], site: texts[site] }) - 1;

@@ -1,8 +1,8 @@
 // What a rank did while the critical path ran through it.
-import { Api } from '../../tables/records.ts';
 import type { Batch } from '../model/batch.ts';
 import { addTo } from '../model/numbers.ts';
-import { Activities, blocksOnGpu, communicates, isRange, type Kind } from './activities.ts';
+import { isRange } from './activities.ts';
+import { PathCalls, Time } from './path-calls.ts';
 import { Stretches } from './stretches.ts';
 
 /** Time by kind, name and site, joined with NULs. */
@@ -28,8 +28,8 @@ export function addPathActivities(
     if (kind !== 'range') creditedNs += ns;
   };
   for (const [number, { api, name, site }] of calls.activities.all.entries()) {
-    credit(isRange(api) ? 'range' : 'call', name, site, calls.insideNs[number]);
-    credit('host', name, site, calls.beforeNs[number]);
+    credit(isRange(api) ? 'range' : 'call', name, site, calls.sums[number * Time.fields + Time.inside]);
+    credit('host', name, site, calls.sums[number * Time.fields + Time.before]);
   }
   credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
 
@@ -49,72 +49,6 @@ export function addPathActivities(
   const scale = Math.min(1, gpuNs / kernelNs);
   for (const [name, ns] of byName) credit('kernel', name, '', Math.floor(ns * scale));
   credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
-}
-
-/** Deals the time in which the path is the host's among the calls and the work before them. */
-class PathCalls {
-  readonly activities = new Activities((kind) => this.start(kind));
-  /** By activity. */
-  readonly insideNs: number[] = [];
-  readonly beforeNs: number[] = [];
-  private readonly blocks: boolean[] = [];
-  /** Where the host was in a call that waits for the GPU. */
-  readonly blocked = new Stretches();
-  private lastEndNs = Number.NEGATIVE_INFINITY;
-
-  /** `own` is `onHost` and the part of `onGpu` in which the GPU stood idle. */
-  constructor(
-    private readonly onHost: Stretches,
-    private readonly onGpu: Stretches,
-    private readonly own: Stretches,
-  ) {}
-
-  add({ call, texts }: Batch): void {
-    const { length, start, end, api: apis, name, site } = call;
-    const { activities, insideNs, beforeNs, blocks } = this;
-    let { lastEndNs } = this;
-    // Most calls lie in the same piece as the call before, wholly on the path or wholly off it.
-    let piece = this.own.pieceAt(lastEndNs);
-    for (let row = 0; row < length; row++) {
-      const api = apis[row] | 0;
-      if (isRange(api)) this.addRange(call, row, texts);
-      // The rank's threads count as one: each moment goes to the first call that ends after it.
-      if (!(communicates(api) || api === Api.hipRuntime) || end[row] <= lastEndNs) continue;
-      const staysInPiece = end[row] <= piece.untilNs;
-      if (piece.isCovered || !staysInPiece) {
-        const number = activities.of(api, name[row] | 0, site[row] | 0, texts);
-        const fromNs = Math.max(start[row], lastEndNs);
-        if (staysInPiece && !blocks[number]) {
-          beforeNs[number] += fromNs - lastEndNs;
-          insideNs[number] += end[row] - fromNs;
-        } else {
-          this.addCall(number, lastEndNs, fromNs, end[row]);
-          piece = this.own.pieceAt(end[row]);
-        }
-      }
-      lastEndNs = end[row];
-    }
-    this.lastEndNs = lastEndNs;
-  }
-
-  private addRange({ start, end, api, name }: Batch['call'], row: number, texts: readonly string[]): void {
-    const number = this.activities.of(api[row] | 0, name[row] | 0, 0, texts);
-    this.insideNs[number] += this.onHost.overlap(start[row], end[row]) + this.onGpu.overlap(start[row], end[row]);
-  }
-
-  private addCall(number: number, lastEndNs: number, startNs: number, endNs: number): void {
-    this.beforeNs[number] += this.own.overlap(lastEndNs, startNs);
-    this.insideNs[number] += this.own.overlap(startNs, endNs);
-    if (!this.blocks[number]) return;
-    this.onHost.within(startNs, endNs, (from, to) => this.blocked.add(from, to));
-    this.insideNs[number] -= this.onHost.overlap(startNs, endNs);
-  }
-
-  private start(kind: Kind): void {
-    this.blocks.push(blocksOnGpu(kind));
-    this.insideNs.push(0);
-    this.beforeNs.push(0);
-  }
 }
 
 function idleWithin(stretches: Stretches, batches: Iterable<Batch>): Stretches {

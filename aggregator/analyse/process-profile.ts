@@ -60,7 +60,8 @@ export class ProcessProfiler {
   /** Returns where its calls were made, in arrays that are reused. */
   add(batch: Batch): CallPlaces {
     const { call, texts } = batch;
-    const activityOfCall = this.activities.ofCalls(call, texts);
+    this.activities.use(texts);
+    const activityOfCall = this.activities.ofCalls(call);
     if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);
     if (batch.total.length > 0) this.addTotals(batch);
@@ -141,7 +142,7 @@ export class ProcessProfiler {
     for (let row = 0; row < kernel.length; row++) {
       const name = kernel.name[row] | 0;
       const symbol = kernel.symbol[row] | 0 || name;
-      const number = activities.of(Api.kernel, name, 0, texts);
+      const number = activities.of(Api.kernel, name, 0);
       sums.add(number, end[row] - start[row], 0);
       sums.addTo(number, Sum.workItems, gridX[row] * gridY[row] * gridZ[row]);
       if (row === 0 || agent[row] !== agent[row - 1]) rank.gpus.add(agent[row]);
@@ -155,19 +156,19 @@ export class ProcessProfiler {
       if (link[row] === 0) rank.unlinkedKernels++;
     }
     for (let row = 0; row < memory.length; row++) {
-      const number = activities.of(memory.api[row] | 0, memory.name[row] | 0, 0, texts);
+      const number = activities.of(memory.api[row] | 0, memory.name[row] | 0, 0);
       sums.add(number, memory.end[row] - memory.start[row], memory.bytes[row]);
       if (memory.api[row] === Api.memoryCopy) timeUse.addCopy(memory.start[row], memory.end[row]);
     }
   }
 
-  private addTotals({ total, texts }: Batch): void {
+  private addTotals({ total }: Batch): void {
     const { summed, hasGpu } = this.rank;
     for (let row = 0; row < total.length; row++) {
       const api = total.api[row] | 0;
       const count = total.count[row];
       const durationNs = total.duration[row];
-      const number = this.activities.of(api, total.name[row] | 0, total.site[row] | 0, texts);
+      const number = this.activities.of(api, total.name[row] | 0, total.site[row] | 0);
       const kind = this.activities.all[number];
       const deviations = Math.max(0, total.squares[row] - durationNs ** 2 / count);
       this.sums.addMany(

@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/merge/merge.ts';
 import { summarySchema } from '../../aggregator/model/summary.ts';
 import { generateJob } from '../../bench/generate/job.ts';
-import { ms, simulate, summaryOf } from '../support/jobs.ts';
+import { Api, FrameKind, MessageFlag } from '../../tables/records.ts';
+import { communicator, ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
 
 const inMs = (summary, field) => summary.ranks.map((rank) => Math.round(rank[field] / ms));
@@ -250,4 +251,39 @@ test('repeated delays stay a straggler though other ranks sit in MPI_Finalize th
     mpi.work(rank === 3 ? 100 : 0);
   });
   expect(culprits(await summaryOf(folder))).toEqual([['straggler', [3], 1800]]);
+});
+
+test('a call that never returned lies on the critical path under its own name', async () => {
+  const folder = scratchFolder();
+  for (const rank of [0, 1]) {
+    const writer = traceOf(folder, rank, 2);
+    const call = writer.add('call', { start: rank * ms, end: 2 * ms, api: Api.mpi, name: 'MPI_Barrier' });
+    const flags = MessageFlag.posted | MessageFlag.completed;
+    writer.add('collective', {
+      call,
+      flags,
+      communicator: communicator([0, 1], rank),
+      operation: 'barrier',
+      sequence: 1,
+      root: -1,
+    });
+    writer.flush();
+    writer.add('call', { start: 2 * ms, end: 90 * ms, api: Api.mpi, name: 'MPI_Recv' });
+    writer.flush(FrameKind.state);
+    writer.close(null);
+  }
+  const [longest] = (await summaryOf(folder)).critical_path.activities;
+  expect(longest).toEqual({ kind: 'call', name: 'MPI_Recv', time_ns: 88 * ms });
+});
+
+test('a long path of few ranks is followed in slices that add up to it', async () => {
+  const folder = scratchFolder();
+  generateJob(folder, { ranks: 2, steps: 32_000, straggler: 1 });
+  const tasks = new Map();
+  const { critical_path } = await summaryOf(folder, { onProgress: (stage, _, count) => tasks.set(stage, count) });
+  expect(tasks.get('following the critical path')).toBeGreaterThan(tasks.get('reading traces'));
+  expect(critical_path.activities.reduce((sum, { time_ns }) => sum + time_ns, 0)).toBe(critical_path.length_ns);
+  const [force] = critical_path.activities;
+  expect(force).toMatchObject({ kind: 'host', name: 'MPI_Irecv at made-up+0x20' });
+  expect(force.time_ns / 32_000 / 527_000).toBeCloseTo(1, 2);
 });
