@@ -8,17 +8,8 @@ import type { Activity } from './activity-sums.ts';
 import { addCounterTotals, type CounterTotals } from './counters.ts';
 import type { RankProfile } from './profile.ts';
 
-export interface Total {
+export interface Total extends Omit<Activity, 'api' | 'workItems' | 'afterSite'> {
   domain: Domain | 'other';
-  name: string;
-  site: string;
-  count: number;
-  totalNs: number;
-  minNs: number;
-  maxNs: number;
-  deviations: number;
-  bytes: number;
-  workNs: number;
   ranks: number;
   /** Extremes of a rank's sum. */
   leastRankNs: number;

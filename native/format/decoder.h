@@ -33,9 +33,9 @@ class FrameDecoder {
   const std::vector<std::string_view>& texts() const { return texts_; }
   size_t rows(size_t table) const { return tables_[table].rows; }
 
-  // Decodes a table's known columns, `stride` apart, as doubles: integers are exact up to 2^53. Times get `shift_ns` added,
-  // a text becomes its entry in `text_ids`, and a column that the frame lacks is 0. Returns a bit for each column of
-  // plain numbers that is all 0, and which it has therefore left unwritten.
+  // Decodes a table's known columns, `stride` apart, as doubles: integers are exact up to 2^53. Times get `shift_ns`
+  // added, a text becomes its entry in `text_ids`, and a column that the frame lacks is 0. Returns a bit for each
+  // column of plain numbers that is all 0, and which it has therefore left unwritten.
   uint32_t DecodeTable(size_t table, const double* text_ids, double shift_ns, double* out, size_t stride);
 
  private:
