@@ -239,7 +239,7 @@ export class CollectiveAnalyser {
     figures: Pick<Instance, 'bytes' | 'waitNs' | 'transferNs' | 'gpuWasLate'>,
   ): void {
     const { flags, sequence, rank, calledNs, startNs, endNs } = this.join.sides;
-    const members = this.rowsToShow(first).map((row) => ({
+    const members = this.rowsToShow(first, last).map((row) => ({
       rank: rank[row],
       called_ns: calledNs[row],
       start_ns: startNs[row],
@@ -251,7 +251,7 @@ export class CollectiveAnalyser {
   }
 
   /** The latest half, and an even sample of the rest. */
-  private rowsToShow(first: number): number[] {
+  private rowsToShow(first: number, last: number): number[] {
     const readyNs = this.join.sides.readyNs.subarray(first, this.join.ends[first]);
     const half = Math.min(readyNs.length, mostMembersShown / 2);
     const step = Math.ceil((readyNs.length - half) / half);
@@ -259,7 +259,12 @@ export class CollectiveAnalyser {
     const lateNs = this.scratch[selectNth(this.scratch, readyNs.length, readyNs.length - half)];
     const rows: number[] = [];
     for (let index = 0, early = 0; index < readyNs.length; index++) {
-      if (readyNs[index] > lateNs || early++ % step === 0 || readyNs.length <= mostMembersShown)
+      if (
+        readyNs[index] > lateNs ||
+        first + index === last ||
+        early++ % step === 0 ||
+        readyNs.length <= mostMembersShown
+      )
         rows.push(first + index);
     }
     return rows;

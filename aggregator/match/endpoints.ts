@@ -42,8 +42,9 @@ export class EndpointCollector implements EndpointNumbers {
     }
   }
 
+  /** Also settles the operations that have long waited for a kernel, so a batch without any counts too. */
   addKernels(kernels: Batch['kernel']): void {
-    if (kernels.length > 0) this.decoder.addKernels(kernels);
+    this.decoder.addKernels(kernels);
   }
 
   /** The collectives that it was still inside when last heard of. */

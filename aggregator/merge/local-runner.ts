@@ -1,9 +1,10 @@
 // Runs a merge's tasks on this machine: on this thread, and on workers for its other cores.
+import { on } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { installed } from '../installation.ts';
 import type { TaskRunner } from '../model/merge.ts';
-import { claimTasks } from './claim.ts';
+import { claimTasks, type SharedPass } from './claim.ts';
 
 /** Login nodes are shared, and each thread holds its own buffers. */
 const mostThreads = 8;
@@ -12,32 +13,44 @@ const longPassMs = 5000;
 
 export class LocalRunner {
   private readonly workers: Worker[] = [];
-  private onTaskDone = (): void => {};
-  private onError = (_: Error): void => {};
 
+  /** After a failure no task is begun, but those begun are left to end: a worker cannot be stopped inside the addon. */
   readonly run: TaskRunner = async (scratch, pass, count, onTaskDone) => {
     const startMs = performance.now();
-    await new Promise<void>((resolve, reject) => {
-      let done = 0;
-      this.onError = reject;
-      this.onTaskDone = () => {
+    const shared = { scratch, pass, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
+    const failures: unknown[] = [];
+    const fail = (error: unknown): void => {
+      Atomics.store(shared.taken, 0, count);
+      failures.push(error);
+    };
+    const tell = (): void => {
+      try {
         onTaskDone();
-        if (++done === count) resolve();
-      };
-      const shared = { scratch, pass, count, taken: new Int32Array(new SharedArrayBuffer(4)) };
-      while (this.workers.length + 1 < Math.min(count, availableParallelism(), mostThreads)) this.addWorker();
-      for (const worker of this.workers.slice(0, count - 1)) worker.postMessage(shared);
-      claimTasks(shared, this.onTaskDone).catch(reject);
-    });
+      } catch (error) {
+        fail(error);
+      }
+    };
+    const helpers = Math.min(count, availableParallelism(), mostThreads) - 1;
+    while (this.workers.length < helpers) this.workers.push(new Worker(installed('dist/worker.js')));
+    const threads = [
+      ...this.workers.slice(0, helpers).map((worker) => claimOn(worker, shared, tell)),
+      claimTasks(shared, tell),
+    ];
+    await Promise.all(threads.map((thread) => thread.catch(fail)));
+    if (failures.length > 0) throw failures[0];
     if (performance.now() - startMs > longPassMs) await this.close();
   };
 
   async close(): Promise<void> {
     await Promise.all(this.workers.splice(0).map((worker) => worker.terminate()));
   }
+}
 
-  private addWorker(): void {
-    const worker = new Worker(installed('dist/worker.js'));
-    this.workers.push(worker.on('message', () => this.onTaskDone()).on('error', (error) => this.onError(error)));
+async function claimOn(worker: Worker, shared: SharedPass, onTaskDone: () => void): Promise<void> {
+  const messages = on(worker, 'message');
+  worker.postMessage(shared);
+  for await (const [message] of messages) {
+    if (message === 'idle') return;
+    onTaskDone();
   }
 }

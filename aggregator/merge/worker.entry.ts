@@ -3,4 +3,5 @@ import { claimTasks, type SharedPass } from './claim.ts';
 
 parentPort?.on('message', async (pass: SharedPass) => {
   await claimTasks(pass, () => parentPort?.postMessage('task'));
+  parentPort?.postMessage('idle');
 });

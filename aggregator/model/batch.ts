@@ -11,7 +11,6 @@ export type Columns<Name extends TableName> = { readonly length: number } & {
 /**
  * One frame's rows, as tables/records.ts describes them. Text columns index `texts`, which is the same growing list
  * for all batches of one reading of a process. The arrays are reused for the next batch: copy what you keep.
- * Only times and texts may be changed in place, since other columns can share their memory.
  */
 export type Batch = { readonly texts: readonly string[] } & { readonly [Name in TableName]: Columns<Name> };
 

@@ -1,11 +1,11 @@
 // A process's events on the job's time axis.
 import { alignTime, corrects } from '../align/index.ts';
 import { addon, clockOf } from '../model/addon.ts';
-import { type Batch, forEachTimeColumn, type TableName } from '../model/batch.ts';
+import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { kernelNamer } from './naming.ts';
-import { TraceFile, withTrace } from './trace-file.ts';
+import { type Need, TraceFile, withTrace } from './trace-file.ts';
 
 export interface Reading {
   settings: Settings;
@@ -13,15 +13,14 @@ export interface Reading {
   clock?: NodeClock;
   /** Asked of each frame's time range. */
   wanted?: (firstNs: number, lastNs: number) => boolean;
-  /** The tables that are needed, if not all. */
-  only?: readonly TableName[];
+  need?: Need;
   /** Told, at the end, of what only decoding shows. */
   onDamage?: (damage: string[]) => void;
 }
 
 export function* readEvents(
   process: TracedProcess,
-  { settings, clock, wanted, only, onDamage }: Reading,
+  { settings, clock, wanted, need, onDamage }: Reading,
 ): Generator<Batch> {
   const trace = new TraceFile(process.trace);
   const knownDamage = trace.damage.length;
@@ -31,7 +30,7 @@ export function* readEvents(
     for (const batch of trace.events(
       process.shiftNs,
       wanted && ((f) => wanted(aligned(f.firstNs), aligned(f.lastNs))),
-      only,
+      need,
     )) {
       name(batch);
       if (clock) align(batch, clock);

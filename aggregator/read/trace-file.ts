@@ -16,6 +16,14 @@ const idleWorkspaces: Workspace[] = [];
 /** Stands for every column that is all 0. */
 let zeros = new Float64Array(0);
 
+/** What spares work in decoding. */
+export interface Need {
+  /** The other tables may be left empty. */
+  tables?: readonly TableName[];
+  /** Only times and texts are changed in place, so the other columns may share memory. */
+  readOnly?: boolean;
+}
+
 export class TraceFile {
   readonly frames: FramePlace[];
   /** What is wrong with it so far, a phrase each. */
@@ -56,17 +64,10 @@ export class TraceFile {
     return info;
   }
 
-  /**
-   * The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times.
-   * With `only`, the event frames' other tables are empty.
-   */
-  *events(
-    shiftNs = 0,
-    wanted: (frame: FramePlace) => boolean = () => true,
-    only?: readonly TableName[],
-  ): Generator<Batch> {
+  /** The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times. */
+  *events(shiftNs = 0, wanted: (frame: FramePlace) => boolean = () => true, need: Need = {}): Generator<Batch> {
     for (const frame of this.frames) {
-      const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, only);
+      const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, need);
       if (batch) yield batch;
     }
     const tail = this.newest(FrameKind.tail, shiftNs);
@@ -92,7 +93,7 @@ export class TraceFile {
     return undefined;
   }
 
-  private decode(frame: FramePlace, shiftNs: number, only?: readonly TableName[]): Batch | undefined {
+  private decode(frame: FramePlace, shiftNs: number, need: Need = {}): Batch | undefined {
     if (frame.version > formatVersion) return undefined;
     return this.unlessDamaged(frame, (body) => {
       const { workspace } = this;
@@ -103,13 +104,14 @@ export class TraceFile {
       for (let table = 0, at = 0; table < rows.length; table++) {
         const { name, columns } = tableLayouts[table];
         const length = rows[table];
-        if (length === 0 || (only && !only.includes(name))) continue;
+        if (length === 0 || need.tables?.includes(name) === false) continue;
         const unwritten = workspace.decoder.fill(table, workspace.values, at, strideOf(length), shiftNs);
         if (zeros.length < length) zeros = new Float64Array(2 * length);
-        const none = zeros.subarray(0, length);
         const views: Record<string, unknown> = { ...emptyBatch[name], length };
         for (let column = 0; column < columns.length; column++, at += strideOf(length)) {
-          views[columns[column].name] = (unwritten >> column) & 1 ? none : workspace.values.subarray(at, at + length);
+          const isZero = (unwritten >> column) & 1;
+          const view = isZero && need.readOnly ? zeros.subarray(0, length) : workspace.values.subarray(at, at + length);
+          views[columns[column].name] = isZero && !need.readOnly ? view.fill(0) : view;
         }
         batch[name] = views;
       }

@@ -1,13 +1,16 @@
 // What passes through the addon and the scratch files comes back as it went in.
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { alignTime } from '../../aggregator/align/index.ts';
+import { LocalRunner } from '../../aggregator/merge/local-runner.ts';
 import { withMerge } from '../../aggregator/merge/merge.ts';
 import { addSpill, emptySpill, Records, RecordWriter } from '../../aggregator/merge/spill.ts';
 import { addon, clockOf } from '../../aggregator/model/addon.ts';
+import { generateJob } from '../../bench/generate/job.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
-import { communicator, traceOf } from '../support/jobs.ts';
+import { communicator, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 const { posted, completed, receive } = MessageFlag;
@@ -118,3 +121,42 @@ test('the addon aligns times to the very values of alignTime', () => {
   });
   fc.assert(property, { seed: 6, numRuns: 200 });
 });
+
+test.each(['scan-1', 'scan-2', 'waits-1'])(
+  'a merge whose task %s fails on any thread ends with that error',
+  async (task) => {
+    const local = new LocalRunner();
+    const runner = (scratch, ...rest) => {
+      mkdirSync(join(scratch, `${task}.result.part`), { recursive: true });
+      return local.run(scratch, ...rest);
+    };
+    await expect(summaryOf(jobOfSeveralTasks(), { runner }).finally(() => local.close())).rejects.toThrow(/EISDIR/);
+  },
+);
+
+test('a progress callback that throws fails the merge', async () => {
+  const onProgress = (stage, done) => {
+    if (stage === 'reading traces' && done > 0) throw new Error('enough');
+  };
+  await expect(summaryOf(jobOfSeveralTasks(), { onProgress })).rejects.toThrow('enough');
+});
+
+test('a caller may change any column of a batch in place', async () => {
+  const folder = simulate(1, function* () {});
+  const idle = await withMerge([folder], {}, ({ job, events }) =>
+    Array.from(events(job.processes[0]), ({ call }) => {
+      call.repeats.fill(1);
+      return [...call.idle];
+    }),
+  );
+  expect([idle, (await summaryOf(folder)).job.events]).toEqual([[[0]], 1]);
+});
+
+let severalTasks = '';
+function jobOfSeveralTasks() {
+  if (!existsSync(severalTasks)) {
+    severalTasks = scratchFolder();
+    generateJob(severalTasks, { ranks: 300, steps: 45 });
+  }
+  return severalTasks;
+}

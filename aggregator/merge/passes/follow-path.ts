@@ -67,7 +67,7 @@ function follow(
           settings: plan.settings,
           clock: clocks[process.node],
           wanted,
-          only: ['call', 'kernel'],
+          need: { tables: ['call', 'kernel'], readOnly: true },
         });
         const state = readState(process, clocks[process.node]);
         if (state) yield state;

@@ -82,7 +82,11 @@ function scanRank(
     const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), endpoints));
     const damage: string[] = [];
     const own = profiler.beginProcess(process);
-    for (const batch of readEvents(process, { settings, onDamage: (found) => damage.push(...found) })) {
+    for (const batch of readEvents(process, {
+      settings,
+      need: { readOnly: true },
+      onDamage: (found) => damage.push(...found),
+    })) {
       endpoints.add(batch, own.add(batch));
       profiler.addReadings(batch, process);
       if (ownsKernels) endpoints.addKernels(batch.kernel);
