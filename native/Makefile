@@ -1,8 +1,8 @@
 # Run by build/native.ts, which generates sources first and names the ZSTD and NAPI folders.
 # Each folder's part.mk adds its products to ALL, or its sources to PRELOAD_SOURCES.
-OUT ?= ../dist
+OUT := ../dist
 GENERATED := ../dist/generated
-OPTIMISE ?= -O2
+OPTIMISE := -O2
 COMMON := $(OPTIMISE) -g1 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -pthread -MMD -MP
 COMPILE_CXX = $(CXX) -std=c++17 $(COMMON) -fvisibility-inlines-hidden -Wall -Wextra -I. -I$(GENERATED) -I$(ZSTD)
 # A library that is loaded into the app keeps its C++ runtime and its zstd to itself.

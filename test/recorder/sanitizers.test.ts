@@ -122,6 +122,18 @@ describe.each([
     jobs.push(cwd);
   });
 
+  test.each(['shapes', 'successes'])('MPI polling: %s', async (name) => {
+    const cwd = scratchFolder();
+    const command = [
+      'env',
+      `LD_PRELOAD=${library}`,
+      await compile(anyMpi, 'test/mpi/programs/polls.c', ['-ldl']),
+      name,
+    ];
+    expectClean(await mpirun(anyMpi, 1, [...before, ...command], { cwd, env }));
+    expect(readTrace(tracesIn(cwd)[0]).call.some(({ repeats }) => repeats > 0)).toBe(true);
+  });
+
   test.each([
     ['tour', 4],
     ['several-gpus', 1],
