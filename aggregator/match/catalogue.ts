@@ -49,7 +49,6 @@ export class TaskCatalogue {
   readonly communicators = new Numbering<SeenCommunicator>();
   private readonly places = new Numbering<Place>();
   private readonly shapes = new Numbering<Shape>();
-
   private readonly threads: number[] = [];
   private readonly rankLists = new Map<string, number[]>();
 

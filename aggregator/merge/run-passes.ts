@@ -102,7 +102,6 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
   await run('scan', scanTasks(plan), null, (result) => {
     addSpill(spill, result.spill);
     catalogues.push(result.catalogue);
-
     for (const rank of result.ranks) scanned.ranks.push(rank);
     addTotals(scanned.totals, result.totals);
     for (const [row, bins] of result.exposedNs)

@@ -15,7 +15,6 @@ const mostLastRanks = 8;
 const mostAlike = 16;
 
 export function summariseCollectives({ plan, collectives, endpoints }: PassResults): Summary['collectives'] {
-  const nodeOfRank = new Map(plan.job.processes.map(({ rank, node }) => [rank, node]));
   const used = endpoints.catalogue.communicators.filter(({ key }) => collectives.rows.has(key));
   const groups = [
     ...groupBy(used, ({ library, name, ranks }) => `${library} ${name} ${formatRankList(ranks)}`).values(),
@@ -29,7 +28,7 @@ export function summariseCollectives({ plan, collectives, endpoints }: PassResul
         same.reduce(addCollectiveTotal),
       );
       const ranks = communicator.ranks.filter((rank) => rank >= 0);
-      const nodes = new Set(ranks.flatMap((rank) => nodeOfRank.get(rank) ?? [])).size;
+      const nodes = new Set(ranks.map((rank) => plan.nodeOfRank[rank]).filter((node) => node >= 0)).size;
       return totals
         .filter(({ operation }) => !operationNamed(operation).management)
         .map((total) => {

@@ -4,7 +4,6 @@ import { deserialize, serialize } from 'node:v8';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../analyse/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../analyse/totals.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
-
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
 import { addon } from '../../model/addon.ts';
 import type { Batch } from '../../model/batch.ts';
@@ -58,7 +57,7 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     result.ranks.push(Object.assign(figures, { split, profile: { path, offset, bytes: stored.length } }));
     offset += stored.length;
     addRank(result.totals, profile);
-    const row = Math.floor(profile.figures.rank / plan.ranksPerRow);
+    const row = Math.floor(figures.rank / plan.ranksPerRow);
     const bins = entry(result.exposedNs, row, () => new Float64Array(exposedByBin.length));
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
