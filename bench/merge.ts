@@ -1,6 +1,6 @@
 // Times `report --json` as a process of its own.
 import { execa } from 'execa';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 import type { Summary } from '../aggregator/model/summary.ts';
 
 export interface MergeCost {

@@ -2,8 +2,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../aggregator/installation.ts';
-import { median } from '../aggregator/model/numbers.ts';
+import { installed } from '../aggregator/base/installation.ts';
+import { median } from '../aggregator/base/numbers.ts';
 import type { Summary } from '../aggregator/model/summary.ts';
 import { added, type Bench, bytesIn, type Row } from './bench.ts';
 

@@ -3,8 +3,8 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { Argument, InvalidArgumentError, program } from 'commander';
-import { installed } from '../aggregator/installation.ts';
-import { median } from '../aggregator/model/numbers.ts';
+import { installed } from '../aggregator/base/installation.ts';
+import { median } from '../aggregator/base/numbers.ts';
 import { Bench, type Row } from './bench.ts';
 
 const available = readdirSync(installed('bench/rows')).map((file) => basename(file, '.ts'));

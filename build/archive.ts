@@ -3,7 +3,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { installed, release } from '../aggregator/installation.ts';
+import { installed, release } from '../aggregator/base/installation.ts';
 import { createEnvironment } from './conda.ts';
 
 const oldestGlibc = '2.28';

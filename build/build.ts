@@ -1,6 +1,6 @@
 // Builds everything into dist/. Name steps to run only those: `npm run build -- native`.
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 import { bundle } from './bundle.ts';
 import { buildNative } from './native.ts';
 import { writeSchema } from './schema.ts';

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 
 export async function bundle(): Promise<void> {
   const { optionalDependencies } = JSON.parse(readFileSync(installed('package.json'), 'utf8'));

@@ -1,7 +1,7 @@
 // `npm run docs`: writes the options and the record layouts of tables/ into the docs, between each page's two markers.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 import { describe, spell } from '../launcher/options/wording.ts';
 import type { OptionGroup } from '../tables/option-kinds.ts';
 import { optionGroups } from '../tables/options.ts';

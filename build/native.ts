@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 import { zstdSources } from './zstd.ts';
 
 export async function buildNative(): Promise<void> {

@@ -1,7 +1,7 @@
 // The published JSON Schema of summary.json.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { z } from 'zod';
-import { installed } from '../aggregator/installation.ts';
+import { installed } from '../aggregator/base/installation.ts';
 import { summarySchema } from '../aggregator/model/summary.ts';
 
 /** It allows further fields, so that a later release's summary still passes. */

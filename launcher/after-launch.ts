@@ -1,8 +1,8 @@
 // The merge at the end of a wrapped launcher, run with that launch's variables.
 import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join, relative } from 'node:path';
-import { findLaunch } from '../aggregator/launch.ts';
-import { nameRanks, quote, tell } from '../aggregator/vocabulary.ts';
+import { findLaunch } from '../aggregator/commands/launch.ts';
+import { nameRanks, quote, tell } from '../aggregator/commands/vocabulary.ts';
 import { reportWithSlurm } from '../slurm/index.ts';
 import { settingOf } from '../tables/options.ts';
 import { pathKey } from './options/path-keys.ts';

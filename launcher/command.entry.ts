@@ -6,8 +6,7 @@
 import { readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Command, CommanderError } from 'commander';
-import { UsageError } from '../aggregator/errors.ts';
-import { installed } from '../aggregator/installation.ts';
+import { installed, UsageError } from '../aggregator/commands/vocabulary.ts';
 import { helpText } from './help.ts';
 import { main } from './main.ts';
 

@@ -1,5 +1,4 @@
-import { UserError } from '../aggregator/errors.ts';
-import { tell } from '../aggregator/vocabulary.ts';
+import { tell, UserError } from '../aggregator/commands/vocabulary.ts';
 
 /** Runs an entry point. A mistake of the user's ends it with one line; a fault of ours keeps its stack. */
 export async function main(run: () => Promise<unknown>): Promise<void> {

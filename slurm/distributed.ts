@@ -1,9 +1,8 @@
 // The merge's tasks as Slurm job steps. They meet only through the scratch folder, so Slurm is all the scheduler and
 // the shared file system all the network that there is.
-import { InputError } from '../aggregator/errors.ts';
-import { installed } from '../aggregator/installation.ts';
-import { type TaskRunner, unfinishedTasks } from '../aggregator/tasks.ts';
-import { tell } from '../aggregator/vocabulary.ts';
+
+import { type TaskRunner, unfinishedTasks } from '../aggregator/commands/tasks.ts';
+import { InputError, installed, tell } from '../aggregator/commands/vocabulary.ts';
 import { runStep } from './commands.ts';
 
 const mostTries = 4;

@@ -1,7 +1,7 @@
 // Fetches the traces that a crash left in the nodes' staging folders.
-import { InputError, UsageError } from '../aggregator/errors.ts';
-import { installed } from '../aggregator/installation.ts';
-import { findStaged } from '../aggregator/staged.ts';
+
+import { findStaged } from '../aggregator/commands/staged.ts';
+import { InputError, installed, UsageError } from '../aggregator/commands/vocabulary.ts';
 import { insideJob, type Outcome, runSlurm, runStep } from './commands.ts';
 
 export interface GatherOptions {

@@ -1,9 +1,8 @@
 // All that knows Slurm.
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { InputError } from '../aggregator/errors.ts';
-import { installed } from '../aggregator/installation.ts';
-import { type ReportOptions, report } from '../aggregator/report.ts';
+import { type ReportOptions, report } from '../aggregator/commands/report.ts';
+import { InputError, installed } from '../aggregator/commands/vocabulary.ts';
 import { insideJob, runSlurm } from './commands.ts';
 import { slurmRunner } from './distributed.ts';
 import { askSlurm } from './job-view.ts';

@@ -1,7 +1,7 @@
 // What Slurm says of a job. Its answer is kept beside the traces, so that it is there when Slurm has forgotten.
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Attachment, attachmentSuffix, type Job, type SlurmView } from '../aggregator/vocabulary.ts';
+import { type Attachment, attachmentSuffix, type Job, type SlurmView } from '../aggregator/commands/vocabulary.ts';
 import { runSlurm } from './commands.ts';
 
 const patienceMs = 4000;

@@ -1,5 +1,5 @@
 // One Slurm task of a distributed merge: its share of the tasks that are listed.
-import { runTask } from '../aggregator/tasks.ts';
+import { runTask } from '../aggregator/commands/tasks.ts';
 
 const [scratch, pass, list] = process.argv.slice(2);
 const [own, all] = [Number(process.env.SLURM_PROCID), Number(process.env.SLURM_STEP_NUM_TASKS)];

@@ -2,9 +2,7 @@
 // stand for the parts that they share, and the other `@NAMES@` for the user's values.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { UsageError } from '../aggregator/errors.ts';
-import { installed } from '../aggregator/installation.ts';
-import { quote } from '../aggregator/vocabulary.ts';
+import { installed, quote, UsageError } from '../aggregator/commands/vocabulary.ts';
 
 export interface TemplateOptions {
   command: string[];

@@ -1,6 +1,7 @@
 // Last touches to the clocks, so that nothing arrives before it was sent.
+
+import { alignTime, knotBefore } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
-import { alignTime, knotBefore } from './align-time.ts';
 import type { ClockGraph, Edge } from './graph.ts';
 
 const mostSweeps = 200;

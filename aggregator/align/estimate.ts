@@ -1,7 +1,7 @@
 // The best guess inside the bounds. Their middle is right when both nodes are sometimes the last to arrive. When one is
 // always last, the middle is off by half its lateness, but synchronising collectives still end almost together. Both
 // guesses are weighed by their variances, so that each rules where it is good.
-import { selectNth } from '../model/numbers.ts';
+import { selectNth } from '../base/numbers.ts';
 import type { OffsetBounds } from './bounds.ts';
 import type { NodePair } from './evidence.ts';
 import { placeAfter, type Series } from './series.ts';

@@ -1,7 +1,8 @@
 // The nodes as a directed graph, with an edge wherever something went from one to another.
+
+import { stronglyConnected } from '../base/strongly-connected.ts';
 import type { NodePair } from './evidence.ts';
 import type { Series } from './series.ts';
-import { stronglyConnected } from './strongly-connected.ts';
 
 export interface Edge {
   from: number;

@@ -1,5 +1,5 @@
+import { alignTime } from '../model/align-time.ts';
 import type { Job, NodeClock } from '../model/job.ts';
-import { alignTime } from './align-time.ts';
 import { type Allowance, boundOffsets, type OffsetBounds, roughOffsets } from './bounds.ts';
 import { orderGroups, restoreOrder } from './causality.ts';
 import { estimateOffsets } from './estimate.ts';

@@ -1,9 +1,9 @@
 // Which matches bear on the clocks, and how.
 import { EndpointFlag } from '../../tables/endpoints.ts';
+import { entry } from '../base/numbers.ts';
 import { isMatched } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
 import type { Job } from '../model/job.ts';
-import { entry } from '../model/numbers.ts';
 import type { ClockEvidence } from './evidence.ts';
 
 type Matches = Pick<Join, 'sides' | 'ends' | 'catalogue' | 'operations' | 'isRccl'>;

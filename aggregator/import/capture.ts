@@ -1,8 +1,8 @@
 // One process as another tool recorded it: what every reader fills, and what is then written as a trace of ours.
 import { Api, type Domain } from '../../tables/records.ts';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import type { Row } from '../model/trace-writer.ts';
+import type { Row } from '../store/trace-writer.ts';
 import type { RcclCall, RcclKernel } from './collectives/model.ts';
 import { unknownKernel } from './rocprofv3/vocabulary.ts';
 import { Spool } from './spool.ts';

@@ -1,9 +1,9 @@
 // From files to captures. rocprofv3 writes one process to several files, perhaps in several formats, all with one
 // prefix: each such set is read once, in the format that tells most.
 import { basename, dirname, join, resolve } from 'node:path';
+import { groupBy } from '../base/lists.ts';
+import { entry } from '../base/numbers.ts';
 import type { FilePart, Job } from '../model/job.ts';
-import { groupBy } from '../model/lists.ts';
-import { entry } from '../model/numbers.ts';
 import type { Agent } from '../model/process-info.ts';
 import { Capture, ForeignFile, type NewCapture, reasonOf } from './capture.ts';
 import { readJson } from './json.ts';

@@ -1,10 +1,10 @@
 // Writes a capture as a trace of ours, in order of time, as the recorder would have.
 import { statSync } from 'node:fs';
 import { Api, domainOfApi, MessageFlag } from '../../tables/records.ts';
+import { formatCount } from '../base/units.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import { TraceWriter } from '../model/trace-writer.ts';
-import { formatCount } from '../model/units.ts';
+import { TraceWriter } from '../store/trace-writer.ts';
 import type { Capture } from './capture.ts';
 import { isPointToPoint, type RcclCall, type RcclKernel } from './collectives/model.ts';
 import { Launches } from './launches.ts';

@@ -5,7 +5,7 @@
 // place in the window with the bytes that stood between two earlier elements, such as `},{"size":`. Text that starts at
 // an element and parses as a list of values must end at one too, so a wrong guess only fails, and then we do look.
 import type { Readable } from 'node:stream';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 
 export const jsonLimits = { nesting: 200, valueBytes: 64 << 20 } as const;
 

@@ -1,9 +1,9 @@
 // rocprofv3 as a second source: where our recorder ran in the same process, its trace says who that process was.
 import { domainOfApi } from '../../tables/records.ts';
+import { append, groupBy, partitionPoint } from '../base/lists.ts';
 import type { FilePart } from '../model/job.ts';
-import { append, groupBy, partitionPoint } from '../model/lists.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import { withTrace } from '../read/trace-file.ts';
+import { withTrace } from '../store/trace-file.ts';
 import type { Capture } from './capture.ts';
 import { samplingIn } from './rocprofv3/environment.ts';
 

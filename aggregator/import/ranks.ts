@@ -1,9 +1,9 @@
 // Gives each capture its host, its rank and its run.
 import { basename, dirname } from 'node:path';
 import { formatLimits } from '../../tables/records.ts';
-import { UsageError } from '../errors.ts';
+import { UsageError } from '../base/errors.ts';
+import { append, groupBy } from '../base/lists.ts';
 import type { Job } from '../model/job.ts';
-import { append, groupBy } from '../model/lists.ts';
 import type { Capture } from './capture.ts';
 
 const example = "'out_%rank%/'";

@@ -1,7 +1,7 @@
 // How each kind of row lies in a spool. The columns are spelt out: a loop over their names costs a fifth of an import.
 import { formatLimits } from '../../tables/records.ts';
 import type { TableName } from '../model/batch.ts';
-import type { Row } from '../model/trace-writer.ts';
+import type { Row } from '../store/trace-writer.ts';
 
 // UTF-8 takes up to three bytes for each of a string's units.
 const longestText = formatLimits.textBytes / 4;

@@ -1,11 +1,12 @@
 // Numbers for the threads, communicators, places and shapes that records refer to. Each task keeps a catalogue of its own;
 // joining them gives the job's numbers, and a table from each task's to those.
-import type { Renumbering } from '../model/addon.ts';
+
+import { entry } from '../base/numbers.ts';
 import type { Communicator } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
-import { entry } from '../model/numbers.ts';
 import { parseRankList } from '../model/rank-list.ts';
+import type { Renumbering } from '../store/addon.ts';
 /** What a collective is, apart from its size and root. */
 export interface Shape {
   operation: string;

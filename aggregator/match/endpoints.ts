@@ -1,17 +1,17 @@
 // Sends one process's messages and collectives to scratch as endpoints. The addon decodes the rows; what their texts
 // mean is said here.
 import { operationNamed } from '../../tables/operations.ts';
+import type { Batch } from '../model/batch.ts';
+import { parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
+import type { TracedProcess } from '../model/job.ts';
+import type { LooseEnds } from '../model/matches.ts';
 import {
   addon,
   type CallPlaces,
   type EndpointDecoder,
   type EndpointNumbers,
   type EndpointWriter,
-} from '../model/addon.ts';
-import type { Batch } from '../model/batch.ts';
-import { parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
-import type { TracedProcess } from '../model/job.ts';
-import type { LooseEnds } from '../model/matches.ts';
+} from '../store/addon.ts';
 import type { TaskCatalogue } from './catalogue.ts';
 
 export interface EndpointContext {

@@ -1,11 +1,11 @@
 // One partition's endpoints as columns, those of one identity side by side (native/merge/join.h).
 import { type EndpointColumns, endpointColumns, lanes } from '../../tables/endpoints.ts';
 import { type Operation, operationNamed } from '../../tables/operations.ts';
-import { corrects } from '../align/align-time.ts';
-import type { Spill } from '../merge/spill.ts';
-import { addon, clockOf, type Join as NativeJoin } from '../model/addon.ts';
+import { sum } from '../base/numbers.ts';
+import { corrects } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
-import { sum } from '../model/numbers.ts';
+import { addon, clockOf, type Join as NativeJoin } from '../store/addon.ts';
+import type { Spill } from '../store/spill.ts';
 import type { JobCatalogue } from './catalogue.ts';
 
 export interface Endpoints {

@@ -2,7 +2,7 @@
 import { on } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import { installed } from '../installation.ts';
+import { installed } from '../base/installation.ts';
 import type { TaskRunner } from '../model/merge.ts';
 import { claimTasks, type SharedPass } from './claim.ts';
 

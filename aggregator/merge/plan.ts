@@ -1,11 +1,11 @@
 // How a merge is cut into tasks. It follows from the job alone, never from the machine, so that a merge gives the same
 // result wherever its tasks run.
-import type { TimeBins } from '../analyse/coverage.ts';
+
+import { sum } from '../base/numbers.ts';
+import { formatDuration } from '../base/units.ts';
 import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { sum } from '../model/numbers.ts';
-
-import { formatDuration } from '../model/units.ts';
+import type { TimeBins } from '../profile/coverage.ts';
 
 export interface Plan {
   job: Job;

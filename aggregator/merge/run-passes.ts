@@ -1,22 +1,22 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { rm } from 'node:fs/promises';
 import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
-import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../analyse/collective-totals.ts';
-import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../analyse/messages.ts';
-import type { PathActivities } from '../analyse/path-activities.ts';
-import type { RootCauses } from '../analyse/root-causes.ts';
-import { addTotals, emptyTotals, type JobTotals } from '../analyse/totals.ts';
+import { addTo } from '../base/numbers.ts';
+import type { PathActivities } from '../causes/path-activities.ts';
+import type { RootCauses } from '../causes/root-causes.ts';
 import { type CatalogueItems, joinCatalogues } from '../match/catalogue.ts';
 import type { Endpoints } from '../match/join.ts';
 import type { NodeClock } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
-import { addTo } from '../model/numbers.ts';
+import { addTotals, emptyTotals, type JobTotals } from '../profile/totals.ts';
+import { load, store } from '../store/scratch.ts';
+import { addSpill, type Blocks, emptySpill, type Spill } from '../store/spill.ts';
+import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
+import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
 import type { ScannedRank } from './passes/scan.ts';
 import type { SweepResult } from './passes/sweep.ts';
 import { type Plan, ranksOfTask, scanTasks } from './plan.ts';
-import { load, store } from './scratch.ts';
-import { addSpill, type Blocks, emptySpill, type Spill } from './spill.ts';
 import { inputFile, type PassName, type passes, resultFile, storePlan } from './tasks.ts';
 
 export interface PassResults {

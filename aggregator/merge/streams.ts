@@ -1,11 +1,12 @@
 // Reads the passes' scratch files back, for the writers.
-import { readWait, WaitSize } from '../analyse/wait-record.ts';
+
 import { Join } from '../match/join.ts';
 import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
+import { blocksOf, readBlocks } from '../store/spill.ts';
+import { readWait, WaitSize } from '../waits/wait-record.ts';
 import { Segment, segmentDoubles } from './passes/sweep.ts';
 import type { PassResults } from './run-passes.ts';
-import { blocksOf, readBlocks } from './spill.ts';
 
 export function* streamMessages({ endpoints, clocks }: PassResults): Generator<Message> {
   const join = new Join(endpoints, clocks);

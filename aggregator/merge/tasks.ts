@@ -2,13 +2,13 @@
 // So it can run on any thread or node that sees that folder, and again if it failed.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { load, store } from '../store/scratch.ts';
 import { boundClocks } from './passes/bound-clocks.ts';
 import { findWaits } from './passes/find-waits.ts';
 import { followPath } from './passes/follow-path.ts';
 import { scan } from './passes/scan.ts';
 import { sweep } from './passes/sweep.ts';
 import type { Plan } from './plan.ts';
-import { load, store } from './scratch.ts';
 
 export const passes = { scan, clocks: boundClocks, waits: findWaits, sweep, path: followPath };
 export type PassName = keyof typeof passes;

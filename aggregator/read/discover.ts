@@ -1,7 +1,7 @@
 // From the paths that a user names to the files worth reading.
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { isImportable } from '../import/index.ts';
 import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';

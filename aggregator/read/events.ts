@@ -1,11 +1,11 @@
 // A process's events on the job's time axis.
 import { alignTime, corrects } from '../align/index.ts';
-import { addon, clockOf } from '../model/addon.ts';
 import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
+import { addon, clockOf } from '../store/addon.ts';
+import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
 import { kernelNamer } from './naming.ts';
-import { type Need, TraceFile, withTrace } from './trace-file.ts';
 
 export interface Reading {
   settings: Settings;

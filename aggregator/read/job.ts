@@ -1,7 +1,7 @@
 // The read stage's entry: from paths to one run's processes on a first guess at a common time axis.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../errors.ts';
+import { InputError } from '../base/errors.ts';
 import { importTraces } from '../import/index.ts';
 import type { Job, JobNode, TracedProcess } from '../model/job.ts';
 import type { MergeOptions } from '../model/merge.ts';

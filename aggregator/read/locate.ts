@@ -1,7 +1,7 @@
 // Call sites to function, file and line, with binutils' addr2line.
 import { execFile } from 'node:child_process';
+import { groupBy } from '../base/lists.ts';
 import type { KnownSites } from '../model/attachment.ts';
-import { groupBy } from '../model/lists.ts';
 import type { Merge, SourceLocation } from '../model/merge.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 

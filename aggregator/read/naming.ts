@@ -1,8 +1,8 @@
 // Gives kernels the names that the options ask for.
 
+import { isOn } from '../base/switches.ts';
 import type { Batch } from '../model/batch.ts';
 import type { Settings } from '../model/merge.ts';
-import { isOn } from '../model/switches.ts';
 
 /** Returns a function that renames the kernels of each batch of one process, in place. */
 export function kernelNamer(settings: Settings): (batch: Batch) => void {

@@ -1,5 +1,5 @@
 // Keeps the runs in one folder apart. Equal ids are one run until a rank repeats; without an id, overlap in time decides.
-import { UsageError } from '../errors.ts';
+import { UsageError } from '../base/errors.ts';
 import type { Run } from '../model/job.ts';
 import type { Family } from './families.ts';
 import type { Surveyed } from './survey.ts';

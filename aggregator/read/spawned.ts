@@ -1,11 +1,11 @@
 // Workers that one parent spawned without a launcher, as torch.multiprocessing does, all inherit its rank. RCCL's own
 // numbering tells them apart.
 
+import { groupBy } from '../base/lists.ts';
 import { type Communicator, parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
-import { groupBy } from '../model/lists.ts';
+import { withTrace } from '../store/trace-file.ts';
 import { overlap } from './families.ts';
 import type { Surveyed } from './survey.ts';
-import { withTrace } from './trace-file.ts';
 
 /** Gives such workers their rank in the first communicator that they made. */
 export function numberSpawnedWorkers(traces: Surveyed[]): void {

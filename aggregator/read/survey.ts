@@ -2,7 +2,7 @@
 import { FrameKind, formatLimits, formatVersion } from '../../tables/records.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import { type TraceFile, withTrace } from './trace-file.ts';
+import { type TraceFile, withTrace } from '../store/trace-file.ts';
 
 export interface Surveyed {
   trace: FilePart;

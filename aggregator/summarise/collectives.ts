@@ -1,14 +1,14 @@
 // The summary's rows about collectives.
 import { operationNamed } from '../../tables/operations.ts';
-import { addCollectiveTotal, type Instance } from '../analyse/collective-totals.ts';
+import { groupBy } from '../base/lists.ts';
+import { addTo, sum, top } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
-import { groupBy } from '../model/lists.ts';
 import type { JobCommunicator } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
-import { addTo, sum, top } from '../model/numbers.ts';
 import { formatRankList } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { addCollectiveTotal, type Instance } from '../waits/collective-totals.ts';
 
 const mostLastRanks = 8;
 /** An app that duplicates a communicator at each step gets one row for all the copies. */

@@ -1,11 +1,11 @@
 // POP's efficiencies. With U a rank's time outside communication and T the elapsed time, load balance is
 // mean(U) / max(U), communication efficiency max(U) / T, and parallel efficiency their product.
 
-import { elapsedNs, usefulNs } from '../analyse/profile.ts';
-import { longestFirst, type Total } from '../analyse/totals.ts';
+import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
-import { largest, sum } from '../model/numbers.ts';
 import type { Summary } from '../model/summary.ts';
+import { elapsedNs, usefulNs } from '../profile/profile.ts';
+import { longestFirst, type Total } from '../profile/totals.ts';
 
 const mostRanges = 100;
 

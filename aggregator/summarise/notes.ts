@@ -1,12 +1,12 @@
 // What the summary could not measure, or is unsure of.
 
-import { elapsedNs } from '../analyse/profile.ts';
+import { largest, sum } from '../base/numbers.ts';
+import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { TracedProcess } from '../model/job.ts';
-import { largest, sum } from '../model/numbers.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
-import { formatCount, formatDuration, formatPercent } from '../model/units.ts';
+import { elapsedNs } from '../profile/profile.ts';
 
 const mostNotices = 5;
 const leastBlindShare = 0.05;

@@ -1,12 +1,13 @@
 // From the passes' results to the summary, all but its findings.
-import { summariseCounters } from '../analyse/counters.ts';
-import { longestFirst, spreadOf, summariseCalls } from '../analyse/totals.ts';
-import { WaitKind } from '../analyse/wait-record.ts';
+
+import { largest, sum, top } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
-import { largest, sum, top } from '../model/numbers.ts';
 import type { Summary } from '../model/summary.ts';
+import { summariseCounters } from '../profile/counters.ts';
+import { longestFirst, spreadOf, summariseCalls } from '../profile/totals.ts';
+import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
 import { summariseEfficiency } from './efficiency.ts';
 import { notesOf } from './notes.ts';

@@ -2,11 +2,11 @@
 import { statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { findOption, settingOf } from '../../tables/options.ts';
-import { UsageError } from '../errors.ts';
+import { UsageError } from '../base/errors.ts';
+import { formatBytes, formatDuration } from '../base/units.ts';
 import type { Settings } from '../model/merge.ts';
 import { formatRankList, nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
-import { formatBytes, formatDuration } from '../model/units.ts';
 import type { Selection, Window } from './timeline/plan.ts';
 
 const smallestBudget = 50e3;

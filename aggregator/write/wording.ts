@@ -1,7 +1,8 @@
 // How the terminal, the page and the timeline all put things. It runs in the browser too.
+
+import { formatCount, formatDuration } from '../base/units.ts';
 import { describeSite, shortName } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
-import { formatCount, formatDuration } from '../model/units.ts';
 
 export const notMeasured = '–';
 

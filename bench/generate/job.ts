@@ -3,7 +3,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { TraceWriter } from '../../aggregator/model/trace-writer.ts';
+import { TraceWriter } from '../../aggregator/store/trace-writer.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 
 export interface JobShape {

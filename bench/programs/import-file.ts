@@ -1,7 +1,7 @@
 // Imports one file into the scratch folder, and prints what that cost.
 import { statSync } from 'node:fs';
 import { importTraces } from '../../aggregator/import/index.ts';
-import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { withTrace } from '../../aggregator/store/trace-file.ts';
 
 const [path, scratch] = process.argv.slice(2);
 const [started, cpu] = [performance.now(), process.cpuUsage()];

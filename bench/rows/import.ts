@@ -3,8 +3,8 @@ import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
-import { median } from '../../aggregator/model/numbers.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { median } from '../../aggregator/base/numbers.ts';
 import type { Bench, Row } from '../bench.ts';
 import { writePytorchJson, writeRocprofv3Json } from '../generate/foreign-json.ts';
 

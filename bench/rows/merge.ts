@@ -2,8 +2,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
-import { median } from '../../aggregator/model/numbers.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { median } from '../../aggregator/base/numbers.ts';
 import type { Bench, Row } from '../bench.ts';
 import { callsPerStep, generateJob } from '../generate/job.ts';
 import { timeMerge, timeOf } from '../merge.ts';

@@ -1,5 +1,5 @@
 // The time and the bytes that recording adds to an MPI call, beside EZTrace's.
-import { median } from '../../aggregator/model/numbers.ts';
+import { median } from '../../aggregator/base/numbers.ts';
 import { added, type Bench, type Row } from '../bench.ts';
 import {
   type CallCost,

@@ -1,8 +1,8 @@
 // The time and the bytes that recording adds to an RCCL call and to a ROCTx pair, on the stand-in libraries.
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
-import { median } from '../../aggregator/model/numbers.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { median } from '../../aggregator/base/numbers.ts';
 import { added, type Bench, type Row } from '../bench.ts';
 import { type Cores, callCost, caller, compileCallCost, cpu, fourThreadRows, mpirun, wall } from '../mpi.ts';
 

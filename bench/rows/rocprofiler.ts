@@ -1,8 +1,8 @@
 // What a kernel launch and a HIP call cost under us and under the site's rocprofv3. It needs a ROCm and a GPU.
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
-import { median } from '../../aggregator/model/numbers.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { median } from '../../aggregator/base/numbers.ts';
 import { findRocm } from '../../launcher/rocm/installation.ts';
 import { added, type Bench, type Row } from '../bench.ts';
 

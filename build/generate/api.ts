@@ -1,15 +1,20 @@
 // The package's declaration file. It stands alone, and an install needs no TypeScript compiler to make it.
 import { readFileSync } from 'node:fs';
 import type { z } from 'zod';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { recordTables } from '../../tables/records.ts';
 import { summaryJsonSchema } from '../schema.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
 export default function generate(): Record<string, string> {
-  const stated = readFileSync(installed('aggregator/api/types.ts'), 'utf8').replace(/^(\/\/|import ).*\n/gm, '');
-  const exported = [...readFileSync(installed('aggregator/index.ts'), 'utf8').matchAll(/^export const (\w+)/gm)];
+  const stated = readFileSync(installed('aggregator/commands/api-types.ts'), 'utf8').replace(
+    /^(\/\/|import ).*\n/gm,
+    '',
+  );
+  const exported = [
+    ...readFileSync(installed('aggregator/commands/api.entry.ts'), 'utf8').matchAll(/^export const (\w+)/gm),
+  ];
   const tables = Object.entries(recordTables).map(([table, { about, columns }]) => {
     const members = Object.entries(columns).map(([name, column]) =>
       member(`readonly ${name}`, 'Float64Array', column.about),

@@ -1,7 +1,7 @@
 // `npm run demo`: profiles slow-rank.c on four ranks and prints the report.
 import { mkdirSync, rmSync } from 'node:fs';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { findMpis, mpiEnvironment } from '../../test/setup/mpis.ts';
 
 const [mpi] = findMpis();

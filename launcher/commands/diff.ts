@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { tell } from '../../aggregator/vocabulary.ts';
+import { tell } from '../../aggregator/commands/vocabulary.ts';
 
 interface Flags {
   json?: boolean;
@@ -30,7 +30,7 @@ export default (command: Command): Command =>
     .action(run);
 
 async function run(pathA: string, pathB: string, { outputDirectory, failAbove, ...options }: Flags): Promise<void> {
-  const { diff } = await import('../../aggregator/diff.ts');
+  const { diff } = await import('../../aggregator/commands/diff.ts');
   const { a, b, change } = await diff(pathA, pathB, { ...options, outputFolder: outputDirectory });
   if (failAbove === undefined) return;
   if (a.complete && !b.complete) tell('B did not end normally, so its time proves nothing');

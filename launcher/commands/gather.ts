@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { tell } from '../../aggregator/vocabulary.ts';
+import { tell } from '../../aggregator/commands/vocabulary.ts';
 import { type GatherOptions, gather } from '../../slurm/gather.ts';
 import { repeatable } from '../options/arguments.ts';
 

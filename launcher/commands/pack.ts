@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { tell } from '../../aggregator/vocabulary.ts';
+import { tell } from '../../aggregator/commands/vocabulary.ts';
 
 export default (command: Command): Command =>
   command
@@ -7,7 +7,7 @@ export default (command: Command): Command =>
     .argument('<path>', 'a folder of traces')
     .requiredOption('-o, --output <file.tar>', 'the bundle to write')
     .action(async (path: string, { output }: { output: string }) => {
-      const { pack } = await import('../../aggregator/pack.ts');
+      const { pack } = await import('../../aggregator/commands/pack.ts');
       const { traces, skipped } = await pack(path, output);
       for (const { file, reason } of skipped) tell(`left out ${file}: ${reason}`);
       tell(`packed ${traces} ${traces === 1 ? 'trace' : 'traces'} into ${output}`);

@@ -18,6 +18,6 @@ Examples:
   rocprof-hpc query DIR "DESCRIBE messages"`,
     )
     .action(async (path: string, sql: string, { csv, json, run }) => {
-      const { query } = await import('../../aggregator/query.ts');
+      const { query } = await import('../../aggregator/commands/query.ts');
       await query([path], sql, csv ? 'csv' : json ? 'json' : 'table', { run });
     });

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { UsageError } from '../../aggregator/errors.ts';
-import { parseRankList } from '../../aggregator/vocabulary.ts';
+import { parseRankList, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { positiveInteger } from '../options/arguments.ts';
 import { addReportOptions } from '../options/report-options.ts';
 

@@ -22,7 +22,7 @@ export default (command: Command): Command =>
     .action(run);
 
 async function run(paths: string[], { stacks, ...options }: Flags): Promise<void> {
-  const { status } = await import('../../aggregator/status.ts');
+  const { status } = await import('../../aggregator/commands/status.ts');
   const takeStack = stacks ? (await import('../stacks/take-stack.ts')).takeStack : undefined;
   await status(paths, { ...options, takeStack });
 }

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/commands/vocabulary.ts';
 import { findProgram } from '../programs.ts';
 import { isKnown, type Sdk, type Variables } from '../rocm/installation.ts';
 import type { Finding } from './finding.ts';

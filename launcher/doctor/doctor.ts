@@ -1,6 +1,5 @@
 // `rocprof-hpc doctor`: looks at the machine, and with --run tries it out.
-import { UsageError } from '../../aggregator/errors.ts';
-import { release } from '../../aggregator/installation.ts';
+import { release, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findRocm, type Variables } from '../rocm/installation.ts';
 import { checkDeclarations } from './declarations.ts';
 import type { Finding } from './finding.ts';

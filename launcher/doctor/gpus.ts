@@ -1,7 +1,7 @@
 // The machine's ROCm and GPUs, and with them what a run will record.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/commands/vocabulary.ts';
 import { isKnown, type Rocm, type Variables } from '../rocm/installation.ts';
 import { type Gpu, probe } from '../rocm/probe.ts';
 import type { Finding } from './finding.ts';

@@ -2,9 +2,8 @@
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ExecaError, execa, parseCommandString } from 'execa';
-import { InputError } from '../../aggregator/errors.ts';
-import { installed } from '../../aggregator/installation.ts';
-import type { Summary } from '../../aggregator/vocabulary.ts';
+import type { Summary } from '../../aggregator/commands/vocabulary.ts';
+import { InputError, installed } from '../../aggregator/commands/vocabulary.ts';
 import { findProgram } from '../programs.ts';
 import type { Rocm, Variables } from '../rocm/installation.ts';
 import type { Finding } from './finding.ts';

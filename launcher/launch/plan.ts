@@ -1,8 +1,6 @@
 // From a command line to shell code for bin/rocprof-hpc, in which "$@" is still the whole command line. The app's
 // words never pass through here, so they keep their bytes.
-import { UsageError } from '../../aggregator/errors.ts';
-import { release } from '../../aggregator/installation.ts';
-import { quote, tell } from '../../aggregator/vocabulary.ts';
+import { quote, release, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { readCommandLine } from '../options/command-line.ts';
 import { resolvePasses } from '../options/passes.ts';
 import { lastOf } from '../options/request.ts';

@@ -1,7 +1,7 @@
 // Where rocprof-hpc stands: in a rank, around a launcher, or between two launchers.
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/commands/vocabulary.ts';
 import { launchers } from '../../tables/launchers.ts';
 
 export function isLauncher([program, ...args]: string[]): boolean {

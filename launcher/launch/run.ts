@@ -1,7 +1,7 @@
 // What one run of the app or its launcher gets: its variables and the changes to its command.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import type { Settings, Variables } from '../options/settings.ts';
 import { prepareGpus } from '../rocm/index.ts';
 import { type Forwarding, forward } from './forwarding.ts';

@@ -1,5 +1,5 @@
 // Code for bash.
-import { quote } from '../../aggregator/vocabulary.ts';
+import { quote } from '../../aggregator/commands/vocabulary.ts';
 
 export function exportsOf(variables: Record<string, string>): string[] {
   return Object.entries(variables).map(([name, value]) => `export ${name}=${quote(value)}`);

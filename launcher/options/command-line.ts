@@ -1,6 +1,6 @@
 // Splits the words before the app from the app's own.
 import { parseArgs } from 'node:util';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import type { Option } from '../../tables/option-kinds.ts';
 import { options } from '../../tables/options.ts';
 import { type Given, optionNamed, type Request } from './request.ts';

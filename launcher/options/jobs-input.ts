@@ -1,6 +1,6 @@
 // Input files in YAML or JSON, which is YAML too: a list of `jobs`, whose keys are the long flags.
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, type Pair, parseDocument } from 'yaml';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { options } from '../../tables/options.ts';
 import { optionNamed, type Request } from './request.ts';
 import { checkedValues } from './values.ts';

@@ -1,6 +1,6 @@
 // A job runs once for each counter pass: each `--pmc` flag, or each line or job of an input file.
 import { extname } from 'node:path';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { settingOf } from '../../tables/options.ts';
 import { readJobsInput } from './jobs-input.ts';
 import { lastOf, type Request } from './request.ts';

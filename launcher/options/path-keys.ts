@@ -1,5 +1,5 @@
 // Recognises path keys. Only the recorder knows their values.
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { suggest } from './wording.ts';
 
 const names =

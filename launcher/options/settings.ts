@@ -1,5 +1,5 @@
 // Turns what was asked for into variables. A flag wins over an input file, and that over a variable.
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import type { Option } from '../../tables/option-kinds.ts';
 import { options } from '../../tables/options.ts';
 import { type Given, lastOf, optionNamed, type Request } from './request.ts';

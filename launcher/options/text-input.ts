@@ -1,5 +1,5 @@
 // Input files in text: a pass for each `pmc:` line, and the `kernel:`, `range:` and `gpu:` lines of rocprof 1 and 2.
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { optionNamed, type Request } from './request.ts';
 
 const filters: Record<string, { variable: string; shape: RegExp; example: string }> = {

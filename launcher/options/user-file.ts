@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { InputError } from '../../aggregator/errors.ts';
+import { InputError } from '../../aggregator/commands/vocabulary.ts';
 
 const mostBytes = 1e6;
 

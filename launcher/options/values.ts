@@ -1,6 +1,5 @@
 // Checks the values of options, and gives each the one spelling that native code reads.
-import { UsageError } from '../../aggregator/errors.ts';
-import { parseRankList } from '../../aggregator/vocabulary.ts';
+import { parseRankList, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import type { ValueKind } from '../../tables/option-kinds.ts';
 import { checkPathKeys } from './path-keys.ts';
 import type { Given } from './request.ts';

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse, parseDocument } from 'yaml';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findOption } from '../../tables/options.ts';
 import { suggest } from '../options/wording.ts';
 import type { Sdk, Variables } from './installation.ts';

@@ -1,9 +1,7 @@
 // What a launch needs so that AMD GPUs are recorded.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { InputError, UsageError } from '../../aggregator/errors.ts';
-import { installed } from '../../aggregator/installation.ts';
-import { tell } from '../../aggregator/vocabulary.ts';
+import { InputError, installed, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findOption } from '../../tables/options.ts';
 import { type CheckContext, checkCounters, describeAvailable } from './counters.ts';
 import { findRocm, isKnown, isOlder, type Rocm, type Sdk, type Variables } from './installation.ts';

@@ -1,7 +1,7 @@
 // Finds the site's ROCm and its rocprofiler-sdk.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findProgram } from '../programs.ts';
 
 export type Variables = Readonly<Record<string, string | undefined>>;

@@ -1,7 +1,7 @@
 // Asks an SDK about this node's GPUs, in a process of its own: native/rocprofiler/probe.cc.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/commands/vocabulary.ts';
 import type { Sdk, Variables } from './installation.ts';
 
 export interface AvailableCounter {

@@ -1,5 +1,5 @@
 // What the options ask of the GPU.
-import { isOn } from '../../aggregator/vocabulary.ts';
+import { isOn } from '../../aggregator/commands/vocabulary.ts';
 import { findOption, options, settingOf } from '../../tables/options.ts';
 import type { Variables } from './installation.ts';
 

@@ -4,7 +4,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { UsageError } from '../../aggregator/errors.ts';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findOption, options } from '../../tables/options.ts';
 import { findProgram } from '../programs.ts';
 import type { GpuLaunch } from './index.ts';

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
-import type { ProcessInfo } from '../../aggregator/vocabulary.ts';
+import type { ProcessInfo } from '../../aggregator/commands/vocabulary.ts';
+import { installed } from '../../aggregator/commands/vocabulary.ts';
 
 const timeoutMs = 90_000;
 

@@ -1,4 +1,4 @@
-// What the addon's parts share. aggregator/model/addon.ts declares its exports and says what they take.
+// What the addon's parts share. aggregator/store/addon.ts declares its exports and says what they take.
 #pragma once
 #include <napi.h>
 

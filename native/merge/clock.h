@@ -1,4 +1,4 @@
-// `alignTime` of aggregator/align/align-time.ts, for millions of times. It gives the very same values.
+// `alignTime` of aggregator/model/align-time.ts, for millions of times. It gives the very same values.
 #pragma once
 #include <algorithm>
 #include <vector>

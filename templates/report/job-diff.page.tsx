@@ -1,4 +1,7 @@
 // diff.html: what changed between two runs. The causes come before the times.
+
+import { largest } from '../../aggregator/base/numbers.ts';
+import { formatChange, formatCount, formatDuration, formatPercent } from '../../aggregator/base/units.ts';
 import type {
   CallChange,
   Cause,
@@ -7,9 +10,7 @@ import type {
   PartChange,
   RunHeading,
   TimeChange,
-} from '../../aggregator/diff/types.ts';
-import { largest } from '../../aggregator/model/numbers.ts';
-import { formatChange, formatCount, formatDuration, formatPercent } from '../../aggregator/model/units.ts';
+} from '../../aggregator/compare/types.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
 import { counted, notMeasured } from '../../aggregator/write/wording.ts';
 import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';

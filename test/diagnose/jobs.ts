@@ -1,8 +1,8 @@
 // Real jobs with the faults of examples/faults/hangs.c.
 import { readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { installed } from '../../aggregator/installation.ts';
-import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { withTrace } from '../../aggregator/store/trace-file.ts';
 import { rocprofHpc } from '../support/cli.ts';
 import { compile, mpirun } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';

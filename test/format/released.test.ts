@@ -1,7 +1,7 @@
 // Files that a release wrote, which every later release must open whole. Never regenerate them.
 // Both come from examples/faults/slow.c under Slurm: `chain`, staged on two nodes and packed, and rank 1 of `halo` with a size cap.
 import { expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { summaryOf } from '../support/jobs.ts';
 
 const countsOf = ({ calls }) => Object.fromEntries(calls.map(({ name, count }) => [name, count]));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { tableLayouts } from '../../aggregator/model/batch.ts';
-import { TraceWriter } from '../../aggregator/model/trace-writer.ts';
+import { TraceWriter } from '../../aggregator/store/trace-writer.ts';
 import { readTrace, scratchFolder } from '../support/traces.ts';
 
 const info = {

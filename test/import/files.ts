@@ -2,9 +2,9 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { installed } from '../../aggregator/base/installation.ts';
+import { withMerge } from '../../aggregator/commands/merge.ts';
 import { importTraces, isImportable } from '../../aggregator/import/index.ts';
-import { installed } from '../../aggregator/installation.ts';
-import { withMerge } from '../../aggregator/merge/merge.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
 export const realData = (name) => installed('../shared/data', name);

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
-import { withMerge } from '../../aggregator/merge/merge.ts';
+import { withMerge } from '../../aggregator/commands/merge.ts';
 import { writeStatistics } from '../../aggregator/write/rocprofv3/statistics.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';

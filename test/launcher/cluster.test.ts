@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster, miniCluster } from '../support/cluster.ts';

@@ -2,7 +2,7 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { cli, mustRun, rocprofHpc, run } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
 import { printed, writeScript } from './support.ts';

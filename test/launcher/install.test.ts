@@ -2,7 +2,7 @@
 import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { mustRun, run } from '../support/cli.ts';
 import { anyMpi, mpiEnvironment } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';

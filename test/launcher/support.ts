@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { compile } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 

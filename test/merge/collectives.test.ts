@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Coverage } from '../../aggregator/analyse/coverage.ts';
+import { Coverage } from '../../aggregator/profile/coverage.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';

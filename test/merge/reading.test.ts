@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { withTrace } from '../../aggregator/store/trace-file.ts';
 import { Api } from '../../tables/records.ts';
 import { communicator, ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';

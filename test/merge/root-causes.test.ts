@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withMerge } from '../../aggregator/merge/merge.ts';
+import { withMerge } from '../../aggregator/commands/merge.ts';
 import { summarySchema } from '../../aggregator/model/summary.ts';
 import { generateJob } from '../../bench/generate/job.ts';
 import { Api, FrameKind, MessageFlag } from '../../tables/records.ts';

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { parseRankList } from '../../aggregator/model/rank-list.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { compile, mpiNamed, mpirun, mpis } from '../support/mpi.ts';

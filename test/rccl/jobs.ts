@@ -1,6 +1,6 @@
 // Runs the programs of programs/on-stand-in.cc under the recorder.
 import { join } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { rcclInclude, standInRccl, standInRcclBackEnd } from '../stand-ins/rccl/index.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { run } from '../support/cli.ts';

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
-import { median, sum } from '../../aggregator/model/numbers.ts';
+import { installed } from '../../aggregator/base/installation.ts';
+import { median, sum } from '../../aggregator/base/numbers.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { operationsOf, tracesByRank } from './jobs.ts';
 import { testTour } from './tour.ts';

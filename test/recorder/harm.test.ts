@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { onPath } from '../setup/mpis.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { mustRun, rocprofHpc, summaryOf } from '../support/cli.ts';

@@ -3,7 +3,7 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 
-import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { withTrace } from '../../aggregator/store/trace-file.ts';
 import { FrameKind } from '../../tables/records.ts';
 import { readTrace, tracesIn } from '../support/traces.ts';
 import { countOf, record, shim, start, until } from './support.ts';

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { cpus, release } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { Gauge } from '../../tables/records.ts';
 import { mustRun } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';

@@ -3,7 +3,7 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { generateJob } from '../../bench/generate/job.ts';
 import { nonsenseJobs } from '../format/nonsense.ts';
 import { standInProgram } from '../rccl/jobs.ts';

@@ -12,7 +12,7 @@ import {
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { mustRun, run, summaryOf } from '../support/cli.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 import { countOf, start, until } from './support.ts';

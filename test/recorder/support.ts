@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { mustRun, run } from '../support/cli.ts';
 import { compile } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';

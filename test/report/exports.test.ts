@@ -6,7 +6,7 @@ import { DuckDBConnection } from '@duckdb/node-api';
 import Ajv from 'ajv';
 import { parse } from 'csv-parse/sync';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { cli, mustRun, rocprofHpc, run, summaryOf } from '../support/cli.ts';
 import { ms } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';

@@ -1,7 +1,7 @@
 // Jobs with known answers, and a report made in this process.
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
-import { report } from '../../aggregator/report.ts';
+import { report } from '../../aggregator/commands/report.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, traceOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';

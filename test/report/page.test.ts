@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { withMerge } from '../../aggregator/merge/merge.ts';
+import { withMerge } from '../../aggregator/commands/merge.ts';
 import { reportPage } from '../../aggregator/write/html/report-page.ts';
 import { mustRun, rocprofHpc } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { InputError, UsageError } from '../../aggregator/errors.ts';
+import { InputError, UsageError } from '../../aggregator/base/errors.ts';
 import { shortName } from '../../aggregator/model/names.ts';
 import { publish } from '../../aggregator/write/publish.ts';
 import { progressOn } from '../../aggregator/write/terminal/progress.ts';

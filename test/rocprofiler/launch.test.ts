@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { profile, programOn, rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
 import { cli } from '../support/cli.ts';
 import { anyMpi, compile, mpiEnvironment } from '../support/mpi.ts';

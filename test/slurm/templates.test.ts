@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { listTemplates } from '../../slurm/template.ts';
 import { writeScript } from '../launcher/support.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';

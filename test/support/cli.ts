@@ -1,6 +1,6 @@
 // Runs programs, rocprof-hpc among them, as a user would.
 import { execa } from 'execa';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 
 export const rocprofHpc = installed('bin/rocprof-hpc');
 

@@ -1,7 +1,7 @@
 // Real Slurm on one machine, from test/mini-cluster.
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { mpiEnvironment, onPath } from '../setup/mpis.ts';
 import { mustRun, run } from './cli.ts';
 

@@ -1,7 +1,7 @@
 // Small made-up jobs whose right answers are known to the nanosecond, written by the real encoder.
 import { join } from 'node:path';
-import { withMerge } from '../../aggregator/merge/merge.ts';
-import { TraceWriter } from '../../aggregator/model/trace-writer.ts';
+import { withMerge } from '../../aggregator/commands/merge.ts';
+import { TraceWriter } from '../../aggregator/store/trace-writer.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { scratchFolder } from './traces.ts';
 

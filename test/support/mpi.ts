@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, extname, join, parse, resolve } from 'node:path';
-import { installed } from '../../aggregator/installation.ts';
+import { installed } from '../../aggregator/base/installation.ts';
 import { findMpis, mpiEnvironment, toolsFolder } from '../setup/mpis.ts';
 import { mustRun, run } from './cli.ts';
 

@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { tableLayouts } from '../../aggregator/model/batch.ts';
-import { withTrace } from '../../aggregator/read/trace-file.ts';
+import { withTrace } from '../../aggregator/store/trace-file.ts';
 
 const folders = [];
 afterAll(() => {

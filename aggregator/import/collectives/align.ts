@@ -9,7 +9,7 @@
 //    if both sides have equally many there.
 // What is left over becomes an instance of its own.
 import { operationNamed } from '../../../tables/operations.ts';
-import { append, groupBy, partitionPoint } from '../../model/lists.ts';
+import { append, groupBy, partitionPoint } from '../../base/lists.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';
 
 export interface Lane {

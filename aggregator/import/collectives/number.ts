@@ -1,10 +1,10 @@
 // Gives the RCCL kernels of one run's captures the communicators and sequence numbers on which the merge joins them.
 import { createHash } from 'node:crypto';
+import { append, groupBy } from '../../base/lists.ts';
+import { formatCount } from '../../base/units.ts';
 import { unrecordedCall } from '../../model/batch.ts';
 import type { Communicator } from '../../model/communicator.ts';
-import { append, groupBy } from '../../model/lists.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
-import { formatCount } from '../../model/units.ts';
 import type { Capture } from '../capture.ts';
 import { alignLanes, alike, endsTogether } from './align.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';

@@ -1,7 +1,7 @@
 // What a PyTorch file tells of each RCCL kernel. Newer files put the collective's arguments on the kernel, or on the
 // `record_param_comms` operator around its launch. Older ones have only a label such as `nccl:all_reduce` there.
 import { formatLimits } from '../../../tables/records.ts';
-import { groupBy, partitionPoint } from '../../model/lists.ts';
+import { groupBy, partitionPoint } from '../../base/lists.ts';
 import type { Capture } from '../capture.ts';
 import { functionOf, isPointToPoint, operationIn, type RcclKernel } from '../collectives/model.ts';
 import type { ProcessGroup } from './events.ts';

@@ -1,7 +1,7 @@
 // One CSV file of rocprofv3, as it wrote it or as a spreadsheet saved it again: read by the names of its columns.
 import { pipeline } from 'node:stream';
 import { parse } from 'csv-parse';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import type { FilePart } from '../../model/job.ts';
 import { contentsOf } from '../contents.ts';
 

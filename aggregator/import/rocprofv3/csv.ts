@@ -2,9 +2,9 @@
 // what it holds.
 
 import { Api } from '../../../tables/records.ts';
+import { append } from '../../base/lists.ts';
+import { entry } from '../../base/numbers.ts';
 import type { FilePart, Job } from '../../model/job.ts';
-import { append } from '../../model/lists.ts';
-import { entry } from '../../model/numbers.ts';
 import { type Capture, ForeignFile, type NewCapture, reasonOf } from '../capture.ts';
 import { CsvTable } from './csv-table.ts';
 import { agentsFrom, describeCounter } from './metadata.ts';

@@ -2,7 +2,7 @@
 // two. A process takes all its correlation ids from one counter, so a kernel's id follows that of the call that
 // launched it, and comes before the next call's on that thread.
 
-import { groupBy, partitionPoint } from '../../model/lists.ts';
+import { groupBy, partitionPoint } from '../../base/lists.ts';
 import type { Capture } from '../capture.ts';
 import { operationIn, type RcclCall } from '../collectives/model.ts';
 

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Database } from 'node-sqlite3-wasm';
 import { Api } from '../../../tables/records.ts';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import type { FilePart } from '../../model/job.ts';
 import { type Capture, ForeignFile, type NewCapture, type Stamp } from '../capture.ts';
 import { contentsOf } from '../contents.ts';

@@ -1,5 +1,5 @@
 import type { Database } from 'node-sqlite3-wasm';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 
 /** SQLite is an optional package, loaded only for rocpd. */
 export async function openDatabase(path: string, options: { readOnly: boolean }): Promise<Database> {

@@ -1,13 +1,14 @@
 // The second pass over partitions, on the aligned clock: totals of messages and collectives, and every wait.
-import type { CollectiveTotals } from '../../analyse/collective-totals.ts';
-import { CollectiveAnalyser } from '../../analyse/collectives.ts';
-import { analyseMessages, emptyMessageTotals, type MessageTotals } from '../../analyse/messages.ts';
-import { WaitSize } from '../../analyse/wait-record.ts';
-import { WaitSpiller } from '../../analyse/waits.ts';
+
 import { type Endpoints, Join } from '../../match/join.ts';
 import type { NodeClock } from '../../model/job.ts';
+import { RecordWriter, type Spill } from '../../store/spill.ts';
+import type { CollectiveTotals } from '../../waits/collective-totals.ts';
+import { CollectiveAnalyser } from '../../waits/collectives.ts';
+import { analyseMessages, emptyMessageTotals, type MessageTotals } from '../../waits/messages.ts';
+import { WaitSize } from '../../waits/wait-record.ts';
+import { WaitSpiller } from '../../waits/waits.ts';
 import { bucketCount, type Plan, partitionsOfTask } from '../plan.ts';
-import { RecordWriter, type Spill } from '../spill.ts';
 
 export function findWaits(
   plan: Plan,

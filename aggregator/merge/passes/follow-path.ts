@@ -1,13 +1,13 @@
 // The last pass, over the frames that the critical path runs through: what lies on it.
 
-import { addPathActivities, type PathActivities } from '../../analyse/path-activities.ts';
-import { Stretches } from '../../analyse/stretches.ts';
+import { entry } from '../../base/numbers.ts';
+import { addPathActivities, type PathActivities } from '../../causes/path-activities.ts';
+import { Stretches } from '../../causes/stretches.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { NodeClock } from '../../model/job.ts';
-import { entry } from '../../model/numbers.ts';
 import { readEvents, readState } from '../../read/events.ts';
+import { blocksOf, readBlocks, type Spill } from '../../store/spill.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import { blocksOf, readBlocks, type Spill } from '../spill.ts';
 import { Segment, segmentDoubles } from './sweep.ts';
 
 /** A longer path is followed piece by piece. */

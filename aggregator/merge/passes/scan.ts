@@ -1,18 +1,18 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
-import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../analyse/profile.ts';
-import { addRank, emptyTotals, type JobTotals } from '../../analyse/totals.ts';
+import { entry } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
-import { addon } from '../../model/addon.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { LooseEnds } from '../../model/matches.ts';
-import { entry } from '../../model/numbers.ts';
+import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../profile/profile.ts';
+import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { readEvents, readState } from '../../read/events.ts';
+import { addon } from '../../store/addon.ts';
+import type { Spill } from '../../store/spill.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import type { Spill } from '../spill.ts';
 
 export interface ScannedRank extends RankFigures {
   split: RankProfile['split'];

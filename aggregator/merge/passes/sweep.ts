@@ -1,13 +1,13 @@
 // The pass over the waits alone: forwards in time for what each inherited, then backwards for root causes and the
 // critical path. While one bucket of time is swept, other threads fetch the next and store the one before.
 import { type FileHandle, open } from 'node:fs/promises';
-import { InheritanceSweep } from '../../analyse/inheritance.ts';
-import { RootCauseSweep, type RootCauses } from '../../analyse/root-causes.ts';
-import { WaitSize, WaitTime } from '../../analyse/wait-record.ts';
-import { addon } from '../../model/addon.ts';
-import { largest } from '../../model/numbers.ts';
+import { largest } from '../../base/numbers.ts';
+import { InheritanceSweep } from '../../causes/inheritance.ts';
+import { RootCauseSweep, type RootCauses } from '../../causes/root-causes.ts';
+import { addon } from '../../store/addon.ts';
+import { type Blocks, cutShort, Records, RecordWriter, type Spill } from '../../store/spill.ts';
+import { WaitSize, WaitTime } from '../../waits/wait-record.ts';
 import { type Plan, scanTasks } from '../plan.ts';
-import { type Blocks, cutShort, Records, RecordWriter, type Spill } from '../spill.ts';
 
 export interface SweepInput {
   waits: Spill;

@@ -2,8 +2,8 @@
 
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { isOn } from '../../base/switches.ts';
 import type { Merge } from '../../model/merge.ts';
-import { isOn } from '../../model/switches.ts';
 import { csvLine, TextFile } from '../rocprofv3/output.ts';
 import { ranksOf } from '../rocprofv3/records.ts';
 import { forEachDurationTable, writeStatisticsCsv } from '../rocprofv3/statistics.ts';

@@ -1,8 +1,8 @@
 // otf2/traces.otf2, for Vampir. The OTF2 library writes it, in a small program that is compiled for the purpose.
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { InputError } from '../../errors.ts';
-import { installed } from '../../installation.ts';
+import { InputError } from '../../base/errors.ts';
+import { installed } from '../../base/installation.ts';
 import type { Merge } from '../../model/merge.ts';
 import { archiveCommands } from '../otf2/archive.ts';
 import { Command } from '../otf2/commands.ts';

@@ -1,7 +1,7 @@
 // parquet/TABLE/: the tables of `query`, with the large ones divided by rank in Hive's layout.
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import type { Merge } from '../../model/merge.ts';
 import { fillTables, withDatabase } from '../sql/database.ts';
 import { sqlTables } from '../sql/tables.ts';

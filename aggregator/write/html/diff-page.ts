@@ -1,4 +1,4 @@
-import type { Diff } from '../../diff/types.ts';
+import type { Diff } from '../../compare/types.ts';
 import { htmlDocument } from './document.ts';
 
 export function diffPage(diff: Diff): string {

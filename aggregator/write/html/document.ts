@@ -1,6 +1,6 @@
 // One HTML file that carries its data, its script and its style, and may load nothing else.
 import { readFileSync } from 'node:fs';
-import { installed } from '../../installation.ts';
+import { installed } from '../../base/installation.ts';
 
 const policy = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 

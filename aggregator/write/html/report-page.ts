@@ -1,5 +1,5 @@
 // report.html: the summary and the merge's pictures, cut down to what a page can show.
-import { release } from '../../installation.ts';
+import { release } from '../../base/installation.ts';
 import type { Merge } from '../../model/merge.ts';
 import { baseName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';

@@ -4,8 +4,8 @@
 import { appendFileSync, createReadStream, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Api } from '../../../tables/records.ts';
+import { isOn } from '../../base/switches.ts';
 import type { Merge } from '../../model/merge.ts';
-import { isOn } from '../../model/switches.ts';
 import { agentJson, handleOf, symbolRecord } from './agents.ts';
 import { type Durations, DurationTable, longestFirst } from './durations.ts';
 import { JsonList } from './output.ts';

@@ -1,9 +1,9 @@
 // A job's events as the records of rocprofv3, rank by rank: what the CSV, JSON and rocpd exports all start from.
 import { Api, type recordTables } from '../../../tables/records.ts';
+import { groupBy } from '../../base/lists.ts';
 import { recordKinds } from '../../import/rocprofv3/vocabulary.ts';
 import { type Batch, type ColumnName, type TableName, tableLayouts, unrecordedCall } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
-import { groupBy } from '../../model/lists.ts';
 import type { Merge } from '../../model/merge.ts';
 import type { Agent, ProcessInfo } from '../../model/process-info.ts';
 

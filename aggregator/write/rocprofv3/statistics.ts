@@ -2,8 +2,8 @@
 
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isOn } from '../../base/switches.ts';
 import type { Merge } from '../../model/merge.ts';
-import { isOn } from '../../model/switches.ts';
 import { type Durations, DurationTable, longestFirst } from './durations.ts';
 import { Figure, fixed, scientific } from './figures.ts';
 import { csvLine } from './output.ts';

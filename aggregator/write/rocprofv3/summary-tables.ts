@@ -1,8 +1,8 @@
 // The text tables of rocprofv3's --summary, --summary-per-domain and --summary-groups.
 
-import { UsageError } from '../../errors.ts';
+import { UsageError } from '../../base/errors.ts';
+import { isOn } from '../../base/switches.ts';
 import type { Settings } from '../../model/merge.ts';
-import { isOn } from '../../model/switches.ts';
 import { type DurationTable, longestFirst } from './durations.ts';
 import { fixed, scientific } from './figures.ts';
 

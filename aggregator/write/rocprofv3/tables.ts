@@ -1,7 +1,7 @@
 // The flat tables of the CSV and JSON exports: rocprofv3's columns of ROCm 7, in its order.
 import { Api } from '../../../tables/records.ts';
+import { groupBy } from '../../base/lists.ts';
 import { agentColumns } from '../../import/rocprofv3/vocabulary.ts';
-import { groupBy } from '../../model/lists.ts';
 import type { Merge } from '../../model/merge.ts';
 import type { Agent } from '../../model/process-info.ts';
 import { agentProperties } from './agents.ts';

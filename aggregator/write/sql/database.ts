@@ -4,7 +4,7 @@
 // numbered, and is offered as a view that has the right types.
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBDoubleVector } from '@duckdb/node-api';
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../base/errors.ts';
 import type { Merge } from '../../model/merge.ts';
 import { type SqlTable, sqlTables, type Value } from './tables.ts';
 

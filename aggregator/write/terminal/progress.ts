@@ -1,5 +1,5 @@
 // How far a merge is: a bar on a terminal, and plain lines in a batch log.
-import { formatPercent } from '../../model/units.ts';
+import { formatPercent } from '../../base/units.ts';
 import { clip } from './text.ts';
 
 export type OnProgress = (stage: string, done: number, total: number) => void;

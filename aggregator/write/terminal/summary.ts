@@ -1,9 +1,9 @@
 // The summary on one screen, whatever the job's size: the verdict, then the figures behind it.
 
+import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatPercent } from '../../model/units.ts';
 import { meanShares, shareNames, shares, timeShares } from '../time-shares.ts';
 import { counted } from '../wording.ts';
 import { summaryTables } from './tables.ts';

@@ -1,9 +1,9 @@
 // The terminal summary's tables, which share the lines that the verdict leaves.
 
+import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { baseName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatPercent } from '../../model/units.ts';
 import {
   clockQuality,
   formatBandwidth,

@@ -1,7 +1,7 @@
 // Small pictures and labels that stand in a line of text or a table's cell.
 
+import { formatPercent } from '../../../aggregator/base/units.ts';
 import { shortName } from '../../../aggregator/model/names.ts';
-import { formatPercent } from '../../../aggregator/model/units.ts';
 import { type Share, shareNames, shares, type TimeShares } from '../../../aggregator/write/time-shares.ts';
 import { css, shareColours } from '../colours.ts';
 

@@ -1,7 +1,7 @@
 // A table that sorts by any column, searches its text, and shows a few rows at a time.
 import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { formatCount } from '../../../aggregator/model/units.ts';
+import { formatCount } from '../../../aggregator/base/units.ts';
 import { notMeasured } from '../../../aggregator/write/wording.ts';
 import { Name } from './marks.tsx';
 

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount } from '../../../aggregator/model/units.ts';
+import { formatBytes, formatCount } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/write/wording.ts';
 import type { Job } from '../job.ts';
 import { Facts, type Section } from '../parts/page.tsx';

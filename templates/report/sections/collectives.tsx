@@ -1,7 +1,7 @@
 // The collectives with the most waiting, each drawn across its ranks.
 import { useState } from 'preact/hooks';
+import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { shortName } from '../../../aggregator/model/names.ts';
-import { formatBytes, formatCount, formatDuration } from '../../../aggregator/model/units.ts';
 import { counted, formatBandwidth } from '../../../aggregator/write/wording.ts';
 import { axisText, css, shareColours } from '../colours.ts';
 import type { Job } from '../job.ts';

@@ -1,8 +1,8 @@
 // Who sent how much to whom, how fast the collectives moved it, and their totals.
 import { useMemo } from 'preact/hooks';
 import type uPlot from 'uplot';
-import { largest } from '../../../aggregator/model/numbers.ts';
-import { formatBytes, formatCount, formatDuration } from '../../../aggregator/model/units.ts';
+import { largest } from '../../../aggregator/base/numbers.ts';
+import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted, formatBandwidth, notMeasured } from '../../../aggregator/write/wording.ts';
 import { blend, type Colour, css, seriesColours, shareColours } from '../colours.ts';
 import { bytesOf, type Job, rankGroup } from '../job.ts';

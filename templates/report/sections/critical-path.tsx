@@ -1,4 +1,4 @@
-import { formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
+import { formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import { css, seriesColours, shareColours } from '../colours.ts';
 import type { Job } from '../job.ts';
 import { Meter } from '../parts/marks.tsx';

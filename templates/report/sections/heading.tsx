@@ -1,5 +1,5 @@
+import { formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { baseName } from '../../../aggregator/model/names.ts';
-import { formatCount, formatDuration } from '../../../aggregator/model/units.ts';
 import { counted } from '../../../aggregator/write/wording.ts';
 import type { Job } from '../job.ts';
 

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { formatCount, formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
+import { formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import { blame, css, shareColours } from '../colours.ts';
 import { bytesOf, type Focus, type Job, rankGroup } from '../job.ts';
 import { type Cells, Grid, ticksTo } from '../parts/grid.tsx';

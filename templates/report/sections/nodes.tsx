@@ -1,7 +1,7 @@
 // Each node with its processors, their links, and the ranks placed on them.
 import { useMemo, useState } from 'preact/hooks';
+import { formatBytes } from '../../../aggregator/base/units.ts';
 import { formatRankList, nameRanks } from '../../../aggregator/model/rank-list.ts';
-import { formatBytes } from '../../../aggregator/model/units.ts';
 import type { Hardware, PageAgent, PageNode, PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { meanShares } from '../../../aggregator/write/time-shares.ts';
 import { clockQuality, gpuModels } from '../../../aggregator/write/wording.ts';

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../aggregator/model/units.ts';
+import { formatDuration } from '../../../aggregator/base/units.ts';
 import type { Job } from '../job.ts';
 import type { Section } from '../parts/page.tsx';
 import { figure, Table, text } from '../parts/table.tsx';

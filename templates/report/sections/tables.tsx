@@ -1,6 +1,7 @@
 // Kernels, calls, call sites, ranges and counters, each with its spread over the ranks.
+
+import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Spread } from '../../../aggregator/model/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
 import type { Listed } from '../../../aggregator/write/html/report-data.ts';
 import { formatValue, siteLine } from '../../../aggregator/write/wording.ts';
 import type { Focus, Job } from '../job.ts';

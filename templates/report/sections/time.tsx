@@ -1,8 +1,8 @@
 // Where each rank's time went: a bar a rank while they fit, and a chart across the ranks beyond that.
 import { useMemo } from 'preact/hooks';
 import uPlot from 'uplot';
-import { largest } from '../../../aggregator/model/numbers.ts';
-import { formatCount, formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
+import { largest } from '../../../aggregator/base/numbers.ts';
+import { formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { meanShares, type Share, shareNames, shares } from '../../../aggregator/write/time-shares.ts';
 import { blame, css, shareColours } from '../colours.ts';

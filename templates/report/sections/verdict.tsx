@@ -1,7 +1,7 @@
 // The verdict, and the findings with links to the charts that show them.
 import { useState } from 'preact/hooks';
+import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Finding } from '../../../aggregator/model/summary.ts';
-import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/model/units.ts';
 import type { Focus, Job } from '../job.ts';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
 import { More } from '../parts/table.tsx';

@@ -2,8 +2,8 @@
 // Frames of events stay byte for byte.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { addon } from '../../../aggregator/model/addon.ts';
-import { withTrace } from '../../../aggregator/read/trace-file.ts';
+import { addon } from '../../../aggregator/store/addon.ts';
+import { withTrace } from '../../../aggregator/store/trace-file.ts';
 import { FrameKind } from '../../../tables/records.ts';
 
 const [from, to] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 // Builds the stand-in for CUDA and CUPTI, against the toolkit that the back end was built with.
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { installed } from '../../../aggregator/installation.ts';
+import { installed } from '../../../aggregator/base/installation.ts';
 import { mustRun } from '../../support/cli.ts';
 import { compile } from '../../support/mpi.ts';
 import { scratchFolder } from '../../support/traces.ts';

@@ -1,6 +1,6 @@
 // Builds the stand-in RCCL. A library's path serves as the flag that links it.
 import { statSync } from 'node:fs';
-import { installed } from '../../../aggregator/installation.ts';
+import { installed } from '../../../aggregator/base/installation.ts';
 import { compile } from '../../support/mpi.ts';
 
 export const rcclInclude = `-I${installed('test/stand-ins/rccl')}`;

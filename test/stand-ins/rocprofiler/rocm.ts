@@ -1,6 +1,6 @@
 // The stand-in ROCm installations, and program.cc run on them.
 import { join } from 'node:path';
-import { installed } from '../../../aggregator/installation.ts';
+import { installed } from '../../../aggregator/base/installation.ts';
 import { cli, mustRun } from '../../support/cli.ts';
 import { readTrace, scratchFolder, tracesIn } from '../../support/traces.ts';
 

@@ -1,5 +1,5 @@
 // Builds the stand-in ROCTx libraries. A library's path serves as the flag that links it.
-import { installed } from '../../../aggregator/installation.ts';
+import { installed } from '../../../aggregator/base/installation.ts';
 import { compile } from '../../support/mpi.ts';
 
 export const roctxInclude = `-I${installed('test/stand-ins/roctx')}`;

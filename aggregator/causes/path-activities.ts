@@ -1,0 +1,73 @@
+// What a rank did while the critical path ran through it.
+
+import { addTo } from '../base/numbers.ts';
+import type { Batch } from '../model/batch.ts';
+import { isRange } from '../profile/activities.ts';
+import { PathCalls, Time } from './path-calls.ts';
+import { Stretches } from './stretches.ts';
+
+/** Time by kind, name and site, joined with NULs. */
+export type PathActivities = Map<string, number>;
+
+/**
+ * `onHost` are the rank's stretches of the path, and `onGpu` those in which its GPU was the late one. Where the host
+ * only sat waiting for the GPU, the time goes to the kernels that ran meanwhile; where the GPU stood idle, to the host.
+ */
+export function addPathActivities(
+  into: PathActivities,
+  read: (within: Stretches[]) => Iterable<Batch>,
+  onHost: Stretches,
+  onGpu: Stretches,
+): void {
+  const gpuIdle = onGpu.totalNs > 0 ? idleWithin(onGpu, read([onGpu])) : onGpu;
+  const calls = new PathCalls(onHost, onGpu, gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost);
+  for (const batch of read([onHost, onGpu])) calls.add(batch);
+  const { blocked } = calls;
+  let creditedNs = 0;
+  const credit = (kind: string, name: string, site: string, ns: number): void => {
+    if (ns > 0) addTo(into, [kind, name, site].join('\0'), ns);
+    if (kind !== 'range') creditedNs += ns;
+  };
+  for (const [number, { api, name, site }] of calls.activities.all.entries()) {
+    credit(isRange(api) ? 'range' : 'call', name, site, calls.sums[number * Time.fields + Time.inside]);
+    credit('host', name, site, calls.sums[number * Time.fields + Time.before]);
+  }
+  credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
+
+  const gpuNs = blocked.totalNs + onGpu.totalNs - gpuIdle.totalNs;
+  if (gpuNs === 0) return;
+  const byName = new Map<string, number>();
+  let kernelNs = 0;
+  for (const { kernel, texts } of read([blocked, onGpu])) {
+    for (let row = 0; row < kernel.length; row++) {
+      const ns =
+        blocked.overlap(kernel.start[row], kernel.end[row]) + onGpu.overlap(kernel.start[row], kernel.end[row]);
+      if (ns > 0) addTo(byName, texts[kernel.name[row]], ns);
+      kernelNs += ns;
+    }
+  }
+  // Kernels that ran side by side share the time.
+  const scale = Math.min(1, gpuNs / kernelNs);
+  for (const [name, ns] of byName) credit('kernel', name, '', Math.floor(ns * scale));
+  credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
+}
+
+function idleWithin(stretches: Stretches, batches: Iterable<Batch>): Stretches {
+  const starts: number[] = [];
+  const ends: number[] = [];
+  for (const { kernel } of batches) {
+    for (let row = 0; row < kernel.length; row++) {
+      if (stretches.overlap(kernel.start[row], kernel.end[row]) === 0) continue;
+      starts.push(kernel.start[row]);
+      ends.push(kernel.end[row]);
+    }
+  }
+  // With both sorted, no kernel runs between one end and the next start.
+  const gapStarts = Float64Array.from([Number.NEGATIVE_INFINITY].concat(ends)).sort();
+  const gapEnds = Float64Array.from(starts.concat(Number.POSITIVE_INFINITY)).sort();
+  const idle = new Stretches();
+  for (const [gap, startNs] of gapStarts.entries()) {
+    if (startNs < gapEnds[gap]) stretches.within(startNs, gapEnds[gap], (from, to) => idle.add(from, to));
+  }
+  return idle;
+}

@@ -1,0 +1,79 @@
+// `incomplete` findings for what is wrong with the traces, whatever became of the job.
+
+import { formatCount } from '../base/units.ts';
+import type { TracedProcess } from '../model/job.ts';
+import type { Merge } from '../model/merge.ts';
+import { nameRanks, parseRankList } from '../model/rank-list.ts';
+import type { Finding } from '../model/summary.ts';
+import { agreeing, capitalised, listed } from './wording.ts';
+
+const mostExamples = 2;
+
+export function damageFindings(merge: Merge, live: boolean): Finding[] {
+  const { processes } = merge.job;
+  // A running rank may be in the middle of writing a frame.
+  const damaged = processes.filter(({ damage, info }) => damage.length > 0 && (!live || info.ending));
+  const partial = processes.filter(({ info }) => info.source !== 'rocprof-hpc' && !info.ending);
+  const lossy = processes.filter(({ info }) => info.lost_events);
+  return [
+    missingFinding(merge),
+    damagedFinding(damaged),
+    partialFinding(partial),
+    lossFinding(lossy),
+    unreadFinding(merge),
+  ].flat();
+}
+
+function missingFinding({ job, summary }: Merge): Finding[] {
+  const choice = job.processes[0].info.configuration?.ROCPROF_HPC_RANKS;
+  const chosen = choice ? new Set(parseRankList(choice)) : undefined;
+  const missing = summary.missing_ranks.filter((rank) => !chosen?.size || chosen.has(rank));
+  if (missing.length === 0) return [];
+  const advice =
+    job.processes[0].info.source === 'rocprof-hpc'
+      ? 'Check that every rank ran under the profiler and wrote here; "rocprof-hpc gather" fetches staged traces.'
+      : "Put every rank's file in the folder.";
+  const text =
+    `${capitalised(nameRanks(missing))} of ${formatCount(job.size)} left no readable trace, so whatever involves ` +
+    `${agreeing(missing, 'it', 'them')} is unmatched and blamed on nobody. ${advice}`;
+  return [incomplete(missing, text)];
+}
+
+function damagedFinding(damaged: TracedProcess[]): Finding[] {
+  if (damaged.length === 0) return [];
+  const ranks = ranksOf(damaged);
+  const examples = damaged.map(({ trace, damage }) => `${trace.label}: ${listed([...new Set(damage)], mostExamples)}`);
+  const text =
+    `The ${agreeing(damaged, 'trace', 'traces')} of ${nameRanks(ranks)} ${agreeing(damaged, 'is', 'are')} cut or damaged ` +
+    `(${listed(examples, mostExamples)}). All that is intact was read, so totals there are too low. If this is a ` +
+    'copy, copy it again; else check that the disk was not full.';
+  return [incomplete(ranks, text)];
+}
+
+function partialFinding(partial: TracedProcess[]): Finding[] {
+  if (partial.length === 0) return [];
+  const text =
+    `The files of ${nameRanks(ranksOf(partial))} are cut or hold bad rows, so totals there are too low. All that is ` +
+    'intact was read, and the notes say what was not.';
+  return [incomplete(ranksOf(partial), text)];
+}
+
+function lossFinding(lossy: TracedProcess[]): Finding[] {
+  if (lossy.length === 0) return [];
+  const events = lossy.reduce((sum, { info }) => sum + (info.lost_events ?? 0), 0);
+  const text =
+    `${capitalised(nameRanks(ranksOf(lossy)))} lost ${formatCount(events)} events while recording, so totals there ` +
+    'are too low. Trace less, or write to a faster disk with --stage-dir.';
+  return [incomplete(ranksOf(lossy), text)];
+}
+
+/** A trace too damaged to name its rank shows as a missing rank, unless nothing says how many there were. */
+function unreadFinding({ job, summary }: Merge): Finding[] {
+  const unread = job.skipped.filter(({ file, reason }) => file.endsWith('.rhpc.zst') && !reason.startsWith('a copy'));
+  if (unread.length === 0 || summary.missing_ranks.length > 0) return [];
+  const examples = unread.map(({ file, reason }) => `${file} (${reason})`);
+  return [incomplete([], `Could not read ${listed(examples, mostExamples)}. The rest was merged.`)];
+}
+
+const incomplete = (ranks: number[], text: string): Finding => ({ kind: 'incomplete', ranks, cost_ns: null, text });
+const ranksOf = (processes: TracedProcess[]): number[] => [...new Set(processes.map(({ rank }) => rank))];

@@ -1,0 +1,210 @@
+// What a slow rank did differently from its peers.
+import { Api, Gauge } from '../../tables/records.ts';
+import { entry, median, sum } from '../base/numbers.ts';
+import { formatBytes, formatDuration, formatPercent } from '../base/units.ts';
+import type { Merge } from '../model/merge.ts';
+import { describeSite } from '../model/names.ts';
+import { blocksOnGpu, communicates, isRange } from '../profile/activities.ts';
+import type { Activity } from '../profile/activity-sums.ts';
+import type { RankProfile } from '../profile/profile.ts';
+import { truncateKernelName } from '../read/naming.ts';
+
+type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
+
+export interface Explanation {
+  /** What follows "It" or "Rank 3", such as "spends 2.4 times the median in kernel `force`". */
+  clause: string;
+  advice: string;
+  evidence: Record<string, string | number>;
+}
+
+type Kind = 'kernel' | 'range' | 'host' | 'copy' | 'call' | 'blocked';
+
+interface Difference {
+  kind: Kind;
+  activity: Activity;
+  ownNs: number;
+  usualNs: number;
+  /** Its count or work-items over its peers'. */
+  workRatio: number;
+}
+
+export async function explain(
+  own: Profile,
+  peers: Profile[],
+  costNs: number,
+  locate: Merge['locate'],
+): Promise<Explanation> {
+  const differences = compare(own, peers);
+  const best = (kind: Kind): Difference | undefined => differences.find((difference) => difference.kind === kind);
+  const weighty = (difference: Difference | undefined): difference is Difference =>
+    difference !== undefined && excess(difference) >= costNs / 3;
+  const at = async (site: string): Promise<string> => describeSite(site, (await locate([site])).get(site));
+
+  const slowGpu = explainSlowGpu(differences, own, peers, costNs);
+  if (slowGpu) return slowGpu;
+  // Ranges nest: of those that hold the excess, the shortest is the innermost.
+  const ranges = differences.filter(({ kind }) => kind === 'range');
+  const range = ranges.filter((one) => excess(one) >= 0.8 * excess(ranges[0])).sort((a, b) => a.ownNs - b.ownNs)[0];
+  const found = [best('kernel'), best('copy'), range, best('host'), best('call'), best('blocked')].find(weighty);
+  const system = found?.kind === 'kernel' ? undefined : explainSystem(own, peers, costNs);
+  if (!found) {
+    const advice = 'Mark its phases with ROCTx ranges to see where.';
+    return (
+      system ?? {
+        clause: 'does more between its communication calls than its peers, in no one place',
+        advice,
+        evidence: {},
+      }
+    );
+  }
+
+  const { kind, activity, ownNs, usualNs, workRatio } = found;
+  const amount =
+    usualNs > ownNs / 20
+      ? `${(ownNs / usualNs).toFixed(1)} times the median`
+      : `${formatDuration(excess(found))} more than its peers`;
+  const name = kind === 'kernel' && activity.name.length > 60 ? truncateKernelName(activity.name) : activity.name;
+  const call = activity.site ? `${name} at ${await at(activity.site)}` : name;
+  const after = activity.afterSite && (await at(activity.afterSite));
+  const before = after && !call.endsWith(` ${after}`) ? `between ${after} and` : 'before';
+  const where: Record<Kind, string> = {
+    kernel: `in kernel \`${name}\``,
+    copy: `in ${name}`,
+    range: `in range \`${name}\``,
+    host: `in its own code ${before} ${call}`,
+    call: `in ${call}`,
+    blocked: `blocked on its GPU in ${call}`,
+  };
+  const blocked = best('blocked');
+  const through = kind === 'kernel' && weighty(blocked) ? `, which its host waits for in ${blocked.activity.name}` : '';
+  const hasMoreWork = kind !== 'host' && workRatio > 1.2;
+  const more = hasMoreWork && Number.isFinite(workRatio) ? `, with ${workRatio.toFixed(1)} times the work` : '';
+  const advice =
+    kind === 'call'
+      ? 'Look at what that call moves or touches on this rank.'
+      : 'Check how that work is divided among the ranks.';
+  return {
+    clause: `spends ${amount} ${where[kind]}${more}${through}${system ? `, and ${system.clause}` : ''}`,
+    advice: system?.advice ?? advice,
+    evidence: { activity_kind: kind, activity: activity.name, own_ns: ownNs, median_ns: usualNs, ...system?.evidence },
+  };
+}
+
+const excess = ({ ownNs, usualNs }: Difference): number => ownNs - usualNs;
+
+/** The ways in which an activity takes a rank's time without waiting for another rank. */
+function timesOf(activity: Activity): [Kind, number][] {
+  const { api, name, totalNs, workNs } = activity;
+  if (api === Api.kernel) return [['kernel', workNs]];
+  if (api === Api.memoryCopy) return [['copy', totalNs]];
+  if (isRange(api)) return [['range', workNs]];
+  if (api === Api.hipRuntime)
+    return [
+      ['host', workNs],
+      [blocksOnGpu(activity) ? 'blocked' : 'call', totalNs],
+    ];
+  if (!communicates(api)) return [];
+  return /^MPI_(Init|Finalize)/.test(name)
+    ? [['host', workNs]]
+    : [
+        ['host', workNs],
+        ['call', totalNs],
+      ];
+}
+
+/** Greatest excess first. */
+function compare(own: Profile, peers: Profile[]): Difference[] {
+  const tabulate = ({
+    activities,
+  }: Profile): Map<string, { kind: Kind; activity: Activity; ns: number; work: number }> => {
+    const table = new Map();
+    for (const activity of activities) {
+      for (const [kind, ns] of timesOf(activity)) {
+        const key = [kind, activity.name, kind === 'range' ? '' : activity.site].join('\0');
+        const row = entry(table, key, () => ({ kind, activity, ns: 0, work: 0 }));
+        row.ns += ns;
+        row.work += activity.workItems || activity.bytes || activity.count;
+      }
+    }
+    return table;
+  };
+  const tables = peers.map(tabulate);
+  const differences = [...tabulate(own)].map(([key, { kind, activity, ns, work }]) => {
+    const rows = tables.map((table) => table.get(key));
+    // Ranks in other roles reach other call sites, so only those that share this one compare, if any do.
+    const compared = kind === 'host' && rows.some(Boolean) ? rows.filter(Boolean) : rows;
+    const usual = (field: 'ns' | 'work'): number => median(compared.map((row) => row?.[field] ?? 0));
+    return { kind, activity, ownNs: ns, usualNs: usual('ns'), workRatio: work / usual('work') };
+  });
+  return differences.sort((a, b) => excess(b) - excess(a));
+}
+
+/** Several kernels, all slower by a like factor with no more work, point at the GPU and not at the code. */
+function explainSlowGpu(
+  differences: Difference[],
+  own: Profile,
+  peers: Profile[],
+  costNs: number,
+): Explanation | undefined {
+  const kernels = differences.filter(({ kind, usualNs }) => kind === 'kernel' && usualNs > 0);
+  const usualNs = sum(kernels.map((kernel) => kernel.usualNs));
+  const ratio = sum(kernels.map(({ ownNs }) => ownNs)) / usualNs;
+  const weighty = kernels.filter((kernel) => kernel.usualNs >= 0.05 * usualNs);
+  const isAlike = (one: Difference): boolean => one.ownNs / one.usualNs - 1 > (ratio - 1) / 2 && one.workRatio < 1.05;
+  const mean = ({ gauges }: Profile, gauge: number): number =>
+    (gauges[gauge]?.sum ?? Number.NaN) / (gauges[gauge]?.count ?? 1);
+  const [clock, usualClock] = [
+    mean(own, Gauge.gpuClockMhz),
+    median(peers.map((peer) => mean(peer, Gauge.gpuClockMhz))),
+  ];
+  const isThrottled = clock < 0.93 * usualClock;
+  if (!((ratio - 1) * usualNs >= costNs / 3) || !weighty.every(isAlike) || (weighty.length < 2 && !isThrottled))
+    return undefined;
+  const degrees = mean(own, Gauge.gpuMillidegrees) / 1000;
+  const heat = degrees > 0 ? ` and ${Math.round(degrees)} °C` : '';
+  const readings = isThrottled ? `, at ${Math.round(clock)} MHz${heat} against ${Math.round(usualClock)} MHz` : '';
+  return {
+    clause: `has a slow GPU: its kernels do the same work in ${ratio.toFixed(2)} times the median time${readings}`,
+    advice: 'Check that GPU for throttling or another user, or exclude its node.',
+    evidence: { activity_kind: 'gpu', kernel_time_ratio: ratio },
+  };
+}
+
+/** Whether the operating system, and not the code, took the time. */
+function explainSystem(own: Profile, peers: Profile[], costNs: number): Explanation | undefined {
+  const grown = ({ gauges }: Profile, gauge: number): number =>
+    (gauges[gauge]?.last ?? 0) - (gauges[gauge]?.first ?? 0);
+  const beyondPeers = (gauge: number): number => {
+    const usual = median(peers.map((peer) => grown(peer, gauge)));
+    return grown(own, gauge) > 2 * usual ? grown(own, gauge) - usual : 0;
+  };
+  const [queuedNs, faults, ioWaitNs] = [Gauge.runQueueNs, Gauge.majorFaults, Gauge.ioWaitNs].map(beyondPeers);
+  const ioBytes = beyondPeers(Gauge.readBytes) + beyondPeers(Gauge.writtenBytes);
+  const [faultNs, ioNsPerByte] = [200e3, 1];
+  if (faults * faultNs >= costNs / 3) {
+    const resident = formatBytes(own.gauges[Gauge.residentBytes]?.last ?? 0);
+    const clause = `is short of memory: it had ${faults} more major page faults than its peers, with ${resident} resident`;
+    return {
+      clause,
+      advice: 'Give it more memory or less data.',
+      evidence: { system: 'memory', major_faults: faults },
+    };
+  }
+  if (Math.max(ioWaitNs, ioBytes * ioNsPerByte) >= costNs / 3) {
+    const clause = `is held up by I/O: it moves ${formatBytes(ioBytes)} more than its peers`;
+    return {
+      clause,
+      advice: 'Spread that I/O over the ranks or overlap it.',
+      evidence: { system: 'io', io_bytes: ioBytes },
+    };
+  }
+  const sampled = own.gauges[Gauge.runQueueNs];
+  if (!sampled || queuedNs < costNs / 3) return undefined;
+  const share = formatPercent(grown(own, Gauge.runQueueNs) / (sampled.lastNs - sampled.firstNs));
+  return {
+    clause: `is descheduled: it stands ready without a core ${share} of the time`,
+    advice: 'Check its CPU binding and what else runs on that core.',
+    evidence: { system: 'descheduled', run_queue_ns: queuedNs },
+  };
+}

@@ -1,0 +1,257 @@
+// `hang` findings. Waits that are overdue are followed through the wait-for graph, either into a deadlock or to ranks
+// that wait for nobody. Those are at fault, however many ranks wait in between.
+
+import { formatDuration } from '../base/units.ts';
+import type { Merge } from '../model/merge.ts';
+import { nameRanks } from '../model/rank-list.ts';
+import type { Finding, Summary } from '../model/summary.ts';
+import { communicates } from '../profile/activities.ts';
+import { absenteeActivity, absenteeState } from './absentee.ts';
+import { type Awaited, hasDroppedOut, instanceOf } from './awaited.ts';
+import { largestFirst } from './groups.ts';
+import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from './positions.ts';
+import { stateOf } from './states.ts';
+import { WaitGraph } from './wait-graph.ts';
+import { agreeing, capitalised, listed, type Wording } from './wording.ts';
+
+type Blocked = Position & { call: OpenCall };
+
+/** A wait is overdue at this many times the longest that the call has taken before. */
+const overdueFactor = 2;
+const mostFindings = 5;
+const mostCycleSteps = 4;
+
+export function hangFindings(
+  merge: Merge,
+  positions: Positions,
+  awaited: Map<number, Awaited>,
+  wording: Wording,
+): Finding[] {
+  const blocked = [...positions.values()].filter(
+    (position): position is Blocked =>
+      position.call !== undefined && position.call.ageNs >= settledNs && communicates(position.call.api),
+  );
+  if (!blocked.some(({ call }) => call.ageNs >= leastHangNs)) return [];
+  return new Hangs(merge, positions, blocked, awaited, wording).findings();
+}
+
+class Hangs {
+  private readonly graph: WaitGraph;
+  private readonly blocked: Map<number, Blocked>;
+
+  constructor(
+    private readonly merge: Merge,
+    private readonly positions: Positions,
+    blocked: Blocked[],
+    private readonly awaited: Map<number, Awaited>,
+    private readonly wording: Wording,
+  ) {
+    this.blocked = new Map(blocked.map((position) => [position.rank, position]));
+    const followed = [...awaited].filter(([rank, { why }]) => this.blocked.has(rank) && why !== 'mismatch');
+    this.graph = new WaitGraph(merge.job.size, new Map(followed));
+  }
+
+  findings(): Finding[] {
+    const { graph, awaited } = this;
+    // A deadlock never ends, so it need not outlast the call's usual time.
+    const deadlocks = graph.deadlocks().filter((ranks) => this.longest(ranks) >= leastHangNs);
+    const explained = new Set(graph.behind(deadlocks.flat()));
+    const usualNs = longestBefore(this.merge.summary);
+    const overdue = [...this.blocked.values()].filter(
+      ({ rank, call }) => !explained.has(rank) && call.ageNs >= Math.max(leastHangNs, overdueFactor * usualNs(call)),
+    );
+    const roots = graph.rootsOf(overdue.map(({ rank }) => rank));
+    const isWaiter = (rank: number): boolean => this.blocked.has(rank) && (awaited.has(rank) || !graph.isAwaited(rank));
+    const absentees = roots.flatMap((rank) => (isWaiter(rank) ? [] : (this.positions.get(rank) ?? [])));
+    const untraced = roots.filter((rank) => !this.positions.has(rank));
+    const stalled = this.blockedOf(roots.filter(isWaiter));
+    const causeOf = ({ rank, call }: Blocked): string =>
+      awaited.get(rank)?.why === 'mismatch' ? `${call.needs[0].communicator.key}` : this.wording.call(call);
+    return [
+      ...(deadlocks.length > 0 ? [this.deadlockFinding(deadlocks)] : []),
+      ...largestFirst(absentees, (position) => stateOf(position, this.wording))
+        .slice(0, mostFindings)
+        .map((group) => this.absenceFinding(group)),
+      ...(untraced.length > 0 ? [this.untracedFinding(untraced)] : []),
+      ...largestFirst(stalled, causeOf)
+        .slice(0, mostFindings)
+        .map((group) => this.stallFinding(group)),
+    ];
+  }
+
+  private absenceFinding(absentees: Position[]): Finding {
+    const ranks = absentees.map(({ rank }) => rank);
+    const waiters = this.mainWaitersFor(ranks);
+    const wait = this.awaited.get(waiters[0].rank) as Awaited;
+    const [position] = absentees;
+    const isGone = position.life === 'finished' || hasDroppedOut(position);
+    const advice = isGone
+      ? `Find out why ${agreeing(ranks, 'it', 'they')} ended or stopped: the job's log and the node's may say.`
+      : position.life === 'running'
+        ? '"rocprof-hpc status --stacks" shows what it is doing.'
+        : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
+    const text =
+      `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}, and ${absenteeState(absentees, this.wording)}.` +
+      `${this.strayOf(wait)}${absenteeActivity(this.merge, position)}${this.queue(ranks, waiters)} ${advice}`;
+    return this.finding(ranks, ranks, waiters, text);
+  }
+
+  /** Among several ranks without a trace, the one that is awaited may itself be waiting. */
+  private untracedFinding(ranks: number[]): Finding {
+    const waiters = this.mainWaitersFor(ranks);
+    const text =
+      `${this.waited(waiters)} for ${ranks.length > 1 ? 'one or more of ' : ''}${nameRanks(ranks)}, of which there is ` +
+      `no trace.${this.queue(ranks, waiters)} Trace all ranks to see where ${agreeing(ranks, 'it is', 'they are')}.`;
+    return this.finding(this.merge.summary.missing_ranks.length === 1 ? ranks : [], ranks, waiters, text);
+  }
+
+  /** The ranks that are stuck in a call from which no rank is missing. */
+  private stallFinding(stalled: Blocked[]): Finding {
+    const ranks = stalled.map(({ rank }) => rank);
+    const [waiters] = largestFirst(stalled, ({ call }) => this.wording.call(call));
+    const wait = this.awaited.get(waiters[0].rank);
+    const text = `${this.waited(waiters)}.${this.queue(ranks, stalled)} ${stallCause(waiters[0].call, wait)}`;
+    return this.finding(wait?.why === 'mismatch' ? wait.ranks : [], ranks, waiters, text);
+  }
+
+  private deadlockFinding(deadlocks: number[][]): Finding {
+    const cycle = this.blockedOf(this.graph.cycleIn(deadlocks[0]));
+    const steps = cycle.slice(0, mostCycleSteps).map(({ rank, call }, step) => {
+      const next = cycle[(step + 1) % cycle.length].rank;
+      const wait = this.awaited.get(rank) as Awaited;
+      const whom = wait.need.peer < 0 && wait.need.kind === 'receive' ? 'any sender' : `rank ${next}`;
+      return `rank ${rank} waits in ${this.wording.call(call)} for ${whom}${tagOf(wait)}`;
+    });
+    if (cycle.length > mostCycleSteps) steps.push(`so on through ${cycle.length - mostCycleSteps} more ranks`);
+    const all = deadlocks.flat();
+    const members = this.blockedOf(all);
+    const waits = cycle.map(({ rank }) => this.awaited.get(rank) as Awaited);
+    const advice = deadlockAdvice(waits);
+    const more =
+      deadlocks.length > 1 ? ` There ${deadlocks.length > 2 ? 'are' : 'is'} ${deadlocks.length - 1} more like it.` : '';
+    const text =
+      `${capitalised(nameRanks(deadlocks[0]))} ${this.tense(cycle, deadlocks[0])} been deadlocked for ` +
+      `${formatDuration(this.shortest(deadlocks[0]))}: ${listed(steps)}.${waits.map((wait) => this.strayOf(wait)).find(Boolean) ?? ''}` +
+      `${more}${this.queue(all, members)} ${advice}`;
+    const culprits = deadlocks.flatMap((ranks) => this.strayingFrom(ranks)).sort((a, b) => a - b);
+    return this.finding(culprits, all, members, text);
+  }
+
+  /** If most members of a collective are in it, those that are not have closed the cycle. Else all of it has. */
+  private strayingFrom(deadlock: number[]): number[] {
+    const instanceAt = ({ rank }: Blocked): string => instanceOf((this.awaited.get(rank) as Awaited).need);
+    const waits = new Set(deadlock.map((rank) => this.awaited.get(rank) as Awaited));
+    const shares = [...waits]
+      .filter(({ need }) => need.kind === 'collective')
+      .map(({ need, ranks }) => ({ need, present: need.communicator.size - ranks.length }))
+      .sort((a, b) => b.present - a.present);
+    const [most, next] = shares;
+    if (!most || 2 * most.present <= most.need.communicator.size || most.present === next?.present) return deadlock;
+    return this.blockedOf(deadlock).flatMap((one) => (instanceAt(one) === instanceOf(most.need) ? [] : [one.rank]));
+  }
+
+  private finding(culprits: number[], roots: number[], waiters: Blocked[], text: string): Finding {
+    const { call, heardNs } = waiters[0];
+    const evidence = { call: this.wording.call(call), waiting_ranks: this.blockedOf(this.graph.behind(roots)).length };
+    const cost_ns = Math.round(this.longest(this.graph.behind(roots)));
+    return {
+      kind: 'hang',
+      ranks: culprits,
+      cost_ns,
+      text,
+      window: { start_ns: call.startNs, end_ns: heardNs },
+      evidence,
+    };
+  }
+
+  /** Of the groups of like ranks that await these directly, the largest that awaits nobody else. */
+  private mainWaitersFor(ranks: number[]): Blocked[] {
+    const groups = largestFirst(this.blockedOf(this.graph.waitingFor(ranks)), ({ call }) => this.wording.call(call));
+    const wanted = new Set(ranks);
+    const awaitsOnlyThese = ([{ rank }]: Blocked[]): boolean =>
+      (this.awaited.get(rank) as Awaited).ranks.every((other) => wanted.has(other));
+    return groups.find(awaitsOnlyThese) ?? groups[0];
+  }
+
+  private waited(waiters: Blocked[]): string {
+    const ranks = waiters.map(({ rank }) => rank);
+    const time = formatDuration(this.shortest(ranks));
+    return `${capitalised(nameRanks(ranks))} ${this.tense(waiters, ranks)} waited ${time} in ${this.wording.call(waiters[0].call)}`;
+  }
+
+  private tense(waiters: Blocked[], ranks: number[]): string {
+    return waiters.some(({ life }) => life === 'running') ? agreeing(ranks, 'has', 'have') : 'had';
+  }
+
+  private queue(roots: number[], told: Blocked[]): string {
+    const known = new Set([...roots, ...told.map(({ rank }) => rank)]);
+    const rest = this.graph.behind(roots).filter((rank) => !known.has(rank));
+    return rest.length === 0 ? '' : ` ${capitalised(nameRanks(rest))} ${this.tense(told, rest)} been held up too.`;
+  }
+
+  private strayOf({ stray, need, ranks }: Awaited): string {
+    if (!stray || (stray.tag === need.tag && stray.communicator === need.communicator.label)) return '';
+    const difference = stray.tag === need.tag ? `on ${stray.communicator}` : `with tag ${stray.tag}`;
+    return ` Rank ${ranks[0]} did send a message ${difference}, which nobody received.`;
+  }
+
+  private blockedOf(ranks: number[]): Blocked[] {
+    return ranks.flatMap((rank) => this.blocked.get(rank) ?? []);
+  }
+
+  private longest(ranks: number[]): number {
+    return this.blockedOf(ranks).reduce((most, { call }) => Math.max(most, call.ageNs), 0);
+  }
+
+  private shortest(ranks: number[]): number {
+    return this.blockedOf(ranks).reduce((least, { call }) => Math.min(least, call.ageNs), Number.POSITIVE_INFINITY);
+  }
+}
+
+function stallCause({ onGpu }: OpenCall, wait: Awaited | undefined): string {
+  if (!wait) return 'The trace does not say whom this call awaits: compare where the other ranks are.';
+  const { why, need, ranks } = wait;
+  if (why === 'untraced')
+    return 'A partner has no trace, or has never used this communicator: see where the others are.';
+  if (why === 'mismatch') {
+    const who = ranks.length > 0 ? `, where ${nameRanks(ranks)} did otherwise than the rest` : '';
+    return `The members disagree on a collective of ${need.communicator.label}${who}: mend that mismatch.`;
+  }
+  const unrecorded =
+    need.kind === 'collective' ? ', and at arguments that are not recorded, such as lists of counts' : '';
+  return `Every partner has made its call, so no rank is named: look at the network${onGpu ? ' and the GPUs' : ''}${unrecorded}.`;
+}
+
+function deadlockAdvice(waits: Awaited[]): string {
+  const inCollectives = waits.filter(({ need }) => need.kind === 'collective').length;
+  if (inCollectives === waits.length)
+    return 'All members must call collectives in the same order, across communicators.';
+  if (inCollectives > 0)
+    return 'Check that the message is sent and received on the same side of the collective, tag for tag.';
+  return 'Post the receives first with non-blocking calls, or use a combined send and receive.';
+}
+
+function omissionOf(wait: Awaited): string {
+  if (wait.why === 'stuck') return 'began the matching call but did not finish it';
+  if (wait.why === 'untraced') return 'may not have entered it (part of the trace is lost)';
+  if (wait.need.kind === 'collective') return 'never entered it';
+  return `never ${wait.need.kind === 'receive' ? 'sent' : 'asked for'} the message${tagOf(wait)}`;
+}
+
+function tagOf({ need }: Awaited): string {
+  return need.kind !== 'collective' && need.communicator.library === 'mpi' && need.tag >= 0 ? ` (tag ${need.tag})` : '';
+}
+
+/** For a kernel only the mean is known without the hang itself, which an abort may have put among the kernels. */
+function longestBefore({ calls, collectives }: Summary): (call: OpenCall) => number {
+  const longest = new Map(calls.map(({ name, max_ns }) => [name, max_ns]));
+  const means = new Map<string, number>();
+  for (const { communicator, op, count, ranks, wait_ns, transfer_ns } of collectives) {
+    if (count > 0) means.set(`${communicator} ${op}`, ((wait_ns ?? 0) / ranks.length + (transfer_ns ?? 0)) / count);
+  }
+  const longestOverMean = 3;
+  return ({ name, onGpu, needs }) =>
+    onGpu
+      ? longestOverMean * (means.get(`${needs[0].communicator.label} ${needs[0].operation}`) ?? 0)
+      : (longest.get(name) ?? 0);
+}

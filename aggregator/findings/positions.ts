@@ -1,0 +1,243 @@
+// Where each rank was when it was last heard of.
+import { operationNamed } from '../../tables/operations.ts';
+import { Api, MessageFlag } from '../../tables/records.ts';
+import { alignTime } from '../align/index.ts';
+import { largest } from '../base/numbers.ts';
+import type { Batch } from '../model/batch.ts';
+import { type Communicator, parseCommunicator } from '../model/communicator.ts';
+import type { TracedProcess } from '../model/job.ts';
+import type { Endpoint, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
+import type { Merge } from '../model/merge.ts';
+import { parseRankList } from '../model/rank-list.ts';
+import { communicates, isRange } from '../profile/activities.ts';
+import { ageOf, staleNs } from './freshness.ts';
+import { recentOf } from './recent.ts';
+
+/** Something that a call cannot end without. */
+export interface Need {
+  kind: 'collective' | 'receive' | 'send';
+  communicator: JobCommunicator;
+  /** The waiter's index among the members. */
+  member: number;
+  /** The other end or the root; -1 for any source, or no root. */
+  peer: number;
+  tag: number;
+  operation: string;
+  sequence: number;
+}
+
+/** A call that had not returned, or an RCCL operation that had not ended on the GPU. */
+export interface OpenCall extends Place {
+  api: number;
+  startNs: number;
+  ageNs: number;
+  onGpu: boolean;
+  needs: Need[];
+}
+
+export interface Position {
+  process: TracedProcess;
+  rank: number;
+  /** `silent`: the trace stops without a word, as after SIGKILL. */
+  life: 'running' | 'finished' | 'failed' | 'silent';
+  heardNs: number;
+  /** By how much its last sign of life precedes the job's. */
+  behindNs: number;
+  call: OpenCall | undefined;
+  /** The innermost range that it had open. */
+  range: string | undefined;
+  lastCall: LooseEnds['progress'][number]['lastCall'];
+}
+
+/** By rank. */
+export type Positions = Map<number, Position>;
+
+/** A wait shorter than this is never a hang. */
+export const leastHangNs = 5e9;
+
+/** Ranks write once a second and not in step, so what lasted this long overlaps what the others last wrote. */
+export const settledNs = 1.5e9;
+
+/** A rank that stages its trace on its node reports every 30 s. */
+const snapshotGapNs = 45e9;
+
+export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean): Positions {
+  const mains = merge.job.processes.filter(({ main }) => main);
+  const heard = mains.map(({ node, endNs }) => alignTime(merge.clocks[node], endNs));
+  const newestNs = largest(heard);
+  // Once most ranks have failed, one that has not written since went with them.
+  const failedNs = heard.filter((_, index) => lifeOf(mains[index], false, 0) === 'failed');
+  const wreckedNs = 2 * failedNs.length >= mains.length ? largest(failedNs) : Number.NEGATIVE_INFINITY;
+  const enqueued = unfinishedOnGpu(merge, looseEnds);
+  const communicators = new Communicators(looseEnds);
+  const positions: Positions = new Map();
+  for (const [index, process] of mains.entries()) {
+    const heardNs = heard[index];
+    const life = lifeOf(process, live && heardNs > wreckedNs, newestNs - heardNs);
+    const lastCall = lastCallOf(merge, process, looseEnds.progress[process.index].lastCall);
+    const state = life === 'finished' ? undefined : merge.state(process);
+    const calls = state ? openCalls(state, heardNs, communicators) : [];
+    const host = calls.filter((call) => !isRange(call.api) && holdsRankUp(call, merge, process, heardNs, lastCall));
+    const gpu = life === 'finished' ? undefined : enqueued.get(process.index);
+    const call =
+      host.find(({ api, needs }) => api === Api.mpi && needs.length > 0) ??
+      (gpu && { ...gpu, ageNs: Math.min(gpu.ageNs, heardNs - gpu.startNs) }) ??
+      host.find(({ needs }) => needs.length > 0) ??
+      host.at(0);
+    const range = calls.findLast(({ api }) => isRange(api))?.name;
+    const { rank } = process;
+    positions.set(rank, { process, rank, life, heardNs, behindNs: newestNs - heardNs, call, range, lastCall });
+  }
+  return positions;
+}
+
+function lifeOf(process: TracedProcess, live: boolean, behindNs: number): Position['life'] {
+  const { ending, summed } = process.info;
+  if (ending) return ending.how === 'exec' || (ending.how === 'exit' && !ending.status) ? 'finished' : 'failed';
+  const keepsUp = behindNs < (summed?.reason === 'snapshot' ? snapshotGapNs : leastHangNs);
+  return live && keepsUp && ageOf(process) < staleNs ? 'running' : 'silent';
+}
+
+/** Where events were only summed, the totals still say when each call last ended. */
+function lastCallOf(merge: Merge, process: TracedProcess, recorded: Position['lastCall']): Position['lastCall'] {
+  let last = recorded;
+  const window = { startNs: recorded?.endNs ?? 0, endNs: Number.POSITIVE_INFINITY };
+  for (const { total, texts } of process.info.summed ? merge.events(process, window) : []) {
+    for (let row = 0; row < total.length; row++) {
+      if (!communicates(total.api[row]) || total.end[row] <= (last?.endNs ?? 0)) continue;
+      last = { name: texts[total.name[row]], site: texts[total.site[row]], endNs: total.end[row] };
+    }
+  }
+  return last;
+}
+
+const pollingCalls = /^MPI_(Test|Iprobe|Improbe|Request_get_status|Parrived|Win_test)/;
+/** Polls closer than this leave no time for work, even if each yields the core. */
+const busyPollGapNs = 20e3;
+
+/** A thread that listens for messages is no stall while another gets on, and neither are polls with work between them. */
+function holdsRankUp(
+  call: OpenCall,
+  merge: Merge,
+  process: TracedProcess,
+  heardNs: number,
+  lastCall: Position['lastCall'],
+): boolean {
+  if (call.ageNs < settledNs || !lastCall) return true;
+  if (!pollingCalls.test(call.name) || !pollingCalls.test(lastCall.name)) {
+    return lastCall.endNs <= call.startNs + settledNs || lastCall.endNs < heardNs - settledNs;
+  }
+  const { cpuShare = 0, pollGapNs = 0 } = recentOf(merge, process, heardNs);
+  return pollGapNs < busyPollGapNs || cpuShare < 0.25;
+}
+
+/** Oldest first. */
+function openCalls(state: Batch, heardNs: number, communicators: Communicators): OpenCall[] {
+  const { call, message, collective, texts } = state;
+  const calls = Array.from({ length: call.length }, (_, row): OpenCall => {
+    const [name, site, startNs] = [texts[call.name[row]], texts[call.site[row]], call.start[row]];
+    return { name, site, api: call.api[row], startNs, ageNs: heardNs - startNs, onGpu: false, needs: [] };
+  });
+  for (let row = 0; row < collective.length; row++) {
+    const seat = communicators.seatOf(texts[collective.communicator[row]]);
+    const [peer, sequence] = [collective.root[row], collective.sequence[row]];
+    const operation = texts[collective.operation[row]];
+    if (seat)
+      calls[collective.call[row]]?.needs.push({ kind: 'collective', ...seat, peer, tag: 0, operation, sequence });
+  }
+  for (let row = 0; row < message.length; row++) {
+    const seat = communicators.seatOf(texts[message.communicator[row]]);
+    const kind = message.flags[row] & MessageFlag.receive ? 'receive' : 'send';
+    const [peer, tag, sequence] = [message.peer[row], message.tag[row], message.sequence[row]];
+    if (seat) calls[message.call[row]]?.needs.push({ kind, ...seat, peer, tag, operation: '', sequence });
+  }
+  return calls.sort((a, b) => a.startNs - b.startNs);
+}
+
+/**
+ * Each process's oldest RCCL operation that cannot have ended well: its kernel was never seen to end, or a partner
+ * never called it. A watchdog that aborts the communicator ends the kernel, which then gives the length of the wait.
+ */
+function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCall> {
+  const oldest = new Map<number, OpenCall>();
+  const consider = (end: Endpoint, lacksPartner: boolean, need: Need): void => {
+    const isUnfinished = end.onGpu ? !Number.isFinite(end.endNs) : lacksPartner;
+    const ageNs = isUnfinished ? Number.POSITIVE_INFINITY : end.endNs - end.startNs;
+    if (!isUnfinished && !(lacksPartner && ageNs >= leastHangNs)) return;
+    if ((oldest.get(end.process)?.startNs ?? Number.POSITIVE_INFINITY) <= end.calledNs) return;
+    const call = { api: Api.rccl, startNs: end.calledNs, ageNs, onGpu: true, needs: [need] };
+    oldest.set(end.process, { ...merge.placeOf(end.place), ...call });
+  };
+  const traced = new Set(merge.job.processes.map(({ rank }) => rank));
+  const isFollowed = ({ library, known, inferred, size }: JobCommunicator): boolean =>
+    library === 'rccl' && known && !inferred && size > 1;
+  const progressOf = (process: number, key: number) =>
+    looseEnds.progress[process].communicators.filter((seat) => seat.key === key);
+
+  const leastPosted = new Map<number, number>();
+  for (const { key, posted } of looseEnds.progress.flatMap(({ communicators }) => communicators)) {
+    leastPosted.set(key, Math.min(posted, leastPosted.get(key) ?? posted));
+  }
+
+  for (const { communicator, sequence, members } of looseEnds.collectives) {
+    if (!isFollowed(communicator)) continue;
+    const someNeverCalled =
+      (leastPosted.get(communicator.key) ?? 0) < sequence ||
+      (traced.size === merge.job.size && communicator.ranks.includes(-1));
+    const someNeverEnded = members.some(({ onGpu, endNs }) => onGpu && !Number.isFinite(endNs));
+    for (const end of members) {
+      const { member, operation, root } = end;
+      // A call that was only captured into a graph has no kernel, though later ones do.
+      const isOvertaken = progressOf(end.process, communicator.key).some(({ completed }) => completed > sequence);
+      const neverCalled = someNeverCalled && operationNamed(operation).pattern === 'all';
+      // An abort ends all of a rank's kernels, but not its partners'.
+      const lacksPartner = neverCalled || (someNeverEnded && end.onGpu && Number.isFinite(end.endNs));
+      if (isOvertaken && !lacksPartner) continue;
+      consider(end, lacksPartner, {
+        kind: 'collective',
+        communicator,
+        member,
+        peer: root,
+        tag: 0,
+        operation,
+        sequence,
+      });
+    }
+  }
+  for (const { communicator, tag, sequence, send, receive, source, destination } of looseEnds.messages) {
+    const end = send ?? receive;
+    if (!end || (send && receive) || !isFollowed(communicator)) continue;
+    const [kind, peer] = send ? (['send', destination] as const) : (['receive', source] as const);
+    const need: Need = { kind, communicator, member: end.member, peer, tag, operation: '', sequence };
+    consider(end, traced.has(communicator.ranks[peer]), need);
+  }
+  return oldest;
+}
+
+/** Finds the communicator that a row of a call in progress names. The merge has not met one that was never used before. */
+class Communicators {
+  private readonly byKey: Map<number, JobCommunicator>;
+
+  constructor(looseEnds: LooseEnds) {
+    this.byKey = new Map(looseEnds.communicators);
+  }
+
+  seatOf(json: string): Pick<Need, 'communicator' | 'member'> | undefined {
+    const descriptor = parseDescriptor(json);
+    if (!descriptor) return undefined;
+    const { key, library, name, size, rank, members } = descriptor;
+    let communicator = this.byKey.get(key);
+    if (!communicator) {
+      const ranks = parseRankList(members ?? '') ?? [];
+      communicator = { key, library, name, label: name, size, ranks, known: true, inferred: false };
+      this.byKey.set(key, communicator);
+    }
+    return { communicator, member: rank };
+  }
+}
+
+/** Undefined if the communicator has no identity across the ranks. */
+export function parseDescriptor(json: string): (Communicator & { key: number }) | undefined {
+  const descriptor = parseCommunicator(json);
+  return descriptor.id ? { ...descriptor, key: Number.parseInt(descriptor.id, 16) } : undefined;
+}

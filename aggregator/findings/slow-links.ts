@@ -1,0 +1,116 @@
+// Finds pairs of nodes whose large messages take far longer than messages of that size take elsewhere.
+import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
+import { addTo, entry, largest, median, sum } from '../base/numbers.ts';
+import { formatCount, formatDuration } from '../base/units.ts';
+import type { Job } from '../model/job.ts';
+import type { Finding } from '../model/summary.ts';
+
+interface LinkTime {
+  from: number;
+  to: number;
+  sizeClass: number;
+  count: number;
+  bytes: number;
+  ns: number;
+  /** The best of them: a busy receiver can make any one message slow, but only the link makes all of them slow. */
+  leastNsPerByte: number;
+}
+export type LinkTimes = Map<number, LinkTime>;
+
+const leastBytes = 1 << 15;
+const mostLinks = 1 << 17;
+const leastMessages = 8;
+const slowFactor = 3;
+const leastShareOfJob = 0.02;
+
+export function timeLink(links: LinkTimes, sides: EndpointColumns, send: number, receive: number): void {
+  const { startNs, readyNs, endNs, node } = sides;
+  const bytes = sides.bytes[send];
+  if (bytes < leastBytes || sides.flags[receive] & EndpointFlag.amongOthers) return;
+  // Data may move only while both sides are inside MPI; or it may have moved before, and then this time is too short.
+  const bothInsideNs = Math.max(startNs[send], startNs[receive]);
+  const ns = endNs[receive] - bothInsideNs;
+  if (ns <= 0 || ns < bothInsideNs - Math.max(readyNs[send], readyNs[receive])) return;
+  const sizeClass = Math.floor(Math.log2(bytes) / 2);
+  addLinkTime(links, {
+    from: node[send],
+    to: node[receive],
+    sizeClass,
+    count: 1,
+    bytes,
+    ns,
+    leastNsPerByte: ns / bytes,
+  });
+}
+
+export function addLinkTimes(into: LinkTimes, more: LinkTimes): void {
+  for (const link of more.values()) addLinkTime(into, link);
+}
+
+function addLinkTime(links: LinkTimes, added: LinkTime): void {
+  const key = (added.from * 2 ** 20 + added.to) * 32 + added.sizeClass;
+  const link = links.get(key);
+  if (!link) {
+    if (links.size < mostLinks) links.set(key, added);
+    return;
+  }
+  link.count += added.count;
+  link.bytes += added.bytes;
+  link.ns += added.ns;
+  link.leastNsPerByte = Math.min(link.leastNsPerByte, added.leastNsPerByte);
+}
+
+export function findSlowLinks(links: LinkTimes, job: Job, workNs: number): Finding[] {
+  const byClass = new Map<number, LinkTime[]>();
+  for (const link of links.values())
+    if (link.count >= leastMessages) entry(byClass, link.sizeClass, () => []).push(link);
+  const slow = [...byClass.values()].flatMap((peers) => {
+    if (peers.length < 3) return [];
+    // One bad node spoils half the pairs of a small job, so the faster quarter sets the standard.
+    const faster = peers.toSorted((a, b) => a.leastNsPerByte - b.leastNsPerByte).slice(0, Math.ceil(peers.length / 2));
+    const best = median(faster.map((link) => link.leastNsPerByte));
+    const usual = median(faster.map((link) => link.ns / link.bytes));
+    return peers
+      .filter((link) => link.leastNsPerByte > slowFactor * best && link.ns / link.bytes > slowFactor * usual)
+      .map((link) => ({ ...link, usualNs: usual * link.bytes }));
+  });
+
+  const ranksOn = job.nodes.map(() => 0);
+  for (const { main, node } of job.processes) if (main) ranksOn[node]++;
+  const partners = job.nodes.map(() => new Set<number>());
+  for (const { from, to } of slow) {
+    partners[from].add(to);
+    partners[to].add(from);
+  }
+  // Slow pairs that share a node point at that node's own connection.
+  const groups = new Map<string, typeof slow>();
+  for (const link of slow) {
+    const [fromCount, toCount] = [partners[link.from].size, partners[link.to].size];
+    const nodes =
+      fromCount === toCount ? [link.from, link.to].sort((a, b) => a - b) : [fromCount > toCount ? link.from : link.to];
+    entry(groups, nodes.join(), () => []).push(link);
+  }
+  return [...groups].flatMap(([key, group]) => {
+    const nodes = key.split(',').map(Number);
+    const total = (field: 'count' | 'bytes' | 'ns' | 'usualNs'): number => sum(group.map((link) => link[field]));
+    // A node's ranks receive side by side, and so do the nodes.
+    const lostByNode = new Map<number, number>();
+    for (const { to, ns, usualNs } of group) addTo(lostByNode, to, (ns - usualNs) / ranksOn[to]);
+    const lostNs = Math.min(workNs, largest(lostByNode.values()));
+    if (lostNs < leastShareOfJob * workNs) return [];
+    const hosts = nodes.map((node) => job.nodes[node].host);
+    const rate = (ns: number): string => `${Number((total('bytes') / ns).toPrecision(2))} GB/s`;
+    const text =
+      `${formatCount(total('count'))} large messages ${nodes.length === 1 ? 'to and from' : 'between'} ${hosts.join(' and ')} ` +
+      `moved at ${rate(total('ns'))}, against ${rate(total('usualNs'))} between other nodes, which cost about ` +
+      `${formatDuration(lostNs)}. Test that connection, or exclude ${nodes.length === 1 ? 'the node' : 'one of the nodes'}.`;
+    const finding = {
+      kind: 'slow_link',
+      ranks: [],
+      cost_ns: Math.round(lostNs),
+      text,
+      evidence: { hosts: hosts.join() },
+    };
+    return [finding];
+  });
+}

@@ -1,0 +1,37 @@
+// The sentence that the summary opens with.
+
+import { sum } from '../base/numbers.ts';
+import { formatPercent } from '../base/units.ts';
+import { spanOf } from '../merge/plan.ts';
+import type { PassResults } from '../merge/run-passes.ts';
+import type { Summary } from '../model/summary.ts';
+import { blindSpotsOf } from '../summarise/notes.ts';
+
+/** A job that hung or went wrong has that as its verdict, whatever else it lost time to. */
+const decisiveKinds = ['mismatch', 'hang'];
+const timingKinds = ['straggler', 'stall', 'slow_link', 'imbalance', 'noise'];
+
+export function verdictOf(results: PassResults, summary: Summary): string {
+  const { findings, waiting, ranks, job, missing_ranks } = summary;
+  const decisive = decisiveKinds.map((wanted) => findings.find(({ kind }) => kind === wanted)).find(Boolean);
+  const incomplete = findings.find(({ kind }) => kind === 'incomplete');
+  const timing = findings.find(({ kind }) => timingKinds.includes(kind));
+  // A stray file that cannot be read takes nothing from a job whose ranks are all there.
+  const isWhole = missing_ranks.length === 0 && ranks.every(({ complete }) => complete);
+  const finding = decisive ?? (isWhole ? (timing ?? incomplete) : (incomplete ?? timing));
+  if (finding) return finding.text;
+  if (results.plan.job.processes.some(({ info }) => info.serialised)) {
+    return 'There is no verdict on time: counter collection ran the kernels one at a time. Profile without counters for one.';
+  }
+  if (job.size === 1) return 'No imbalance was found: the job has one rank.';
+  if (!waiting) return 'No imbalance was found, but waiting between ranks was not measured.';
+  const waitNs = sum(ranks.map((rank) => rank.wait_ns ?? 0));
+  const share = formatPercent(
+    waitNs / Math.max(1, sum(ranks.map((rank) => Math.min(rank.wall_ns, results.plan.detailEndNs) - rank.paused_ns))),
+  );
+  const spots = blindSpotsOf(results, summary);
+  if (spots.length > 0) return `No imbalance was found, but ${spots.join(' and ')}, where waiting is not measured.`;
+  const isBlind = missing_ranks.length > 0 || waiting.unblamed_ns > waitNs / 2;
+  const why = isBlind ? 'the traces do not show who caused it' : 'no rank stands out as the cause';
+  return `No imbalance was found: ranks spent ${share} of ${spanOf(results.plan)} waiting for each other, and ${why}.`;
+}

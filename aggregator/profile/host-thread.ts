@@ -1,0 +1,101 @@
+// What the calls so far say about the next: how long the host worked before it, and how much of a range that ends now
+// was spent communicating.
+
+import { grown, release } from '../base/pool.ts';
+import type { Columns } from '../model/batch.ts';
+import { Sum } from './activity-sums.ts';
+
+const mostMarks = 1 << 15;
+
+/** The threads that communicate count as one, since they often take turns and one that rests is not working. */
+export class HostWork {
+  private lastEndNs = Number.NEGATIVE_INFINITY;
+  private last = -1;
+
+  /** Ranks compare only over the time for which all of them have detail. */
+  constructor(private readonly untilNs: number) {}
+
+  /** Credits the activity of each of these rows with the time since the call before. */
+  follow({ start, end }: Columns<'call'>, numbers: Int32Array, from: number, to: number, sums: Float64Array): void {
+    const { untilNs } = this;
+    let { lastEndNs, last } = this;
+    for (let row = from; row < to; row++) {
+      if (end[row] < lastEndNs || end[row] > untilNs) continue;
+      const workNs = start[row] - lastEndNs;
+      const at = numbers[row] * Sum.fields;
+      if (last >= 0 && workNs > 0) {
+        sums[at + Sum.work] += workNs;
+        if (workNs > sums[at + Sum.longestWork]) {
+          sums[at + Sum.longestWork] = workNs;
+          sums[at + Sum.after] = last;
+        }
+      }
+      lastEndNs = end[row];
+      last = numbers[row];
+    }
+    this.lastEndNs = lastEndNs;
+    this.last = last;
+  }
+}
+
+export class HostThread {
+  private communicationNs = 0;
+  /** Start of a communication call, and the sum before it, pair after pair. Old pairs are thinned out. */
+  private marks = grown();
+  private used = 0;
+
+  get communicates(): boolean {
+    return this.used > 0;
+  }
+
+  addCommunication(startsNs: Float64Array, durationsNs: Float64Array, from: number, to: number): void {
+    for (let row = from; row < to; ) {
+      if (this.used === this.marks.length) this.makeRoom();
+      const { marks } = this;
+      let { used, communicationNs } = this;
+      for (; row < to && used < marks.length; row++) {
+        marks[used++] = startsNs[row];
+        marks[used++] = communicationNs;
+        communicationNs += durationsNs[row];
+      }
+      this.used = used;
+      this.communicationNs = communicationNs;
+    }
+  }
+
+  finish(): void {
+    release(this.marks);
+  }
+
+  communicationSince(ns: number): number {
+    let low = 0;
+    let high = this.used / 2;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.marks[2 * middle] < ns) low = middle + 1;
+      else high = middle;
+    }
+    return 2 * low === this.used ? 0 : this.communicationNs - this.marks[2 * low + 1];
+  }
+
+  private makeRoom(): void {
+    const { marks, used } = this;
+    if (used < 2 * mostMarks) {
+      this.marks = grown(marks);
+      return;
+    }
+    // The marks that stay are spread evenly over the old ones' time, so the error is a fixed share of the run.
+    const old = used - mostMarks / 2;
+    const stepNs = (marks[old] - marks[0]) / (mostMarks / 4);
+    let nextStepNs = marks[0] + stepNs;
+    let kept = 2;
+    for (let at = 2; at < old; at += 2) {
+      if (!(marks[at] >= nextStepNs && stepNs > 0)) continue;
+      nextStepNs = marks[0] + (Math.floor((marks[at] - marks[0]) / stepNs) + 1) * stepNs;
+      marks[kept++] = marks[at];
+      marks[kept++] = marks[at + 1];
+    }
+    marks.copyWithin(kept, old, used);
+    this.used = kept + used - old;
+  }
+}

@@ -1,0 +1,178 @@
+// All that one rank's own events say about it.
+import { Api, Gauge } from '../../tables/records.ts';
+import { addTo, entry } from '../base/numbers.ts';
+import type { Batch } from '../model/batch.ts';
+import type { TracedProcess } from '../model/job.ts';
+import type { Place } from '../model/matches.ts';
+import type { Activity } from './activity-sums.ts';
+import { CounterCollector, type CounterTotals } from './counters.ts';
+import type { TimeBins } from './coverage.ts';
+import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
+import { type TimeSplit, TimeUse } from './time-use.ts';
+
+export interface GaugeReading {
+  first: number;
+  last: number;
+  sum: number;
+  count: number;
+  firstNs: number;
+  lastNs: number;
+}
+
+export interface RankProfile {
+  activities: Activity[];
+  /** By `Gauge`. A GPU's are those of the GPUs that the rank used. */
+  gauges: (GaugeReading | undefined)[];
+  counters: CounterTotals;
+  /** Samples by kernel, instruction and source, joined with NULs. */
+  instructions: Map<string, number>;
+  split: TimeSplit;
+  exposedByBin: Float64Array;
+  figures: RankFigures;
+}
+
+/** The part that is kept for every rank. */
+export interface RankFigures {
+  rank: number;
+  startNs: number;
+  endNs: number;
+  /** From the end of MPI_Init to the start of MPI_Finalize, or as much of that as there is. */
+  workStartNs: number;
+  workEndNs: number;
+  /** Exposed communication within that. */
+  workCommunicationNs: number;
+  pausedNs: number;
+  finalized: boolean;
+  events: number;
+  mpiNs: number | null;
+  /** In MPI_Init and MPI_Finalize. */
+  setupNs: number;
+  kernelNs: number | null;
+  pollingNs: number;
+  /** Between polls that failed. */
+  betweenPollsNs: number;
+  gpus: number[];
+  unlinkedKernels: number;
+  summedFromNs: number | null;
+}
+
+/** The time that was recorded between MPI_Init and MPI_Finalize. */
+export const elapsedNs = ({ workStartNs, workEndNs, pausedNs }: RankFigures): number =>
+  Math.max(0, workEndNs - workStartNs - pausedNs);
+
+export const usefulNs = (rank: RankFigures): number => Math.max(0, elapsedNs(rank) - rank.workCommunicationNs);
+
+export function tracesKernels(processes: TracedProcess[]): boolean {
+  return processes.some(({ info }) => info.gpu_runtime !== undefined || info.source !== 'rocprof-hpc');
+}
+
+export class RankProfiler {
+  private readonly tally: RankTally;
+  private readonly profilers: ProcessProfiler[] = [];
+  private readonly counters = new CounterCollector();
+  private readonly instructions = new Map<string, number>();
+  private readonly readings = new Map<number, Map<number, GaugeReading>>();
+
+  /** The main process comes first. */
+  constructor(
+    private readonly processes: TracedProcess[],
+    timeBins: TimeBins,
+    detailEndNs: number,
+    private readonly placeOf: (place: Place) => number,
+  ) {
+    const hasGpu = tracesKernels(processes);
+    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), hasGpu, detailEndNs);
+  }
+
+  /** What it returns takes that process's calls, GPU work and totals. */
+  beginProcess({ main }: TracedProcess): ProcessProfiler {
+    this.counters.endDispatch();
+    const profiler = new ProcessProfiler(this.tally, main, this.placeOf);
+    this.profilers.push(profiler);
+    return profiler;
+  }
+
+  /** A batch's samples and counters. */
+  addReadings(batch: Batch, { main, info }: TracedProcess): void {
+    if (main) this.addSamples(batch);
+    this.counters.add(batch, info);
+    const { instruction, texts } = batch;
+    for (let row = 0; row < instruction.length; row++) {
+      const key = [instruction.kernel, instruction.instruction, instruction.source].map((column) => texts[column[row]]);
+      addTo(this.instructions, key.join('\0'), instruction.count[row]);
+    }
+  }
+
+  finish(): RankProfile {
+    this.counters.endDispatch();
+    const { tally, processes } = this;
+    const byProcess = this.profilers.map((profiler) => profiler.finish());
+    const activities = byProcess.flat();
+    let { startNs, endNs } = processes[0];
+    for (const process of processes) {
+      startNs = Math.min(startNs, process.startNs);
+      endNs = Math.max(endNs, process.endNs);
+    }
+    const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
+    const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
+    const figures: RankFigures = {
+      rank: processes[0].rank,
+      startNs,
+      endNs,
+      workStartNs: Number.isNaN(tally.workStartNs) ? startNs : tally.workStartNs,
+      workEndNs: Number.isNaN(tally.workEndNs) ? endNs : tally.workEndNs,
+      workCommunicationNs: Math.max(0, split.exposedNs - setupNs),
+      pausedNs: processes[0].info.paused_ns ?? 0,
+      finalized: !Number.isNaN(tally.workEndNs),
+      events: activities.reduce((events, { count }) => events + count, 0),
+      mpiNs: timeIn(activities, ({ api }) => api === Api.mpi),
+      setupNs,
+      kernelNs: timeIn(activities, ({ api }) => api === Api.kernel),
+      pollingNs: tally.pollingNs,
+      betweenPollsNs: tally.betweenPollsNs,
+      gpus: [...tally.gpus].sort((a, b) => a - b),
+      unlinkedKernels: tally.unlinkedKernels,
+      summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,
+    };
+    const ofAgents = [-1, ...figures.gpus].flatMap((agent) => this.readings.get(agent) ?? []);
+    const gauges = allGauges.map((gauge) => ofAgents.find((ofAgent) => ofAgent.has(gauge))?.get(gauge));
+    return {
+      activities,
+      gauges,
+      counters: this.counters.finish(),
+      instructions: this.instructions,
+      split,
+      exposedByBin,
+      figures,
+    };
+  }
+
+  private addSamples({ sample }: Batch): void {
+    for (let row = 0; row < sample.length; row++) {
+      const value = sample.value[row];
+      const ns = sample.time[row];
+      const ofAgent = entry(this.readings, sample.agent[row], () => new Map<number, GaugeReading>());
+      const reading = entry(ofAgent, sample.gauge[row], () => ({
+        first: value,
+        last: 0,
+        sum: 0,
+        count: 0,
+        firstNs: ns,
+        lastNs: 0,
+      }));
+      reading.last = value;
+      reading.lastNs = ns;
+      reading.sum += value;
+      reading.count++;
+    }
+  }
+}
+
+const allGauges = Object.values(Gauge);
+
+/** Null if there is no such activity. */
+function timeIn(activities: Activity[], counts: (activity: Activity) => boolean): number | null {
+  let totalNs: number | null = null;
+  for (const activity of activities) if (counts(activity)) totalNs = (totalNs ?? 0) + activity.totalNs;
+  return totalNs;
+}

@@ -1,0 +1,136 @@
+// The exports of native/addon/.
+import { createRequire } from 'node:module';
+import type { EndpointColumns } from '../../tables/endpoints.ts';
+import { installed } from '../base/installation.ts';
+import type { Batch } from '../model/batch.ts';
+import type { NodeClock } from '../model/job.ts';
+
+/** A frame as its envelope describes it. `offset` and `bytes` place its body in the file. */
+export interface FramePlace {
+  version: number;
+  kind: number;
+  index: number;
+  offset: number;
+  bytes: number;
+  rows: number;
+  firstNs: number;
+  lastNs: number;
+}
+
+/** A body that cannot be decoded throws an error for which `isDamage` holds. */
+export interface Decoder {
+  info(body: Uint8Array): string;
+  /** Appends the texts that it has not seen before to `texts`, and returns each table's row count. */
+  open(body: Uint8Array, texts: string[]): number[];
+  /**
+   * Lays a table's columns `stride` apart from `at` on, with `shiftNs` added to the times. Returns a bit for each column
+   * that it left unwritten because it is all 0. Those are never times or texts.
+   */
+  fill(table: number, target: Float64Array, at: number, stride: number, shiftNs: number): number;
+  forgetTexts(): void;
+}
+
+/** Both return an envelope and its body. */
+export interface Encoder {
+  info(json: string, index: number, nowNs: number): Buffer;
+  /** `tables` holds each table's rows end to end. */
+  tables(texts: string[], tables: Float64Array[], kind: number, index: number, nowNs: number): Buffer;
+}
+
+/** native/merge/spill.h. */
+export interface SpillWriter {
+  add(records: Uint8Array, partitions: Uint32Array, count: number): void;
+  /** Returns the bytes in each partition. */
+  close(): Float64Array;
+}
+
+export interface Sorter {
+  /** Fills `target` on another thread, with equal times in the order written. One load may run at once. */
+  load(partition: number, count: number, target: Uint8Array, stride: number): Promise<void>;
+}
+
+/** native/merge/endpoint_file.h. */
+export interface EndpointWriter {
+  /** Returns the bytes in each lane of each partition. */
+  close(): Float64Array;
+}
+
+/** What the texts of the batch at hand mean to an `EndpointDecoder`, which asks once for each. */
+export interface EndpointNumbers {
+  seat(descriptor: number): {
+    key: number;
+    communicator: number;
+    member: number;
+    size: number;
+    isRccl: boolean;
+    matchable: boolean;
+    holdsTheJob: boolean;
+    /** The members from one up to the other are known to be on its node. */
+    nearFrom: number;
+    nearTo: number;
+  };
+  shape(operation: number, datatype: number, reduction: number): { number: number; holdsAll: boolean };
+  thread(id: number): number;
+}
+
+/** The way from a batch's calls to their places in the task's catalogue. */
+export interface CallPlaces {
+  activityOfCall: Int32Array;
+  placeOfActivity: Float64Array;
+}
+
+/** native/merge/endpoint_decoder.h. */
+export interface EndpointDecoder {
+  add(batch: Batch, places: CallPlaces): void;
+  addKernels(kernels: Batch['kernel']): void;
+  addSeat(descriptor: number): void;
+  addOpen(state: Batch, places: CallPlaces): void;
+  finish(cutOff: boolean): {
+    seats: { communicator: number; member: number; posted: number; completed: number }[];
+    orphanKernels: number;
+  };
+}
+
+/** From a task's numbers to the job's. `threads` holds the number, the rank and the node of each. */
+export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shapes', Int32Array>;
+
+/** native/merge/join.h. */
+export interface Join {
+  open(paths: string[], renumberings: Renumbering[], clocks: Clock[]): void;
+  load(partition: number, bytes: number, acrossNodes: boolean): number;
+  nextMessages(columns: EndpointColumns, capacity: number): number;
+  nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
+}
+
+type Clock = Record<'knotsNs' | 'correctionsNs', Float64Array>;
+
+export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
+  return { knotsNs: new Float64Array(knotsNs), correctionsNs: new Float64Array(correctionsNs) };
+}
+
+interface Addon {
+  /** `frames` holds the fields of each `FramePlace` in order. */
+  index(descriptor: number, offset: number, bytes: number): { frames: Float64Array; damagedBytes: number };
+  Decoder: new () => Decoder;
+  Encoder: new () => Encoder;
+  SpillWriter: new (path: string, partitions: number, recordBytes: number) => SpillWriter;
+  /** The offset and the byte count of each. */
+  blocksOf(path: string, partition: number): Float64Array;
+  Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
+  EndpointDecoder: new (writer: EndpointWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
+  EndpointWriter: new (path: string, partitions: number) => EndpointWriter;
+  Join: new () => Join;
+  /** `alignTime` of each, in place. */
+  align(clock: Clock, times: Float64Array): void;
+}
+
+let loaded: Addon | undefined;
+
+export function addon(): Addon {
+  loaded ??= createRequire(import.meta.url)(installed('dist/trace.node')) as Addon;
+  return loaded;
+}
+
+export function isDamage(error: unknown): error is Error {
+  return (error as NodeJS.ErrnoException).code === 'DAMAGED_FRAME';
+}

@@ -1,0 +1,45 @@
+// The scratch folder, and the values that tasks pass to each other through it.
+import { spawn } from 'node:child_process';
+import { mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
+
+import { InputError } from '../base/errors.ts';
+
+/** It can hold gigabytes, so a shell that outlives this process removes it, however this process ends. */
+export function makeScratch(parent: string): { path: string; remove(): Promise<void> } {
+  let path: string;
+  try {
+    path = mkdtempSync(join(parent, '.rocprof-hpc-merge-'));
+  } catch (error) {
+    throw noScratch(parent, error as NodeJS.ErrnoException);
+  }
+  const script = 'trap "" TERM; read -r _; rm -rf -- "$0"';
+  const cleaner = spawn('/bin/sh', ['-c', script, path], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  cleaner.on('error', () => {});
+  return {
+    path,
+    async remove() {
+      await rm(path, { recursive: true, force: true, maxRetries: 3 });
+      cleaner.kill('SIGKILL');
+    },
+  };
+}
+
+export function noScratch(parent: string, { code }: NodeJS.ErrnoException): InputError {
+  return new InputError(
+    `cannot write the merge's scratch files in ${parent} (${code}); set TMPDIR to a folder with room`,
+  );
+}
+
+/** The value appears whole or not at all, so a task that was killed leaves none. */
+export function store(scratch: string, name: string, value: unknown): void {
+  const path = join(scratch, name);
+  writeFileSync(`${path}.part`, serialize(value));
+  renameSync(`${path}.part`, path);
+}
+
+export function load<Value>(scratch: string, name: string): Value {
+  return deserialize(readFileSync(join(scratch, name)));
+}

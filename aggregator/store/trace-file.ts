@@ -1,0 +1,175 @@
+// Reads one trace in our format, frame by frame. Whatever is damaged is passed over and told to the caller.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { FrameKind, formatVersion } from '../../tables/records.ts';
+import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
+import type { FilePart } from '../model/job.ts';
+import type { ProcessInfo } from '../model/process-info.ts';
+import { addon, type Decoder, type FramePlace, isDamage } from './addon.ts';
+
+// Decoders and their buffers are large, so they pass from one trace to the next.
+interface Workspace {
+  decoder: Decoder;
+  body: Buffer;
+  values: Float64Array;
+}
+const idleWorkspaces: Workspace[] = [];
+/** Stands for every column that is all 0. */
+let zeros = new Float64Array(0);
+
+/** What spares work in decoding. */
+export interface Need {
+  /** The other tables may be left empty. */
+  tables?: readonly TableName[];
+  /** Only times and texts are changed in place, so the other columns may share memory. */
+  readOnly?: boolean;
+}
+
+export class TraceFile {
+  readonly frames: FramePlace[];
+  /** What is wrong with it so far, a phrase each. */
+  readonly damage: string[] = [];
+  private readonly descriptor: number;
+  private readonly workspace: Workspace;
+  private readonly texts = [''];
+
+  constructor(part: Omit<FilePart, 'label'>) {
+    this.descriptor = openSync(part.path, 'r');
+    try {
+      const { frames, damagedBytes } = addon().index(this.descriptor, part.offset, part.bytes);
+      this.frames = placesOf(frames);
+      if (damagedBytes > 0) this.damage.push(`${damagedBytes} bytes are cut short or damaged`);
+    } catch (error) {
+      closeSync(this.descriptor);
+      throw error;
+    }
+    this.workspace = idleWorkspaces.pop() ?? {
+      decoder: new (addon().Decoder)(),
+      body: Buffer.alloc(0),
+      values: new Float64Array(0),
+    };
+  }
+
+  close(): void {
+    closeSync(this.descriptor);
+    this.workspace.decoder.forgetTexts();
+    idleWorkspaces.push(this.workspace);
+  }
+
+  /** All info frames laid over each other. It is partial if some are damaged. */
+  info(): Partial<ProcessInfo> {
+    const info = {};
+    for (const frame of this.frames.filter(({ kind }) => kind === FrameKind.info).sort(byIndex)) {
+      this.unlessDamaged(frame, (body) => Object.assign(info, JSON.parse(this.workspace.decoder.info(body))));
+    }
+    return info;
+  }
+
+  /** The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times. */
+  *events(shiftNs = 0, wanted: (frame: FramePlace) => boolean = () => true, need: Need = {}): Generator<Batch> {
+    for (const frame of this.frames) {
+      const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, need);
+      if (batch) yield batch;
+    }
+    const tail = this.newest(FrameKind.tail, shiftNs);
+    if (tail) yield tail;
+  }
+
+  /** Its arrays are its own, and outlast the file. */
+  state(shiftNs = 0): Batch | undefined {
+    const { workspace } = this;
+    const shared = workspace.values;
+    workspace.values = new Float64Array(0);
+    const state = this.newest(FrameKind.state, shiftNs);
+    workspace.values = shared;
+    return state;
+  }
+
+  private newest(wantedKind: number, shiftNs: number): Batch | undefined {
+    const frames = this.frames.filter(({ kind }) => kind === wantedKind).sort(byIndex);
+    for (const frame of frames.reverse()) {
+      const batch = this.decode(frame, shiftNs);
+      if (batch) return batch;
+    }
+    return undefined;
+  }
+
+  private decode(frame: FramePlace, shiftNs: number, need: Need = {}): Batch | undefined {
+    if (frame.version > formatVersion) return undefined;
+    return this.unlessDamaged(frame, (body) => {
+      const { workspace } = this;
+      const rows = workspace.decoder.open(body, this.texts);
+      const size = tableLayouts.reduce((sum, { columns }, table) => sum + strideOf(rows[table]) * columns.length, 0);
+      if (workspace.values.length < size) workspace.values = new Float64Array(Math.ceil(size * 1.25));
+      const batch: Record<string, unknown> = { ...emptyBatch, texts: this.texts };
+      for (let table = 0, at = 0; table < rows.length; table++) {
+        const { name, columns } = tableLayouts[table];
+        const length = rows[table];
+        if (length === 0 || need.tables?.includes(name) === false) continue;
+        const unwritten = workspace.decoder.fill(table, workspace.values, at, strideOf(length), shiftNs);
+        if (zeros.length < length) zeros = new Float64Array(2 * length);
+        const views: Record<string, unknown> = { ...emptyBatch[name], length };
+        for (let column = 0; column < columns.length; column++, at += strideOf(length)) {
+          const isZero = (unwritten >> column) & 1;
+          const view = isZero && need.readOnly ? zeros.subarray(0, length) : workspace.values.subarray(at, at + length);
+          views[columns[column].name] = isZero && !need.readOnly ? view.fill(0) : view;
+        }
+        batch[name] = views;
+      }
+      return batch as Batch;
+    });
+  }
+
+  private unlessDamaged<Result>(frame: FramePlace, use: (body: Buffer) => Result): Result | undefined {
+    const { workspace } = this;
+    if (workspace.body.length < frame.bytes) workspace.body = Buffer.allocUnsafeSlow(frame.bytes + (1 << 16));
+    const got = readSync(this.descriptor, workspace.body, 0, frame.bytes, frame.offset);
+    try {
+      return use(workspace.body.subarray(0, got));
+    } catch (error) {
+      if (!isDamage(error) && !(error instanceof SyntaxError)) throw error;
+      this.damage.push(`a frame cannot be read: ${error.message}`);
+      return undefined;
+    }
+  }
+}
+
+/** Opens the trace for as long as `use` runs. */
+export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: TraceFile) => Result): Result {
+  const trace = new TraceFile(part);
+  try {
+    return use(trace);
+  } finally {
+    trace.close();
+  }
+}
+
+const byIndex = (a: FramePlace, b: FramePlace): number => a.index - b.index;
+
+/** An odd number of cache lines. Full frames have 2^13 rows, and columns that far apart evict each other. */
+const strideOf = (rows: number): number => ((rows + 7) & ~7) | 8;
+
+function placesOf(fields: Float64Array): FramePlace[] {
+  const frames: FramePlace[] = [];
+  for (let at = 0; at < fields.length; ) {
+    const next = (): number => fields[at++];
+    frames.push({
+      version: next(),
+      kind: next(),
+      index: next(),
+      offset: next(),
+      bytes: next(),
+      rows: next(),
+      firstNs: next(),
+      lastNs: next(),
+    });
+  }
+  return frames;
+}
+
+const emptyBatch = Object.fromEntries([
+  ['texts', []],
+  ...tableLayouts.map(({ name, columns }) => [
+    name,
+    Object.fromEntries([['length', 0], ...columns.map((column) => [column.name, zeros])]),
+  ]),
+]);

@@ -1,0 +1,92 @@
+// A comparison on a terminal: the causes first, then the times.
+
+import { formatChange, formatDuration } from '../../base/units.ts';
+import type {
+  CallChange,
+  Cause,
+  CollectiveChange,
+  Diff,
+  PartChange,
+  RunHeading,
+  TimeChange,
+} from '../../compare/types.ts';
+import { shortName } from '../../model/names.ts';
+import { type Column, table, wrap } from './text.ts';
+
+const mostRows = { causes: 20, calls: 15, collectives: 6 };
+const sharedShown = 12;
+
+const timeColumns: Column<TimeChange>[] = [
+  { title: 'A', cell: ({ a_ns }) => formatDuration(a_ns) },
+  { title: 'B', cell: ({ b_ns }) => formatDuration(b_ns) },
+  { title: 'change', cell: ({ change_ns }) => formatChange(change_ns) },
+];
+
+const runColumns: Column<RunHeading & { name: string }>[] = [
+  { title: 'Run', cell: ({ name, path }) => `${name}  ${path}`, text: true },
+  { title: 'ranks', cell: ({ ranks }) => String(ranks) },
+  { title: 'nodes', cell: ({ nodes }) => String(nodes) },
+  { title: 'wall time', cell: ({ wall_ns }) => formatDuration(wall_ns) },
+];
+
+const causeColumns: Column<Cause>[] = [
+  { title: 'What differs', cell: ({ kind, name }) => `${kind}: ${name}`, text: true },
+  { title: 'A', cell: ({ a, b }) => differingPart(a, b), text: true },
+  { title: 'B', cell: ({ a, b }) => differingPart(b, a), text: true },
+];
+
+/** Long paths often differ only near their ends, which a narrow column would cut off. */
+function differingPart(value: string | null, other: string | null): string {
+  if (value === null || other === null) return value ?? '-';
+  let shared = 0;
+  while (shared < value.length && value[shared] === other[shared]) shared++;
+  return shared > 2 * sharedShown ? `…${value.slice(shared - sharedShown)}` : value;
+}
+
+const partColumns: Column<PartChange>[] = [
+  { title: 'Time of a mean rank', cell: ({ name }) => name, text: true },
+  ...timeColumns,
+];
+
+const shortCount = (count: number): number =>
+  Number(count.toPrecision(count < 100 ? 3 : String(Math.round(count)).length));
+
+const callColumns: Column<CallChange>[] = [
+  { title: 'By call, kernel and range', cell: ({ name }) => shortName(name), text: true },
+  { title: 'domain', cell: ({ domain }) => domain },
+  ...timeColumns,
+  { title: 'waiting', cell: ({ wait_change_ns }) => (wait_change_ns === null ? '' : formatChange(wait_change_ns)) },
+  {
+    title: 'transfer',
+    cell: ({ transfer_change_ns }) => (transfer_change_ns === null ? '' : formatChange(transfer_change_ns)),
+  },
+  { title: 'calls', cell: ({ a_count, b_count }) => [...new Set([a_count, b_count].map(shortCount))].join(' to ') },
+];
+
+const collectiveColumns: Column<CollectiveChange>[] = [
+  { title: 'By collective', cell: ({ library, op }) => `${library} ${op}`, text: true },
+  { title: 'waiting in A', cell: ({ wait }) => formatDuration(wait.a_ns) },
+  { title: 'change', cell: ({ wait }) => formatChange(wait.change_ns) },
+  { title: 'transfer in A', cell: ({ transfer }) => formatDuration(transfer.a_ns) },
+  { title: 'change', cell: ({ transfer }) => formatChange(transfer.change_ns) },
+];
+
+export function diffLines(diff: Diff, width: number): string[] {
+  const section = <Row>(columns: Column<Row>[], rows: Row[], most = rows.length): string[] => {
+    const more = rows.length > most ? [`and ${rows.length - most} more (--json has all)`] : [];
+    return rows.length === 0 ? [] : ['', ...table(columns, rows.slice(0, most), width), ...more];
+  };
+  const runs = [
+    { name: 'A', ...diff.a },
+    { name: 'B', ...diff.b },
+  ];
+  return [
+    ...[diff.verdict, ...diff.notes].flatMap((text) => wrap(text, width)),
+    ...section(runColumns, runs),
+    ...(diff.causes.length === 0 ? ['', 'No recorded library, module, variable, node or binding differs.'] : []),
+    ...section(causeColumns, diff.causes, mostRows.causes),
+    ...section(partColumns, diff.parts),
+    ...section(callColumns, diff.calls, mostRows.calls),
+    ...section(collectiveColumns, diff.collectives, mostRows.collectives),
+  ];
+}
