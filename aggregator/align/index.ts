@@ -1,5 +1,4 @@
 // Puts the nodes on one clock, from the job's own communication. docs/clocks.md has the method and its assumptions.
-export { alignTime, corrects } from '../model/align-time.ts';
 export { ClockEvidence } from './evidence.ts';
 export { solveClocks } from './solve.ts';
 export { Witnesses } from './witnesses.ts';

@@ -2,24 +2,12 @@
 import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
+import { type Compared, compared } from '../compare/compared.ts';
 import { reportMarker } from '../model/file-names.ts';
-import { type Summary, summarySchema } from '../model/summary.ts';
+import { summarySchema } from '../model/summary.ts';
 import { withProgress } from '../write/terminal/progress.ts';
 import { tell } from '../write/terminal/text.ts';
 import { withMerge } from './merge.ts';
-
-const compared = {
-  schema: true,
-  job: true,
-  ranks: true,
-  nodes: true,
-  calls: true,
-  sites: true,
-  collectives: true,
-} as const;
-
-/** The part of a summary that is compared. Asking for no more keeps the summaries of other releases readable. */
-export type Compared = Pick<Summary, keyof typeof compared>;
 
 const headBytes = 4096;
 const mostBytes = 500e6;

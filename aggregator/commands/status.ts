@@ -1,6 +1,7 @@
 // `rocprof-hpc status`: where every rank of a running job is.
 
 import { formatDuration } from '../base/units.ts';
+import { counted } from '../base/words.ts';
 import { ageOf, staleNs } from '../findings/freshness.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
@@ -10,7 +11,6 @@ import { summaryJson } from '../write/summary-json.ts';
 import { tellPassedOver } from '../write/terminal/passed-over.ts';
 import { withProgress } from '../write/terminal/progress.ts';
 import { type Column, harmless, table, wrap } from '../write/terminal/text.ts';
-import { counted } from '../write/wording.ts';
 import { withMerge } from './merge.ts';
 
 export interface Stack {

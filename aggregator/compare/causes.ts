@@ -1,9 +1,9 @@
 // What differs between two runs apart from their times.
 import { basename } from 'node:path';
-import type { Compared } from '../commands/load-summary.ts';
-import { listed } from '../findings/wording.ts';
+import { listed } from '../base/words.ts';
+import { gpuModels } from '../model/names.ts';
 import { formatRankList } from '../model/rank-list.ts';
-import { gpuModels } from '../write/wording.ts';
+import type { Compared } from './compared.ts';
 import type { Cause } from './types.ts';
 
 type Facts = Map<string, string>;

@@ -1,7 +1,7 @@
 import { formatChange, formatDuration, formatPercent } from '../base/units.ts';
-import type { Compared } from '../commands/load-summary.ts';
 import { shortName } from '../model/names.ts';
 import { findCauses } from './causes.ts';
+import type { Compared } from './compared.ts';
 import { callChanges, collectiveChanges, partChanges } from './times.ts';
 import type { Diff, RunHeading } from './types.ts';
 

@@ -2,7 +2,7 @@
 
 import { groupBy } from '../base/lists.ts';
 import { sum } from '../base/numbers.ts';
-import type { Compared } from '../commands/load-summary.ts';
+import type { Compared } from './compared.ts';
 import type { CallChange, CollectiveChange, PartChange, TimeChange } from './types.ts';
 
 type RankRow = Compared['ranks'][number];

@@ -1,13 +1,14 @@
 // What is known of a rank that others wait for in vain.
 
 import { formatDuration, formatPercent } from '../base/units.ts';
+import { agreeing, listed } from '../base/words.ts';
 import type { Merge } from '../model/merge.ts';
 import { hasDroppedOut } from './awaited.ts';
 import { largestFirst } from './groups.ts';
 import { leastHangNs, type Position, settledNs } from './positions.ts';
 import { recentOf } from './recent.ts';
 import { timeThere } from './states.ts';
-import { agreeing, endingOf, listed, type Wording } from './wording.ts';
+import { endingOf, type Wording } from './wording.ts';
 
 const threadStates: Readonly<Record<string, string>> = {
   R: 'running',

@@ -1,11 +1,11 @@
 // `incomplete` findings for what is wrong with the traces, whatever became of the job.
 
 import { formatCount } from '../base/units.ts';
+import { agreeing, capitalised, listed } from '../base/words.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks, parseRankList } from '../model/rank-list.ts';
 import type { Finding } from '../model/summary.ts';
-import { agreeing, capitalised, listed } from './wording.ts';
 
 const mostExamples = 2;
 

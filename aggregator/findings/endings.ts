@@ -1,13 +1,14 @@
 // The `incomplete` finding for a job that did not end well: which rank ended first, how, and in which call.
 import { constants } from 'node:os';
-import { alignTime } from '../align/index.ts';
 import { formatDuration } from '../base/units.ts';
+import { capitalised, listed } from '../base/words.ts';
+import { alignTime } from '../model/align-time.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Finding } from '../model/summary.ts';
 import { largestFirst } from './groups.ts';
 import { leastHangNs, type Position, type Positions, settledNs } from './positions.ts';
-import { capitalised, endingOf, listed, type Wording } from './wording.ts';
+import { endingOf, type Wording } from './wording.ts';
 
 type Ended = Position & { endedNs: number };
 

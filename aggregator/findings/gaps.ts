@@ -2,13 +2,14 @@
 
 import { sum } from '../base/numbers.ts';
 import { formatCount } from '../base/units.ts';
+import { agreeing, capitalised } from '../base/words.ts';
 import type { Collective, LooseEnds } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Finding } from '../model/summary.ts';
 import type { Mismatch } from './mismatches.ts';
 import type { Positions } from './positions.ts';
-import { agreeing, capitalised, type Wording } from './wording.ts';
+import type { Wording } from './wording.ts';
 
 interface Gap {
   collective: Collective;

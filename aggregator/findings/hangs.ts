@@ -2,6 +2,7 @@
 // that wait for nobody. Those are at fault, however many ranks wait in between.
 
 import { formatDuration } from '../base/units.ts';
+import { agreeing, capitalised, listed } from '../base/words.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Finding, Summary } from '../model/summary.ts';
@@ -12,7 +13,7 @@ import { largestFirst } from './groups.ts';
 import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from './positions.ts';
 import { stateOf } from './states.ts';
 import { WaitGraph } from './wait-graph.ts';
-import { agreeing, capitalised, listed, type Wording } from './wording.ts';
+import type { Wording } from './wording.ts';
 
 type Blocked = Position & { call: OpenCall };
 

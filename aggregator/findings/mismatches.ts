@@ -1,11 +1,12 @@
 // Collectives on which the members disagree.
 import { operationNamed } from '../../tables/operations.ts';
 import { formatCount } from '../base/units.ts';
+import { capitalised, listed } from '../base/words.ts';
 import type { Collective, CollectiveMember, LooseEnds } from '../model/matches.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Finding } from '../model/summary.ts';
 import { largestFirst, minorityOf } from './groups.ts';
-import { capitalised, listed, type Wording } from './wording.ts';
+import type { Wording } from './wording.ts';
 
 export interface Mismatch {
   collective: Collective;

@@ -1,12 +1,12 @@
 // `binding` findings: ranks that sit badly on their node's cores, GPUs and network.
 
 import { groupBy } from '../base/lists.ts';
+import { agreeing, capitalised } from '../base/words.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Agent } from '../model/process-info.ts';
 import { formatRankList, nameRanks, parseRankList } from '../model/rank-list.ts';
 import type { Finding, Summary } from '../model/summary.ts';
-import { agreeing, capitalised } from './wording.ts';
 
 interface Placed extends TracedProcess {
   /** Those of its node, and those that it ran kernels on. */

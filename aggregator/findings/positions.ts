@@ -1,8 +1,8 @@
 // Where each rank was when it was last heard of.
 import { operationNamed } from '../../tables/operations.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
-import { alignTime } from '../align/index.ts';
 import { largest } from '../base/numbers.ts';
+import { alignTime } from '../model/align-time.ts';
 import type { Batch } from '../model/batch.ts';
 import { type Communicator, parseCommunicator } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';

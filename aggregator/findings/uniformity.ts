@@ -1,11 +1,11 @@
 // `binding` findings for nodes that differ from the rest in GPUs, driver or libraries.
 import { basename } from 'node:path';
 import { groupBy } from '../base/lists.ts';
+import { agreeing, listed } from '../base/words.ts';
 import type { Job, TracedProcess } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import type { Finding } from '../model/summary.ts';
 import { largestFirst, minorityOf } from './groups.ts';
-import { agreeing, listed } from './wording.ts';
 
 interface NodeTraits {
   host: string;

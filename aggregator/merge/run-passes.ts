@@ -1,11 +1,12 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { rm } from 'node:fs/promises';
-import { alignTime, ClockEvidence, solveClocks } from '../align/index.ts';
+import { ClockEvidence, solveClocks } from '../align/index.ts';
 import { addTo } from '../base/numbers.ts';
 import type { PathActivities } from '../causes/path-activities.ts';
 import type { RootCauses } from '../causes/root-causes.ts';
 import { type CatalogueItems, joinCatalogues } from '../match/catalogue.ts';
 import type { Endpoints } from '../match/join.ts';
+import { alignTime } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';

@@ -1,4 +1,4 @@
-// Functions and call sites, short enough for a sentence. It runs in the browser too.
+// Functions, call sites and GPUs, short enough for a sentence. It runs in the browser too.
 import type { SourceLocation } from './merge.ts';
 
 /** `solve.c:88`, else the function, else the module and the offset. */
@@ -36,4 +36,13 @@ function fold(text: string, open: string, close: string): string {
 
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/** `8 × MI300X`, or the like for each model. */
+export function gpuModels(agents: { type: string; name: string; product?: string }[]): string {
+  const counts = new Map<string, number>();
+  for (const { type, name, product } of agents) {
+    if (type === 'GPU') counts.set(product || name, (counts.get(product || name) ?? 0) + 1);
+  }
+  return [...counts].map(([model, count]) => `${count} × ${model}`).join(', ');
 }

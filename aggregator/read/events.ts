@@ -1,5 +1,5 @@
 // A process's events on the job's time axis.
-import { alignTime, corrects } from '../align/index.ts';
+import { alignTime, corrects } from '../model/align-time.ts';
 import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';

@@ -1,6 +1,7 @@
 // The summary's rows about ranks and nodes.
-import { alignTime } from '../align/index.ts';
+
 import type { PassResults } from '../merge/run-passes.ts';
+import { alignTime } from '../model/align-time.ts';
 import type { Agent } from '../model/process-info.ts';
 import type { Summary } from '../model/summary.ts';
 

@@ -1,12 +1,12 @@
 // What matched messages add up to, and the waits in them.
 import { EndpointFlag } from '../../tables/endpoints.ts';
-import { addLinkTimes, type LinkTimes, timeLink } from '../findings/slow-links.ts';
 import type { Join } from '../match/join.ts';
 import { messageAt } from '../match/objects.ts';
 import type { Job } from '../model/job.ts';
 import type { Message } from '../model/matches.ts';
 import type { MessageMatrix } from '../model/merge.ts';
 import type { Summary } from '../model/summary.ts';
+import { addLinkTimes, type LinkTimes, timeLink } from './link-times.ts';
 import { WaitKind } from './wait-record.ts';
 import { type WaitSpiller, waitFor } from './waits.ts';
 

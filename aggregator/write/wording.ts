@@ -1,14 +1,10 @@
 // How the terminal, the page and the timeline all put things. It runs in the browser too.
 
-import { formatCount, formatDuration } from '../base/units.ts';
+import { formatDuration } from '../base/units.ts';
 import { describeSite, shortName } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
 
 export const notMeasured = '–';
-
-export function counted(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
 
 export function measuredDuration(ns: number | null): string {
   return ns === null ? notMeasured : formatDuration(ns);
@@ -35,15 +31,6 @@ export function siteLine({ file, line, address }: Site): string {
 
 export function siteName(site: Site): string {
   return site.function ? `${shortName(site.function, 30)} ${siteLine(site)}` : siteLine(site);
-}
-
-/** `8 × MI300X`, or the like for each model. */
-export function gpuModels(agents: { type: string; name: string; product?: string }[]): string {
-  const counts = new Map<string, number>();
-  for (const { type, name, product } of agents) {
-    if (type === 'GPU') counts.set(product || name, (counts.get(product || name) ?? 0) + 1);
-  }
-  return [...counts].map(([model, count]) => `${count} × ${model}`).join(', ');
 }
 
 export function clockQuality({ error_ns, method }: Summary['nodes'][number]['clock']): string {

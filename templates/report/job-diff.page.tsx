@@ -2,6 +2,7 @@
 
 import { largest } from '../../aggregator/base/numbers.ts';
 import { formatChange, formatCount, formatDuration, formatPercent } from '../../aggregator/base/units.ts';
+import { counted } from '../../aggregator/base/words.ts';
 import type {
   CallChange,
   Cause,
@@ -12,7 +13,7 @@ import type {
   TimeChange,
 } from '../../aggregator/compare/types.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
-import { counted, notMeasured } from '../../aggregator/write/wording.ts';
+import { notMeasured } from '../../aggregator/write/wording.ts';
 import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, Table, text } from './parts/table.tsx';

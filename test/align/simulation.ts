@@ -1,6 +1,7 @@
 // Jobs of one rank a node whose true times are known, as the clock solver sees them.
-import { alignTime, ClockEvidence, solveClocks, Witnesses } from '../../aggregator/align/index.ts';
+import { ClockEvidence, solveClocks, Witnesses } from '../../aggregator/align/index.ts';
 import { makeColumns } from '../../aggregator/match/join.ts';
+import { alignTime } from '../../aggregator/model/align-time.ts';
 import { operations } from '../../tables/operations.ts';
 
 export function seeded(seed) {

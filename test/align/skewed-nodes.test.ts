@@ -1,7 +1,7 @@
 // The test cluster's nodes share a wall clock and never drift, so a preloaded library gives them clocks that do.
 import { expect, test } from 'vitest';
-import { alignTime } from '../../aggregator/align/index.ts';
 import { withMerge } from '../../aggregator/commands/merge.ts';
+import { alignTime } from '../../aggregator/model/align-time.ts';
 import { rocprofHpc } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
 import { anyMpi, compile } from '../support/mpi.ts';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { alignTime, ClockEvidence, solveClocks } from '../../aggregator/align/index.ts';
+import { ClockEvidence, solveClocks } from '../../aggregator/align/index.ts';
+import { alignTime } from '../../aggregator/model/align-time.ts';
 import { operations } from '../../tables/operations.ts';
 import { Simulation, seeded, skewedClocks } from './simulation.ts';
 

@@ -1,5 +1,5 @@
+import { counted } from '../../base/words.ts';
 import type { Summary } from '../../model/summary.ts';
-import { counted } from '../wording.ts';
 import { clip, tell } from './text.ts';
 
 const mostNamed = 5;

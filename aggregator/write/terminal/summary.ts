@@ -1,11 +1,11 @@
 // The summary on one screen, whatever the job's size: the verdict, then the figures behind it.
 
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
+import { counted } from '../../base/words.ts';
 import { shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
 import { meanShares, shareNames, shares, timeShares } from '../time-shares.ts';
-import { counted } from '../wording.ts';
 import { summaryTables } from './tables.ts';
 import { wrap } from './text.ts';
 

@@ -1,18 +1,10 @@
 // The terminal summary's tables, which share the lines that the verdict leaves.
 
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
-import { baseName, shortName } from '../../model/names.ts';
+import { baseName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import {
-  clockQuality,
-  formatBandwidth,
-  formatValue,
-  gpuModels,
-  measuredDuration,
-  notMeasured,
-  siteName,
-} from '../wording.ts';
+import { clockQuality, formatBandwidth, formatValue, measuredDuration, notMeasured, siteName } from '../wording.ts';
 import { type Column, table } from './text.ts';
 
 interface Section {

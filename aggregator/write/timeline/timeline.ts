@@ -1,12 +1,12 @@
 // Writes the job as one Perfetto trace that stays within a budget, so that the viewer can always open it.
 import { closeSync, openSync } from 'node:fs';
 import { formatBytes } from '../../base/units.ts';
+import { counted } from '../../base/words.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { Merge } from '../../model/merge.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import { allMatched } from '../time-shares.ts';
-import { counted } from '../wording.ts';
 import { writeCriticalPath, writeRemarks, writeWaits } from './analysis.ts';
 import { Arrows } from './arrows.ts';
 import { GpuWork } from './gpu.ts';

@@ -1,5 +1,5 @@
 import { formatBytes, formatCount } from '../../../aggregator/base/units.ts';
-import { counted } from '../../../aggregator/write/wording.ts';
+import { counted } from '../../../aggregator/base/words.ts';
 import type { Job } from '../job.ts';
 import { Facts, type Section } from '../parts/page.tsx';
 

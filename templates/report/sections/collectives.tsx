@@ -1,8 +1,9 @@
 // The collectives with the most waiting, each drawn across its ranks.
 import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
+import { counted } from '../../../aggregator/base/words.ts';
 import { shortName } from '../../../aggregator/model/names.ts';
-import { counted, formatBandwidth } from '../../../aggregator/write/wording.ts';
+import { formatBandwidth } from '../../../aggregator/write/wording.ts';
 import { axisText, css, shareColours } from '../colours.ts';
 import type { Job } from '../job.ts';
 import { Legend, percent } from '../parts/marks.tsx';

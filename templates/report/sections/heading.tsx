@@ -1,6 +1,6 @@
 import { formatCount, formatDuration } from '../../../aggregator/base/units.ts';
+import { counted } from '../../../aggregator/base/words.ts';
 import { baseName } from '../../../aggregator/model/names.ts';
-import { counted } from '../../../aggregator/write/wording.ts';
 import type { Job } from '../job.ts';
 
 export function Heading({ job: { job, ranks, nodes } }: { job: Job }) {

@@ -1,10 +1,11 @@
 // Each node with its processors, their links, and the ranks placed on them.
 import { useMemo, useState } from 'preact/hooks';
 import { formatBytes } from '../../../aggregator/base/units.ts';
+import { gpuModels } from '../../../aggregator/model/names.ts';
 import { formatRankList, nameRanks } from '../../../aggregator/model/rank-list.ts';
 import type { Hardware, PageAgent, PageNode, PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { meanShares } from '../../../aggregator/write/time-shares.ts';
-import { clockQuality, gpuModels } from '../../../aggregator/write/wording.ts';
+import { clockQuality } from '../../../aggregator/write/wording.ts';
 import type { Focus, Job } from '../job.ts';
 import { ShareBar } from '../parts/marks.tsx';
 import { Facts, type Section } from '../parts/page.tsx';

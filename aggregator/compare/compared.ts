@@ -1,0 +1,14 @@
+import type { Summary } from '../model/summary.ts';
+
+export const compared = {
+  schema: true,
+  job: true,
+  ranks: true,
+  nodes: true,
+  calls: true,
+  sites: true,
+  collectives: true,
+} as const;
+
+/** The part of a summary that is compared. Asking for no more keeps the summaries of other releases readable. */
+export type Compared = Pick<Summary, keyof typeof compared>;
