@@ -4,6 +4,9 @@ import { toolsFolder } from './test/setup/mpis.ts';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    setupFiles: ['test/setup/working-folder.ts'],
+    // Only root can install Debian's packages and start Slurm.
+    reporters: ['default', ...(process.env.CI && process.getuid() === 0 ? ['./test/setup/skips.ts'] : [])],
     // Some tests measure planted delays, which a crowded machine would blur.
     maxWorkers: 2,
     env: { PATH: `${process.env.PATH}:${toolsFolder}/utilities/bin` },

@@ -1,5 +1,5 @@
 // Programs from conda-forge, through whichever client the machine has.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { findProgram } from '../launcher/programs.ts';
@@ -16,8 +16,14 @@ export async function createEnvironment(folder: string, packages: string[], env 
   if (!client) throw new Error(`${wanted} cannot be installed without micromamba, mamba or conda on PATH`);
   console.error(`set-up: installing ${wanted} in ${folder}`);
   const from = ['--override-channels', '--channel', 'conda-forge'];
-  await execa(client, ['create', '--yes', '--quiet', '--prefix', folder, ...from, ...packages], {
-    env,
-    stdin: 'ignore',
-  });
+  try {
+    await execa(client, ['create', '--yes', '--quiet', '--prefix', folder, ...from, ...packages], {
+      env,
+      stdin: 'ignore',
+    });
+  } catch (error) {
+    // What it left would pass for an install the next time.
+    rmSync(folder, { recursive: true, force: true });
+    throw error;
+  }
 }

@@ -58,8 +58,8 @@ describe.each(allAbis)('exact counts and bytes under $name', (mpi) => {
     const { collectives } = await checked(mpi, 2, 'newer_forms.c');
     expect(collectives.filter(([{ operation }]) => operation === 'bcast')).toHaveLength(2);
   });
+});
 
-  test.skipIf(mpi.major < 5)('sessions', async () => {
-    expect((await checked(mpi, 2, 'sessions.c')).messages).toBe(2);
-  });
+test.each(allAbis.filter(({ major }) => major >= 5))('sessions under $name', async (mpi) => {
+  expect((await checked(mpi, 2, 'sessions.c')).messages).toBe(2);
 });

@@ -47,9 +47,11 @@ async function getMpi() {
 }
 
 async function getTestPrograms() {
-  await fromDebian([...debianPackages.mpi, ...debianPackages.test]);
-  for (const name of ['openmpi5', 'mpich5', 'perfetto']) await fromConda(name);
-  if (!['shellcheck', 'zstd'].every(onPath)) await fromConda('utilities');
+  const installs = mayUseDebian ? [await fromDebian([...debianPackages.mpi, ...debianPackages.test])] : [];
+  for (const name of ['openmpi5', 'mpich5', 'perfetto']) installs.push(await fromConda(name));
+  if (!['shellcheck', 'zstd'].every(onPath)) installs.push(await fromConda('utilities'));
+  // Tests that run under each MPI at hand would not even be listed as skipped.
+  if (process.env.CI && installs.includes(false)) giveUp('an install failed, so CI would leave tests out');
   await getMpi();
   if (!mayUseDebian) tell('without root on Debian, tests that need Slurm or a missing program are skipped, by name');
 }
