@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "backend/fork_safe_mutex.h"
+#include "base/fork_safe_mutex.h"
 
 namespace rhpc {
 namespace {

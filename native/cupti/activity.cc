@@ -2,7 +2,7 @@
 #include <unordered_map>
 
 #include "cupti/back_end.h"
-#include "rocprofiler/kernel_names.h"
+#include "base/kernel_names.h"
 
 namespace rhpc::cupti {
 namespace {
@@ -20,7 +20,7 @@ const KernelName& NameOf(const char* symbol) {
   static auto& names = *new std::unordered_map<KeptText, KernelName>();
   const KeptText kept = host->Keep(symbol ? symbol : "");
   const auto [entry, added] = names.try_emplace(kept);
-  if (added && kept) entry->second = {kept, host->Keep(rocprofiler::Demangled(symbol))};
+  if (added && kept) entry->second = {kept, host->Keep(Demangled(symbol))};
   return entry->second;
 }
 

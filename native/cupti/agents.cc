@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cupti/back_end.h"
-#include "rocprofiler/json.h"
+#include "base/json.h"
 
 namespace rhpc::cupti {
 namespace {

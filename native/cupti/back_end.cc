@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "rocprofiler/json.h"
+#include "base/json.h"
 
 namespace rhpc::cupti {
 

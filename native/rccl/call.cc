@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "backend/per_thread.h"
+#include "base/per_thread.h"
 
 namespace rhpc::rccl {
 namespace {

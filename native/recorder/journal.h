@@ -15,7 +15,7 @@
 #include "process/json.h"
 #include "recorder/tail.h"
 #include "recorder/writer.h"
-#include "stage/snapshot.h"
+#include "recorder/snapshot.h"
 
 namespace rhpc {
 

@@ -8,7 +8,7 @@
 #include "recorder/bell.h"
 #include "recorder/destination.h"
 #include "recorder/trace_file.h"
-#include "stage/stage.h"
+#include "recorder/staging.h"
 
 namespace rhpc {
 
@@ -67,7 +67,7 @@ class Writer {
   TraceFile file_;
   Identity identity_;
   Destination destination_;
-  Stage stage_;
+  Staging stage_;
   bool has_own_descriptors_ = false, on_stage_ = false, told_ = false;
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "rocprofiler/kernel_names.h"
+#include "base/kernel_names.h"
 
 namespace rhpc::rocprofiler {
 namespace {

@@ -15,7 +15,7 @@
 #include "rocprofiler/counter_catalogue.h"
 #include "rocprofiler/counter_request.h"
 #include "rocprofiler/gate.h"
-#include "rocprofiler/json.h"
+#include "base/json.h"
 #include "rocprofiler/symbols.h"
 
 namespace rhpc::rocprofiler {

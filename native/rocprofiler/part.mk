@@ -1,4 +1,4 @@
-ROCPROFILER_SHARED := $(addprefix rocprofiler/,sdk.cc counter_catalogue.cc counter_request.cc kernel_names.cc)
+ROCPROFILER_SHARED := $(addprefix rocprofiler/,sdk.cc counter_catalogue.cc counter_request.cc) base/kernel_names.cc
 ROCPROFILER_BACK_END := $(addprefix rocprofiler/,back_end.cc counters.cc dispatches.cc gate.cc markers.cc memory.cc \
 	rccl.cc runtime_calls.cc runtimes.cc symbols.cc) process/text.cc
 

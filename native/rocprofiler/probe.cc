@@ -9,7 +9,7 @@
 
 #include "rocprofiler/counter_catalogue.h"
 #include "rocprofiler/counter_request.h"
-#include "rocprofiler/json.h"
+#include "base/json.h"
 
 namespace rhpc::rocprofiler {
 namespace {

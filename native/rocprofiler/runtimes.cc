@@ -2,7 +2,7 @@
 #include <mutex>
 
 #include "rocprofiler/back_end.h"
-#include "rocprofiler/json.h"
+#include "base/json.h"
 
 namespace rhpc::rocprofiler {
 namespace {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "rocprofiler/json.h"
-#include "rocprofiler/kernel_names.h"
+#include "base/json.h"
+#include "base/kernel_names.h"
 
 namespace rhpc::rocprofiler {
 namespace {

@@ -2,7 +2,7 @@
 // Each call is passed on, for other tools, and works without a library too.
 #include "roctx/markers.h"
 
-#include "backend/per_thread.h"
+#include "base/per_thread.h"
 #include "roctx/ranges.h"
 
 namespace rhpc::roctx {

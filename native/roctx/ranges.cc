@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "backend/fork_safe_mutex.h"
+#include "base/fork_safe_mutex.h"
 #include "backend/names.h"
 
 namespace rhpc::roctx {

@@ -1,4 +1,4 @@
-#include "stage/snapshot.h"
+#include "recorder/snapshot.h"
 
 #include "recorder/info.h"
 

@@ -2,8 +2,8 @@
 #include <cstdio>
 #include <system_error>
 
-#include "stage/delivery.h"
-#include "stage/private_folder.h"
+#include "delivery/delivery.h"
+#include "delivery/private_folder.h"
 
 namespace rhpc {
 namespace {

@@ -1,4 +1,4 @@
-#include "stage/delivery.h"
+#include "delivery/delivery.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,8 +11,8 @@
 #include <system_error>
 
 #include "process/text.h"
-#include "stage/private_folder.h"
-#include "stage/tar.h"
+#include "delivery/private_folder.h"
+#include "delivery/tar.h"
 
 namespace rhpc {
 namespace {

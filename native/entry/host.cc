@@ -3,7 +3,7 @@
 #include <array>
 
 #include "backend/names.h"
-#include "backend/per_thread.h"
+#include "base/per_thread.h"
 #include "rccl/call.h"
 #include "recorder/recorder.h"
 #include "roctx/markers.h"

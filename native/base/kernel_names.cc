@@ -1,11 +1,11 @@
-#include "rocprofiler/kernel_names.h"
+#include "base/kernel_names.h"
 
 #include <cxxabi.h>
 
 #include <cstdlib>
 #include <memory>
 
-namespace rhpc::rocprofiler {
+namespace rhpc {
 
 std::string Demangled(std::string_view symbol) {
   constexpr std::string_view kDescriptor = ".kd";
@@ -35,4 +35,4 @@ std::string_view Truncated(std::string_view demangled) {
   return head.substr(head.find_last_of(" :") + 1);
 }
 
-}  // namespace rhpc::rocprofiler
+}  // namespace rhpc

@@ -1,4 +1,4 @@
-#include "stage/tar.h"
+#include "delivery/tar.h"
 
 #include <fcntl.h>
 

@@ -1,4 +1,4 @@
-#include "stage/stage.h"
+#include "recorder/staging.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,7 +10,7 @@
 #include "recorder/info.h"
 #include "recorder/lifecycle.h"
 #include "recorder/own_threads.h"
-#include "stage/private_folder.h"
+#include "delivery/private_folder.h"
 
 namespace rhpc {
 namespace {
@@ -29,7 +29,7 @@ void ReplaceFile(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
-bool Stage::Join(const std::string& stage_dir, const std::string& output_folder, const Identity& identity) {
+bool Staging::Join(const std::string& stage_dir, const std::string& output_folder, const Identity& identity) {
   stage_dir_ = stage_dir;
   run_.key = ShortHash(output_folder + "\n" + identity.host + "\n" + identity.job + "\n" + identity.run);
   try {
@@ -47,7 +47,7 @@ bool Stage::Join(const std::string& stage_dir, const std::string& output_folder,
 }
 
 // The last process of an earlier launch may be delivering the folder, which then goes away.
-void Stage::Enter(const std::string& output_folder) {
+void Staging::Enter(const std::string& output_folder) {
   run_.parent = OpenUsersFolder(stage_dir_, IfAbsent::kMake);
   for (int entry = 1;; entry++) {
     try {
@@ -61,12 +61,12 @@ void Stage::Enter(const std::string& output_folder) {
 }
 
 // A name that starts with a dot would not be listed.
-std::string Stage::StemFor(const std::string& stem) const {
+std::string Staging::StemFor(const std::string& stem) const {
   const std::string name(BaseName(stem));
   return Inside(run_.folder, name.empty() || name[0] == '.' ? "trace" + name : name);
 }
 
-void Stage::KeepSnapshot(const std::string& trace_path, std::string_view snapshot) {
+void Staging::KeepSnapshot(const std::string& trace_path, std::string_view snapshot) {
   const std::string path = snapshot.empty() ? "" : trace_path + kSnapshotEnding;
   if (!path.empty()) ReplaceFile(path, snapshot);
   if (path != snapshot_path_) unlink(snapshot_path_.c_str());
@@ -74,7 +74,7 @@ void Stage::KeepSnapshot(const std::string& trace_path, std::string_view snapsho
   if (!first_snapshot_ns_) first_snapshot_ns_ = BootNs();
 }
 
-void Stage::KeepPublishing(bool speaks) {
+void Staging::KeepPublishing(bool speaks) {
   for (int64_t wait_ns = kFirstSnapshotNs; !bell_.WaitUntil([this] { return leaving_.load(); }, wait_ns);) {
     const std::lock_guard guard(publishing_);
     try {
@@ -88,7 +88,7 @@ void Stage::KeepPublishing(bool speaks) {
 }
 
 // Returns how long until it is due again.
-int64_t Stage::PublishIfDue() {
+int64_t Staging::PublishIfDue() {
   const std::string path = Inside(run_.folder, kTurnFile);
   const Descriptor turn = Opened(path, O_WRONLY | O_CREAT);
   if (!Lock(turn, LOCK_EX | LOCK_NB)) return kSecond;
@@ -102,7 +102,7 @@ int64_t Stage::PublishIfDue() {
 }
 
 // Each lets go before it tries for the whole lock, so of those that leave together at least one gets it.
-void Stage::Leave() {
+void Staging::Leave() {
   leaving_ = true;
   bell_.Ring();
   const std::lock_guard guard(publishing_);

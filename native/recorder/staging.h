@@ -6,11 +6,11 @@
 
 #include "process/identity.h"
 #include "recorder/bell.h"
-#include "stage/delivery.h"
+#include "delivery/delivery.h"
 
 namespace rhpc {
 
-class Stage {
+class Staging {
  public:
   // False, with a notice, if the folder cannot be had. Both paths are absolute.
   bool Join(const std::string& stage_dir, const std::string& output_folder, const Identity& identity);

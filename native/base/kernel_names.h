@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace rhpc::rocprofiler {
+namespace rhpc {
 
 // `_Z5saxpyif.kd` gives `saxpy(int, float)`. A name that is not mangled only loses the `.kd`.
 std::string Demangled(std::string_view symbol);
@@ -11,4 +11,4 @@ std::string Demangled(std::string_view symbol);
 // `void ns::f<int>(int)` gives `f`.
 std::string_view Truncated(std::string_view demangled);
 
-}  // namespace rhpc::rocprofiler
+}  // namespace rhpc

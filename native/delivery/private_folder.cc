@@ -1,4 +1,4 @@
-#include "stage/private_folder.h"
+#include "delivery/private_folder.h"
 
 #include <fcntl.h>
 #include <limits.h>

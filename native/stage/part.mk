@@ -1,6 +1,0 @@
-ALL += $(OUT)/rocprof-hpc-deliver
-PRELOAD_SOURCES += $(filter-out %/deliver_main.cc,$(wildcard stage/*.cc))
-
-$(OUT)/rocprof-hpc-deliver: $(call objects,$(addprefix stage/,deliver_main.cc delivery.cc private_folder.cc tar.cc) \
-		process/files.cc process/text.cc)
-	$(CXX) $(OPTIMISE) -pthread -static-libstdc++ -static-libgcc -Wl,--gc-sections $(LDFLAGS) $^ -o $@
