@@ -1,8 +1,8 @@
 // Rows from CUPTI's records of kernels and copies.
 #include <unordered_map>
 
-#include "cupti/back_end.h"
 #include "base/kernel_names.h"
+#include "cupti/back_end.h"
 
 namespace rhpc::cupti {
 namespace {

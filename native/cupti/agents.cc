@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "cupti/back_end.h"
 #include "base/json.h"
+#include "cupti/back_end.h"
 
 namespace rhpc::cupti {
 namespace {

@@ -10,9 +10,9 @@
 #include <cstdio>
 #include <system_error>
 
-#include "process/text.h"
 #include "delivery/private_folder.h"
 #include "delivery/tar.h"
+#include "process/text.h"
 
 namespace rhpc {
 namespace {

@@ -13,9 +13,9 @@
 
 #include "format/encoder.h"
 #include "process/json.h"
+#include "recorder/snapshot.h"
 #include "recorder/tail.h"
 #include "recorder/writer.h"
-#include "recorder/snapshot.h"
 
 namespace rhpc {
 

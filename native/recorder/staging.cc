@@ -6,11 +6,11 @@
 #include <cstdio>
 #include <system_error>
 
+#include "delivery/private_folder.h"
 #include "process/text.h"
 #include "recorder/info.h"
 #include "recorder/lifecycle.h"
 #include "recorder/own_threads.h"
-#include "delivery/private_folder.h"
 
 namespace rhpc {
 namespace {

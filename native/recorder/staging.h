@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 
+#include "delivery/delivery.h"
 #include "process/identity.h"
 #include "recorder/bell.h"
-#include "delivery/delivery.h"
 
 namespace rhpc {
 

@@ -7,8 +7,8 @@
 
 #include "recorder/bell.h"
 #include "recorder/destination.h"
-#include "recorder/trace_file.h"
 #include "recorder/staging.h"
+#include "recorder/trace_file.h"
 
 namespace rhpc {
 

@@ -11,11 +11,11 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/json.h"
 #include "rocprofiler/back_end.h"
 #include "rocprofiler/counter_catalogue.h"
 #include "rocprofiler/counter_request.h"
 #include "rocprofiler/gate.h"
-#include "base/json.h"
 #include "rocprofiler/symbols.h"
 
 namespace rhpc::rocprofiler {

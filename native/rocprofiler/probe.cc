@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/json.h"
 #include "rocprofiler/counter_catalogue.h"
 #include "rocprofiler/counter_request.h"
-#include "base/json.h"
 
 namespace rhpc::rocprofiler {
 namespace {

@@ -1,8 +1,8 @@
 // Which runtimes the app started, in which versions and when.
 #include <mutex>
 
-#include "rocprofiler/back_end.h"
 #include "base/json.h"
+#include "rocprofiler/back_end.h"
 
 namespace rhpc::rocprofiler {
 namespace {

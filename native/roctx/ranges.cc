@@ -8,8 +8,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "base/fork_safe_mutex.h"
 #include "backend/names.h"
+#include "base/fork_safe_mutex.h"
 
 namespace rhpc::roctx {
 namespace {
