@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { installed, release } from '../aggregator/base/installation.ts';
 import { createEnvironment } from './conda.ts';
+import { noteInstallInFront } from './front.ts';
 
 const oldestGlibc = '2.28';
 const [machine, platform] = process.arch === 'arm64' ? ['aarch64', 'linux-aarch64'] : ['x86_64', 'linux-64'];
@@ -53,6 +54,7 @@ async function compile(tools: string): Promise<void> {
   for (const left of ['node_modules', 'dist/node', 'dist/objects', 'dist/zstd/lib']) {
     rmSync(join(root, left), { recursive: true });
   }
+  await noteInstallInFront(root, null);
   // This compiler has every product look for libraries in its own folder first, which on a cluster could be anyone's.
   const products = readdirSync(join(root, 'dist')).filter((file) => /^(lib)?rocprof-hpc|\.node$/.test(file));
   await execa(join(tools, 'bin/patchelf'), ['--remove-rpath', ...products], { cwd: join(root, 'dist') });

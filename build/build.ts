@@ -2,6 +2,7 @@
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { installed } from '../aggregator/base/installation.ts';
 import { bundle } from './bundle.ts';
+import { noteInstallInFront } from './front.ts';
 import { buildNative } from './native.ts';
 import { writeSchema } from './schema.ts';
 
@@ -17,6 +18,7 @@ try {
   rmSync(installed('dist/node'), { force: true });
   symlinkSync(process.execPath, installed('dist/node'));
   writeFileSync(installed('dist/node.libraries'), `${process.env.LD_LIBRARY_PATH ?? ''}\n`);
+  await noteInstallInFront(installed(), installed());
 } catch (error) {
   console.error(`rocprof-hpc: the build failed: ${(error as Error).message}`);
   process.exitCode = 1;

@@ -26,6 +26,13 @@ describeOnCluster('launching across nodes', (cluster) => {
     expect(summary.nodes.map(({ host }) => host)).toEqual(['node1', 'node2', 'node3']);
   });
 
+  test.each([[[]], [['-d', 'out']]])('srun --bcast runs a copy of the front, with the options %j', async (options) => {
+    const cwd = scratchFolder();
+    const command = [...srun, '--bcast=/tmp/', rocprofHpc, ...options, await sumWith(openmpi4)];
+    expect(await cluster.run(command, { cwd })).toMatchObject({ stdout: 'sum 1', exitCode: 0 });
+    expect(places(cwd)).toEqual(['0@node1', '1@node2']);
+  });
+
   test('odd letters in every path work around srun, inside it with staging, in a template and in a merge across nodes', async () => {
     const { cwd, front, app } = oddInstall(await sumWith(openmpi4));
     const inFolder = async (command, options) => {

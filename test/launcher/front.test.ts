@@ -1,11 +1,12 @@
 // What the app inherits through bin/rocprof-hpc.
-import { symlinkSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
+import { noteInstallInFront } from '../../build/front.ts';
 import { cli, mustRun, rocprofHpc, run } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { printed, writeScript } from './support.ts';
+import { oddInstall, printed, writeScript } from './support.ts';
 
 const library = installed('dist/librocprof-hpc.so');
 const folder = scratchFolder();
@@ -73,6 +74,54 @@ test('a link to its folder works, and a preloaded LeakSanitizer finds nothing of
   const app = ['--mpi-trace', 'sh', '-c', 'echo $LD_PRELOAD'];
   const result = await run([join(folder, 'bin/rocprof-hpc'), ...app], { env: { LD_PRELOAD } });
   expect(result).toMatchObject({ stdout: `${library}:${LD_PRELOAD}`, stderr: '', exitCode: 0 });
+});
+
+describe('a copy of the front, as a launcher makes', () => {
+  const copyOf = (front) => {
+    const copy = join(scratchFolder(), 'rocprof-hpc');
+    copyFileSync(front, copy);
+    return copy;
+  };
+  const root = async (copy, env) =>
+    (await mustRun([copy, 'printenv', 'LD_LIBRARY_PATH'], { env: { ...env, LD_LIBRARY_PATH: '' } })).stdout;
+
+  test('finds the folder of the build, and that of a moved install on PATH, behind itself and another install', async () => {
+    const { cwd, front } = oddInstall('/bin/true');
+    await noteInstallInFront(cwd, cwd);
+    expect(await root(copyOf(front))).toBe(`${cwd}/dist`);
+    await noteInstallInFront(cwd, null);
+    const copy = copyOf(front);
+    const PATH = [join(copy, '..'), installed('bin'), join(cwd, 'bin'), process.env.PATH].join(':');
+    expect(await root(copy, { PATH })).toBe(`${cwd}/dist`);
+  });
+
+  test.each([[[]], [['-d', 'out', '--']]])('with no install to be found, %j still starts the app', async (options) => {
+    const lost = scratchFolder();
+    cpSync(installed('bin'), join(lost, 'bin'), { recursive: true });
+    await noteInstallInFront(lost, lost);
+    expect(await run([join(lost, 'bin/rocprof-hpc'), ...options, 'sh', '-c', 'echo "$0"; exit 7', '--'])).toMatchObject(
+      {
+        stdout: '--',
+        stderr: expect.stringMatching(/^rocprof-hpc: this copy cannot find its install.*$/),
+        exitCode: 7,
+      },
+    );
+  });
+
+  test("the build's note is no change to a checkout, and hides no edit", async () => {
+    const cwd = scratchFolder();
+    const git = async (...args) => (await mustRun(['git', ...args], { cwd })).stdout;
+    for (const part of ['bin', '.gitattributes']) cpSync(installed(part), join(cwd, part), { recursive: true });
+    await git('init');
+    await git('add', '.');
+    await noteInstallInFront(cwd, '/a/$place');
+    expect(await git('status', '--porcelain', 'bin')).toBe('A  bin/rocprof-hpc');
+    expect(await git('show', ':bin/rocprof-hpc')).not.toContain('/a/');
+    const front = join(cwd, 'bin/rocprof-hpc');
+    writeFileSync(front, `${readFileSync(front)}# edited\n`);
+    await noteInstallInFront(cwd, '/another/place');
+    expect(await git('status', '--porcelain', 'bin')).toBe('AM bin/rocprof-hpc');
+  });
 });
 
 test('a pass that is asked to stop is the last, even if it ends well', async () => {
