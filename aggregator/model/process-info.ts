@@ -87,6 +87,8 @@ export interface ProcessInfo {
   /** The process's threads when it last stood still, for hang reports. */
   threads?: { id: number; name: string; state: string; waiting_in?: string }[];
   notices?: string[];
+  /** What it did that is missing from the trace, in whole or in part. `text` says why. */
+  unseen?: { what: 'mpi' | 'rccl' | 'gpu'; text: string }[];
   /** The recorder's estimate of the time that it took from the app. */
   overhead_ns?: number;
   /** Why some events are only in `total` rows, and from when. */

@@ -40,9 +40,9 @@ void NoteAbort(int code) {
 Attachment AttachOnce() {
   HideWhatIsUndefined();
   if (!library.Find()) {
-    Notice("unknown MPI",
-           "this MPI library is not Open MPI, of the MPICH family or on the MPI 5 standard ABI, so MPI calls are not "
-           "recorded");
+    NoteUnseen(Unseen::kMpi,
+               "this MPI library is not Open MPI, of the MPICH family or on the MPI 5 standard ABI, so MPI calls are "
+               "not recorded");
     return Attachment::kUnknownLibrary;
   }
   // MPI_Init may have been reached by a way that does not lead through us.

@@ -34,7 +34,7 @@ int ProgramHoldsMpi(dl_phdr_info* program, size_t, void* holds) {
   dlerror();
   bool holds = false;
   dl_iterate_phdr(ProgramHoldsMpi, &holds);
-  if (holds) Notice("static MPI", "MPI is linked statically, so its calls are not recorded; link it dynamically");
+  if (holds) NoteUnseen(Unseen::kMpi, "MPI is linked statically, so its calls are not recorded; link it dynamically");
 }
 
 }  // namespace

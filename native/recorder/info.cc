@@ -14,7 +14,7 @@
 namespace rhpc {
 namespace {
 
-constexpr size_t kMostNotices = 100;
+constexpr size_t kMostNotices = 100, kLongestList = 16 << 10;
 
 struct Board {
   void Set(std::string_view key, std::string json) {
@@ -45,6 +45,16 @@ void SetInfoUnlessSet(std::string_view key, std::string json) {
   Board& board = TheBoard();
   const std::lock_guard guard(board.lock);
   if (!board.values.count(std::string(key))) board.Set(key, std::move(json));
+}
+
+bool AddToInfoList(std::string_view key, const std::string& json) {
+  Board& board = TheBoard();
+  const std::lock_guard guard(board.lock);
+  const auto known = board.values.find(std::string(key));
+  const std::string list = known == board.values.end() ? "" : known->second;
+  if (list.size() > kLongestList || list.find(json) != list.npos) return false;
+  board.Set(key, (list.empty() ? "[" : list.substr(0, list.size() - 1) + ",") + json + "]");
+  return true;
 }
 
 void Notice(std::string_view topic, std::string_view message) {

@@ -18,6 +18,9 @@ void Notice(std::string_view topic, std::string_view message);
 
 void SetInfoUnlessSet(std::string_view key, std::string json);
 
+// Appends to a key whose value is a list. False if the item is there already, or the list is full.
+bool AddToInfoList(std::string_view key, const std::string& json);
+
 // One line on standard error.
 void Say(std::string_view message);
 

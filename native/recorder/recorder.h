@@ -28,3 +28,4 @@
 #include "recorder/sink.h"
 #include "recorder/thread_log.h"
 #include "recorder/ticks.h"
+#include "recorder/unseen.h"
