@@ -1,8 +1,10 @@
-// `npm run docs`: writes the options and the record layouts of tables/ into the docs, between each page's two markers.
+// `npm run docs`: writes the options, record layouts and kinds of finding of tables/ into the docs, between two markers.
+
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { installed } from '../aggregator/base/installation.ts';
 import { describe, spell } from '../launcher/options/wording.ts';
+import { findingTable } from '../tables/findings.ts';
 import type { OptionGroup } from '../tables/option-kinds.ts';
 import { optionGroups } from '../tables/options.ts';
 import { Api, type Column, FrameKind, formatLimits, Gauge, MessageFlag, recordTables } from '../tables/records.ts';
@@ -14,6 +16,7 @@ const tablesByPage = {
   'docs/options.md': optionGroups.filter((group) => !isOnlyForRocprofv3Users(group)).map(table),
   'docs/rocprofv3.md': optionGroups.filter(isOnlyForRocprofv3Users).map(table),
   'docs/trace-format.md': [...Object.entries(recordTables).map(recordTable), enumerations()],
+  'docs/verdict.md': [findingKinds()],
 };
 
 /** By path: each page as it should be. */
@@ -44,6 +47,13 @@ function recordTable(
     ([column, { type, about: holds }]) => `| \`${column}\` | ${type} | ${holds} |\n`,
   );
   return `### ${id}: \`${name}\`\n\n${about}\n\n| column | type | holds |\n| --- | --- | --- |\n${rows.join('')}`;
+}
+
+function findingKinds(): string {
+  const rows = Object.entries(findingTable).map(
+    ([kind, { means, ranks }]) => `| \`${kind}\` | ${means} | ${ranks} |\n`,
+  );
+  return `| kind | means | \`ranks\` |\n| --- | --- | --- |\n${rows.join('')}`;
 }
 
 function enumerations(): string {

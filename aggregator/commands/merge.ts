@@ -2,7 +2,6 @@
 import { tmpdir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { diagnose } from '../findings/index.ts';
-import { findSlowness } from '../findings/slowness.ts';
 import { verdictOf } from '../findings/verdict.ts';
 import { LocalRunner } from '../merge/local-runner.ts';
 import { planMerge } from '../merge/plan.ts';
@@ -67,10 +66,7 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: s
     placeOf: (place) => results.endpoints.catalogue.places[place],
   };
 
-  const { findings, states } = await diagnose(merged, looseEndsOf(results), options.live ?? false);
-  summary.states = states;
-  summary.findings = [...findings, ...(await findSlowness(results, summary, sources.locate))];
-  summary.findings.sort((a, b) => (b.cost_ns ?? -1) - (a.cost_ns ?? -1));
+  Object.assign(summary, await diagnose(merged, looseEndsOf(results), options.live ?? false, results));
   summary.verdict = verdictOf(results, summary);
   return merged;
 }

@@ -1,5 +1,6 @@
 // `rocprof-hpc status`: where every rank of a running job is.
 
+import { kindsAbout } from '../../tables/findings.ts';
 import { formatDuration } from '../base/units.ts';
 import { counted } from '../base/words.ts';
 import { ageOf, staleNs } from '../findings/freshness.ts';
@@ -30,7 +31,7 @@ export interface StatusOptions {
 
 const mostStates = 16;
 const mostStacks = 4;
-const faultKinds = ['mismatch', 'hang', 'incomplete'];
+const faultKinds = kindsAbout('failure', 'traces');
 
 export async function status(paths: string[], { run, json, takeStack }: StatusOptions = {}): Promise<void> {
   const { summary, job } = await withProgress((onProgress) =>

@@ -1,4 +1,5 @@
 // Whom each blocked rank is waiting for.
+import { isOfClass } from '../../tables/mpi-classes.ts';
 import { operationNamed } from '../../tables/operations.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';
@@ -59,7 +60,7 @@ export function findAwaited(
   for (const position of blocked) {
     const { needs, name } = position.call as NonNullable<Position['call']>;
     const each = needs.map((need) => awaitedBy(need, position));
-    awaited.set(position.rank, combined(each, /any|some/.test(name)));
+    awaited.set(position.rank, combined(each, isOfClass(name, 'anyRequest')));
   }
   return awaited;
 }

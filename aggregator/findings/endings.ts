@@ -1,11 +1,13 @@
-// The `incomplete` finding for a job that did not end well: which rank ended first, how, and in which call.
+// A job that did not end well: which rank ended first, how, and in which call.
+
 import { constants } from 'node:os';
+import { isOfClass } from '../../tables/mpi-classes.ts';
 import { formatDuration } from '../base/units.ts';
 import { capitalised, listed } from '../base/words.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
-import type { Finding } from '../model/summary.ts';
+import type { Found } from './evidence.ts';
 import { largestFirst } from './groups.ts';
 import { leastHangNs, type Position, type Positions, settledNs } from './positions.ts';
 import { endingOf, type Wording } from './wording.ts';
@@ -16,18 +18,18 @@ const outsideSignals = /^SIG(TERM|INT|HUP|QUIT|KILL|USR1|USR2|XCPU|ALRM)$/;
 const { signals } = constants;
 const mostGroups = 3;
 
-export function endingFindings(merge: Merge, positions: Positions, wording: Wording): Finding[] {
+export function badEnding(merge: Merge, positions: Positions, wording: Wording): Found[] {
   const all = [...positions.values()].map((position): Ended => {
     const { info, node, shiftNs } = position.process;
     const endedNs = info.ending ? alignTime(merge.clocks[node], info.ending.at_ns + shiftNs) : position.heardNs;
     return { ...position, endedNs };
   });
-  // Where the job got to its end, a damaged trace that stops early was cut afterwards. Other tools write only at the end.
+  // Where the job got to its end, a damaged trace that stops early was cut afterwards.
   const gotToEnd = all.some((one) => one.life === 'finished' && !leftEarly(one));
   const broken = all.filter(
     ({ life, process }) =>
       life === 'failed' ||
-      (life === 'silent' && process.info.source === 'rocprof-hpc' && !(gotToEnd && process.damage.length > 0)),
+      (life === 'silent' && process.info.recordsEnding && !(gotToEnd && process.damage.length > 0)),
   );
   if (broken.length === 0) return [];
   const ended = [...broken, ...all.filter(leftEarly)].sort((a, b) => a.endedNs - b.endedNs);
@@ -59,7 +61,6 @@ export function endingFindings(merge: Merge, positions: Positions, wording: Word
   if (ended.some(({ life }) => life === 'silent')) sentences.push('A silent rank lacks up to its last second.');
   return [
     {
-      kind: 'incomplete',
       ranks: timedOut ? [] : ranksOf(causes),
       cost_ns: null,
       text: sentences.filter(Boolean).join(' '),
@@ -75,7 +76,9 @@ export function endingFindings(merge: Merge, positions: Positions, wording: Word
 
 /** An MPI launcher ends the job when a rank exits without MPI_Finalize. */
 function leftEarly({ life, process, lastCall }: Position): boolean {
-  return life === 'finished' && process.info.rank_source === 'mpi' && !!lastCall && lastCall.name !== 'MPI_Finalize';
+  return (
+    life === 'finished' && process.info.rank_source === 'mpi' && !!lastCall && !isOfClass(lastCall.name, 'finalize')
+  );
 }
 
 /** The ranks that ended the job, if the evidence tells them from those that the launcher ended in their wake. */

@@ -1,4 +1,5 @@
 // What a slow rank did differently from its peers.
+import { isOfClass } from '../../tables/mpi-classes.ts';
 import { Api, Gauge } from '../../tables/records.ts';
 import { entry, median, sum } from '../base/numbers.ts';
 import { formatBytes, formatDuration, formatPercent } from '../base/units.ts';
@@ -105,7 +106,7 @@ function timesOf(activity: Activity): [Kind, number][] {
       [blocksOnGpu(activity) ? 'blocked' : 'call', totalNs],
     ];
   if (!communicates(api)) return [];
-  return /^MPI_(Init|Finalize)/.test(name)
+  return isOfClass(name, 'init', 'finalize')
     ? [['host', workNs]]
     : [
         ['host', workNs],

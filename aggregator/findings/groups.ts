@@ -9,3 +9,8 @@ export function largestFirst<Item>(items: Iterable<Item>, keyOf: (item: Item) =>
 export function minorityOf<Item>(groups: readonly Item[][]): Item[] {
   return groups.length > 1 && groups[0].length > groups[1].length ? groups.slice(1).flat() : [];
 }
+
+/** Each once, in order. */
+export function distinctRanks(ranks: Iterable<number>): number[] {
+  return [...new Set(ranks)].sort((a, b) => a - b);
+}

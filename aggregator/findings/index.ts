@@ -1,37 +1,45 @@
-// What went wrong with a job, other than slowness: hangs, mismatches, lost traces and bad placement.
+// From a merged job to its findings, and the states of its ranks.
+import { type FindingKind, findingKinds } from '../../tables/findings.ts';
+import type { PassResults } from '../merge/run-passes.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Finding, Summary } from '../model/summary.ts';
-import { findAwaited } from './awaited.ts';
-import { damageFindings } from './damage.ts';
-import { endingFindings } from './endings.ts';
-import { gapFindings } from './gaps.ts';
-import { hangFindings } from './hangs.ts';
-import { findMismatches, mismatchFindings } from './mismatches.ts';
-import { placementFindings } from './placement.ts';
-import { findPositions } from './positions.ts';
+import { type Finder, gatherEvidence } from './evidence.ts';
+import { binding } from './kinds/binding.ts';
+import { hang } from './kinds/hang.ts';
+import { imbalance } from './kinds/imbalance.ts';
+import { incomplete } from './kinds/incomplete.ts';
+import { mismatch } from './kinds/mismatch.ts';
+import { noise } from './kinds/noise.ts';
+import { slowLink } from './kinds/slow-link.ts';
+import { stall } from './kinds/stall.ts';
+import { straggler } from './kinds/straggler.ts';
 import { groupStates } from './states.ts';
-import { uniformityFindings } from './uniformity.ts';
-import { Wording } from './wording.ts';
 
-/** With `live`, the job may still be running, so a trace without an end is no fault. */
+const finders: Record<FindingKind, Finder> = {
+  binding,
+  hang,
+  imbalance,
+  incomplete,
+  mismatch,
+  noise,
+  slow_link: slowLink,
+  stall,
+  straggler,
+};
+
+/** The findings come costliest first. Without `results` there are none about lost time. */
 export async function diagnose(
   merge: Merge,
   looseEnds: LooseEnds,
   live: boolean,
-): Promise<{ findings: Finding[]; states: Summary['states'] }> {
-  const positions = findPositions(merge, looseEnds, live);
-  const mismatches = findMismatches(looseEnds);
-  const awaited = findAwaited(merge, looseEnds, positions, mismatches);
-  const wording = await Wording.of(merge, positions, looseEnds);
-  const findings = [
-    ...hangFindings(merge, positions, awaited, wording),
-    ...mismatchFindings(mismatches, wording),
-    ...gapFindings(merge, looseEnds, positions, mismatches, wording),
-    ...endingFindings(merge, positions, wording),
-    ...damageFindings(merge, live),
-    ...placementFindings(merge),
-    ...uniformityFindings(merge.job),
-  ];
-  return { findings, states: groupStates(positions, awaited, wording) };
+  results?: PassResults,
+): Promise<Pick<Summary, 'findings' | 'states'>> {
+  const evidence = await gatherEvidence(merge, looseEnds, live, results);
+  const findings: Finding[] = [];
+  for (const kind of findingKinds) {
+    for (const found of finders[kind](evidence, findings)) findings.push({ kind, ...found });
+  }
+  findings.sort((a, b) => (b.cost_ns ?? -1) - (a.cost_ns ?? -1));
+  return { findings, states: groupStates(evidence.positions, evidence.awaited, evidence.wording) };
 }

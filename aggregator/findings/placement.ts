@@ -1,4 +1,4 @@
-// `binding` findings: ranks that sit badly on their node's cores, GPUs and network.
+// Ranks that sit badly on their node's cores, GPUs and network.
 
 import { groupBy } from '../base/lists.ts';
 import { agreeing, capitalised } from '../base/words.ts';
@@ -6,7 +6,9 @@ import type { TracedProcess } from '../model/job.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Agent } from '../model/process-info.ts';
 import { formatRankList, nameRanks, parseRankList } from '../model/rank-list.ts';
-import type { Finding, Summary } from '../model/summary.ts';
+import type { Summary } from '../model/summary.ts';
+import type { Found } from './evidence.ts';
+import { distinctRanks } from './groups.ts';
 
 interface Placed extends TracedProcess {
   /** Those of its node, and those that it ran kernels on. */
@@ -50,7 +52,7 @@ const checks: Check[] = [
   },
 ];
 
-export function placementFindings({ job, summary }: Merge): Finding[] {
+export function badPlacement({ job, summary }: Merge): Found[] {
   const used = new Map(summary.ranks.map(({ rank, gpus }) => [rank, gpus]));
   const nodes = [...groupBy(job.processes, ({ node }) => node).values()].map((processes) => {
     const gpusOf = ({ info }: TracedProcess): Agent[] => info.agents?.filter(({ type }) => type === 'GPU') ?? [];
@@ -64,12 +66,12 @@ export function placementFindings({ job, summary }: Merge): Finding[] {
   return checks.flatMap(({ name, faultsOn, advice }) => {
     const byNode = nodes.map((node) => faultsOn(node, summary)).filter((faults) => faults.length > 0);
     if (byNode.length === 0) return [];
-    const ranks = [...new Set(byNode.flat().flatMap((fault) => fault.ranks))].sort((a, b) => a - b);
+    const ranks = distinctRanks(byNode.flat().flatMap((fault) => fault.ranks));
     const [[first]] = byNode;
     const nodeCount = byNode.length > 1 ? ` on ${byNode.length} nodes` : '';
     const inAll = ranks.length > first.ranks.length ? ` In all it affects ${nameRanks(ranks)}${nodeCount}.` : '';
     const text = `${capitalised(first.text)}.${inAll} ${advice}`;
-    return [{ kind: 'binding', ranks, cost_ns: null, text, evidence: { check: name, nodes: byNode.length } }];
+    return [{ ranks, cost_ns: null, text, evidence: { check: name, nodes: byNode.length } }];
   });
 }
 

@@ -1,10 +1,11 @@
 // Where each rank was when it was last heard of.
+import { isOfClass } from '../../tables/mpi-classes.ts';
 import { operationNamed } from '../../tables/operations.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { largest } from '../base/numbers.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Batch } from '../model/batch.ts';
-import { type Communicator, parseCommunicator } from '../model/communicator.ts';
+import { type Communicator, keyOf, parseCommunicator } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Endpoint, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
@@ -111,7 +112,6 @@ function lastCallOf(merge: Merge, process: TracedProcess, recorded: Position['la
   return last;
 }
 
-const pollingCalls = /^MPI_(Test|Iprobe|Improbe|Request_get_status|Parrived|Win_test)/;
 /** Polls closer than this leave no time for work, even if each yields the core. */
 const busyPollGapNs = 20e3;
 
@@ -124,7 +124,7 @@ function holdsRankUp(
   lastCall: Position['lastCall'],
 ): boolean {
   if (call.ageNs < settledNs || !lastCall) return true;
-  if (!pollingCalls.test(call.name) || !pollingCalls.test(lastCall.name)) {
+  if (!isOfClass(call.name, 'poll') || !isOfClass(lastCall.name, 'poll')) {
     return lastCall.endNs <= call.startNs + settledNs || lastCall.endNs < heardNs - settledNs;
   }
   const { cpuShare = 0, pollGapNs = 0 } = recentOf(merge, process, heardNs);
@@ -239,5 +239,5 @@ class Communicators {
 /** Undefined if the communicator has no identity across the ranks. */
 export function parseDescriptor(json: string): (Communicator & { key: number }) | undefined {
   const descriptor = parseCommunicator(json);
-  return descriptor.id ? { ...descriptor, key: Number.parseInt(descriptor.id, 16) } : undefined;
+  return descriptor.id ? { ...descriptor, key: keyOf(descriptor.id) } : undefined;
 }

@@ -1,10 +1,10 @@
-// `binding` findings for nodes that differ from the rest in GPUs, driver or libraries.
+// Nodes that differ from the rest in GPUs, driver or libraries.
 import { basename } from 'node:path';
 import { groupBy } from '../base/lists.ts';
 import { agreeing, listed } from '../base/words.ts';
 import type { Job, TracedProcess } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import type { Finding } from '../model/summary.ts';
+import type { Found } from './evidence.ts';
 import { largestFirst, minorityOf } from './groups.ts';
 
 interface NodeTraits {
@@ -16,9 +16,8 @@ interface NodeTraits {
 const mostFindings = 3;
 const mostListed = 3;
 
-export function uniformityFindings(job: Job): Finding[] {
-  // Other tools' files may name no host, and then each counts as a node.
-  if (job.nodes.length < 2 || job.processes[0].info.source !== 'rocprof-hpc') return [];
+export function unlikeNodes(job: Job): Found[] {
+  if (job.nodes.length < 2 || !job.processes[0].info.describesNode) return [];
   const libraryTraits = new Map<ProcessInfo['libraries'], [string, string][]>();
   const nodes = [...groupBy(job.processes, ({ node }) => node)].map(([node, processes]): NodeTraits => {
     const { libraries } = processes[0].info;
@@ -49,7 +48,7 @@ export function uniformityFindings(job: Job): Finding[] {
       `The nodes differ in ${name}: ${listed(sides.slice(1))}, where ${sides[0]}.${also} Unless that is meant, ` +
       'exclude the odd nodes (sbatch --exclude) and tell the site.';
     const ranks = minorityOf(camps).flatMap((node) => node.ranks);
-    return { kind: 'binding', ranks, cost_ns: null, text, evidence: { check: 'unlike nodes', differs_in: name } };
+    return { ranks, cost_ns: null, text, evidence: { check: 'unlike nodes', differs_in: name } };
   });
 }
 
@@ -73,7 +72,7 @@ function traitsOf(processes: TracedProcess[]): [string, string][] {
 /** Python packages reuse file names, so a name that a process has twice tells nothing. */
 function buildsOf(libraries: ProcessInfo['libraries'] = []): [string, string][] {
   return [...groupBy(libraries, ({ path }) => basename(path).replace(/\.so\b.*/, '.so'))].flatMap(
-    ([name, [{ build_id }, twin]]): [string, string][] =>
-      name.endsWith('.so') && build_id && !twin ? [[name, `build ${build_id.slice(0, 12)}`]] : [],
+    ([name, [{ build_id }, namesake]]): [string, string][] =>
+      name.endsWith('.so') && build_id && !namesake ? [[name, `build ${build_id.slice(0, 12)}`]] : [],
   );
 }

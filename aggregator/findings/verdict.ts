@@ -1,5 +1,6 @@
 // The sentence that the summary opens with.
 
+import { findingTable, kindsAbout } from '../../tables/findings.ts';
 import { sum } from '../base/numbers.ts';
 import { formatPercent } from '../base/units.ts';
 import { spanOf } from '../merge/plan.ts';
@@ -7,15 +8,13 @@ import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
 import { blindSpotsOf } from '../summarise/notes.ts';
 
-/** A job that hung or went wrong has that as its verdict, whatever else it lost time to. */
-const decisiveKinds = ['mismatch', 'hang'];
-const timingKinds = ['straggler', 'stall', 'slow_link', 'imbalance', 'noise'];
-
 export function verdictOf(results: PassResults, summary: Summary): string {
   const { findings, waiting, ranks, job, missing_ranks } = summary;
-  const decisive = decisiveKinds.map((wanted) => findings.find(({ kind }) => kind === wanted)).find(Boolean);
-  const incomplete = findings.find(({ kind }) => kind === 'incomplete');
-  const timing = findings.find(({ kind }) => timingKinds.includes(kind));
+  const decisive = kindsAbout('failure')
+    .flatMap((wanted) => findings.filter(({ kind }) => kind === wanted))
+    .at(0);
+  const incomplete = findings.find(({ kind }) => findingTable[kind].about === 'traces');
+  const timing = findings.find(({ kind }) => findingTable[kind].about === 'time');
   // A stray file that cannot be read takes nothing from a job whose ranks are all there.
   const isWhole = missing_ranks.length === 0 && ranks.every(({ complete }) => complete);
   const finding = decisive ?? (isWhole ? (timing ?? incomplete) : (incomplete ?? timing));

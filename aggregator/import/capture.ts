@@ -1,4 +1,5 @@
 // One process as another tool recorded it: what every reader fills, and what is then written as a trace of ours.
+import { runsRcclOperation } from '../../tables/kernels.ts';
 import { Api, type Domain } from '../../tables/records.ts';
 import { InputError } from '../base/errors.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
@@ -91,7 +92,7 @@ export class Capture {
   addKernel(row: SpooledRow<'kernel'> & { name: string }): RcclKernel | undefined {
     if (!this.admits(row)) return undefined;
     let kept: RcclKernel | undefined;
-    if (/^(?:void )?(?:[nr]ccl(?:Dev|Symk?Dev)?Kernel|mscclKernel)/.test(row.name)) {
+    if (runsRcclOperation(row.name)) {
       const { start, end, name, thread = 0, stream = 0, correlation = 0 } = row;
       kept = { start, end, name, thread, stream, correlation };
       row.link = this.rcclKernels.push(kept);

@@ -1,10 +1,12 @@
 // From files to captures. rocprofv3 writes one process to several files, perhaps in several formats, all with one
 // prefix: each such set is read once, in the format that tells most.
+
 import { basename, dirname, join, resolve } from 'node:path';
 import { groupBy } from '../base/lists.ts';
 import { entry } from '../base/numbers.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { Agent } from '../model/process-info.ts';
+import { skip } from '../model/skipped.ts';
 import { Capture, ForeignFile, type NewCapture, reasonOf } from './capture.ts';
 import { readJson } from './json.ts';
 import { readCsvFiles } from './rocprofv3/csv.ts';
@@ -73,7 +75,7 @@ async function readSet(
     }
     for (const capture of made) capture.rows.release();
     const kept = made.filter((capture) => !capture.isEmpty);
-    if (kept.length === 0 && label !== prefix) skipped.push({ file: label, reason });
+    if (kept.length === 0 && label !== prefix) skipped.push(skip(label, 'notImported', reason));
     return kept;
   };
 
@@ -90,8 +92,7 @@ async function readSet(
     const found = await attempt(label, read);
     const isWhole = found.length > 0 && found.every(({ whole }) => whole);
     if (isWhole || best.length === 0) {
-      for (const { label: file } of best)
-        skipped.push({ file, reason: `it is damaged, and ${label} is read in its place` });
+      for (const { label: file } of best) skipped.push(skip(file, 'replaced', label));
       best = found;
     }
     if (isWhole) break;

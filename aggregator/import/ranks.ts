@@ -1,9 +1,11 @@
 // Gives each capture its host, its rank and its run.
+
 import { basename, dirname } from 'node:path';
 import { formatLimits } from '../../tables/records.ts';
 import { UsageError } from '../base/errors.ts';
 import { append, groupBy } from '../base/lists.ts';
 import type { Job } from '../model/job.ts';
+import { skip } from '../model/skipped.ts';
 import type { Capture } from './capture.ts';
 
 const example = "'out_%rank%/'";
@@ -81,16 +83,16 @@ function isRank(value: unknown): value is number {
 /** Captures whose events begin and end in the same nanosecond are one process, unless they are of different ranks. */
 function withoutCopies(captures: Capture[], skipped: Job['skipped']): Capture[] {
   const kept = new Set<Capture>();
-  const twins = new Map<string, Capture[]>();
+  const bySpan = new Map<string, Capture[]>();
   const tellsLess = ({ info, label }: Capture): number =>
     Number(info.rank === undefined) + Number(!/\.json|\.db/.test(label));
   for (const capture of captures.toSorted((a, b) => tellsLess(a) - tellsLess(b))) {
     const key = capture.spanNs?.join() ?? capture.label;
     const { rank } = capture.info;
-    const twin = twins.get(key)?.find(({ info }) => rank === undefined || info.rank === rank);
-    if (twin) skipped.push({ file: capture.label, reason: `the same process as ${twin.label}` });
+    const original = bySpan.get(key)?.find(({ info }) => rank === undefined || info.rank === rank);
+    if (original) skipped.push(skip(capture.label, 'sameProcess', original.label));
     else {
-      append(twins, key, capture);
+      append(bySpan, key, capture);
       kept.add(capture);
     }
   }

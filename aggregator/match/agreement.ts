@@ -1,8 +1,6 @@
 // Whether the members of a collective are all there, and agree on what it is.
+import { standsForOthers } from '../../tables/mpi-classes.ts';
 import type { Join } from './join.ts';
-
-/** Types that can stand for others: derived ones, plain bytes and pairs. */
-const untyped = /^(MPI_(PACKED|BYTE|2\w+|(FLOAT|DOUBLE|LONG|SHORT|LONG_DOUBLE)_INT))?$/;
 
 export function isMatched(join: Pick<Join, 'sides' | 'ends' | 'catalogue' | 'operations'>, first: number): boolean {
   const { member, shape, peerOrRoot, tagOrCount, bytes, communicator } = join.sides;
@@ -36,5 +34,7 @@ function agrees(
   // A call in progress with a derived type does not know its size yet.
   if (bytes[other] !== bytes[first] && Number.isFinite(endNs[other] + endNs[first])) return false;
   if (another.datatype === one.datatype) return !one.datatype || count[other] === count[first];
-  return (count[other] === 0 && count[first] === 0) || untyped.test(another.datatype) || untyped.test(one.datatype);
+  return (
+    (count[other] === 0 && count[first] === 0) || standsForOthers(another.datatype) || standsForOthers(one.datatype)
+  );
 }

@@ -2,7 +2,7 @@
 // mean is said here.
 import { operationNamed } from '../../tables/operations.ts';
 import type { Batch } from '../model/batch.ts';
-import { parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
+import { keyOf, parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import {
@@ -78,7 +78,7 @@ export class EndpointCollector implements EndpointNumbers {
     // A rank's child that starts MPI has a world of its own.
     const descriptor = parsed.library === 'mpi' && !process.main ? { ...parsed, id: null } : parsed;
     const { id, rank: member, size, library, members } = descriptor;
-    const key = id === null ? -(process.index * 2 ** 26 + text + 1) : Number.parseInt(id, 16);
+    const key = id === null ? -(process.index * 2 ** 26 + text + 1) : keyOf(id);
     const { catalogue, nodeOfRank } = context;
     const communicator = catalogue.communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
     if (!members) catalogue.communicators.items[communicator].seats.push(member, process.rank);

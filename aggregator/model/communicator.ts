@@ -18,6 +18,9 @@ export interface Communicator {
   inferred?: true;
 }
 
+/** An `id` as a number. */
+export const keyOf = (id: string): number => Number.parseInt(id, 16);
+
 export const rcclDescriptorStart = '{"library":"rccl"';
 
 const unknown: Communicator = { library: 'mpi', id: null, name: 'unknown', size: 1, rank: 0 };

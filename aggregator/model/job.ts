@@ -1,5 +1,7 @@
 // A job as the read stage hands it on. It is plain data, so that it can travel to workers.
+import type { Damage } from './damage.ts';
 import type { ProcessInfo } from './process-info.ts';
+import type { Skipped } from './skipped.ts';
 
 /** A file, or a stretch of one, as in a bundle. */
 export interface FilePart {
@@ -26,8 +28,8 @@ export interface TracedProcess {
   startNs: number;
   endNs: number;
   rows: number;
-  /** What is wrong with the file, a phrase each. The merge adds what only decoding shows. */
-  damage: string[];
+  /** What is wrong with the file. The merge adds what only decoding shows. */
+  damage: Damage[];
 }
 
 export interface JobNode {
@@ -58,7 +60,7 @@ export interface Job {
   endNs: number;
   /** How many rows fall in each of equal slices of the job's time. */
   rowDensity: Float64Array;
-  skipped: { file: string; reason: string }[];
+  skipped: Skipped[];
   /** Files kept beside the traces whose names end in `.rhpc.json`. */
   attachments: FilePart[];
 }

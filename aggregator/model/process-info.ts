@@ -20,7 +20,21 @@ export interface Agent {
   io_links: Record<string, number>[];
 }
 
-export interface ProcessInfo {
+/** What a trace can tell. The read stage fills in those that it leaves out. */
+export interface Abilities {
+  /** It is written as the process runs, so without an `ending` the process is running or was killed. */
+  recordsEnding: boolean;
+  /** It spans the process's life and numbers every call, so a call that it lacks was not made. */
+  coversWholeRun: boolean;
+  /** Its `host` is real, and its versions and libraries can be held against another node's. */
+  describesNode: boolean;
+  /** Time without a kernel is time in which the GPU was idle. */
+  recordsKernels: boolean;
+  /** It may be a twin: a second trace of a process that our recorder traced too. */
+  mayBeTwin: boolean;
+}
+
+export interface ProcessInfo extends Partial<Abilities> {
   format: number;
   release: string;
   /** Who recorded the events. */

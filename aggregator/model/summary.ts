@@ -1,6 +1,7 @@
 // summary.json, stated once: its types and its JSON Schema both come from here. Import it with `import type` unless
 // you validate, which keeps zod out of a command's start-up.
 import { z } from 'zod';
+import type { FindingKind } from '../../tables/findings.ts';
 
 const count = z.number();
 const ns = z.number().describe('Nanoseconds');
@@ -181,7 +182,8 @@ const instance = z.object({
 });
 
 const finding = z.object({
-  kind: text,
+  // Any text passes, since a later release may have more kinds.
+  kind: text as z.ZodType as z.ZodType<FindingKind>,
   ranks: ranks.describe('Those at fault'),
   cost_ns: measuredNs.describe("What it cost of the job's elapsed time"),
   text: text.describe('The evidence, and what to try'),

@@ -16,8 +16,6 @@ export function blocksOnGpu({ api, name }: Pick<Kind, 'api' | 'name'>): boolean 
   return api === Api.hipRuntime && /Synchronize|Memcpy|Memset(?!.*Async)|Free(?!.*Async)/.test(name);
 }
 
-export const isCommunicationKernel = (name: string): boolean => /nccl|rccl|msccl/i.test(name);
-
 /** Offsets in what is at hand for a site. */
 enum Recent {
   api = 0,

@@ -1,12 +1,15 @@
 // Goes through one process's calls, GPU work and totals: sums by activity, and its part in the rank's use of time.
+
 import { busyPollingNs } from '../../tables/endpoints.ts';
+import { isCommunicationKernel } from '../../tables/kernels.ts';
+import { isOfClass } from '../../tables/mpi-classes.ts';
 import { Api } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
 import type { Batch, Columns } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
 import type { CallPlaces } from '../store/addon.ts';
-import { Activities, communicates, isCommunicationKernel, isRange, type Kind } from './activities.ts';
+import { Activities, communicates, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
 import { HostThread, HostWork } from './host-thread.ts';
 import type { TimeUse } from './time-use.ts';
@@ -30,8 +33,7 @@ export class RankTally {
   ) {}
 }
 
-export const isSetup = ({ api, name }: Kind): boolean =>
-  api === Api.mpi && (name === 'MPI_Init' || name === 'MPI_Init_thread' || name === 'MPI_Finalize');
+export const isSetup = ({ api, name }: Kind): boolean => api === Api.mpi && isOfClass(name, 'init', 'finalize');
 
 // By row of the batch at hand.
 let durationsNs = new Float64Array(0);
@@ -131,7 +133,7 @@ export class ProcessProfiler {
   }
 
   private noteEdge(number: number, startNs: number, endNs: number): void {
-    if (this.activities.all[number].name === 'MPI_Finalize') this.rank.workEndNs = startNs;
+    if (isOfClass(this.activities.all[number].name, 'finalize')) this.rank.workEndNs = startNs;
     else this.rank.workStartNs = endNs;
   }
 

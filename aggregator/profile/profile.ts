@@ -63,7 +63,7 @@ export const elapsedNs = ({ workStartNs, workEndNs, pausedNs }: RankFigures): nu
 export const usefulNs = (rank: RankFigures): number => Math.max(0, elapsedNs(rank) - rank.workCommunicationNs);
 
 export function tracesKernels(processes: TracedProcess[]): boolean {
-  return processes.some(({ info }) => info.gpu_runtime !== undefined || info.source !== 'rocprof-hpc');
+  return processes.some(({ info }) => info.recordsKernels);
 }
 
 export class RankProfiler {

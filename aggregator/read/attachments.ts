@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import type { Attachment } from '../model/attachment.ts';
 import type { FilePart, Job } from '../model/job.ts';
+import { skip } from '../model/skipped.ts';
 
 const mostBytes = 64 << 20;
 
@@ -15,7 +16,7 @@ export async function readAttachments(parts: FilePart[], skipped: Job['skipped']
       Object.assign(all.sites, one.sites);
       Object.assign(all.slurm, one.slurm);
     } catch (error) {
-      skipped.push({ file: label, reason: `cannot be read (${(error as Error).message})` });
+      skipped.push(skip(label, 'unreadable', (error as Error).message));
     }
   }
   return all;

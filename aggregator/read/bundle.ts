@@ -1,8 +1,10 @@
 // Finds where each file lies in a tar bundle. Nothing is unpacked: readers read the stretch in place.
+
 import { createReadStream } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import type { FilePart, Job } from '../model/job.ts';
+import { skip } from '../model/skipped.ts';
 
 export async function listBundle(
   label: string,
@@ -17,21 +19,21 @@ export async function listBundle(
   try {
     for await (const entry of reader) {
       const { name, type, size = 0, byteOffset } = entry.header as typeof entry.header & { byteOffset: number };
-      const refuse = (reason: string): number => refused.push({ file: `${label}: ${name}`, reason });
+      const file = `${label}: ${name}`;
       const left = bundleBytes - byteOffset;
       if (isAbsolute(name) || name.split('/').includes('..') || type === 'link' || type === 'symlink') {
-        refuse('refused: it points outside the bundle');
+        refused.push(skip(file, 'outsideBundle'));
       } else if (type === 'file') {
         entries.push({ label: join(label, name), path, offset: byteOffset, bytes: Math.min(size, left) });
       }
       if (!(size <= left)) {
-        refuse(`it claims ${size} bytes, but the bundle ends after ${left}`);
+        refused.push(skip(file, 'pastBundleEnd', size, left));
         break;
       }
       entry.resume();
     }
   } catch (error) {
-    refused.push({ file: label, reason: `cut short or not a tar file (${(error as Error).message})` });
+    refused.push(skip(label, 'brokenBundle', (error as Error).message));
   }
   return { entries, refused };
 }

@@ -1,10 +1,12 @@
 // From the paths that a user names to the files worth reading.
+
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { isImportable } from '../import/index.ts';
 import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
+import { skip } from '../model/skipped.ts';
 import { listBundle } from './bundle.ts';
 
 export interface Discovery {
@@ -23,7 +25,7 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
     else if (part.label.endsWith(traceSuffix)) found.traces.push(part);
     else if (isImportable(part.label)) found.importable.push(part);
     else if (named) found.traces.push(part);
-    else found.skipped.push({ file: part.label, reason: 'not a trace' });
+    else found.skipped.push(skip(part.label, 'unrelated'));
   };
 
   const visit = async (path: string, named: boolean): Promise<void> => {
@@ -37,7 +39,7 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
         // Hidden names are deliveries and reports that are still being written.
         for (const name of readdirSync(path).sort()) if (!name.startsWith('.')) await visit(join(path, name), false);
       } else if (!stats.isFile()) {
-        found.skipped.push({ file: path, reason: 'not a regular file' });
+        found.skipped.push(skip(path, 'irregular'));
       } else if (path.toLowerCase().endsWith(bundleSuffix)) {
         const { entries, refused } = await listBundle(path, real, stats.size);
         for (const entry of entries) sort(entry, false);
@@ -48,9 +50,9 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (!code) throw error;
-      const reason = code === 'ENOENT' ? 'does not exist' : `cannot be read (${code})`;
-      if (named) throw new InputError(`${path} ${reason}; name the folder that holds the traces`);
-      found.skipped.push({ file: path, reason });
+      const skipped = code === 'ENOENT' ? skip(path, 'missing') : skip(path, 'unreadable', code);
+      if (named) throw new InputError(`${path} ${skipped.reason}; name the folder that holds the traces`);
+      found.skipped.push(skipped);
     }
   };
 

@@ -1,6 +1,8 @@
 // A process's events on the job's time axis.
+
 import { alignTime, corrects } from '../model/align-time.ts';
 import { type Batch, forEachTimeColumn } from '../model/batch.ts';
+import type { Damage } from '../model/damage.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { addon, clockOf } from '../store/addon.ts';
@@ -15,7 +17,7 @@ export interface Reading {
   wanted?: (firstNs: number, lastNs: number) => boolean;
   need?: Need;
   /** Told, at the end, of what only decoding shows. */
-  onDamage?: (damage: string[]) => void;
+  onDamage?: (damage: Damage[]) => void;
 }
 
 export function* readEvents(

@@ -13,8 +13,8 @@ export function findFamilies(traces: Surveyed[]): Family[] {
     const key = `${trace.info.host}\0${trace.info.pid}`;
     byProcess.set(key, [...(byProcess.get(key) ?? []), trace]);
   }
-  const oursWithPid = (beside: Surveyed, pid: number): Surveyed[] =>
-    (byProcess.get(`${beside.info.host}\0${pid}`) ?? []).filter((one) => one !== beside && isOurs(one));
+  const livesWithPid = (beside: Surveyed, pid: number): Surveyed[] =>
+    (byProcess.get(`${beside.info.host}\0${pid}`) ?? []).filter((one) => one !== beside && spansItsLife(one));
 
   const belongsTo = new Map<Surveyed, Surveyed>();
   const mainOf = (trace: Surveyed): Surveyed => {
@@ -25,14 +25,14 @@ export function findFamilies(traces: Surveyed[]): Family[] {
     if (!belongsTo.has(trace) && mainOf(owner) !== trace) belongsTo.set(trace, owner);
   };
 
-  const ours = traces.filter(isOurs).sort((a, b) => a.info.rank - b.info.rank);
-  for (const trace of ours) {
-    const later = oursWithPid(trace, trace.info.pid).find(
+  const lives = traces.filter(spansItsLife).sort((a, b) => a.info.rank - b.info.rank);
+  for (const trace of lives) {
+    const later = livesWithPid(trace, trace.info.pid).find(
       (other) => other.info.run === trace.info.run && startOf(other) >= startOf(trace) && !communicates(trace),
     );
     if (later && trace.info.ending?.how !== 'exit') attach(trace, later);
     for (const { pid } of trace.info.ancestors ?? []) {
-      const elder = oursWithPid(trace, pid).find((other) => wasAlive(other, startOf(trace)));
+      const elder = livesWithPid(trace, pid).find((other) => wasAlive(other, startOf(trace)));
       if (!elder) continue;
       // An agent that speaks for no one rank is a run of its own.
       if (!launches(elder, trace)) attach(trace, elder);
@@ -40,9 +40,9 @@ export function findFamilies(traces: Surveyed[]): Family[] {
       break;
     }
   }
-  for (const trace of traces.filter((one) => one.info.source === 'rocprofv3')) {
+  for (const trace of traces.filter((one) => one.info.mayBeTwin)) {
     // rocprofv3's CSV files name no host.
-    const samePid = ours.filter((one) => one.info.pid === trace.info.pid && overlap(one, trace));
+    const samePid = lives.filter((one) => one.info.pid === trace.info.pid && overlap(one, trace));
     const owner = samePid.find((one) => one.info.host === trace.info.host) ?? (samePid.length === 1 && samePid[0]);
     if (owner) attach(trace, owner);
   }
@@ -53,7 +53,7 @@ export function findFamilies(traces: Surveyed[]): Family[] {
   return [...families.values()];
 }
 
-const isOurs = ({ info }: Surveyed): boolean => info.source === 'rocprof-hpc';
+const spansItsLife = ({ info }: Surveyed): boolean => info.coversWholeRun === true;
 const communicates = ({ info }: Surveyed): boolean => info.rank_source === 'mpi' || info.rccl !== undefined;
 const startOf = (trace: Surveyed): bigint => trace.bootNs + BigInt(trace.firstNs);
 const endOf = (trace: Surveyed): bigint => trace.bootNs + BigInt(trace.lastNs);

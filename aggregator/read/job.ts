@@ -41,7 +41,7 @@ export const isOfLaunch = ({ info }: Surveyed, launch: string): boolean =>
   info.configuration?.ROCPROF_HPC_WRAPPED === launch;
 
 export function nothingToRead(paths: readonly string[], skipped: Job['skipped']): InputError {
-  const telling = skipped.find(({ reason }) => reason !== 'not a trace') ?? skipped.at(0);
+  const telling = skipped.find(({ code }) => code !== 'unrelated') ?? skipped.at(0);
   const more = skipped.length > 1 ? `, and ${skipped.length - 1} more` : '';
   const why = telling ? ` (${telling.file}: ${telling.reason}${more})` : '';
   return new InputError(

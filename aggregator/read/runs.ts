@@ -24,7 +24,7 @@ export function findRuns(families: Family[]): FoundRun[] {
   const groupsByKey = new Map<string, Group[]>();
   for (const family of families.toSorted((a, b) => spanMs(a.main)[0] - spanMs(b.main)[0])) {
     const { info } = family.main;
-    const id = info.run || (info.source === 'rocprof-hpc' ? undefined : info.source);
+    const id = info.run || (info.coversWholeRun ? undefined : info.source);
     const key = JSON.stringify([info.source, id ?? [info.job, info.size]]);
     const groups = groupsByKey.get(key) ?? [];
     groupsByKey.set(key, groups);

@@ -1,7 +1,11 @@
 // What each trace says of itself, learnt without decoding its events.
+
 import { FrameKind, formatLimits, formatVersion } from '../../tables/records.ts';
+import { abilitiesOf } from '../model/abilities.ts';
+import type { Damage } from '../model/damage.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
+import { type Skipped, skip } from '../model/skipped.ts';
 import { type TraceFile, withTrace } from '../store/trace-file.ts';
 
 export interface Surveyed {
@@ -14,7 +18,7 @@ export interface Surveyed {
   rows: number;
   /** Stretches of time and the rows in each: first, last, rows, first … */
   density: number[];
-  damage: string[];
+  damage: Damage[];
 }
 
 const mostStretches = 64;
@@ -23,20 +27,20 @@ export function survey(traces: FilePart[], skipped: Job['skipped'], onEach: (don
   const surveyed = new Map<string, Surveyed>();
   const shared = new Map<string, unknown>();
   for (const [index, trace] of traces.entries()) {
-    const result = surveyOrReason(trace);
+    const result = surveyOrSkip(trace);
     onEach(index + 1);
-    if (typeof result === 'string') {
-      skipped.push({ file: trace.label, reason: result });
+    if ('code' in result) {
+      skipped.push(result);
       continue;
     }
     shareEqualParts(result.info, shared);
     const { source, host, pid, rank } = result.info;
     const identity = [source, host, pid, rank, result.bootNs].join('\0');
-    const twin = surveyed.get(identity);
-    const [kept, dropped] = twin && !isFuller(result, twin) ? [twin, result] : [result, twin];
+    const earlier = surveyed.get(identity);
+    const [kept, dropped] = earlier && !isFuller(result, earlier) ? [earlier, result] : [result, earlier];
     surveyed.set(identity, kept);
     if (dropped && !isSnapshot(dropped)) {
-      skipped.push({ file: dropped.trace.label, reason: `a copy of ${kept.trace.label}` });
+      skipped.push(skip(dropped.trace.label, 'copy', kept.trace.label));
     }
   }
   return [...surveyed.values()];
@@ -49,38 +53,35 @@ function isFuller(one: Surveyed, other: Surveyed): boolean {
   return isSnapshot(one) === isSnapshot(other) ? one.rows > other.rows : isSnapshot(other);
 }
 
-function surveyOrReason(part: FilePart): Surveyed | string {
-  if (part.bytes === 0) return 'empty';
+function surveyOrSkip(part: FilePart): Surveyed | Skipped {
+  if (part.bytes === 0) return skip(part.label, 'empty');
   try {
     return withTrace(part, (trace) => surveyOne(part, trace));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (!code?.startsWith('E')) throw error;
-    return `cannot be read (${code})`;
+    return skip(part.label, 'unreadable', code);
   }
 }
 
-function surveyOne(part: FilePart, trace: TraceFile): Surveyed | string {
-  if (trace.frames.length === 0) return 'not a rocprof-hpc trace, or cut before its first frame ends';
+function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
+  if (trace.frames.length === 0) return skip(part.label, 'noFrames');
   const info = trace.info();
   const version = Math.max(trace.frames[0].version, info.format ?? 0);
-  if (version > formatVersion) {
-    return `it has format version ${version}: read it with rocprof-hpc ${info.release ?? 'of the release that wrote it'} or later`;
-  }
-  if (!namesProcess(info)) return 'the frame that names its process is damaged';
-  if (Math.max(info.rank + 1, info.size ?? 0) > formatLimits.ranks) {
-    return `its job is past the limit of ${formatLimits.ranks} ranks`;
-  }
+  if (version > formatVersion) return skip(part.label, 'newerFormat', version, info.release);
+  if (!namesProcess(info)) return skip(part.label, 'nameless');
+  if (Math.max(info.rank + 1, info.size ?? 0) > formatLimits.ranks) return skip(part.label, 'tooManyRanks');
+  Object.assign(info, abilitiesOf(info));
 
   const eventFrames = trace.frames.filter(({ kind }) => kind === FrameKind.events);
   const written = info.ending?.event_frames ?? (eventFrames.at(-1)?.index ?? -1) + 1;
   const damage = [...trace.damage];
-  if (eventFrames.length < written) damage.push(`${written - eventFrames.length} of ${written} frames are lost`);
+  if (eventFrames.length < written) damage.push({ code: 'lostFrames', lost: written - eventFrames.length, written });
 
   const result = { trace: part, info, bootNs: BigInt(info.origin.boot_ns), damage };
   let [firstNs, lastNs, rows] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0];
   for (const frame of trace.frames) {
-    if (frame.kind === FrameKind.info && info.source !== 'rocprof-hpc' && eventFrames.length > 0) continue;
+    if (frame.kind === FrameKind.info && !info.coversWholeRun && eventFrames.length > 0) continue;
     firstNs = Math.min(firstNs, frame.firstNs);
     lastNs = Math.max(lastNs, frame.lastNs);
     if (frame.kind === FrameKind.events) rows += frame.rows;

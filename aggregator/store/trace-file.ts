@@ -1,7 +1,9 @@
 // Reads one trace in our format, frame by frame. Whatever is damaged is passed over and told to the caller.
+
 import { closeSync, openSync, readSync } from 'node:fs';
 import { FrameKind, formatVersion } from '../../tables/records.ts';
 import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
+import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { addon, type Decoder, type FramePlace, isDamage } from './addon.ts';
@@ -26,8 +28,8 @@ export interface Need {
 
 export class TraceFile {
   readonly frames: FramePlace[];
-  /** What is wrong with it so far, a phrase each. */
-  readonly damage: string[] = [];
+  /** What is wrong with it so far. */
+  readonly damage: Damage[] = [];
   private readonly descriptor: number;
   private readonly workspace: Workspace;
   private readonly texts = [''];
@@ -37,7 +39,7 @@ export class TraceFile {
     try {
       const { frames, damagedBytes } = addon().index(this.descriptor, part.offset, part.bytes);
       this.frames = placesOf(frames);
-      if (damagedBytes > 0) this.damage.push(`${damagedBytes} bytes are cut short or damaged`);
+      if (damagedBytes > 0) this.damage.push({ code: 'bytes', bytes: damagedBytes });
     } catch (error) {
       closeSync(this.descriptor);
       throw error;
@@ -127,7 +129,7 @@ export class TraceFile {
       return use(workspace.body.subarray(0, got));
     } catch (error) {
       if (!isDamage(error) && !(error instanceof SyntaxError)) throw error;
-      this.damage.push(`a frame cannot be read: ${error.message}`);
+      this.damage.push({ code: 'frame', cause: error.message });
       return undefined;
     }
   }

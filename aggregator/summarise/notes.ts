@@ -1,5 +1,6 @@
 // What the summary could not measure, or is unsure of.
 
+import { isOfClass, type MpiClass } from '../../tables/mpi-classes.ts';
 import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
@@ -100,13 +101,13 @@ const are = (count: number, noun: string): string => `${formatCount(count)} ${no
 
 /** Where the ranks spent enough time to hide an imbalance, and waiting could not be told from work or transfer. */
 export function blindSpotsOf({ ranks, causes }: PassResults, { calls, collectives }: Summary): string[] {
-  const timeIn = (pattern: RegExp): number =>
-    sum(calls.filter(({ name }) => pattern.test(name)).map((call) => call.total_ns));
+  const timeIn = (mpiClass: MpiClass): number =>
+    sum(calls.filter(({ name }) => isOfClass(name, mpiClass)).map((call) => call.total_ns));
   const matchedIn = (op: string): number =>
     sum(collectives.filter((row) => row.op === op).map((row) => row.wait_ns ?? 0));
   const spots = {
-    'in RMA synchronisation': timeIn(/^MPI_Win_/) - matchedIn('win_fence'),
-    'in MPI-IO': timeIn(/^MPI_File_/) - matchedIn('file_all'),
+    'in RMA synchronisation': timeIn('window') - matchedIn('win_fence'),
+    'in MPI-IO': timeIn('file') - matchedIn('file_all'),
     'between polls that failed': sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
     'in calls whose partners are unknown': sum(causes.unseenNs),
   };

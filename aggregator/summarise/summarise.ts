@@ -65,7 +65,7 @@ export async function summarise(
     states: [],
     findings: [],
     notes: [],
-    skipped_files: job.skipped,
+    skipped_files: job.skipped.map(({ file, reason }) => ({ file, reason })),
     other_runs: job.otherRuns,
   };
   summary.notes = notesOf(results, summary);

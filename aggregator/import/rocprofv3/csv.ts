@@ -5,6 +5,7 @@ import { Api } from '../../../tables/records.ts';
 import { append } from '../../base/lists.ts';
 import { entry } from '../../base/numbers.ts';
 import type { FilePart, Job } from '../../model/job.ts';
+import { skip } from '../../model/skipped.ts';
 import { type Capture, ForeignFile, type NewCapture, reasonOf } from '../capture.ts';
 import { CsvTable } from './csv-table.ts';
 import { agentsFrom, describeCounter } from './metadata.ts';
@@ -47,7 +48,7 @@ export async function readCsvFiles(files: FilePart[], newCapture: NewCapture): P
       if (table.has('rank')) throw new ForeignFile('it is a table of a whole job; the files of its ranks are read');
       tables.push(table);
     } catch (error) {
-      skipped.push({ file: file.label, reason: reasonOf(error) });
+      skipped.push(skip(file.label, 'notImported', reasonOf(error)));
     }
   }
   const reader = new CsvReader(newCapture);
@@ -57,15 +58,14 @@ export async function readCsvFiles(files: FilePart[], newCapture: NewCapture): P
       await reader.read(table, kinds[kindOf(table.columns)][0]);
     } catch (error) {
       const [file, reason] = [table.file.label, reasonOf(error)];
-      if (reader.rows === rowsBefore) skipped.push({ file, reason });
+      if (reader.rows === rowsBefore) skipped.push(skip(file, 'notImported', reason));
       else for (const capture of reader.captures.values()) capture.markDamaged(file, reason);
     }
   }
   if (reader.rows === 0 && skipped.length === 0) {
-    return tables.map(({ file }) => ({
-      file: file.label,
-      reason: "it holds no events: those are in rocprofv3's traces",
-    }));
+    return tables.map(({ file }) =>
+      skip(file.label, 'notImported', "it holds no events: those are in rocprofv3's traces"),
+    );
   }
   return skipped;
 }

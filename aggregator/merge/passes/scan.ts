@@ -28,7 +28,7 @@ export interface ScanResult {
   /** By row of the heat map. */
   exposedNs: Map<number, Float64Array>;
   /** By process, from the task's first. */
-  processes: { damage: string[]; progress: LooseEnds['progress'][number] }[];
+  processes: { damage: TracedProcess['damage']; progress: LooseEnds['progress'][number] }[];
 }
 
 export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
@@ -79,7 +79,7 @@ function scanRank(
     const endpoints = new EndpointCollector(context, process, tracesKernels([process, ...twins]));
     const ownsKernels = !processes.some((other) => isTwin(process, other));
     const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), endpoints));
-    const damage: string[] = [];
+    const damage: TracedProcess['damage'] = [];
     const own = profiler.beginProcess(process);
     for (const batch of readEvents(process, {
       settings,
@@ -108,7 +108,7 @@ function scanRank(
 
 /** rocprofv3's trace of one of our processes holds the kernels of our RCCL calls. */
 function isTwin({ info, main }: TracedProcess, ours: TracedProcess): boolean {
-  return !main && info.source === 'rocprofv3' && ours.info.source === 'rocprof-hpc' && info.pid === ours.info.pid;
+  return !main && info.mayBeTwin === true && !ours.info.mayBeTwin && info.pid === ours.info.pid;
 }
 
 /** Hands on another trace's kernels in step with the calls, so that neither piles up. */

@@ -2,7 +2,7 @@
 // identifies the message, the collective or the launch, so ranks that are left out of the timeline are never read.
 import { MessageFlag } from '../../../tables/records.ts';
 import type { Batch } from '../../model/batch.ts';
-import { parseCommunicator } from '../../model/communicator.ts';
+import { keyOf, parseCommunicator } from '../../model/communicator.ts';
 
 /** Stands for the tag in a collective's id, and for the communicator in a launch's. */
 const none = -1;
@@ -134,7 +134,7 @@ export class Arrows {
   private communicator(texts: readonly string[], text: number): { key: number; member: number } | null {
     if (this.communicators[text] === undefined) {
       const { id, rank } = parseCommunicator(texts[text]);
-      this.communicators[text] = id ? { key: Number.parseInt(id, 16), member: rank } : null;
+      this.communicators[text] = id ? { key: keyOf(id), member: rank } : null;
     }
     return this.communicators[text];
   }

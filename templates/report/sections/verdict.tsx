@@ -1,19 +1,12 @@
 // The verdict, and the findings with links to the charts that show them.
+
 import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Finding } from '../../../aggregator/model/summary.ts';
+import { findingTable } from '../../../tables/findings.ts';
 import type { Focus, Job } from '../job.ts';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
 import { More } from '../parts/table.tsx';
-
-/** The sections that show each kind of finding. */
-const evidenceIn: Record<string, string[]> = {
-  hang: ['states', 'heat-map'],
-  mismatch: ['states', 'communication'],
-  incomplete: ['states', 'time', 'about'],
-  binding: ['nodes'],
-};
-const evidenceOfLateness = ['time', 'heat-map', 'critical-path', 'collectives'];
 
 interface Props {
   job: Job;
@@ -68,7 +61,7 @@ function Tag({ finding: { kind, cost_ns } }: { finding: Finding }) {
 }
 
 function Evidence({ finding, sections, onFocus }: { finding: Finding } & Omit<Props, 'job'>) {
-  const wanted = evidenceIn[finding.kind] ?? evidenceOfLateness;
+  const wanted = findingTable[finding.kind].evidence;
   const figures = Object.entries(finding.evidence ?? {}).filter(([, value]) => value !== null);
   return (
     <div class="evidence">

@@ -1,17 +1,18 @@
 // Finds pairs of nodes whose large messages take far longer than messages of that size take elsewhere.
-import { addTo, entry, largest, median, sum } from '../base/numbers.ts';
-import { formatCount, formatDuration } from '../base/units.ts';
-import type { Job } from '../model/job.ts';
-import type { Finding } from '../model/summary.ts';
-import type { LinkTime, LinkTimes } from '../waits/link-times.ts';
+import { addTo, entry, largest, median, sum } from '../../base/numbers.ts';
+import { formatCount, formatDuration } from '../../base/units.ts';
+import type { LinkTime } from '../../waits/link-times.ts';
+import type { Finder } from '../evidence.ts';
 
 const leastMessages = 8;
 const slowFactor = 3;
 const leastShareOfJob = 0.02;
 
-export function findSlowLinks(links: LinkTimes, job: Job, workNs: number): Finding[] {
+export const slowLink: Finder = ({ merge: { job, summary }, timing }) => {
+  if (!timing || !summary.waiting) return [];
+  const { results, workNs } = timing;
   const byClass = new Map<number, LinkTime[]>();
-  for (const link of links.values())
+  for (const link of results.messages.links.values())
     if (link.count >= leastMessages) entry(byClass, link.sizeClass, () => []).push(link);
   const slow = [...byClass.values()].flatMap((peers) => {
     if (peers.length < 3) return [];
@@ -53,13 +54,6 @@ export function findSlowLinks(links: LinkTimes, job: Job, workNs: number): Findi
       `${formatCount(total('count'))} large messages ${nodes.length === 1 ? 'to and from' : 'between'} ${hosts.join(' and ')} ` +
       `moved at ${rate(total('ns'))}, against ${rate(total('usualNs'))} between other nodes, which cost about ` +
       `${formatDuration(lostNs)}. Test that connection, or exclude ${nodes.length === 1 ? 'the node' : 'one of the nodes'}.`;
-    const finding = {
-      kind: 'slow_link',
-      ranks: [],
-      cost_ns: Math.round(lostNs),
-      text,
-      evidence: { hosts: hosts.join() },
-    };
-    return [finding];
+    return [{ ranks: [], cost_ns: Math.round(lostNs), text, evidence: { hosts: hosts.join() } }];
   });
-}
+};

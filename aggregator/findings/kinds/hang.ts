@@ -1,19 +1,20 @@
-// `hang` findings. Waits that are overdue are followed through the wait-for graph, either into a deadlock or to ranks
+// Waits that are overdue are followed through the wait-for graph, either into a deadlock or to ranks
 // that wait for nobody. Those are at fault, however many ranks wait in between.
 
-import { formatDuration } from '../base/units.ts';
-import { agreeing, capitalised, listed } from '../base/words.ts';
-import type { Merge } from '../model/merge.ts';
-import { nameRanks } from '../model/rank-list.ts';
-import type { Finding, Summary } from '../model/summary.ts';
-import { communicates } from '../profile/activities.ts';
-import { absenteeActivity, absenteeState } from './absentee.ts';
-import { type Awaited, hasDroppedOut, instanceOf } from './awaited.ts';
-import { largestFirst } from './groups.ts';
-import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from './positions.ts';
-import { stateOf } from './states.ts';
-import { WaitGraph } from './wait-graph.ts';
-import type { Wording } from './wording.ts';
+import { formatDuration } from '../../base/units.ts';
+import { agreeing, capitalised, listed } from '../../base/words.ts';
+import type { Merge } from '../../model/merge.ts';
+import { nameRanks } from '../../model/rank-list.ts';
+import type { Summary } from '../../model/summary.ts';
+import { communicates } from '../../profile/activities.ts';
+import { absenteeActivity, absenteeState } from '../absentee.ts';
+import { type Awaited, hasDroppedOut, instanceOf } from '../awaited.ts';
+import type { Finder, Found } from '../evidence.ts';
+import { largestFirst } from '../groups.ts';
+import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from '../positions.ts';
+import { stateOf } from '../states.ts';
+import { WaitGraph } from '../wait-graph.ts';
+import type { Wording } from '../wording.ts';
 
 type Blocked = Position & { call: OpenCall };
 
@@ -22,19 +23,14 @@ const overdueFactor = 2;
 const mostFindings = 5;
 const mostCycleSteps = 4;
 
-export function hangFindings(
-  merge: Merge,
-  positions: Positions,
-  awaited: Map<number, Awaited>,
-  wording: Wording,
-): Finding[] {
+export const hang: Finder = ({ merge, positions, awaited, wording }) => {
   const blocked = [...positions.values()].filter(
     (position): position is Blocked =>
       position.call !== undefined && position.call.ageNs >= settledNs && communicates(position.call.api),
   );
   if (!blocked.some(({ call }) => call.ageNs >= leastHangNs)) return [];
   return new Hangs(merge, positions, blocked, awaited, wording).findings();
-}
+};
 
 class Hangs {
   private readonly graph: WaitGraph;
@@ -52,7 +48,7 @@ class Hangs {
     this.graph = new WaitGraph(merge.job.size, new Map(followed));
   }
 
-  findings(): Finding[] {
+  findings(): Found[] {
     const { graph, awaited } = this;
     // A deadlock never ends, so it need not outlast the call's usual time.
     const deadlocks = graph.deadlocks().filter((ranks) => this.longest(ranks) >= leastHangNs);
@@ -80,7 +76,7 @@ class Hangs {
     ];
   }
 
-  private absenceFinding(absentees: Position[]): Finding {
+  private absenceFinding(absentees: Position[]): Found {
     const ranks = absentees.map(({ rank }) => rank);
     const waiters = this.mainWaitersFor(ranks);
     const wait = this.awaited.get(waiters[0].rank) as Awaited;
@@ -98,7 +94,7 @@ class Hangs {
   }
 
   /** Among several ranks without a trace, the one that is awaited may itself be waiting. */
-  private untracedFinding(ranks: number[]): Finding {
+  private untracedFinding(ranks: number[]): Found {
     const waiters = this.mainWaitersFor(ranks);
     const text =
       `${this.waited(waiters)} for ${ranks.length > 1 ? 'one or more of ' : ''}${nameRanks(ranks)}, of which there is ` +
@@ -107,7 +103,7 @@ class Hangs {
   }
 
   /** The ranks that are stuck in a call from which no rank is missing. */
-  private stallFinding(stalled: Blocked[]): Finding {
+  private stallFinding(stalled: Blocked[]): Found {
     const ranks = stalled.map(({ rank }) => rank);
     const [waiters] = largestFirst(stalled, ({ call }) => this.wording.call(call));
     const wait = this.awaited.get(waiters[0].rank);
@@ -115,7 +111,7 @@ class Hangs {
     return this.finding(wait?.why === 'mismatch' ? wait.ranks : [], ranks, waiters, text);
   }
 
-  private deadlockFinding(deadlocks: number[][]): Finding {
+  private deadlockFinding(deadlocks: number[][]): Found {
     const cycle = this.blockedOf(this.graph.cycleIn(deadlocks[0]));
     const steps = cycle.slice(0, mostCycleSteps).map(({ rank, call }, step) => {
       const next = cycle[(step + 1) % cycle.length].rank;
@@ -151,12 +147,11 @@ class Hangs {
     return this.blockedOf(deadlock).flatMap((one) => (instanceAt(one) === instanceOf(most.need) ? [] : [one.rank]));
   }
 
-  private finding(culprits: number[], roots: number[], waiters: Blocked[], text: string): Finding {
+  private finding(culprits: number[], roots: number[], waiters: Blocked[], text: string): Found {
     const { call, heardNs } = waiters[0];
     const evidence = { call: this.wording.call(call), waiting_ranks: this.blockedOf(this.graph.behind(roots)).length };
     const cost_ns = Math.round(this.longest(this.graph.behind(roots)));
     return {
-      kind: 'hang',
       ranks: culprits,
       cost_ns,
       text,

@@ -1,0 +1,48 @@
+// What the kinds of finding judge, worked out once for all of them.
+import type { PassResults } from '../merge/run-passes.ts';
+import type { LooseEnds } from '../model/matches.ts';
+import type { Merge } from '../model/merge.ts';
+import type { Finding } from '../model/summary.ts';
+import { type Awaited, findAwaited } from './awaited.ts';
+import { findGaps, type Gap } from './gaps.ts';
+import { findMismatches, type Mismatch } from './mismatches.ts';
+import { findPositions, type Positions } from './positions.ts';
+import { type Timing, timingOf } from './timing.ts';
+import { Wording } from './wording.ts';
+
+export interface Evidence {
+  merge: Merge;
+  /** The job may still be running, so a trace without an end is no fault. */
+  live: boolean;
+  positions: Positions;
+  /** By blocked rank. */
+  awaited: Map<number, Awaited>;
+  mismatches: Mismatch[];
+  gaps: Gap[];
+  /** Absent where times are no evidence. */
+  timing: Timing | undefined;
+  wording: Wording;
+}
+
+/** A finding, but for its kind. */
+export type Found = Omit<Finding, 'kind'>;
+
+/** What each file of kinds/ exports. `earlier` has the findings of the kinds before it in tables/findings.ts. */
+export type Finder = (evidence: Evidence, earlier: readonly Finding[]) => Found[];
+
+export async function gatherEvidence(
+  merge: Merge,
+  looseEnds: LooseEnds,
+  live: boolean,
+  results: PassResults | undefined,
+): Promise<Evidence> {
+  const positions = findPositions(merge, looseEnds, live);
+  const mismatches = findMismatches(looseEnds);
+  return {
+    ...{ merge, live, positions, mismatches },
+    awaited: findAwaited(merge, looseEnds, positions, mismatches),
+    gaps: findGaps(merge, looseEnds, positions, mismatches),
+    timing: results && (await timingOf(merge, results)),
+    wording: await Wording.of(merge, positions, looseEnds),
+  };
+}

@@ -1,0 +1,85 @@
+// The kinds of finding, in order. The type, the verdict's choice, the page's links and the table in docs/verdict.md
+// derive from this, and aggregator/findings/kinds/ has a file for each.
+
+export interface FindingRow {
+  /**
+   * `failure`: the job went wrong, and the first such kind is its verdict. `traces`: part of the evidence is lost.
+   * `placement`: never the verdict. `time`: the costliest is the verdict of a job that is whole.
+   */
+  about: 'failure' | 'traces' | 'placement' | 'time';
+  means: string;
+  /** Whom its `ranks` name. */
+  ranks: string;
+  /** The sections of the page that show it. */
+  evidence: readonly string[];
+}
+
+const lateness = ['time', 'heat-map', 'critical-path', 'collectives'];
+
+export const findingTable = {
+  mismatch: {
+    about: 'failure',
+    means: 'The members of a collective disagree on what it is, or some ended without it',
+    ranks: 'the minority, if there is one',
+    evidence: ['states', 'communication'],
+  },
+  hang: {
+    about: 'failure',
+    means: 'A wait is overdue, or ranks are deadlocked',
+    ranks: 'those that are awaited and wait for nobody, or that closed the cycle',
+    evidence: ['states', 'heat-map'],
+  },
+  incomplete: {
+    about: 'traces',
+    means: 'The job did not end well, or traces are missing or damaged',
+    ranks: 'those that ended first, or whose traces are not whole',
+    evidence: ['states', 'time', 'about'],
+  },
+  binding: {
+    about: 'placement',
+    means:
+      'Ranks share a core or a GPU, sit far from their GPU or use plain sockets; or some nodes differ from the rest',
+    ranks: 'those affected',
+    evidence: ['nodes'],
+  },
+  slow_link: {
+    about: 'time',
+    means:
+      'Even the fastest messages of 32 kB or more between two nodes take three times what they take elsewhere. Needs ' +
+      "three pairs of nodes, and receives that complete alone rather than in one wait with other peers'",
+    ranks: 'none',
+    evidence: lateness,
+  },
+  straggler: {
+    about: 'time',
+    means: 'A rank, several alike or a whole node keeps the others waiting, again and again',
+    ranks: 'those',
+    evidence: lateness,
+  },
+  stall: {
+    about: 'time',
+    means: 'One delay of at least 0.2 s and 15% of the job',
+    ranks: 'that rank',
+    evidence: lateness,
+  },
+  noise: {
+    about: 'time',
+    means: 'Ranks wait a quarter of the time, and the lateness moves about',
+    ranks: 'none',
+    evidence: lateness,
+  },
+  imbalance: {
+    about: 'time',
+    means: 'Uneven work costs a quarter of the time, but over many ranks or where waiting is not measured',
+    ranks: 'none',
+    evidence: lateness,
+  },
+} satisfies Record<string, FindingRow>;
+
+export type FindingKind = keyof typeof findingTable;
+
+export const findingKinds = Object.keys(findingTable) as FindingKind[];
+
+export function kindsAbout(...subjects: FindingRow['about'][]): FindingKind[] {
+  return findingKinds.filter((kind) => subjects.includes(findingTable[kind].about));
+}
