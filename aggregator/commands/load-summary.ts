@@ -3,7 +3,9 @@ import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } fr
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { type Compared, compared } from '../compare/compared.ts';
+import { maskSlurmView } from '../model/attachment.ts';
 import { reportMarker } from '../model/file-names.ts';
+import { maskInfo } from '../model/masked-info.ts';
 import { summarySchema } from '../model/summary.ts';
 import { withProgress } from '../write/terminal/progress.ts';
 import { tell } from '../write/terminal/text.ts';
@@ -58,7 +60,10 @@ function readSummary(file: string): Compared {
     throw new InputError(`${file} has schema ${data.schema}; compare it with the newer rocprof-hpc that wrote it`);
   }
   const parsed = summarySchema.pick(compared).safeParse(data);
-  if (parsed.success) return parsed.data;
+  if (parsed.success) {
+    const { slurm, ...job } = parsed.data.job;
+    return { ...parsed.data, job: { ...maskInfo(job), slurm: slurm && maskSlurmView(slurm) } };
+  }
   const [{ path, message }] = parsed.error.issues;
   throw new InputError(`${file} is not a whole summary (${path.join('.')}: ${message}); ${wayOut}`);
 }

@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { Api, domainOfApi, MessageFlag } from '../../tables/records.ts';
 import { formatCount } from '../base/units.ts';
 import type { FilePart } from '../model/job.ts';
+import { maskInfo } from '../model/masked-info.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { TraceWriter } from '../store/trace-writer.ts';
 import type { Capture } from './capture.ts';
@@ -13,7 +14,7 @@ import type { ReplayedRow } from './spool-layouts.ts';
 export function convert(capture: Capture): FilePart {
   const path = `${capture.scratchPath}.rhpc.zst`;
   const originNs = Number.isFinite(capture.firstNs) ? capture.firstNs : 0;
-  const writer = new TraceWriter(path, infoOf(capture));
+  const writer = new TraceWriter(path, maskInfo(infoOf(capture)));
   const links = linksOf(capture.rcclKernels);
   const launches = new Launches();
   const rcclCalls = capture.domainsLeftOut.has('rccl') ? [] : capture.rcclCalls.toSorted((a, b) => b.end - a.end);

@@ -23,14 +23,14 @@ const bandwidth = {
 const run = z.object({
   name: text.describe('What --run takes'),
   job: text.nullable(),
-  command: z.array(text),
+  command: z.array(text).describe('Only the name of its program'),
   ranks: count,
   started: text.nullable(),
 });
 
 const job = z.object({
   id: text.nullable(),
-  command: z.array(text),
+  command: z.array(text).describe('With secrets masked'),
   size: count.describe('Ranks in the job'),
   wall_ns: ns,
   run: text,

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { json } from 'node:stream/consumers';
-import type { Attachment } from '../model/attachment.ts';
+import { type Attachment, maskSlurmView } from '../model/attachment.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
 
@@ -14,7 +14,7 @@ export async function readAttachments(parts: FilePart[], skipped: Job['skipped']
       if (bytes > mostBytes) throw new Error(`it is over ${mostBytes} bytes`);
       const one = (await json(createReadStream(path, { start: offset, end: offset + bytes - 1 }))) as Attachment;
       Object.assign(all.sites, one.sites);
-      Object.assign(all.slurm, one.slurm);
+      for (const [id, view] of Object.entries(one.slurm ?? {})) all.slurm[id] = maskSlurmView(view);
     } catch (error) {
       skipped.push(skip(label, 'unreadable', (error as Error).message));
     }

@@ -7,7 +7,7 @@ import type { Job, JobNode, TracedProcess } from '../model/job.ts';
 import type { MergeOptions } from '../model/merge.ts';
 import { discover } from './discover.ts';
 import { type Family, findFamilies } from './families.ts';
-import { chooseRun, findRuns } from './runs.ts';
+import { chooseRun, findRuns, outlineOf } from './runs.ts';
 import { numberSpawnedWorkers } from './spawned.ts';
 import { type Surveyed, survey } from './survey.ts';
 
@@ -33,7 +33,7 @@ export async function readJob(paths: readonly string[], scratch: string, options
   if (candidates.length === 0) throw nothingToRead(paths, skipped);
   const chosen = chooseRun(candidates, options.run);
   const { families, ...run } = chosen;
-  const otherRuns = runs.filter((other) => other !== chosen).map(({ families: _, ...other }) => other);
+  const otherRuns = runs.filter((other) => other !== chosen).map(outlineOf);
   return { run, otherRuns, ...layOut(families), skipped, attachments };
 }
 

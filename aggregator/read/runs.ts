@@ -1,4 +1,5 @@
 // Keeps the runs in one folder apart. Equal ids are one run until a rank repeats; without an id, overlap in time decides.
+import { basename } from 'node:path';
 import { UsageError } from '../base/errors.ts';
 import type { Run } from '../model/job.ts';
 import type { Family } from './families.ts';
@@ -65,6 +66,13 @@ export function chooseRun(runs: FoundRun[], wanted: string | undefined): FoundRu
   if (run) return run;
   const names = runs.slice(-10).map(({ name }) => name);
   throw new UsageError(`there is no run "${wanted}" here; --run takes ${names.join(', ')}`);
+}
+
+/** What another run's report may tell of it. Its arguments are none of those readers' business. */
+export function outlineOf({ name, job, command, ranks, started }: Run): Run {
+  // A process that has set its title has its whole command line in the first word.
+  const program = command.slice(0, 1).map((word) => basename(word.split(' ')[0]));
+  return { name, job, command: program, ranks, started };
 }
 
 /** In Unix time. A trace with no wall clock lasts for ever. */

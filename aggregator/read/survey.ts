@@ -4,6 +4,7 @@ import { FrameKind, formatLimits, formatVersion } from '../../tables/records.ts'
 import { abilitiesOf } from '../model/abilities.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart, Job } from '../model/job.ts';
+import { keysWithSecrets, maskPart } from '../model/masked-info.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { type Skipped, skip } from '../model/skipped.ts';
 import { type TraceFile, withTrace } from '../store/trace-file.ts';
@@ -33,7 +34,7 @@ export function survey(traces: FilePart[], skipped: Job['skipped'], onEach: (don
       skipped.push(result);
       continue;
     }
-    shareEqualParts(result.info, shared);
+    maskAndShare(result.info, shared);
     const { source, host, pid, rank } = result.info;
     const identity = [source, host, pid, rank, result.bootNs].join('\0');
     const earlier = surveyed.get(identity);
@@ -109,13 +110,13 @@ function namesProcess(info: Partial<ProcessInfo>): info is ProcessInfo {
   );
 }
 
-/** Ranks repeat their libraries, agents and variables: keep each once. */
-function shareEqualParts(info: ProcessInfo, shared: Map<string, unknown>): void {
+/** Ranks repeat their libraries, agents and variables: each is masked and kept once. */
+function maskAndShare(info: ProcessInfo, shared: Map<string, unknown>): void {
   const fields = info as unknown as Record<string, unknown>;
-  for (const key of ['agents', 'libraries', 'environment', 'configuration', 'machine', 'command', 'counters']) {
+  for (const key of ['agents', 'libraries', 'machine', 'counters', ...keysWithSecrets]) {
     if (fields[key] === undefined) continue;
-    const json = JSON.stringify(fields[key]);
-    if (!shared.has(json)) shared.set(json, fields[key]);
+    const json = key + JSON.stringify(fields[key]);
+    if (!shared.has(json)) shared.set(json, maskPart(key, fields[key]));
     fields[key] = shared.get(json);
   }
 }

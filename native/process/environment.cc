@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "process/json.h"
+#include "process/secrets.h"
 
 namespace rhpc {
 namespace {
@@ -36,36 +37,22 @@ constexpr const char* kLaunchPlumbing[] = {"OMPI_MCA_orte_*",
                                            "I_MPI_HYDRA_UUID",
                                            "NCCL_COMM_ID"};
 
-constexpr const char* kSecretNames[] = {"*KEY*",        "*TOKEN*",   "*SECRET*", "*PASSW*",   "*_PASS",     "*_PASS_*",
-                                        "*PASSPHRASE*", "*_PWD",     "*CRED*",   "*AUTH*",    "*COOKIE*",   "*PRIVATE*",
-                                        "*JWT*",        "*LICENSE*", "*CERT*",   "*WEBHOOK*", "*SIGNATURE*"};
-
-// They only sound like secrets.
-constexpr const char* kHarmlessNames[] = {"*_CREDITS", "*_PKEY"};
-
-constexpr const char* kSecretValues[] = {"*://*:*@*", "*TOKEN=*", "*KEY=*", "*SECRET=*", "*PASSWORD=*", "*-----BEGIN*"};
-
 constexpr const char* kOfSlurmJob[] = {
     "SLURM_JOB_ID",        "SLURM_STEP_ID",        "SLURM_JOB_NAME",     "SLURM_JOB_PARTITION", "SLURM_JOB_NODELIST",
     "SLURM_JOB_NUM_NODES", "SLURM_CLUSTER_NAME",   "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_RESTART_COUNT",
     "SLURM_HET_SIZE",      "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME", "SLURM_GPUS_ON_NODE"};
 
 template <size_t kCount>
-bool Matches(const char* const (&patterns)[kCount], const std::string& text, int flags = 0) {
+bool Matches(const char* const (&patterns)[kCount], const std::string& name) {
   return std::any_of(patterns, patterns + kCount,
-                     [&](const char* pattern) { return fnmatch(pattern, text.c_str(), flags) == 0; });
-}
-
-bool MayBeSecret(const std::string& name, const std::string& value) {
-  return (Matches(kSecretNames, name, FNM_CASEFOLD) && !Matches(kHarmlessNames, name, FNM_CASEFOLD)) ||
-         Matches(kSecretValues, value, FNM_CASEFOLD);
+                     [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
 template <typename Wanted>
 std::string JsonOf(const Variables& variables, Wanted wanted) {
   JsonObject json;
   for (const auto& [name, value] : variables) {
-    if (wanted(name, value)) json.Add(name, JsonString(std::string_view(value).substr(0, kMostValueBytes)));
+    if (wanted(name)) json.Add(name, JsonString(MaskVariable(name, value).substr(0, kMostValueBytes)));
   }
   return json.json();
 }
@@ -73,21 +60,17 @@ std::string JsonOf(const Variables& variables, Wanted wanted) {
 }  // namespace
 
 std::string EnvironmentJson(const Variables& variables) {
-  return JsonOf(variables, [](const std::string& name, const std::string& value) {
-    return Matches(kBearOnSpeed, name) && !Matches(kLaunchPlumbing, name) &&
-           !MayBeSecret(name, value.substr(0, kMostValueBytes));
-  });
+  return JsonOf(variables,
+                [](const std::string& name) { return Matches(kBearOnSpeed, name) && !Matches(kLaunchPlumbing, name); });
 }
 
 std::string SlurmJson(const Variables& variables) {
-  return JsonOf(variables, [](const std::string& name, const std::string&) { return Matches(kOfSlurmJob, name); });
+  return JsonOf(variables, [](const std::string& name) { return Matches(kOfSlurmJob, name); });
 }
 
 std::string ConfigurationJson() {
   JsonObject json;
-  for (const auto& [name, value] : Loaded().options) {
-    if (!Matches(kSecretNames, name, FNM_CASEFOLD)) json.Text(name, value);
-  }
+  for (const auto& [name, value] : Loaded().options) json.Text(name, MaskVariable(name, value));
   return json.json();
 }
 

@@ -1,5 +1,5 @@
 // The variables that a trace keeps, as JSON. Traces get mailed around, so it is only those that bear on speed, and
-// none that may hold a secret.
+// secrets are masked.
 #pragma once
 #include <string>
 

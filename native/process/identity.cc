@@ -7,6 +7,7 @@
 #include <array>
 
 #include "process/files.h"
+#include "process/secrets.h"
 #include "process/tasks.h"
 #include "process/text.h"
 #include "records.h"
@@ -111,7 +112,7 @@ Identity FindIdentity(const Variables& variables) {
   identity.host = system.nodename;
   identity.pid = getpid();
   identity.job = FirstSet(variables, kJobVariables);
-  const std::string command = ReadFile("/proc/self/cmdline");
+  const std::string command = MaskText(ReadFile("/proc/self/cmdline"));
   for (const std::string_view word : Split(command, '\0')) identity.command.emplace_back(word);
   identity.ancestors = FindAncestors();
   AskLaunchers(variables, identity);

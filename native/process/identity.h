@@ -21,7 +21,7 @@ struct Identity {
   std::string rank_source = "none";
   std::optional<int> size, local_rank;
   std::string job, run;
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // masked
   std::vector<Ancestor> ancestors;
 
   // Whether `--ranks` takes it.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "process/files.h"
+#include "process/secrets.h"
 #include "process/text.h"
 
 namespace rhpc {
@@ -35,7 +36,9 @@ std::string Underscored(std::string text, std::string_view letters) {
   return text;
 }
 
-std::string Argument(const std::string& word) { return Without(Without(Underscored(word, "/"), "."), "_"); }
+std::string Argument(const std::string& word) {
+  return Without(Without(Underscored(ForFileName(word), "/"), "."), "_");
+}
 
 std::string Arguments(const Identity& identity, size_t from) {
   std::string joined;
@@ -90,7 +93,8 @@ std::optional<Key> VariableKey(std::string_view text, const Variables& variables
        {Form{"%env{", "}%"}, Form{"%ENV{", "}%"}, Form{"$env{", "}"}, Form{"$ENV{", "}"}, Form{"%q{", "}"}}) {
     const size_t end = text.find('}');
     if (!StartsWith(text, opening) || end == text.npos || !StartsWith(text.substr(end), closing)) continue;
-    const std::string value(ValueOf(variables, text.substr(opening.size(), end - opening.size())));
+    const std::string value =
+        ForFileName(MaskText(ValueOf(variables, text.substr(opening.size(), end - opening.size()))));
     return Key{end + closing.size(), Value{Underscored(Without(value, "\t /"), "\t /")}};
   }
   return std::nullopt;

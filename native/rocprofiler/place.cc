@@ -4,13 +4,14 @@
 
 #include "process/identity.h"
 #include "process/path_keys.h"
+#include "process/secrets.h"
 #include "process/text.h"
 
 int main(int count, char** arguments) {
   using namespace rhpc;
   const Variables variables = CurrentVariables();
   Identity identity = FindIdentity(variables);
-  identity.command.assign(arguments + 1, arguments + count);
+  identity.command = MaskCommand({arguments + 1, arguments + count});
   const std::string folder = ExpandPathKeys(Setting("ROCPROF_OUTPUT_PATH"), identity, variables).common;
   JsonObject place;
   place.Number("rank", identity.rank).Add("chosen", identity.IsChosen() ? "true" : "false");

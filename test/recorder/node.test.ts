@@ -43,13 +43,20 @@ describe.concurrent('the node', () => {
       OMP_NUM_THREADS: '7',
       ROCR_VISIBLE_DEVICES: '4',
     };
+    const masked = ['NCCL_API_KEY', 'FI_AUTH', 'HSA_token', 'OMP_PASSWORD'];
     const secrets = [
-      ...['HF_TOKEN', 'HOME', 'AWS_SECRET_ACCESS_KEY', 'NCCL_API_KEY', 'FI_AUTH', 'HSA_token', 'OMP_PASSWORD'],
+      ...['HF_TOKEN', 'HOME', 'AWS_SECRET_ACCESS_KEY', ...masked],
       ...['OMPI_MCA_orte_precondition_transports', 'OMPI_MCA_mca_base_env_list', 'ROCPROF_TOKEN'],
     ].map((name) => [name, 'hush']);
     const env = { ...kept, ...Object.fromEntries(secrets), NCCL_STORE: 'redis://me:hush@store', UCX_X: 'a,token=hush' };
     const { info } = await traceWhen(({ info }) => info.environment, 'ticks 1', { env });
-    expect(info.environment).toEqual({ ...kept, LD_PRELOAD: expect.any(String) });
+    expect(info.environment).toEqual({
+      ...kept,
+      ...Object.fromEntries(masked.map((name) => [name, '***'])),
+      NCCL_STORE: 'redis://***@store',
+      UCX_X: 'a,token=***',
+      LD_PRELOAD: expect.any(String),
+    });
     expect(JSON.stringify(info)).not.toContain('hush');
   });
 

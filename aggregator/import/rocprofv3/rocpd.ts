@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Database } from 'node-sqlite3-wasm';
 import { Api } from '../../../tables/records.ts';
 import { InputError } from '../../base/errors.ts';
+import { maskText } from '../../base/secrets.ts';
 import type { FilePart } from '../../model/job.ts';
 import { type Capture, ForeignFile, type NewCapture, type Stamp } from '../capture.ts';
 import { contentsOf } from '../contents.ts';
@@ -55,7 +56,7 @@ function describeProcess(row: Row, { info, sampling }: Capture): void {
     pid: row.pid,
     host: row.hostname || undefined,
     machine: { id: row.machine_id, kernel: row.release, architecture: row.hardware_name },
-    command: row.command ? String(row.command).split(' ') : undefined,
+    command: row.command ? maskText(String(row.command)).split(' ') : undefined,
     ...(rank === undefined ? {} : { rank, rank_source: 'metadata' }),
     ...identityIn(variables),
   });

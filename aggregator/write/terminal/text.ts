@@ -1,4 +1,5 @@
 // Text for a terminal. Names come from traces, so nothing in them may move the cursor or break a line.
+import { maskText } from '../../base/secrets.ts';
 
 /** Control characters, and those that turn the direction of writing, as visible escapes. */
 export function harmless(text: string): string {
@@ -56,7 +57,7 @@ export function table<Row>(columns: Column<Row>[], rows: readonly Row[], width =
   return cells.map((line) => line.map(set).join('  ').trimEnd());
 }
 
-/** One line on standard error, where all that is not a result goes. */
+/** One line on standard error, where all that is not a result goes. It may quote the user's arguments. */
 export function tell(message: string): void {
-  process.stderr.write(`rocprof-hpc: ${harmless(message)}\n`);
+  process.stderr.write(`rocprof-hpc: ${harmless(maskText(message))}\n`);
 }
