@@ -1,56 +1,106 @@
-// One tar file that reports the same anywhere: the traces as they are, and their call sites resolved.
-import { createReadStream, createWriteStream, renameSync, rmSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+// One tar file that reports the same anywhere. It holds only what `report` reads: the traces, with secrets masked and
+// call sites resolved. Other tools' files go in as traces of ours, since they can hold a whole environment.
+import { createReadStream, createWriteStream, renameSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pack as tar } from 'tar-stream';
 import { InputError, UsageError } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
-import { attachmentSuffix, bundleSuffix } from '../model/file-names.ts';
+import { importTraces } from '../import/index.ts';
+import { attachmentSuffix, bundleSuffix, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
+import type { Settings } from '../model/merge.ts';
 import { readAttachments } from '../read/attachments.ts';
 import { discover } from '../read/discover.ts';
 import { nothingToRead } from '../read/job.ts';
 import { siteLocator } from '../read/locate.ts';
 import { type Surveyed, survey } from '../read/survey.ts';
+import { maskedCopy, type Piece } from '../store/masked-copy.ts';
+import { makeScratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
 
-export async function pack(path: string, bundle: string): Promise<{ traces: number; skipped: Job['skipped'] }> {
+interface Entry {
+  name: string;
+  pieces: Piece[];
+}
+
+export async function pack(
+  path: string,
+  bundle: string,
+  settings: Settings = {},
+): Promise<{ traces: number; skipped: Job['skipped'] }> {
   if (!bundle.toLowerCase().endsWith(bundleSuffix))
     throw new UsageError(`name the bundle ${bundle}${bundleSuffix}, so that it is read as one`);
   const { traces, importable, attachments, skipped } = await discover([path]);
-  const surveyed = survey(traces, skipped, () => {});
-  const parts = [...surveyed.map(({ trace }) => trace), ...importable];
-  if (parts.length === 0) throw nothingToRead([path], skipped);
-  const attachment = await readAttachments(attachments, skipped);
-  // One path can have held another build in each run.
-  for (const alike of groupBy(surveyed, ({ info }) => info.libraries).values())
-    await siteLocator(alike, attachment.sites)(sitesIn(alike));
+  const scratch = importable.length > 0 ? makeScratch(resolve(tmpdir())) : undefined;
+  try {
+    const imported = scratch && (await importTraces(importable, scratch.path, settings, traces));
+    skipped.push(...(imported?.skipped ?? []));
+    const surveyed = survey([...traces, ...(imported?.traces ?? [])], skipped, () => {});
+    if (surveyed.length === 0) throw nothingToRead([path], skipped);
+    const attachment = await readAttachments(attachments, skipped);
+    // One path can have held another build in each run.
+    for (const alike of groupBy(surveyed, ({ info }) => info.libraries).values())
+      await siteLocator(alike, attachment.sites)(sitesIn(alike));
 
+    const threadTraces = new Set(surveyed.flatMap(({ info }) => info.att_files ?? []).map((file) => basename(file)));
+    const isThreadTrace = ({ label }: FilePart): boolean => label.endsWith('.att') && threadTraces.has(basename(label));
+    await writeBundle(bundle, [
+      { name: `job${attachmentSuffix}`, pieces: [Buffer.from(JSON.stringify(attachment))] },
+      ...surveyed.map((one) => entryOf(one, path)),
+      ...importable.filter(isThreadTrace).map((part) => ({ name: nameOf(part, path), pieces: [part] })),
+    ]);
+    return { traces: surveyed.length, skipped };
+  } finally {
+    await scratch?.remove();
+  }
+}
+
+const nameOf = ({ label }: FilePart, root: string): string => relative(root, label) || basename(label);
+
+function entryOf({ trace, info, bootNs }: Surveyed, root: string): Entry {
+  const pieces = maskedCopy(trace);
+  const { ROCPROF_OUTPUT_PATH: folder, ROCPROF_OUTPUT_FILE_NAME: file } = info.configuration ?? {};
+  // Path keys such as %argv% have put in its name what is now masked in its info.
+  if (pieces[0] !== trace && /[%{]arg/.test(`${folder}/${file}`)) {
+    return { name: `rank-${info.rank}.${bootNs}${traceSuffix}`, pieces };
+  }
+  const name = nameOf(trace, root);
+  return { name: name.endsWith(traceSuffix) ? name : `${name}.rank-${info.rank}${traceSuffix}`, pieces };
+}
+
+async function writeBundle(bundle: string, entries: Entry[]): Promise<void> {
+  const refusal = (why: string) => new InputError(`cannot write ${bundle} (${why}); name another place with -o`);
   const archive = tar();
-  const partial = join(dirname(bundle), `.${basename(bundle)}.${process.pid}`);
   const fill = async (): Promise<void> => {
-    archive.entry({ name: `job${attachmentSuffix}` }, JSON.stringify(attachment));
-    for (const part of parts) {
-      const name = relative(path, part.label) || basename(part.label);
-      await pipeline(contentOf(part), archive.entry({ name, size: part.bytes }) as unknown as NodeJS.WritableStream);
+    for (const { name, pieces } of entries) {
+      const size = pieces.reduce((sum, piece) => sum + ('path' in piece ? piece.bytes : piece.length), 0);
+      await pipeline(bytesOf(pieces), archive.entry({ name, size }) as unknown as NodeJS.WritableStream);
     }
     archive.finalize();
   };
+  // In a folder of its own, nobody else can have put a link in the unfinished file's place.
+  const scratch = makeScratch(resolve(dirname(bundle)), (_, { code }) => refusal(`${code}`));
   try {
+    const partial = join(scratch.path, basename(bundle));
     await Promise.all([pipeline(archive, createWriteStream(partial, { flush: true })), fill()]);
     renameSync(partial, bundle);
   } catch (error) {
     archive.destroy();
-    rmSync(partial, { force: true });
-    throw new InputError(
-      `cannot write ${bundle} (${(error as NodeJS.ErrnoException).code ?? (error as Error).message}); name another place with -o`,
-    );
+    throw refusal((error as NodeJS.ErrnoException).code ?? (error as Error).message);
+  } finally {
+    await scratch.remove();
   }
-  return { traces: parts.length, skipped };
 }
 
-function contentOf({ path, offset, bytes }: FilePart): AsyncIterable<Buffer> | Buffer[] {
-  return bytes === 0 ? [] : createReadStream(path, { start: offset, end: offset + bytes - 1 });
+async function* bytesOf(pieces: Piece[]): AsyncGenerator<Buffer> {
+  for (const piece of pieces) {
+    if (!('path' in piece)) yield piece;
+    else if (piece.bytes > 0) {
+      yield* createReadStream(piece.path, { start: piece.offset, end: piece.offset + piece.bytes - 1 });
+    }
+  }
 }
 
 function sitesIn(surveyed: Surveyed[]): Set<string> {

@@ -8,12 +8,12 @@ import { deserialize, serialize } from 'node:v8';
 import { InputError } from '../base/errors.ts';
 
 /** It can hold gigabytes, so a shell that outlives this process removes it, however this process ends. */
-export function makeScratch(parent: string): { path: string; remove(): Promise<void> } {
+export function makeScratch(parent: string, refusal = noScratch): { path: string; remove(): Promise<void> } {
   let path: string;
   try {
     path = mkdtempSync(join(parent, '.rocprof-hpc-merge-'));
   } catch (error) {
-    throw noScratch(parent, error as NodeJS.ErrnoException);
+    throw refusal(parent, error as NodeJS.ErrnoException);
   }
   const script = 'trap "" TERM; read -r _; rm -rf -- "$0"';
   const cleaner = spawn('/bin/sh', ['-c', script, path], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });

@@ -6,10 +6,12 @@ import { resolveSettings, type Variables } from './settings.ts';
 import { switchWords } from './values.ts';
 import { describe } from './wording.ts';
 
-const reportOptions = options.filter(({ use }) => use === 'report');
-
-/** Adds them to `command`. Once that has parsed, the result gives the settings from their flags and variables. */
-export function addReportOptions(command: Command): () => Variables {
+/**
+ * Adds them to `command`, or `only` those with these flags. Once that has parsed, the result gives the settings from
+ * their flags and variables.
+ */
+export function addReportOptions(command: Command, only?: string[]): () => Variables {
+  const reportOptions = options.filter(({ use, flag = '' }) => use === 'report' && (!only || only.includes(flag)));
   const request: Request = [];
   for (const option of reportOptions) {
     const { flag, short, value, separator } = option;
