@@ -110,7 +110,7 @@ test('what cannot be read is not bundled, since it cannot be masked', async () =
 });
 
 test("a bundle has other tools' events, and neither their secrets nor the files beside them", async () => {
-  const process = (pid) => rocprofv3({ pid, kernels: [['k', 10, 20 + pid, 1]] })['results.json'];
+  const process = (pid) => rocprofv3({ pid, kernels: [['k', 10, 20 + pid, 1]] }).files['results.json'];
   const withSecret = (pid) => process(pid).replace('"./app"', json(['./app', ...argumentsWith(secret)]).slice(1, -1));
   const folder = folderWith({
     'r1/x_results.json.gz': withSecret(500),
