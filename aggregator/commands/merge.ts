@@ -48,7 +48,7 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: s
     events: (process, window) => {
       const wanted =
         window && ((firstNs: number, lastNs: number) => lastNs >= window.startNs && firstNs <= window.endNs);
-      return readEvents(process, { settings, clock: clocks[process.node], wanted });
+      return readEvents(process, { settings, clock: clocks[process.node], wanted, ownNames: true });
     },
     locate: siteLocator(job.processes, attachments.sites),
   };

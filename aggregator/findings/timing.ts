@@ -1,12 +1,15 @@
 // What the job's times say, for the findings about lost time.
+
 import { findingTable } from '../../tables/findings.ts';
 import { involvesOthers } from '../../tables/mpi-classes.ts';
+import { domainOfApi } from '../../tables/records.ts';
 import { largest, median, sum } from '../base/numbers.ts';
 import { loadProfile, type ScannedRank } from '../merge/passes/scan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
 import type { Finding } from '../model/summary.ts';
+import { rowOf } from '../profile/name-rows.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
 import { type Explanation, explain } from './explain.ts';
 
@@ -46,18 +49,26 @@ export async function timingOf({ job, summary, locate }: Merge, results: PassRes
 
 async function explainCulprits(
   culprits: Culprit[],
-  { ranks, causes, endpoints }: PassResults,
+  { ranks, causes, endpoints, totals }: PassResults,
   locate: Merge['locate'],
 ): Promise<ExplainedCulprit[]> {
+  const profileOf = (rank: ScannedRank): ReturnType<typeof loadProfile> => {
+    const profile = loadProfile(rank);
+    for (const activity of profile.activities) {
+      const domain = domainOfApi[activity.api];
+      if (domain === 'marker' || domain === 'kernel') activity.name = rowOf(totals, domain, activity.name);
+    }
+    return profile;
+  };
   const named = new Set(culprits.flatMap((culprit) => culprit.ranks));
   const innocent = ranks.filter(({ rank }) => !named.has(rank));
   const step = Math.ceil(innocent.length / mostPeers);
-  const peers = culprits.length > 0 ? innocent.filter((_, index) => index % step === 0).map(loadProfile) : [];
+  const peers = culprits.length > 0 ? innocent.filter((_, index) => index % step === 0).map(profileOf) : [];
 
   const explained: ExplainedCulprit[] = [];
   for (const culprit of culprits) {
     const own = ranks.find(({ rank }) => rank === culprit.ranks[0]) as ScannedRank;
-    const explanation = await explain(loadProfile(own), peers, culprit.costNs, locate);
+    const explanation = await explain(profileOf(own), peers, culprit.costNs, locate);
     // Extra time inside a call that involves other ranks may be their fault, or the network's.
     const { activity_kind, activity } = explanation.evidence;
     if (activity_kind === 'call' && involvesOthers(String(activity))) continue;

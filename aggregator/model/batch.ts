@@ -9,8 +9,8 @@ export type Columns<Name extends TableName> = { readonly length: number } & {
 };
 
 /**
- * One frame's rows, as tables/records.ts describes them. Text columns index `texts`, which is the same growing list
- * for all batches of one reading of a process. The arrays are reused for the next batch: copy what you keep.
+ * One frame's rows, as tables/records.ts describes them. Text columns index `texts`. An index means the same
+ * text for as long as batches come with the same list, which grows. The arrays are reused for the next batch: copy what you keep.
  */
 export type Batch = { readonly texts: readonly string[] } & { readonly [Name in TableName]: Columns<Name> };
 

@@ -7,6 +7,7 @@ import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { addon, clockOf } from '../store/addon.ts';
 import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
+import { NameFolder } from './name-folder.ts';
 import { kernelNamer } from './naming.ts';
 
 export interface Reading {
@@ -16,27 +17,34 @@ export interface Reading {
   /** Asked of each frame's time range. */
   wanted?: (firstNs: number, lastNs: number) => boolean;
   need?: Need;
+  /** Ranges keep their names, however many there are. The list of texts may then start afresh at any batch. */
+  ownNames?: boolean;
   /** Told, at the end, of what only decoding shows. */
   onDamage?: (damage: Damage[]) => void;
 }
 
+const mostSpentTexts = 1 << 15;
+
 export function* readEvents(
   process: TracedProcess,
-  { settings, clock, wanted, need, onDamage }: Reading,
+  { settings, clock, wanted, need, ownNames, onDamage }: Reading,
 ): Generator<Batch> {
   const trace = new TraceFile(process.trace);
   const knownDamage = trace.damage.length;
+  const folder = ownNames ? undefined : new NameFolder();
   const name = kernelNamer(settings);
   const aligned = (ns: number): number => (clock ? alignTime(clock, ns + process.shiftNs) : ns + process.shiftNs);
   try {
-    for (const batch of trace.events(
+    for (const decoded of trace.events(
       process.shiftNs,
       wanted && ((f) => wanted(aligned(f.firstNs), aligned(f.lastNs))),
       need,
     )) {
+      const batch = folder?.fold(decoded) ?? decoded;
       name(batch);
       if (clock) align(batch, clock);
       yield batch;
+      if ((folder?.dropped ?? batch.texts.length) > mostSpentTexts) trace.forgetTexts();
     }
     onDamage?.(trace.damage.slice(knownDamage));
   } finally {

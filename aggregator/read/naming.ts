@@ -11,6 +11,7 @@ export function kernelNamer(settings: Settings): (batch: Batch) => void {
   const rename = isOn(settings.ROCPROF_KERNEL_RENAME);
   const shortIds = new Map<number, number>();
   const idsByShortName = new Map<string, number>();
+  let known: readonly string[] = [];
 
   const shorten = (names: Float64Array, texts: string[]): void => {
     for (const [row, id] of names.entries()) {
@@ -27,6 +28,8 @@ export function kernelNamer(settings: Settings): (batch: Batch) => void {
   };
 
   return ({ kernel, counter, instruction, texts }) => {
+    if (texts !== known) for (const ids of [shortIds, idsByShortName]) ids.clear();
+    known = texts;
     if (mangle) prefer(kernel.name, kernel.symbol);
     if (mangle) prefer(counter.kernel, counter.symbol);
     if (truncate)

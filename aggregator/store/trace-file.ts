@@ -32,7 +32,7 @@ export class TraceFile {
   readonly damage: Damage[] = [];
   private readonly descriptor: number;
   private readonly workspace: Workspace;
-  private readonly texts = [''];
+  private texts = [''];
 
   constructor(part: Omit<FilePart, 'label'>) {
     this.descriptor = openSync(part.path, 'r');
@@ -55,6 +55,12 @@ export class TraceFile {
     closeSync(this.descriptor);
     this.workspace.decoder.forgetTexts();
     idleWorkspaces.push(this.workspace);
+  }
+
+  /** The next batch starts a new list. */
+  forgetTexts(): void {
+    this.workspace.decoder.forgetTexts();
+    this.texts = [''];
   }
 
   /** All info frames laid over each other. It is partial if some are damaged. */

@@ -5,7 +5,8 @@ import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
 import { elapsedNs, usefulNs } from '../profile/profile.ts';
-import { longestFirst, type Total } from '../profile/totals.ts';
+import type { Total } from '../profile/total.ts';
+import { longestFirst } from '../profile/totals.ts';
 
 const mostRanges = 100;
 

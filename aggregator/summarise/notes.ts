@@ -5,8 +5,10 @@ import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { TracedProcess } from '../model/job.ts';
+import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { hasOtherNames } from '../profile/name-rows.ts';
 import { elapsedNs } from '../profile/profile.ts';
 
 const mostNotices = 5;
@@ -92,6 +94,10 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   note(
     summary.unlinked_kernels,
     `${formatCount(summary.unlinked_kernels)} RCCL kernels belong to no recorded call, as in a graph replay.`,
+  );
+  note(
+    hasOtherNames(results.totals),
+    `Ranges have over ${formatCount(mostRows)} different names, so the rest are summed as "${otherNames}". The timeline and "rocprof-hpc query" keep them all.`,
   );
   const notices = new Set(processes.flatMap(({ info }) => info.notices ?? []));
   return [...notes, ...[...notices].slice(0, mostNotices)];

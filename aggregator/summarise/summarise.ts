@@ -1,11 +1,12 @@
 // From the passes' results to the summary, all but its findings.
 
-import { largest, sum, top } from '../base/numbers.ts';
+import { addTo, largest, sum, top } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
 import { summariseCounters } from '../profile/counters.ts';
+import { rowOf, settleRows } from '../profile/name-rows.ts';
 import { longestFirst, spreadOf, summariseCalls } from '../profile/totals.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
@@ -25,6 +26,7 @@ export async function summarise(
 ): Promise<Summary> {
   const { plan, totals, causes } = results;
   const { job } = plan;
+  settleRows(totals);
   const ranks = summariseRanks(results);
   const nodes = summariseNodes(results);
   const traced = new Set(ranks.map(({ rank }) => rank));
@@ -157,10 +159,16 @@ async function summariseSites(
 }
 
 async function summarisePath(
-  { causes, pathActivities }: PassResults,
+  { causes, pathActivities, totals }: PassResults,
   locate: Merge['locate'],
 ): Promise<Summary['critical_path']> {
-  const longest = top(pathActivities, mostPathActivities).map(
+  const byRow = new Map<string, number>();
+  for (const [key, ns] of pathActivities) {
+    const [kind, name] = key.split('\0');
+    const isNamed = kind === 'range' || kind === 'kernel';
+    addTo(byRow, isNamed ? `${kind}\0${rowOf(totals, kind === 'range' ? 'marker' : kind, name)}\0` : key, ns);
+  }
+  const longest = top(byRow, mostPathActivities).map(
     ([key, ns]) => [...key.split('\0'), ns] as [string, string, string, number],
   );
   const locations = await locate(longest.map(([, , site]) => site));

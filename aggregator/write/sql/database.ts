@@ -2,13 +2,17 @@
 //
 // Its bindings take doubles by the thousand and other types one by one. So each table is stored as doubles, with texts
 // numbered, and is offered as a view that has the right types.
+
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBDoubleVector } from '@duckdb/node-api';
 import { InputError } from '../../base/errors.ts';
+import { entry } from '../../base/numbers.ts';
 import type { Merge } from '../../model/merge.ts';
 import { type SqlTable, sqlTables, type Value } from './tables.ts';
 
 const chunkRows = 2048;
+/** Past this many they are forgotten, and stored again under new ids if they recur. */
+const mostKnownTexts = 1 << 15;
 
 /** Opens a database whose tables are empty. With a `scratch` folder it can outgrow memory. */
 export async function withDatabase<Result>(
@@ -31,18 +35,23 @@ export async function withDatabase<Result>(
 }
 
 export async function fillTables(connection: DuckDBConnection, merge: Merge, names: string[]): Promise<void> {
-  const texts = new Map<string, number>();
-  for (const name of names) await fillTable(connection, merge, name, texts);
   const appender = await connection.createAppender('texts', 'stored');
-  for (const [text, id] of texts) {
-    appender.appendInteger(id);
-    appender.appendVarchar(text);
-    appender.endRow();
-  }
+  const known = new Map<string, number>();
+  let count = 0;
+  const idOf = (text: string): number => {
+    if (known.size === mostKnownTexts) known.clear();
+    return entry(known, text, () => {
+      appender.appendInteger(count);
+      appender.appendVarchar(text);
+      appender.endRow();
+      return count++;
+    });
+  };
+  for (const name of names) await fillTable(connection, merge, name, idOf);
   appender.closeSync();
 }
 
-async function fillTable(connection: DuckDBConnection, merge: Merge, name: string, texts: Map<string, number>) {
+async function fillTable(connection: DuckDBConnection, merge: Merge, name: string, idOf: (text: string) => number) {
   const { DOUBLE, DuckDBDataChunk } = await duckdb();
   const table = sqlTables[name];
   const types = Object.keys(table.columns).map(() => DOUBLE);
@@ -56,10 +65,7 @@ async function fillTable(connection: DuckDBConnection, merge: Merge, name: strin
     appender.appendDataChunk(chunk);
     rows = 0;
   };
-  const asDouble = (value: Value): number => {
-    if (typeof value !== 'string') return Number(value ?? Number.NaN);
-    return texts.get(value) ?? texts.set(value, texts.size).size - 1;
-  };
+  const asDouble = (value: Value): number => (typeof value === 'string' ? idOf(value) : Number(value ?? Number.NaN));
   table.fill(merge, (row) => {
     for (let column = 0; column < row.length; column++) vectors[column].setItem(rows, asDouble(row[column]));
     if (++rows === chunkRows) append();

@@ -1,5 +1,5 @@
 // A process's calls and ranges: a track for each thread.
-import { Api } from '../../../tables/records.ts';
+import { Api, domainOfApi } from '../../../tables/records.ts';
 import { type Batch, unrecordedCall } from '../../model/batch.ts';
 import type { Arrows } from './arrows.ts';
 import type { Labels } from './labels.ts';
@@ -43,7 +43,8 @@ export class HostCalls {
       const name = labels.name(call.name[row]);
       const site = call.site[row] && labels.site(call.site[row]);
       const category = categories[api] ?? categories[0];
-      const launches = call.correlation[row] !== 0 && this.isLaunch(texts[call.name[row]]);
+      const launches =
+        call.correlation[row] !== 0 && domainOfApi[api] !== 'marker' && this.isLaunch(texts[call.name[row]]);
       let [leaving, arriving] = [0, 0];
       for (let at = first[row]; at >= 0; at = entries[at + 2]) {
         if (entries[at + 3]) arriving++;

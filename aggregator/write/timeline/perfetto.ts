@@ -1,7 +1,9 @@
 // Perfetto's protobuf format: a stream of packets that describe tracks, intern texts and carry events.
 // Field numbers are those of protos/perfetto/trace/ in github.com/google/perfetto.
+
 import { writeFileSync } from 'node:fs';
 import protobuf, { type Writer } from 'protobufjs/minimal.js';
+import { entry } from '../../base/numbers.ts';
 
 export const EventType = { begin: 1, end: 2, instant: 3 } as const;
 
@@ -18,6 +20,8 @@ const mostFlows = 4096;
 const fewFlows = 4;
 const longestEvent = 256 + 10 * mostFlows;
 const longestText = 4096;
+/** Past this many of a kind they are forgotten, and written again under new ids if they recur. */
+const mostKnownTexts = 1 << 15;
 
 /**
  * An event is `open`, then its fields, then `close`. There are millions, so they are encoded in place, which is several
@@ -26,7 +30,7 @@ const longestText = 4096;
 export class PerfettoFile {
   private readonly bytes = new Uint8Array(bufferBytes + longestEvent);
   private readonly view = new DataView(this.bytes.buffer);
-  private readonly texts = new Map<number, Map<string, number>>();
+  private readonly texts = new Map<number, { ids: Map<string, number>; count: number }>();
   private at = 0;
   private flushed = 0;
   private tracks = 0;
@@ -60,16 +64,17 @@ export class PerfettoFile {
 
   /** Call it before `open`. */
   intern(kind: number, text: string): number {
-    const known = this.texts.get(kind) ?? new Map<string, number>();
-    const id = known.get(text);
+    const known = entry(this.texts, kind, () => ({ ids: new Map(), count: 0 }));
+    const id = known.ids.get(text);
     if (id) return id;
-    this.texts.set(kind, known.set(text, known.size + 1));
+    if (known.ids.size === mostKnownTexts) known.ids.clear();
+    known.ids.set(text, ++known.count);
     this.packet((packet) => {
       packet.uint32(varint(13)).uint32(2).uint32(nested(12)).fork().uint32(nested(kind)).fork();
-      packet.uint32(varint(1)).uint32(known.size).uint32(nested(2)).string(text.slice(0, longestText));
+      packet.uint32(varint(1)).uint32(known.count).uint32(nested(2)).string(text.slice(0, longestText));
       packet.ldelim().ldelim();
     });
-    return known.size;
+    return known.count;
   }
 
   /** `flows` is how many arrows will be added. */
