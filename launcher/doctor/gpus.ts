@@ -1,11 +1,10 @@
 // The machine's ROCm and GPUs, and with them what a run will record.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { installed } from '../../aggregator/commands/vocabulary.ts';
 import { isKnown, type Rocm, type Variables } from '../rocm/installation.ts';
 import { type Gpu, probe } from '../rocm/probe.ts';
+import { countGpus } from '../rocm/topology.ts';
 import type { Finding } from './finding.ts';
-import { sysfsPath } from './machine.ts';
 
 export interface GpuFindings {
   findings: Finding[];
@@ -21,7 +20,7 @@ export async function describeGpus(rocm: Rocm | null, variables: Variables): Pro
     ? `${rocm.release ?? 'release unknown'} (${rocm.root})`
     : 'none found; set ROCM_PATH if there is one';
   const findings: Finding[] = [{ subject: 'ROCm', text }];
-  const count = countKfdGpus(variables);
+  const count = countGpus(variables).usable;
   if (!rocm?.sdk) {
     if (rocm) findings.push({ subject: 'SDK', text: 'this ROCm has no rocprofiler-sdk' });
     const nvidia = existsSync('/proc/driver/nvidia/gpus') && existsSync(installed('dist/librocprof-hpc-cupti.so'));
@@ -53,15 +52,4 @@ function listGpus(gpus: Gpu[]): string {
   const kinds = [...new Set(gpus.map(kindOf))];
   const counted = kinds.map((kind) => `${gpus.filter((gpu) => kindOf(gpu) === kind).length} x ${kind}`);
   return counted.join(', ') || 'none that this process may use; on a login node, try srun -n 1 rocprof-hpc doctor';
-}
-
-function countKfdGpus(variables: Variables): number {
-  const nodes = sysfsPath(variables, 'class/kfd/kfd/topology/nodes');
-  return (existsSync(nodes) ? readdirSync(nodes) : []).filter((node) => {
-    try {
-      return /^simd_count [1-9]/m.test(readFileSync(join(nodes, node, 'properties'), 'utf8'));
-    } catch {
-      return false; // another job's GPU, hidden by its cgroup
-    }
-  }).length;
 }

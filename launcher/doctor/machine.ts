@@ -1,10 +1,9 @@
 // The machine's MPI, Slurm and clock.
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { execa } from 'execa';
-import { settingOf } from '../../tables/options.ts';
 import { findProgram } from '../programs.ts';
 import type { Variables } from '../rocm/installation.ts';
+import { sysfsPath } from '../rocm/topology.ts';
 import type { Finding } from './finding.ts';
 
 export function mpiLauncher(variables: Variables): string | undefined {
@@ -14,10 +13,6 @@ export function mpiLauncher(variables: Variables): string | undefined {
 /** On a Cray, `cc` is the MPI compiler. */
 export function mpiCompiler(variables: Variables): string | undefined {
   return variables.MPICC || findProgram(variables.CRAYPE_VERSION ? 'cc' : 'mpicc', variables);
-}
-
-export function sysfsPath(variables: Variables, path: string): string {
-  return join(settingOf(variables, 'ROCPROF_HPC_SYSFS'), path);
 }
 
 export async function describeMpi(variables: Variables): Promise<Finding> {

@@ -7,6 +7,7 @@ import { findOption } from '../../tables/options.ts';
 import { suggest } from '../options/wording.ts';
 import type { Sdk, Variables } from './installation.ts';
 import { type AvailableCounter, type Gpu, probe } from './probe.ts';
+import { countGpus } from './topology.ts';
 
 export interface CheckContext {
   /** `FILE:LINE` by counter name or variable. */
@@ -37,13 +38,15 @@ export async function checkCounters(sdk: Sdk, variables: Variables, context: Che
   const defined = local || wanted.every(({ name }) => offered.includes(name)) ? [] : definedCounters(sdk, variables);
   if (!defined) return [];
   const known = [...offered, ...defined];
+  const { usable, hidden } = countGpus(variables);
+  const lastGpu = Math.max(usable + hidden - 1, ...gpus.map(({ index }) => index));
   for (const { name, gpu } of wanted) {
     if (!known.includes(name)) {
       const where = local ? [...new Set(gpus.map((each) => each.name))].join(' and ') : 'this ROCm';
       throw refusal(name, `${where} has no counter ${name}; ${suggest(name, known) ?? 'rocprof-hpc -L lists them'}`);
     }
-    if (local && gpu !== undefined && gpu >= gpus.length) {
-      throw refusal(name, `${name}:device=${gpu} names no GPU: this node has 0 to ${gpus.length - 1}`);
+    if (local && gpu !== undefined && gpu > lastGpu) {
+      throw refusal(name, `${name}:device=${gpu} names no GPU: this node has 0 to ${lastGpu}`);
     }
   }
   const [refused] = local ? gpus.flatMap((gpu) => gpu.refused ?? []) : [];
@@ -72,7 +75,7 @@ function definedCounters(sdk: Sdk, variables: Variables): string[] | null {
 export function describeAvailable(gpus: Gpu[]): string {
   const sections = gpus.flatMap(({ name, product, counters, sampling = [] }) => {
     if (!counters) return [];
-    const indexes = gpus.flatMap((gpu, index) => (gpu.name === name ? index : []));
+    const indexes = gpus.flatMap((gpu) => (gpu.name === name ? gpu.index : []));
     const modes = sampling.map(
       ({ method, unit, least, greatest }) =>
         `PC sampling: ${samplingMethods[method]}, every ${least} to ${greatest} (${samplingUnits[unit]})`,

@@ -1,10 +1,12 @@
-// What a launch needs so that AMD GPUs are recorded.
+// Checks the GPU options against the site's ROCm, and chooses what records the GPU. Our own back end needs no variable:
+// the preloaded library brings it in (native/rocm/registration.h).
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { InputError, installed, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
+import { join } from 'node:path';
+import { InputError, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findOption } from '../../tables/options.ts';
 import { type CheckContext, checkCounters, describeAvailable } from './counters.ts';
 import { findRocm, isKnown, isOlder, type Rocm, type Sdk, type Variables } from './installation.ts';
+import { runsOn } from './linkage.ts';
 import { probe } from './probe.ts';
 import { gpuOptionsGiven, isSet, nameOf, onlyRocprofv3, wantsCounters } from './request.ts';
 import { throughRocprofv3 } from './rocprofv3.ts';
@@ -32,16 +34,24 @@ export async function prepareGpus(variables: Variables, context: GpuContext): Pr
 
   const rocm = findRocm(variables);
   if (!rocm?.sdk) {
-    const given = gpuOptionsGiven(variables).map(nameOf);
+    const given = gpuOptionsGiven(variables);
     const lack = rocm ? `the ROCm in ${rocm.root} has no rocprofiler-sdk` : 'no ROCm was found (set ROCM_PATH)';
-    const loss = given.length > 0 ? `${given.join(', ')} cannot apply to AMD GPUs` : 'AMD GPUs are not recorded';
-    if (given.length > 0 || rocm) mention(`${lack}, so ${loss}; the rest is recorded`);
+    const lost = backend === 'rocprofv3' ? given : given.filter((variable) => needsSite(variables, variable));
+    if (lost.length > 0) {
+      mention(`${lack}, so ${lost.map(nameOf).join(', ')} cannot apply to AMD GPUs; the rest is recorded`);
+    } else if (given.length > 0) {
+      mention(`${lack}, so AMD GPUs are recorded only if the app brings an SDK of its own`);
+    }
     return untouched;
   }
 
   const { sdk } = rocm;
   const [special] = onlyRocprofv3(variables);
   const reason = special ? nameOf(special) : backend === 'rocprofv3' ? '--gpu-backend rocprofv3' : null;
+  // rocprofv3 preloads its own ROCm, which an app on another would not survive. The rank then tells what it finds.
+  if (!isKnown(sdk) && backend === 'auto' && !reason && !(await runsOn(rocm, context.command ?? [], variables))) {
+    return untouched;
+  }
   if (backend === 'rocprofiler' && (special || !isKnown(sdk))) {
     const cause = special ? nameOf(special) : `rocprofiler-sdk ${sdk.version}`;
     throw new UsageError(`${cause} needs the site's rocprofv3; leave out --gpu-backend rocprofiler`);
@@ -55,9 +65,9 @@ export async function prepareGpus(variables: Variables, context: GpuContext): Pr
 
   const added = { ...leaveOutLacking(sdk, variables, context), ...kokkosTool(rocm, variables) };
   if (wantsCounters(variables)) (await checkCounters(sdk, variables, context)).forEach(mention);
-  if (isKnown(sdk) && !reason) return { variables: { ...added, ...backEndVariables(sdk, variables) }, prefix: [] };
+  if (isKnown(sdk) && !reason) return { variables: added, prefix: [] };
   const launch = await throughRocprofv3(rocm, { ...variables, ...added }, context.command ?? [], reason, mention);
-  return { ...launch, variables: { ...added, ...launch.variables } };
+  return { ...launch, variables: { ...added, ...launch.variables, ROCPROF_HPC_GPU_BACKEND: 'rocprofv3' } };
 }
 
 /** The text of `--list-avail`. */
@@ -72,19 +82,8 @@ export async function listAvailable(variables: Variables): Promise<string> {
   return describeAvailable(gpus);
 }
 
-function backEndVariables(sdk: Sdk, variables: Variables): Record<string, string> {
-  const library = installed('dist/librocprof-hpc-rocprofiler.so');
-  const tools = new Set([library, ...listOf(variables.ROCP_TOOL_LIBRARIES)]);
-  const folders = new Set([...listOf(variables.LD_LIBRARY_PATH), dirname(sdk.path)]);
-  return {
-    // The SDK drops the last name of a list that does not end in a colon.
-    ROCP_TOOL_LIBRARIES: `${[...tools].join(':')}:`,
-    LD_LIBRARY_PATH: [...folders].join(':'),
-    ...(sdk.path.endsWith('.so') ? {} : { ROCPROFILER_REGISTER_LIBRARY: sdk.path }),
-  };
-}
-
-const listOf = (text = ''): string[] => (text ? text.replace(/:$/, '').split(':') : []);
+const needsSite = (variables: Variables, variable: string): boolean =>
+  variable === 'ROCPROF_HPC_KOKKOS_TRACE' || onlyRocprofv3(variables).includes(variable);
 
 const laterOptions = [
   { variable: 'ROCPROF_MEMORY_ALLOCATION_TRACE', sdk: '0.6', rocm: '6.4' },

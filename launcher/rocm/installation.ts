@@ -1,5 +1,5 @@
 // Finds the site's ROCm and its rocprofiler-sdk.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findProgram } from '../programs.ts';
@@ -27,7 +27,12 @@ export function findRocm(variables: Variables): Rocm | null {
   const roots = chosen ? [chosen] : usualRoots(variables);
   const suffix = variables.ROCPROF_HPC_SDK_VERSION || variables.ROCPROF_HPC_SDK_SOVERSION;
   const library = `librocprofiler-sdk.so${suffix ? `.${suffix}` : ''}`;
-  const found = roots.map((root) => ({ root, release: releaseOf(root), sdk: sdkAt(join(root, 'lib', library)) }));
+  // A pip install has only the name with a version.
+  const names = suffix ? [library] : [library, `${library}.1`, `${library}.0`];
+  const found = roots.map((root) => {
+    const path = names.map((name) => join(root, 'lib', name)).find(existsSync);
+    return { root, release: releaseOf(root), sdk: path ? sdkAt(path) : null };
+  });
   const rocm = found.find(({ sdk }) => sdk) ?? found[0] ?? null;
   if (suffix && !rocm?.sdk) {
     const flag = variables.ROCPROF_HPC_SDK_VERSION ? '--sdk-version' : '--sdk-soversion';
@@ -47,12 +52,22 @@ export function isOlder({ version }: Sdk, than: string): boolean {
 
 function usualRoots(variables: Variables): string[] {
   const programs = ['rocprofv3', 'hipcc'].flatMap((name) => findProgram(name, variables) ?? []);
+  const prefixes = programs.map((path) => join(dirname(realpathSync(path)), '..'));
   const roots = [
     variables.ROCM_PATH,
     variables.ROCM_HOME,
-    ...programs.map((path) => join(dirname(realpathSync(path)), '..')),
+    ...prefixes.flatMap((prefix) => [...pipRoots(prefix), prefix]),
   ];
   return [...roots, '/opt/rocm'].filter((root): root is string => !!root && existsSync(join(root, 'lib')));
+}
+
+/** pip puts ROCm among a Python's packages, and only scripts that start its programs in `bin`. */
+function pipRoots(prefix: string): string[] {
+  const folder = join(prefix, 'lib');
+  const pythons = existsSync(folder) ? readdirSync(folder).filter((name) => name.startsWith('python3')) : [];
+  return pythons.flatMap((python) =>
+    ['site', 'dist'].map((kind) => join(folder, python, `${kind}-packages/_rocm_sdk_core`)),
+  );
 }
 
 function releaseOf(root: string): string | null {
@@ -60,6 +75,6 @@ function releaseOf(root: string): string | null {
   return existsSync(path) ? readFileSync(path, 'utf8').trim() : null;
 }
 
-function sdkAt(path: string): Sdk | null {
-  return existsSync(path) ? { path, version: /\.so\.(\d+\.\d+\.\d+)/.exec(realpathSync(path))?.[1] ?? null } : null;
+function sdkAt(path: string): Sdk {
+  return { path, version: /\.so\.(\d+\.\d+\.\d+)/.exec(realpathSync(path))?.[1] ?? null };
 }

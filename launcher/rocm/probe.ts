@@ -14,6 +14,8 @@ export interface AvailableCounter {
 
 export interface Gpu {
   node: number;
+  /** Among all of the node's GPUs, also those that a device cgroup hides. */
+  index: number;
   /** The architecture, such as `gfx942`. */
   name: string;
   product: string | null;

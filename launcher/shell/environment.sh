@@ -76,24 +76,20 @@ rhpc_preload() {
   fi
 }
 
-# Names our tool to rocprofiler-sdk, but only where there is one: without it, a named tool aborts the app.
-# Fails for an SDK of an unknown version, which is for launcher/rocm/ to deal with.
-rhpc_name_rocprofiler_tool() {
+# The preloaded library finds the app's own SDK. One of a version that it does not know is for launcher/rocm/.
+rhpc_sdk_needs_node() {
   local roots=("$ROCPROF_HPC_ROCM_ROOT" "$ROCM_PATH" "$ROCM_HOME") program root known
-  [[ ${ROCPROF_HPC_GPU_BACKEND:-auto} =~ ^(auto|rocprofiler)$ ]] || return 0
-  [[ $ROCP_TOOL_LIBRARIES == *librocprof-hpc-rocprofiler.so* ]] && return
+  [[ ${ROCPROF_HPC_GPU_BACKEND:-auto} =~ ^(auto|rocprofiler)$ ]] || return 1
   for program in rocprofv3 hipcc; do
     hash "$program" 2>/dev/null && roots+=("${BASH_CMDS[$program]%/*}/..")
   done
   for root in "${roots[@]}" /opt/rocm; do
     [[ -n $root && -e $root/lib/librocprofiler-sdk.so ]] || continue
-    for known in "$root"/lib/librocprofiler-sdk.so.{0.5,0.6,1}.*; do
-      [[ $known -ef $root/lib/librocprofiler-sdk.so ]] || continue
-      export ROCP_TOOL_LIBRARIES=$rhpc_root/dist/librocprof-hpc-rocprofiler.so:$ROCP_TOOL_LIBRARIES
-      rhpc_append LD_LIBRARY_PATH "$root/lib"
-      return
+    for known in "$root"/lib/librocprofiler-sdk.so.{0.5,0.6,1}*; do
+      [[ $known -ef $root/lib/librocprofiler-sdk.so ]] && return 1
     done
-    ! rhpc_find_node
+    rhpc_find_node
     return
   done
+  return 1
 }

@@ -7,6 +7,7 @@
 
 #include "backend/wrapped_library.h"
 #include "rccl/library.h"
+#include "rocm/registration.h"
 #include "roctx/markers.h"
 
 namespace rhpc {
@@ -21,6 +22,13 @@ constexpr char kFirstGlibc[] = "GLIBC_2.17";
 bool StartsWith(const char* text, const char* prefix) {
   while (*prefix && *text == *prefix) text++, prefix++;
   return !*prefix;
+}
+
+WrappedLibrary* LibraryOf(const char* name) {
+  if (StartsWith(name, "nccl")) return &rccl::library;
+  if (StartsWith(name, "roctx")) return &roctx::library;
+  if (StartsWith(name, "rocprofiler_register_library_")) return &rocm::register_library;
+  return StartsWith(name, "rocprofiler_force_") ? &rocm::sdk_library : nullptr;
 }
 
 // Null when the loader should answer for itself, and the library's own address when the answer is "no such function".
@@ -49,9 +57,7 @@ LookUp NextLookUp() {
 
 RHPC_EXPORT void* dlsym(void* handle, const char* name) {
   using namespace rhpc;
-  WrappedLibrary* library = StartsWith(name, "nccl")    ? &rccl::library
-                            : StartsWith(name, "roctx") ? &roctx::library
-                                                        : nullptr;
+  WrappedLibrary* library = LibraryOf(name);
   if (library && handle != RTLD_NEXT) {
     void* answer = Answer(*library, handle, name, __builtin_return_address(0));
     if (answer) return answer == library ? nullptr : answer;

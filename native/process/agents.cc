@@ -114,12 +114,14 @@ std::optional<uint64_t> NumaNodeOfGpu(const std::string& folder, const std::stri
 
 class AgentReader {
  public:
-  // A node that a control group hides has no properties.
+  // A node that a control group hides has no properties. Only GPUs are hidden, and they keep their place in the count.
   void Read(int id, const std::string& folder) {
     Properties properties = ReadProperties(folder);
+    hidden_gpus_ += properties.empty();
     if (properties.empty()) return;
     const bool is_gpu = properties["simd_count"] > 0;
-    const size_t type_index = is_gpu ? agents_.gpus.size() : cpus_, logical_id = cpus_ + agents_.gpus.size();
+    const size_t type_index = is_gpu ? hidden_gpus_ + agents_.gpus.size() : cpus_;
+    const size_t logical_id = cpus_ + agents_.gpus.size();
     Derive(properties, is_gpu);
     properties["node_id"] = id;
     properties["logical_node_id"] = logical_id;
@@ -160,7 +162,7 @@ class AgentReader {
  private:
   const std::string cpu_model_ = CpuModel();
   Agents agents_;
-  size_t cpus_ = 0;
+  size_t cpus_ = 0, hidden_gpus_ = 0;
 };
 
 }  // namespace

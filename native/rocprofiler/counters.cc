@@ -54,9 +54,8 @@ struct Launcher {
 class Counters {
  public:
   explicit Counters(CounterRequest request) : request_(std::move(request)) {
-    uint64_t index = 0;
     for (const sdk::Agent& agent : sdk::Agents()) {
-      if (agent.type == sdk::kGpuAgent) gpus_[agent.handle].index = index++;
+      if (agent.type == sdk::kGpuAgent) gpus_[agent.handle].index = sdk::IndexOf(agent);
     }
   }
 

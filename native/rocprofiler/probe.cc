@@ -71,17 +71,17 @@ JsonList DescribeGroups(const CounterRequest& request, const CounterCatalogue& c
 JsonList DescribeGpus(const CounterRequest& request, bool with_counters) {
   JsonList gpus;
   std::set<std::string> described;
-  uint64_t index = 0;
   for (const sdk::Agent& agent : sdk::Agents()) {
     if (agent.type != sdk::kGpuAgent) continue;
     char pci[32];
     snprintf(pci, sizeof pci, "%04x:%02x:%02x.%x", agent.pci_domain, agent.pci_location >> 8 & 0xff,
              agent.pci_location >> 3 & 0x1f, agent.pci_location & 7);
     JsonObject gpu;
-    gpu.Add("node", agent.node).Add("name", agent.name).Add("product", agent.product).Add("pci", pci);
+    gpu.Add("node", agent.node).Add("index", sdk::IndexOf(agent));
+    gpu.Add("name", agent.name).Add("product", agent.product).Add("pci", pci);
     if (with_counters) {
       const CounterCatalogue catalogue(agent.handle);
-      gpu.Add("refused", DescribeGroups(request, catalogue, index++));
+      gpu.Add("refused", DescribeGroups(request, catalogue, sdk::IndexOf(agent)));
       if (described.insert(agent.name).second) {
         gpu.Add("counters", DescribeCounters(catalogue)).Add("sampling", DescribeSampling(agent.handle));
       }

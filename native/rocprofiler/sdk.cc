@@ -89,4 +89,11 @@ std::vector<Agent> Agents() {
   return agents;
 }
 
+// The driver numbers all agents without a gap, and never hides a CPU.
+uint64_t IndexOf(const Agent& gpu) {
+  uint64_t index = gpu.node;
+  for (const Agent& agent : Agents()) index -= agent.type != kGpuAgent && agent.node < gpu.node;
+  return index;
+}
+
 }  // namespace rhpc::sdk

@@ -57,4 +57,7 @@ class Domain {
 // All readable devices of the node, CPUs too.
 std::vector<Agent> Agents();
 
+// A GPU's place among all of its node's, also those that a device cgroup hides from this process.
+uint64_t IndexOf(const Agent& gpu);
+
 }  // namespace rhpc::sdk

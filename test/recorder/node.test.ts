@@ -93,7 +93,7 @@ describe.concurrent('the node', () => {
         caches: [{ level: 2, size: 8192 }],
         mem_banks: [{ size_in_bytes: 68702699520 }],
       },
-      { id: 10, logical_id: 2, type_index: 1, numa_node: 0, io_links: [{ type: 2, node_to: 0 }] },
+      { id: 10, logical_id: 2, type_index: 2, numa_node: 0, io_links: [{ type: 2, node_to: 0 }] },
     ]);
     expect(info.networks).toEqual([
       { name: 'mlx5_0', kind: 'infiniband' },

@@ -13,18 +13,18 @@ function rocmWithoutSdk() {
   return root;
 }
 
-test('a ROCm without the SDK gives one notice, names no tool, and the rest is recorded', async () => {
-  const options = ['--rocm-root', rocmWithoutSdk(), '--kernel-trace', '--pmc', 'SQ_INSTS'];
+test("where the site's ROCm has no SDK, one notice says so, and the app's own is used", async () => {
+  const options = ['--rocm-root', rocmWithoutSdk(), '--kernel-trace'];
   const { trace, stderr, exitCode } = await profile('1.0.0', options, 'saxpy mark sync');
-  expect(stderr.match(/has no rocprofiler-sdk, so --kernel-trace, --pmc cannot apply/g)).toHaveLength(1);
-  expect([exitCode, trace.kernel.length, trace.call.length]).toEqual([0, 0, 1]);
+  expect(stderr.match(/has no rocprofiler-sdk, so AMD GPUs are recorded only if the app brings/g)).toHaveLength(1);
+  expect([exitCode, trace.kernel.length]).toEqual([0, 1]);
 });
 
 test('ROCm is found through a program on PATH', async () => {
   const folder = scratchFolder();
   symlinkSync(join(rocmWith('0.6.0'), 'bin/hipcc'), join(folder, 'hipcc'));
-  const env = { ROCM_PATH: '', PATH: `${folder}:${process.env.PATH}` };
-  expect((await profile('0.6.0', ['--kernel-trace'], 'saxpy sync', env)).trace.kernel).toHaveLength(1);
+  const { stdout } = await cli(['-L'], { env: { ROCM_PATH: '', PATH: `${folder}:${process.env.PATH}` } });
+  expect(stdout).toContain('gfx942 (Stand-in)');
 });
 
 test.each([
@@ -44,7 +44,7 @@ test.each([
 test('around a launcher, kernels join the MPI calls on their clock, and follow MPI_Pcontrol', async () => {
   const [folder, library] = [scratchFolder(), join(rocmWith('1.0.0'), 'lib')];
   const flags = [`-I${installed('test/stand-ins/rocprofiler')}`, '-rdynamic', `-L${library}`, '-lrocprofiler-sdk'];
-  const program = await compile(anyMpi, 'test/rocprofiler/pcontrol.cc', flags);
+  const program = await compile(anyMpi, 'test/rocprofiler/pcontrol.cc', [...flags, `-Wl,-rpath,${library}`]);
   await cli(['-d', folder, anyMpi.launcher, '-n', '2', program], {
     env: { ...mpiEnvironment, ROCM_PATH: rocmWith('1.0.0') },
   });

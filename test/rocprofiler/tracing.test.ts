@@ -150,6 +150,6 @@ test('a rank that is not chosen subscribes to nothing', async () => {
 
 test('an app that brings an unknown SDK of its own runs on, with a notice', async () => {
   const { trace, stderr, exitCode } = await profile('0.4.0', [], 'saxpy mark sync', { ROCM_PATH: rocmWith('1.0.0') });
-  expect(stderr).toContain('the app loaded rocprofiler-sdk 0.4.0');
+  expect(stderr).toContain("the app's ROCm has rocprofiler-sdk 0.4.0");
   expect([exitCode, trace.kernel.length, names(trace.call)]).toEqual([0, 0, ['here']]);
 });

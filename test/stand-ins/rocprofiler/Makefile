@@ -12,14 +12,18 @@ LINK_APP = -rdynamic -L$(OUT)/$*/lib -lrocprofiler-sdk -Wl,--disable-new-dtags,-
 .SECONDARY:
 all: $(VERSIONS:%=$(OUT)/%/bin/program)
 
-$(OUT)/%.o: %.cc sdk.h hip/hip_runtime.h
+$(OUT)/%.o: %.cc sdk.h register.h hip/hip_runtime.h
 	mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-$(OUT)/%/lib/librocprofiler-sdk.so: release.cc $(OUT)/sdk.o $(OUT)/counters.o $(OUT)/runtime.o
+$(OUT)/%/lib/librocprofiler-register.so.0: $(OUT)/register.o
 	mkdir -p $(@D)
+	$(COMPILE) -shared -Wl,-soname,$(@F) $< -o $@
+
+$(OUT)/%/lib/librocprofiler-sdk.so: release.cc $(OUT)/sdk.o $(OUT)/counters.o $(OUT)/runtime.o \
+		$(OUT)/%/lib/librocprofiler-register.so.0
 	$(COMPILE) -shared -Wl,-Bsymbolic-functions -DSDK_VERSION=$$(printf %d%02d%02d $(subst ., ,$*) | sed 's/^0*//') \
-		$^ -o $@.$*
+		$^ -Wl,-rpath,'$$ORIGIN' -o $@.$*
 	ln -sf $(@F).$* $@
 
 $(OUT)/%/bin/program: $(OUT)/program.o $(OUT)/%/lib/librocprofiler-sdk.so Makefile

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "hip/hip_runtime.h"
+#include "register.h"
 #include "sdk.h"
 
 namespace {
@@ -43,7 +44,9 @@ void Announce(const char* runtime, uint64_t version) {
 
 void Start() {
   static const bool started = [] {
-    StartSdk(Drain);
+    Register("hip_compiler", &symbols);
+    Register("hip", &symbols);
+    DrainAtExit(Drain);
     Announce("RUNTIME_INITIALIZATION_HIP", 60402);
     Bytes object;
     object.Put(8, 1L).Put(16, AgentOfNode(2)).Put(32, +"file:///app#offset=8192").Put(40, 0x7000L).Put(48, 4096L);

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <list>
+#include <sstream>
 #include <utility>
 
 struct Subscription {
@@ -82,7 +83,16 @@ struct Tool {
   int (*initialize)(void (*)(), void*);
   void (*finalize)(void*);
   void* data;
-} * tool;
+};
+using Configure = Tool* (*)(uint32_t, const char*, uint32_t, void*);
+
+constexpr uint64_t kClientHandle = 4242;
+struct Client {
+  Configure configure;
+  Tool* tool;
+  uint64_t id[3];
+};
+auto& clients = *new std::list<Client>;
 
 auto& subscriptions = *new std::list<Subscription>;
 std::atomic<uint64_t> last_correlation;
@@ -90,11 +100,8 @@ thread_local uint64_t open_correlation;
 uint64_t contexts;
 const pid_t first_pid = getpid();
 bool configuring;
-int finalized;
+int initialized, finalized;
 void (*drain_gpus)();
-
-constexpr uint64_t kClientHandle = 4242;
-uint64_t client[3];
 
 void Finalize() {
   if (finalized) return;
@@ -102,7 +109,9 @@ void Finalize() {
   if (getpid() != first_pid && CountingContext()) abort();
   finalized = -1;
   drain_gpus();
-  if (tool && client[kFirstFamily ? 1 : 2] == kClientHandle) tool->finalize(tool->data);
+  for (const auto& [configure, tool, id] : clients) {
+    if (tool && id[kFirstFamily ? 1 : 2] == kClientHandle) tool->finalize(tool->data);
+  }
   finalized = 1;
   if (getenv("STAND_IN_COUNT_CORRELATIONS")) printf("%lu\n", last_correlation.load());
 }
@@ -116,26 +125,42 @@ void CallBack(const Subscription& subscription, const Bytes& bytes, uint64_t* sl
   reinterpret_cast<void (*)(Record, uint64_t*, void*)>(subscription.callback)(record, slot, subscription.data);
 }
 
-std::string FirstTool() {
-  const std::string list = getenv("ROCP_TOOL_LIBRARIES") ? getenv("ROCP_TOOL_LIBRARIES") : "";
-  return list.substr(0, list.find(':'));
+void AddClient(void* configure) {
+  const auto same = [=](const Client& client) { return client.configure == configure; };
+  if (!configure || std::any_of(clients.begin(), clients.end(), same)) return;
+  clients.push_back({reinterpret_cast<Configure>(configure)});
+}
+
+// Takes the tools once and for all. Like the SDKs after 1.1, it leaves its own path in the environment.
+void Initialize(void* forced) {
+  static const char kVersionText[] = "stand-in";
+  if (std::exchange(initialized, 1)) return;
+  Dl_info self;
+  dladdr(kVersionText, &self);
+  setenv("ROCPROFILER_REGISTER_LIBRARY", self.dli_fname, 0);
+  AddClient(forced);
+  std::istringstream named(getenv("ROCP_TOOL_LIBRARIES") ? getenv("ROCP_TOOL_LIBRARIES") : "");
+  for (std::string path; getline(named, path, ':');) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY);
+    if (!library) abort();
+    AddClient(dlsym(library, "rocprofiler_configure"));
+  }
+  AddClient(dlsym(RTLD_DEFAULT, "rocprofiler_configure"));
+  uint32_t priority = 0;
+  for (auto& [configure, tool, id] : clients) {
+    id[kFirstFamily ? 1 : 2] = kClientHandle;
+    tool = configure(kSdkVersion, kVersionText, priority++, id);
+    configuring = true;
+    if (tool) tool->initialize(Finalize, tool->data);
+    configuring = false;
+  }
 }
 
 }  // namespace
 
-void StartSdk(void (*drain)()) {
-  static const char kVersionText[] = "stand-in";
+void DrainAtExit(void (*drain)()) {
   drain_gpus = drain;
   atexit(Finalize);
-  if (FirstTool().empty()) return;
-  void* library = dlopen(FirstTool().c_str(), RTLD_LAZY);
-  if (!library) abort();
-  using Configure = Tool* (*)(uint32_t, const char*, uint32_t, void*);
-  client[kFirstFamily ? 1 : 2] = kClientHandle;
-  tool = reinterpret_cast<Configure>(dlsym(library, "rocprofiler_configure"))(kSdkVersion, kVersionText, 0, client);
-  configuring = true;
-  if (tool) tool->initialize(Finalize, tool->data);
-  configuring = false;
 }
 
 Traced::Traced(const std::string& domain, const std::string& operation, Kind kind)
@@ -182,6 +207,15 @@ void Traced::Deliver(int phase, Bytes& payload) {
 }
 
 extern "C" {
+
+int rocprofiler_set_api_table(const char*) { return Initialize(nullptr), 0; }
+int rocprofiler_is_initialized(int* status) { return *status = initialized, 0; }
+
+int rocprofiler_force_configure(void* configure) {
+  if (initialized) return 16;
+  setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
+  return Initialize(configure), 0;
+}
 
 int rocprofiler_get_version(uint32_t* major, uint32_t* minor, uint32_t* patch) {
   *major = kSdkVersion / 10000;
@@ -238,19 +272,21 @@ int rocprofiler_query_available_agents(int version, int (*receive)(int, const vo
   if (version != 1 || size > 296) return 1;
   struct {
     alignas(8) char bytes[296];
-  } agents[3] = {};
-  const void* pointers[3];
-  for (int index = 0; index < 3; index++) {
-    const int node = index ? index + 1 : 0;
-    const auto put = [&](size_t offset, auto value) { memcpy(agents[index].bytes + offset, &value, sizeof value); };
+  } agents[4] = {};
+  std::vector<const void*> pointers;
+  for (int node = 0; node < (getenv("STAND_IN_NO_GPU") ? 2 : 4); node++) {
+    // As a device cgroup does.
+    if (getenv("STAND_IN_HIDDEN_NODE") && node == atoi(getenv("STAND_IN_HIDDEN_NODE"))) continue;
+    const bool is_gpu = node >= 2;
+    const auto put = [&](size_t offset, auto value) { memcpy(agents[node].bytes + offset, &value, sizeof value); };
     put(8, AgentOfNode(node));
-    put(16, index ? 2 : 1);
+    put(16, is_gpu ? 2 : 1);
     put(108, 0xc000 + (node << 8));
-    put(248, index ? "gfx942" : "processor");
+    put(248, is_gpu ? "gfx942" : "processor");
     put(264, +"Stand-in");
     put(280, node);
-    pointers[index] = agents[index].bytes;
+    pointers.push_back(agents[node].bytes);
   }
-  return receive(version, pointers, getenv("STAND_IN_NO_GPU") ? 1 : 3, data);
+  return receive(version, pointers.data(), pointers.size(), data);
 }
 }

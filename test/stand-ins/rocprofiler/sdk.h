@@ -62,8 +62,8 @@ class Counted {
 // 0 if there is none.
 uint64_t CountingContext();
 
-// Loads the tools, once. At exit, `drain` runs before they are finalised.
-void StartSdk(void (*drain)());
+// At exit, `drain` runs before the tools are finalised.
+void DrainAtExit(void (*drain)());
 
-// Node 0 is a CPU, nodes 2 and 3 are GPUs. Handles have an arbitrary base.
+// Nodes 0 and 1 are CPUs, nodes 2 and 3 are GPUs. Handles have an arbitrary base.
 constexpr uint64_t AgentOfNode(int node) { return 7000 + node; }

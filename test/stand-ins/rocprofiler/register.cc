@@ -1,0 +1,30 @@
+// A stand-in for rocprofiler-register. Like the real one, it aborts if there is a tool and no SDK.
+#include "register.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+std::string Variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
+
+bool HasTool() {
+  return dlsym(RTLD_DEFAULT, "rocprofiler_configure") || !Variable("ROCP_TOOL_LIBRARIES").empty() ||
+         !Variable("ROCPROFILER_REGISTER_LIBRARY").empty() || !Variable("ROCPROFILER_REGISTER_FORCE_LOAD").empty();
+}
+
+void* FindSdk() {
+  if (void* entry = dlsym(RTLD_DEFAULT, "rocprofiler_set_api_table")) return entry;
+  const std::string named = Variable("ROCPROFILER_REGISTER_LIBRARY");
+  void* library = dlopen(named.empty() ? "librocprofiler-sdk.so" : named.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  if (!library) abort();
+  return dlsym(library, "rocprofiler_set_api_table");
+}
+
+}  // namespace
+
+int rocprofiler_register_library_api_table(const char* name, void*, uint32_t, void**, uint64_t, uint64_t*) {
+  return HasTool() ? reinterpret_cast<int (*)(const char*)>(FindSdk())(name) : 1;
+}
