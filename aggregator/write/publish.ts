@@ -1,11 +1,21 @@
 // Results replace those in a folder only once all of them are whole.
-import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { reportMarker } from '../model/file-names.ts';
 
 const stagingPrefix = `.partial-${hostname()}-`;
+const mostPageBytes = 100e6;
 
 /** Hands `write` an empty folder. If it succeeds, each entry there takes the place of its namesake in `folder`. */
 export async function publish(folder: string, write: (staging: string) => Promise<void>): Promise<void> {
@@ -30,10 +40,14 @@ export async function publish(folder: string, write: (staging: string) => Promis
 
 function moveIntoPlace(staging: string, folder: string): void {
   const entries = readdirSync(join(staging, 'new'), { withFileTypes: true });
+  const hasOurFiles =
+    existsSync(join(folder, reportMarker)) || entries.some(({ name }) => isOurPage(join(folder, name)));
   for (const entry of entries) {
     const target = join(folder, entry.name);
     const existing = lstatSync(target, { throwIfNoEntry: false });
-    const isOurs = entry.isDirectory() ? existsSync(join(target, reportMarker)) : !existing?.isDirectory();
+    const isOurs = entry.isDirectory()
+      ? existsSync(join(target, reportMarker))
+      : hasOurFiles && !existing?.isDirectory();
     if (existing && !isOurs) {
       throw new InputError(`${target} is in the way and was not written by a report: move it, or use -d`);
     }
@@ -46,6 +60,12 @@ function moveIntoPlace(staging: string, folder: string): void {
     }
     renameSync(source, target);
   }
+}
+
+/** In a folder that holds other things too, a page of ours shows that the files of its set are ours. */
+function isOurPage(path: string): boolean {
+  const stats = path.endsWith('.html') ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+  return !!stats?.isFile() && stats.size < mostPageBytes && readFileSync(path).includes('– rocprof-hpc</title>');
 }
 
 function mark(folder: string): void {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
@@ -89,6 +89,18 @@ test.each([
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toMatch(cause);
   expect(existsSync(outputFolder)).toBe(false);
+});
+
+test("a report never replaces the user's file of the same name, and does replace its own beside other files", async () => {
+  const [traces, outputFolder] = [ringJob(), scratchFolder()];
+  writeFileSync(join(outputFolder, 'summary.json'), 'mine');
+  await expect(reportOf(traces, { outputFolder })).rejects.toThrow(/summary.json is in the way/);
+  expect(readFileSync(join(outputFolder, 'summary.json'), 'utf8')).toBe('mine');
+  renameSync(join(outputFolder, 'summary.json'), join(outputFolder, 'mine.json'));
+  await reportOf(traces, { outputFolder });
+  writeFileSync(join(outputFolder, 'summary.json'), 'stale');
+  await reportOf(traces, { outputFolder });
+  expect(readFileSync(join(outputFolder, 'summary.json'), 'utf8')).toContain('verdict');
 });
 
 test("results leave the user's own files alone, and clear away what a killed merge left", async () => {
