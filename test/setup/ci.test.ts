@@ -1,10 +1,11 @@
 // The checks that keep CI honest, each seen to fail.
 import { chmodSync, existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { createEnvironment } from '../../build/conda.ts';
 import { mustRun, run } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
+import { findMpis } from './mpis.ts';
 
 const inCheckout = (path) => join(import.meta.dirname, '../..', path);
 
@@ -19,9 +20,18 @@ test('a file left in the checkout fails CI, by name', async () => {
   });
 });
 
+test('tests run outside the checkout, where the programs that they start may write', () => {
+  expect(relative(inCheckout(''), process.cwd())).toMatch(/^\.\.\//);
+});
+
+// Tests that run under each MPI at hand are not even listed for one that was installed but is not found.
+test.runIf(process.env.CI && process.getuid() === 0)('CI has all four MPIs', () => {
+  expect(findMpis().map(({ family }) => family)).toEqual(['openmpi', 'openmpi', 'mpich', 'mpich']);
+});
+
 test.each([
   ['needs ../shared/data', 0],
-  ['needs gfortran', 1],
+  ['names a GPU, and needs gfortran', 1],
 ])('a skipped suite that %s is named, and the exit status is %i', async (reason, exitCode) => {
   const cwd = scratchFolder();
   writeFileSync(
