@@ -1,5 +1,6 @@
 // From a command line to shell code for bin/rocprof-hpc, in which "$@" is still the whole command line. The app's
 // words never pass through here, so they keep their bytes.
+import { maskCommand, maskVariables } from '../../aggregator/commands/secrets.ts';
 import { quote, release, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { readCommandLine } from '../options/command-line.ts';
 import { resolvePasses } from '../options/passes.ts';
@@ -65,7 +66,7 @@ function supervise(runs: Run[]): string[] {
 
 function describe({ variables, prefix, edits }: Run, command: string[]): string {
   const words = [...prefix, ...command.flatMap((word, index) => edits.get(index) ?? word)];
-  return `${[...exportsOf(variables).sort(), words.map(quote).join(' ')].join('\n')}\n`;
+  return `${[...exportsOf(maskVariables(variables)).sort(), maskCommand(words).map(quote).join(' ')].join('\n')}\n`;
 }
 
 function print(text: string): string {

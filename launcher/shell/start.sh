@@ -11,13 +11,17 @@ rhpc_is_command() {
 }
 
 rhpc_check_program() {
+  # A setting, a URL or a whole quoted command in the program's place can hold a secret.
+  local rhpc_shown=${1%%[=:]*}
+  rhpc_shown=${rhpc_shown%% -*}
+  [[ $rhpc_shown == "$1" ]] || rhpc_shown+=…
   if [[ $1 != */* ]]; then
     type -P -- "$1" >/dev/null && return
     rhpc_is_command "$1" && rhpc_fail 2 "a command must be the first word, as in 'rocprof-hpc $1 [options]'"
     [[ -f $1 ]] && rhpc_fail 2 "'$1' is not on PATH; write ./$1 for the one in this folder"
-    rhpc_fail 2 "'$1' is neither a program on PATH nor a command; see 'rocprof-hpc --help'"
+    rhpc_fail 2 "'$rhpc_shown' is neither a program on PATH nor a command; see 'rocprof-hpc --help'"
   fi
-  [[ -e $1 ]] || rhpc_fail 2 "there is no program '$1'; check its path from $PWD"
+  [[ -e $1 ]] || rhpc_fail 2 "there is no program '$rhpc_shown'; check its path from $PWD"
   [[ -d $1 ]] && rhpc_fail 2 "'$1' is a folder, not a program; to merge its traces, run 'rocprof-hpc report $1'"
   [[ -x $1 ]] || rhpc_fail 2 "'$1' may not be run; use 'chmod +x', or put its interpreter before it"
 }
