@@ -57,7 +57,11 @@ export async function pack(
   }
 }
 
-const nameOf = ({ label }: FilePart, root: string): string => relative(root, label) || basename(label);
+/** Where a single file was named, a label need not lie under it. */
+function nameOf({ label }: FilePart, root: string): string {
+  const name = relative(root, label);
+  return name === '' || name.split('/')[0] === '..' ? basename(label) : name;
+}
 
 function entryOf({ trace, info, bootNs }: Surveyed, root: string): Entry {
   const pieces = maskedCopy(trace);

@@ -137,6 +137,12 @@ test("a bundle has other tools' events, and neither their secrets nor the files 
   expect(existsSync(join(folder, 'none.tar'))).toBe(false);
 });
 
+test('a single CSV file makes a bundle that can be read', async () => {
+  const folder = folderWith(rocprofv3({ kernels: [['k', 10, 20, 1]] }).named('4321', /kernel_trace/));
+  const { bundle } = await packed(join(folder, '4321_kernel_trace.csv'));
+  expect((await summaryOf(bundle)).calls).toMatchObject([{ name: 'k', count: 1 }]);
+});
+
 test('the environment and the command line in a rocpd file stay out of reports and bundles', async () => {
   const out = scratchFolder();
   await mustRun([rocprofHpc, 'report', olderJob(), '-d', out, '--output-format', 'rocpd']);
