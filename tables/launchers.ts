@@ -22,7 +22,8 @@ export const launchers: Launcher[] = [
     marker: 'TORCHELASTIC_RUN_ID',
     size: ['WORLD_SIZE'],
     localRank: ['LOCAL_RANK'],
-    run: ['TORCHELASTIC_RUN_ID', 'TORCHELASTIC_RESTART_COUNT'],
+    // Not the restart count: an agent counts only the failures of its own workers.
+    run: ['TORCHELASTIC_RUN_ID'],
     daemons: ['torchrun', 'pt_elastic'],
   },
   {

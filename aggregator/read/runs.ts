@@ -35,8 +35,7 @@ export function findRuns(families: Family[]): FoundRun[] {
     let group =
       overlapping.find(({ first }) => areSiblings(first, family.main)) ??
       overlapping.find(({ first }) => first.info.command === info.command) ??
-      overlapping.at(0) ??
-      (id === undefined ? undefined : open.at(-1));
+      overlapping.at(0);
     if (!group) {
       group = { id, byRank: new Map(), startMs, endMs, first: family.main };
       groups.push(group);
@@ -46,7 +45,7 @@ export function findRuns(families: Family[]): FoundRun[] {
   }
 
   const timesNamed = new Map<string, number>();
-  const groups = [...groupsByKey.values()].flat().sort((a, b) => a.startMs - b.startMs);
+  const groups = [...groupsByKey.values()].flatMap(joinUntilRankRepeats).sort((a, b) => a.startMs - b.startMs);
   return groups.map(({ id, byRank, startMs }) => {
     const started = startMs > earliestDateMs && startMs < 1e14 ? new Date(startMs).toISOString() : null;
     const stem = id ?? started ?? 'run';
@@ -57,6 +56,17 @@ export function findRuns(families: Family[]): FoundRun[] {
     const name = serial === 1 ? stem : `${stem}+${serial}`;
     return { name, job: job ?? null, command: command ?? [], ranks: members.length, started, families: members };
   });
+}
+
+/** Whole groups are compared, so that the first rank of a restart cannot fill a gap in the attempt before it. */
+function joinUntilRankRepeats(groups: Group[]): Group[] {
+  const joined: Group[] = [];
+  for (const group of groups) {
+    const last = joined.at(-1);
+    if (last?.id === undefined || [...group.byRank.keys()].some((rank) => last.byRank.has(rank))) joined.push(group);
+    else for (const [rank, family] of group.byRank) last.byRank.set(rank, family);
+  }
+  return joined;
 }
 
 /** The newest, or the one with this name, or the newest of the job with this id. */

@@ -31,6 +31,14 @@ describe('runs', () => {
     await expect(summaryOf(folder, { run: '7' })).rejects.toThrow('there is no run "7" here; --run takes 1.0, 1.0+2');
   });
 
+  test("a restart's first rank does not fill a gap in the attempt before it", async () => {
+    const folder = scratchFolder();
+    live(folder, 0, 'first', [0, 10]);
+    live(folder, 1, 'second', [9000, 9900]);
+    live(folder, 0, 'second', [9500, 9900]);
+    expect(ranges(await summaryOf(folder))).toEqual({ second: 2 });
+  });
+
   test('without an id, overlap in time decides', async () => {
     const folder = scratchFolder();
     live(folder, 0, 'first', [0, 100], { run: undefined });

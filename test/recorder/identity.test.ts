@@ -24,7 +24,7 @@ describe.concurrent('who a process is', () => {
     [`${srun} SLURM_RESTART_COUNT=1 PMIX_RANK=5 PMI_RANK=5`, ['slurm', 5, 8, 1, '77', '77.2.1']],
     [`${srun} ${openMpi}`, ['openmpi', 3, 4, 2, '77', '9']],
     [`${srun} PMI_RANK=7 PMI_SIZE=9 MPI_LOCALRANKID=0`, ['hydra', 7, 9, 0, '77', _]],
-    [`${srun} ${torchrun}=abc`, ['torchrun', 6, 32, 2, '77', 'abc.1']],
+    [`${srun} ${torchrun}=abc`, ['torchrun', 6, 32, 2, '77', 'abc']],
     [`${torchrun}=none`, ['torchrun', 6, 32, 2, _, _]],
     [
       'PALS_RANKID=9 PMI_RANK=9 PMI_SIZE=12 PALS_LOCAL_RANKID=1 PALS_APID=a PBS_JOBID=4.s',
