@@ -1,6 +1,6 @@
 // From the paths that a user names to the files worth reading.
 
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { isImportable } from '../import/index.ts';
@@ -41,11 +41,12 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
       } else if (!stats.isFile()) {
         found.skipped.push(skip(path, 'irregular'));
       } else if (path.toLowerCase().endsWith(bundleSuffix)) {
-        const { entries, refused } = await listBundle(path, real, stats.size);
+        const { entries, refused } = await listBundle(path, real, currentSize(real));
         for (const entry of entries) sort(entry, false);
         found.skipped.push(...refused);
       } else {
-        sort({ label: path, path: real, offset: 0, bytes: stats.size }, named);
+        const mayBeRead = named || path.endsWith(traceSuffix) || isImportable(path);
+        sort({ label: path, path: real, offset: 0, bytes: mayBeRead ? currentSize(real) : stats.size }, named);
       }
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
@@ -58,4 +59,14 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
 
   for (const path of paths) await visit(path, true);
   return found;
+}
+
+/** NFS answers `stat` from a cache that may be a minute old, and asks the server only when a file is opened. */
+function currentSize(path: string): number {
+  const descriptor = openSync(path, 'r');
+  try {
+    return fstatSync(descriptor).size;
+  } finally {
+    closeSync(descriptor);
+  }
 }
