@@ -21,6 +21,7 @@ export function forward(names: string[], command: string[], environment: NodeJS.
   keepPreload(words, environment, edit);
   const launcher = basename(command[0]);
   if (launcher.startsWith('srun')) forwarding.variables = throughSlurm(names, words, environment, edit);
+  else if (withholdsUnderHydra(words, environment)) edit(0, words[0], ...hydraFlags(names, environment));
   else if (/^(mpi|[op]rterun)/.test(launcher)) forwarding.variables = throughOpenMpi(names, words, environment, edit);
   return forwarding;
 }
@@ -64,6 +65,16 @@ function throughSlurm(names: string[], words: string[], environment: NodeJS.Proc
   }
   const lists = ['SLURM_EXPORT_ENV', 'SRUN_EXPORT_ENV'].filter((name) => environment[name]);
   return { ...variables, ...Object.fromEntries(lists.map((name) => [name, widen(environment[name] as string)])) };
+}
+
+/** MPICH's launcher forwards everything, unless one of these flags says otherwise. */
+function withholdsUnderHydra(words: string[], environment: NodeJS.ProcessEnv): boolean {
+  const path = words.some((word) => /^--?g?env(none|list)$/.test(word)) && findProgram(words[0], environment);
+  return Boolean(path && basename(realpathSync(path)).includes('hydra'));
+}
+
+function hydraFlags(names: string[], environment: NodeJS.ProcessEnv): string[] {
+  return names.flatMap((name) => ['-genv', name, environment[name] ?? '']);
 }
 
 /**

@@ -9,9 +9,13 @@ export function isLauncher([program, ...args]: string[]): boolean {
   return new RegExp(pattern).test(`${basename(program)} ${args.slice(0, 2).join(' ')} `);
 }
 
-/** The shell of `srun --pty` is a task too, but the only one that runs what the user types. */
+/**
+ * The shell of `srun --pty` is a task too, but the only one that runs what the user types. The tasks of the steps that
+ * it starts inherit its variable, but not its terminal.
+ */
 export function isOneOfSeveralTasks(environment: NodeJS.ProcessEnv): boolean {
-  const counted = present(environment).filter(({ name }) => name !== 'slurm' || !environment.SLURM_PTY_PORT);
+  const isUsersShell = environment.SLURM_PTY_PORT && hasTerminal();
+  const counted = present(environment).filter(({ name }) => name !== 'slurm' || !isUsersShell);
   return counted.some(
     ({ name, size }) => name !== 'environment' && Number(size.map((key) => environment[key]).find(Boolean)) > 1,
   );
@@ -25,6 +29,13 @@ export function isLaterTask(environment: NodeJS.ProcessEnv): boolean {
 /** A second MPI_Init in one task hangs under PMI 1 and 2, and fails under every PMIx server but Open MPI 5's. */
 export function startsMpiOnlyOnce({ PMI_FD, PMIX_NAMESPACE }: NodeJS.ProcessEnv): boolean {
   return Boolean(PMI_FD || (PMIX_NAMESPACE && !PMIX_NAMESPACE.startsWith('prte')));
+}
+
+function hasTerminal(): boolean {
+  const [, , , , terminal] = readFileSync('/proc/self/stat', 'utf8')
+    .replace(/^.*\) /s, '')
+    .split(' ');
+  return terminal !== '0';
 }
 
 function present(environment: NodeJS.ProcessEnv): typeof launchers {

@@ -117,6 +117,42 @@ describeOnCluster('launching across nodes', (cluster) => {
     expect(stderr.match(where === 'outside' ? /report\.html/g : /rocprof-hpc report/g)).toHaveLength(1);
   });
 
+  test('the shell of srun --pty merges what it launches, and the tasks of a step that it starts do not', async () => {
+    const cwd = scratchFolder();
+    const launch = `${rocprofHpc} --echo ${installed('test/stand-ins/torchrun/torchrun')} 1 true`;
+    const merges = `${launch} | grep -c ROCPROF_HPC_WRAPPED`;
+    const shell = writeScript(cwd, 'shell', `${merges} >own\nsrun --overlap bash -c '${merges}' >inner`);
+    // srun itself needs a terminal, which `script` gives it.
+    await cluster.run(['script', '-qec', `srun -n2 --pty sh -c '[ $SLURM_PROCID = 1 ] || ${shell}'`, '/dev/null'], {
+      cwd,
+    });
+    expect(['own', 'inner'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual(['1\n', '0\n0\n']);
+  });
+
+  test.skipIf(!mpich5).each(['-genvnone', '-envlist MINE'])(
+    "over ssh, MPICH's %s withholds the user's variables and not ours",
+    async (flag) => {
+      const cwd = scratchFolder();
+      const app = writeScript(cwd, 'app', `echo "<$SECRET>"; exec ${await sumWith(mpich5)}`);
+      const remote = ['-launcher', 'rsh', '-launcher-exec', writeScript(cwd, 'rsh', `exec ${miniCluster} rsh "$@"`)];
+      const launch = [
+        mpich5.launcher,
+        ...remote,
+        '-localhost',
+        'head',
+        '-hosts',
+        'node1',
+        ...flag.split(' '),
+        '-n',
+        '1',
+        app,
+      ];
+      const command = [miniCluster, 'login', rocprofHpc, '-d', 'a=b c', ...launch];
+      const { stdout, stderr } = await cluster.run(command, { cwd, env: { MINE: 'x', SECRET: 'y' } });
+      expect([stdout, places(join(cwd, 'a=b c'))], stderr).toEqual(['<>\nsum 0', ['0@node1']]);
+    },
+  );
+
   const agents = {
     openmpi4: ['--mca', 'plm_rsh_agent', `${miniCluster} rsh`, '--mca', 'plm_rsh_no_tree_spawn', '1'],
     openmpi5: ['--prtemca', 'plm_ssh_agent', `${miniCluster} rsh`, '--prtemca', 'plm_ssh_no_tree_spawn', '1'],
