@@ -8,13 +8,18 @@ export DEBUGINFOD_URLS=
 
 has() { command -v "$1" >/dev/null; }
 
+# Debuggers print each frame's arguments, strings too, and those may be secrets.
+frames() {
+  grep '^\(#\|Thread\|TID\| \)' | sed '/^#/ s/ ([[:alnum:]_@]*=.*)/ (...)/'
+}
+
 # Prints a tool's output if there is a stack in it, else keeps it as the reason.
 attempt() {
   pattern=$1
   shift
   has "$1" || return 1
   output=$("$@" 2>&1 </dev/null)
-  printf '%s\n' "$output" | grep -q "$pattern" && printf '%s\n' "$output" | grep '^\(#\|Thread\|TID\| \)' && return 0
+  printf '%s\n' "$output" | grep -q "$pattern" && printf '%s\n' "$output" | frames && return 0
   reason="$1: $(printf '%s\n' "$output" | tail -n 3)"
   return 1
 }
