@@ -3,6 +3,8 @@ import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join, relative } from 'node:path';
 import { findLaunch } from '../aggregator/commands/launch.ts';
 import { nameRanks, quote, tell } from '../aggregator/commands/vocabulary.ts';
+import { insideJob } from '../slurm/commands.ts';
+import { gather } from '../slurm/gather.ts';
 import { reportWithSlurm } from '../slurm/index.ts';
 import { settingOf } from '../tables/options.ts';
 import { pathKey } from './options/path-keys.ts';
@@ -24,7 +26,13 @@ export async function mergeLaunch(launcher: string, exitStatus: string): Promise
   }
   // A time limit can end this merge too, so the way to repeat it is given first.
   if (exitStatus !== '0') tell(`${launcher} ended with status ${exitStatus}; merging, as with: ${later}`);
+  if (insideJob() && process.env.ROCPROF_HPC_STAGE_DIR) await gatherLeftovers(paths);
   await reportWithSlurm(paths, { launch, output: process.stderr }, {});
+}
+
+/** What killed ranks left on their nodes, which many sites wipe when the job ends. */
+async function gatherLeftovers(paths: string[]): Promise<void> {
+  for (const path of paths) for (const problem of (await gather({ path, srun: [] })).problems) tell(problem);
 }
 
 /** The folders that the ranks may have made of `template`. Only they know its keys' values. */

@@ -11,6 +11,7 @@ const mostTasksPerNode = 16;
 
 /** `width` is the most Slurm tasks at once. The default fills the allocation. */
 export function slurmRunner(width: number | undefined): TaskRunner {
+  const job = process.env.SLURM_JOB_ID ?? '';
   const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
   const slots = Math.min(width ?? Number.POSITIVE_INFINITY, allocatedSlots());
   const node = ['env', `LD_LIBRARY_PATH=${process.env.RHPC_NODE_LIBRARY_PATH ?? ''}`, process.execPath];
@@ -27,7 +28,7 @@ export function slurmRunner(width: number | undefined): TaskRunner {
       const shape = [`--nodes=${Math.min(nodes, tasks)}`, `--ntasks=${tasks}`, '--cpus-per-task=1'];
       const program = [...node, installed('dist/merge-task.js'), scratch, pass, left.join()];
       const watching = setInterval(update, 1000);
-      const { complaint } = await runStep([...shape, ...program]).finally(() => clearInterval(watching));
+      const { complaint } = await runStep(job, [...shape, ...program]).finally(() => clearInterval(watching));
       left = update();
       if (left.length === 0) break;
       const failure = `${left.length} of ${count} tasks of the merge's ${pass} pass failed (${complaint})`;

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type ReportOptions, report } from '../aggregator/commands/report.ts';
 import { InputError, installed } from '../aggregator/commands/vocabulary.ts';
-import { insideJob, runSlurm } from './commands.ts';
+import { insideJob, runProgram } from './commands.ts';
 import { slurmRunner } from './distributed.ts';
 import { askSlurm } from './job-view.ts';
 
@@ -41,7 +41,7 @@ export async function reportWithSlurm(
 async function repeatInAllocation(tasks: number): Promise<void> {
   const command = [installed('bin/rocprof-hpc'), ...process.argv.slice(2)];
   const args = ['--job-name=rocprof-hpc-merge', `--ntasks=${tasks}`, ...command];
-  const { exitCode, complaint } = await runSlurm('salloc', args, { stdout: 'inherit', stderr: 'inherit' });
+  const { exitCode, complaint } = await runProgram('salloc', args, { stdout: 'inherit', stderr: 'inherit' });
   if (exitCode === undefined) throw new InputError(`${complaint}; merge without --distributed`);
   process.exitCode = exitCode;
 }

@@ -39,7 +39,9 @@ export function fillTemplate(name: string, options: TemplateOptions): string {
     throw new UsageError('the merge template needs --after JOB, --traces PATH or both');
   }
   const [about, ...lines] = read(`${name}.sbatch`)
-    .replace(/^@(HEADER|BEFORE|AFTER)@\n/gm, (_, part: string) => read(`${part.toLowerCase()}.part`))
+    .replace(/^@(HEADER|BEFORE|GPUS|BINDING|CORES|RENDEZVOUS|AFTER)@\n/gm, (_, part: string) =>
+      read(`${part.toLowerCase()}.part`),
+    )
     .split('\n');
   lines.splice(1, 0, about);
 
@@ -60,7 +62,7 @@ function valuesOf(
   name: string,
   options: TemplateOptions,
 ): { directives: Record<string, string | number | undefined>; words: Record<string, string[]> } {
-  const command = options.command.length > 0 ? options.command : [name === 'torchrun' ? 'train.py' : './app'];
+  const command = options.command.length > 0 ? options.command : [name.includes('torch') ? 'train.py' : './app'];
   return {
     directives: {
       JOB_NAME: options.jobName ?? (name === 'merge' ? 'rocprof-hpc-merge' : basename(command[0])),

@@ -15,8 +15,8 @@ export const secretNames = {
   anywhere: words(`
     password passwd passphrase secret_ secrets_ secretkey credential webhook _jwt_ apikey accesskey privatekey authkey
     _api_key _access_key _private_key _auth_key _api_token _access_token _auth_token _hf_token_
-    _token_value_ _token_string_ accountkey appkey licensekey masterkey sessionkey sshkey`),
-  /** Elsewhere in a name these are ordinary, as in `--key-dim`, unless it is the name of a variable in force. */
+    _token_value_ _token_string_`),
+  /** Elsewhere in a name these are ordinary, as in `--key-dim` and `--token-budget`. */
   atEnd: words(`
     _key_ token_ _pass_ _pwd_ _pw_ _auth_ _oauth_ _authorization_ _bearer_ _cookie_ _cookies_ _cred_ _creds_ _pat_
     _license_ _signature_`),

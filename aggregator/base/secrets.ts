@@ -24,7 +24,7 @@ export function maskCommand(words: readonly string[]): string[] {
 }
 
 export function maskVariable(name: string, value: string): string {
-  return isSecretName(name, true) && !isSetting(value) ? mask : maskText(value);
+  return isSecretName(name) && !isSetting(value) ? mask : maskText(value);
 }
 
 export function maskVariables(variables: Readonly<Record<string, string>>): Record<string, string> {
@@ -53,12 +53,11 @@ export function findSecrets(text: string): Span[] {
   return spans;
 }
 
-function isSecretName(name: string, isVariable = false): boolean {
+function isSecretName(name: string): boolean {
   const words = `_${name.replace(/([a-z])(?=[A-Z])/g, '$1_')}_`.replace(/[^A-Za-z]+/g, '_').toLowerCase();
   const endsIt = (end: string): boolean => words.endsWith(end);
-  const isInIt = (part: string): boolean => words.includes(part);
   const { anywhere, atEnd, ordinaryEnds } = secretNames;
-  return (anywhere.some(isInIt) || atEnd.some(isVariable ? isInIt : endsIt)) && !ordinaryEnds.some(endsIt);
+  return (anywhere.some((part) => words.includes(part)) || atEnd.some(endsIt)) && !ordinaryEnds.some(endsIt);
 }
 
 function isSetting(value: string): boolean {

@@ -1,13 +1,23 @@
 // Where a staged job's traces still lie, going by the snapshots that its nodes left.
+import type { ProcessInfo } from '../model/process-info.ts';
 import { discover } from '../read/discover.ts';
 import { survey } from '../read/survey.ts';
 
-export async function findStaged(path: string): Promise<{ folders: string[]; hosts: string[]; fromSlurm: boolean }> {
+export interface Staged {
+  folders: string[];
+  hosts: string[];
+  /** The newest of those processes that ran under Slurm. */
+  inSlurm?: ProcessInfo;
+}
+
+export async function findStaged(path: string): Promise<Staged> {
   const { traces, skipped } = await discover([path]);
-  const snapshots = survey(traces, skipped, () => {}).filter(({ info }) => info.summed?.reason === 'snapshot');
+  const snapshots = survey(traces, skipped, () => {})
+    .flatMap(({ info }) => (info.summed?.reason === 'snapshot' ? info : []))
+    .sort((a, b) => Number(a.origin.real_ns) - Number(b.origin.real_ns));
   return {
-    folders: [...new Set(snapshots.flatMap(({ info }) => info.stage_folder ?? []))],
-    hosts: [...new Set(snapshots.map(({ info }) => info.slurm?.SLURMD_NODENAME ?? info.host))],
-    fromSlurm: snapshots.some(({ info }) => info.slurm),
+    folders: [...new Set(snapshots.flatMap(({ stage_folder }) => stage_folder ?? []))],
+    hosts: [...new Set(snapshots.map(({ host }) => host))].sort(),
+    inSlurm: snapshots.findLast(({ slurm }) => slurm),
   };
 }

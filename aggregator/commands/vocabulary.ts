@@ -1,6 +1,7 @@
 // The types, names and small conversions that launcher/ and slurm/ share with the merge. It loads none of the merge.
 export { InputError, UsageError, UserError } from '../base/errors.ts';
 export { installed, release } from '../base/installation.ts';
+export { groupBy } from '../base/lists.ts';
 export { quote } from '../base/shell.ts';
 export { isOn } from '../base/switches.ts';
 export type { Attachment, SlurmView } from '../model/attachment.ts';

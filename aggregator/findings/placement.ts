@@ -37,12 +37,14 @@ const checks: Check[] = [
   {
     name: 'shared GPU',
     faultsOn: sharedGpus,
-    advice: 'Pick the GPU by local rank: srun --gpus-per-task=1, or ROCR_VISIBLE_DEVICES in a wrapper script.',
+    advice:
+      'Pick the GPU by local rank, with ROCR_VISIBLE_DEVICES in a wrapper script; "rocprof-hpc template gpu" has one.',
   },
   {
     name: 'far GPU',
     faultsOn: farGpus,
-    advice: 'Copies and launches cross NUMA nodes: use srun --gpu-bind=closest, or a CPU map that follows the GPUs.',
+    advice:
+      'Copies and launches cross NUMA nodes: use a CPU map that follows the GPUs, or from Slurm 24.05, srun --gpu-bind=closest --gres-flags=allow-task-sharing.',
   },
   {
     name: 'sockets',

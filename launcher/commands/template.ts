@@ -14,7 +14,7 @@ export default (command: Command): Command =>
     .option('-t, --time <limit>', 'the time limit, as sbatch takes it', '00:30:00')
     .option('-J, --job-name <name>', "the job's name (default: the app's)")
     .option('--tasks-per-node <count>', 'mpi, array, merge: ranks on each node', positiveInteger, 1)
-    .option('--gpus-per-node <count>', 'gpu, torchrun, counters: GPUs on each node', positiveInteger, 8)
+    .option('--gpus-per-node <count>', 'gpu, pytorch, torchrun, counters: GPUs on each node', positiveInteger, 8)
     .option('--array <tasks>', 'array: its tasks', '0-3')
     .option('--pmc <counter...>', 'counters: the counters to collect', ['SQ_WAVES', 'GRBM_GUI_ACTIVE'])
     .option('--stage-dir <dir>', 'stage the traces in this node-local folder')

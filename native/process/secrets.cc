@@ -38,7 +38,7 @@ bool Any(const List& list, Test test) {
   return std::any_of(std::begin(list), std::end(list), test);
 }
 
-bool IsSecretName(std::string_view name, bool is_variable = false) {
+bool IsSecretName(std::string_view name) {
   std::string words = "_";
   for (size_t at = 0; at <= name.size(); at++) {
     const bool is_letter = at < name.size() && (IsLower(name[at]) || IsUpper(name[at]));
@@ -47,8 +47,7 @@ bool IsSecretName(std::string_view name, bool is_variable = false) {
   }
   const auto is_in_it = [&](std::string_view part) { return words.find(part) != words.npos; };
   const auto ends_it = [&](std::string_view end) { return EndsWith(words, end); };
-  return (Any(kAnywhere, is_in_it) || (is_variable ? Any(kAtEnd, is_in_it) : Any(kAtEnd, ends_it))) &&
-         !Any(kOrdinaryEnds, ends_it);
+  return (Any(kAnywhere, is_in_it) || Any(kAtEnd, ends_it)) && !Any(kOrdinaryEnds, ends_it);
 }
 
 bool IsSetting(std::string_view value) {
@@ -224,7 +223,7 @@ std::vector<std::string> MaskCommand(const std::vector<std::string>& words) {
 }
 
 std::string MaskVariable(std::string_view name, std::string_view value) {
-  return IsSecretName(name, true) && !IsSetting(value) ? std::string(kMask) : MaskText(value);
+  return IsSecretName(name) && !IsSetting(value) ? std::string(kMask) : MaskText(value);
 }
 
 std::string ForFileName(std::string masked) {

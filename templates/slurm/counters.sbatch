@@ -3,6 +3,8 @@
 #SBATCH --ntasks-per-node=@GPUS_PER_NODE@
 #SBATCH --gpus-per-node=@GPUS_PER_NODE@
 @BEFORE@
+@GPUS@
+@BINDING@
 counters=(@COUNTERS@)
-srun --gpus-per-task=1 --gpu-bind=single:1 "${srun_options[@]}" "${profiler[@]}" --pmc "${counters[@]}" -- "${app[@]}"
+srun "${binding[@]}" "${srun_options[@]}" "${own_gpu[@]}" "${profiler[@]}" --pmc "${counters[@]}" -- "${app[@]}"
 @AFTER@

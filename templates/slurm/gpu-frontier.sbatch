@@ -4,5 +4,9 @@
 #SBATCH --gpus-per-node=8
 #SBATCH --cpus-per-task=7
 @BEFORE@
-srun --cpus-per-task=7 --gpus-per-task=1 --gpu-bind=closest "${srun_options[@]}" "${profiler[@]}" -- "${app[@]}"
+@GPUS@
+@BINDING@
+# Frontier itself hides no GPU, so its own binding holds on any Slurm.
+srun --cpus-per-task=7 "${binding[@]}" --gpus-per-task=1 --gpu-bind=closest \
+  "${srun_options[@]}" "${own_gpu[@]}" "${profiler[@]}" -- "${app[@]}"
 @AFTER@

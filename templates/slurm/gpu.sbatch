@@ -1,7 +1,9 @@
-# A GPU job with one rank a GPU, each on the GPU nearest to its cores.
+# A GPU job with one rank a GPU, whose GPUs can reach each other.
 @HEADER@
 #SBATCH --ntasks-per-node=@GPUS_PER_NODE@
 #SBATCH --gpus-per-node=@GPUS_PER_NODE@
 @BEFORE@
-srun --gpus-per-task=1 --gpu-bind=single:1 "${srun_options[@]}" "${profiler[@]}" -- "${app[@]}"
+@GPUS@
+@BINDING@
+srun "${binding[@]}" "${srun_options[@]}" "${own_gpu[@]}" "${profiler[@]}" -- "${app[@]}"
 @AFTER@

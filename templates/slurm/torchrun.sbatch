@@ -1,11 +1,12 @@
-# PyTorch under torchrun on several nodes. The command is the training script and its arguments.
+# PyTorch with one torchrun a node, which can restart workers but places none on its GPU's cores.
 @HEADER@
 #SBATCH --ntasks-per-node=1
 #SBATCH --gpus-per-node=@GPUS_PER_NODE@
 #SBATCH --exclusive
 @BEFORE@
-first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+@RENDEZVOUS@
 torchrun=(torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node=@GPUS_PER_NODE@ --rdzv-id="$SLURM_JOB_ID"
-  --rdzv-backend=c10d --rdzv-endpoint="$first_node:$((20000 + SLURM_JOB_ID % 10000))")
-srun --cpus-per-task="$SLURM_CPUS_ON_NODE" "${srun_options[@]}" "${profiler[@]}" -- "${torchrun[@]}" "${app[@]}"
+  --rdzv-backend=c10d --rdzv-endpoint="$first_node:$port")
+# The workers inherit the task's cores, so it must have them all.
+srun --cpu-bind=none "${srun_options[@]}" "${profiler[@]}" -- "${torchrun[@]}" "${app[@]}"
 @AFTER@

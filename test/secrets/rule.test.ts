@@ -78,7 +78,6 @@ test('secrets are masked, and all around them stays readable', async () => {
 test('variables go by the same rule, and none of our options counts as a secret', async () => {
   const variables = [
     ['FI_CXI_AUTH_KEY', 'hush', '***'],
-    ['NCCL_TOKEN_PROD', 'hush', '***'],
     ['NCCL_STORE', 'https://hush@host/x?sig=hush', 'https://***@host/x?sig=***'],
     ['NCCL_IB_PKEY', '0x8001', '0x8001'],
     ['FI_CXI_DEFAULT_TX_CREDITS', '1024', '1024'],

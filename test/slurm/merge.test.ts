@@ -1,10 +1,12 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { generateJob } from '../../bench/generate/job.ts';
+import { Api } from '../../tables/records.ts';
 import { writeScript } from '../launcher/support.ts';
 import { cli, mustRun, rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
+import { traceOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 
@@ -99,8 +101,31 @@ describeOnCluster(
       expect((await summaryOf(traces)).job.slurm).toMatchObject({ name: 'two steps', state: 'COMPLETED' });
     });
 
-    test("a requeued job's attempts stay apart", async () => {
-      const script = `${srun} ${profiled('$((2 + SLURM_RESTART_COUNT))')}\n[[ $SLURM_RESTART_COUNT ]] || { scontrol requeue $SLURM_JOB_ID; sleep 60; }`;
+    test("a job of the same id, on another cluster or at another time, is a stranger's", async () => {
+      const { id, ended } = await batch('true', ['-J', 'theirs']);
+      await ended();
+      const { stdout } = await cluster.run(['scontrol', 'show', 'job', id], { env: { SLURM_TIME_FORMAT: '%s' } });
+      const start = Number(/StartTime=(\d+)/.exec(stdout)[1]);
+      const viewOf = async (SLURM_CLUSTER_NAME, seconds, env) => {
+        const folder = scratchFolder();
+        const origin = { boot_ns: '0', real_ns: `${seconds}000000000` };
+        const writer = traceOf(folder, 0, 1, { job: id, origin, slurm: { SLURM_JOB_ID: id, SLURM_CLUSTER_NAME } });
+        writer.add('call', { end: 1000, api: Api.mpi, name: 'MPI_Barrier' });
+        writer.close();
+        return (await report([folder, '--ask-slurm'], env)).summary.job.slurm.name;
+      };
+      expect(await viewOf('mini', start)).toBe('theirs');
+      expect(await viewOf('another', start)).toBeNull();
+      expect(await viewOf('mini', start - 3600)).toBeNull();
+
+      // The test bed keeps no accounts, so this stands in for sacct.
+      const rows = [`mini|100|200|p|n1|5:00|NODE_FAIL|ours`, `mini|${start}|Unknown|p|n1|5:00|RUNNING|theirs`];
+      const { env } = shadow('sacct', rows.map((row) => `echo '${id}|${row}'`).join('\n'));
+      expect([await viewOf('mini', 150, env), await viewOf('another', 150, env)]).toEqual(['ours', null]);
+    });
+
+    test("a requeued job's attempts stay apart, and one job stands by for them all", async () => {
+      const script = `${rocprofHpc} stand-by t\n${srun} ${profiled('$((2 + SLURM_RESTART_COUNT))')}\n[[ $SLURM_RESTART_COUNT ]] || { scontrol requeue $SLURM_JOB_ID; sleep 60; }`;
       const { id, traces, ended } = await batch(script, ['-N2', '--requeue']);
       const shown = async () => (await cluster.run(['scontrol', 'show', 'job', id])).stdout;
       await expect.poll(shown, { timeout: 60_000, interval: 250 }).toMatch(/JobState=PENDING.*Restarts=1/s);
@@ -113,6 +138,18 @@ describeOnCluster(
         [expect.stringMatching(`^${id}\\.\\d\\.1$`), 2],
       ]);
       expect(summary.collectives).toMatchObject([{ count: 3 }]);
+      const jobs = (await cluster.run(['squeue', '--noheader', '--states=all', '--format=%j %Z'])).stdout.split('\n');
+      expect(jobs.filter((job) => job === `rocprof-hpc-merge ${dirname(traces)}`)).toHaveLength(1);
+    });
+
+    test("status takes a stack in a heterogeneous job's second component", async () => {
+      const hung = `${profiled(1)} hang`;
+      const { id, traces } = await batch(`${srun} ${hung} : ${hung}`, ['-N1', '-n1', ':', '-N1', '-n1']);
+      const status = async (...args) => (await cluster.run([rocprofHpc, 'status', traces, ...args])).stdout;
+      await expect.poll(status, { timeout: 60_000, interval: 500 }).toMatch(/2 ranks on 2 nodes.* in MPI_Allreduce/s);
+      const { stacks } = JSON.parse(await status('--stacks', '--json'));
+      await cluster.run(['scancel', id]);
+      expect(stacks).toContainEqual(expect.objectContaining({ rank: 1, text: expect.stringMatching(/^#\d.* main/m) }));
     });
 
     test("a heterogeneous job's parts are one run when launched together, and apart otherwise", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
@@ -33,7 +33,12 @@ test('a wrong name or value is refused in one line', async () => {
 describeOnCluster(
   'templates under Slurm',
   (cluster) => {
-    async function submit(name, options, command, { wait = true, folder = scratchFolder(), env = {} } = {}) {
+    async function submit(
+      name,
+      options,
+      command,
+      { wait = true, folder = scratchFolder(), env = {}, setup = '' } = {},
+    ) {
       const { stdout } = await mustRun([
         rocprofHpc,
         'template',
@@ -43,7 +48,7 @@ describeOnCluster(
         '--',
         ...command,
       ]);
-      writeFileSync(join(folder, 'job.sbatch'), stdout);
+      writeFileSync(join(folder, 'job.sbatch'), stdout.replace('# Load your modules here.', setup));
       const submitted = await cluster.run(['sbatch', '--parsable', 'job.sbatch'], { cwd: folder, env });
       expect(submitted.exitCode, submitted.stderr).toBe(0);
       const id = submitted.stdout;
@@ -93,6 +98,26 @@ describeOnCluster(
       expect(summary.ranks.map(({ complete }) => complete)).toEqual([false, false]);
     });
 
+    test.concurrent("mpi: the stand-by job fits a short partition, ignores sbatch's variables and writes to the job's own log", async () => {
+      const setup = 'export SBATCH_WAIT=1 SBATCH_ARRAY_INX=0-1 SBATCH_MEM_PER_NODE=1T SBATCH_ERROR=elsewhere';
+      const options = ['-p', 'short', '-t', '2', '--tasks-per-node=2', '--sbatch=--output=100%%j.log'];
+      const job = await submit('mpi', options, [steps, '100000'], { wait: false, setup });
+      const log = () => readFileSync(join(job.folder, '100%j.log'), 'utf8');
+      await vi.waitFor(() => expect(log()).toMatch(/(rank . has.*){2}/s), patiently);
+      await cluster.run(['scancel', job.id]);
+      const { verdict } = await job.summary();
+      await vi.waitFor(() => expect(log()).toContain(verdict.slice(0, 20)), patiently);
+      expect(readdirSync(job.folder).sort()).toEqual(['100%j.log', 'job.sbatch', `rocprof-hpc-${job.id}`]);
+    });
+
+    test.concurrent('mpi: it gathers what a killed rank left in a staging folder that only a variable names', async () => {
+      const snapshot = 'ls rocprof-hpc-*/*.snapshot.tar';
+      const app = ['bash', '-c', `${steps} 5 hang & until ${snapshot}; do sleep 0.2; done; kill -KILL $!`];
+      const job = await submit('mpi', [], app, { env: { ROCPROF_HPC_STAGE_DIR: '/tmp/by-default' } });
+      const names = readdirSync(join(job.folder, `rocprof-hpc-${job.id}`));
+      expect(names.filter((name) => name.endsWith('.tar'))).toEqual([expect.not.stringContaining('snapshot')]);
+    });
+
     test.concurrent('array: each task has its own report', async () => {
       const job = await submit(
         'array',
@@ -115,20 +140,91 @@ describeOnCluster(
       expect(summary.job.slurm.state).toBe('FAILED');
     });
 
+    /** What Slurm shows of the job that stands by for a job with these options, which runs `setup` first. */
+    async function standByOf(options, setup = '', flags = '') {
+      const folder = scratchFolder();
+      const shown = 'scontrol show job $(squeue -h -o "%A %E" | grep "afterany:$SLURM_JOB_ID(" | cut -d " " -f 1)';
+      const script = `${setup}\n${rocprofHpc} stand-by ${flags} t && ${shown}; ${rocprofHpc} stand-by --cancel`;
+      const { stdout, stderr } = await cluster.run(['salloc', ...options, 'bash', '-c', script], { cwd: folder });
+      return stdout || stderr;
+    }
+
+    test('the stand-by job keeps the constraint, and a reservation only if that will last', async () => {
+      const scontrol = (line) => mustRun(['scontrol', ...line.split(' ')], { env: cluster.env });
+      await scontrol('update NodeName=node3 AvailableFeatures=fast ActiveFeatures=fast');
+      await scontrol('create Reservation=own Users=root Nodes=node3 StartTime=now Duration=60 Flags=IGNORE_JOBS');
+      const job = ['--constraint=fast', '--reservation=own', '-n4'];
+      const [early, late] = [await standByOf([...job, '-t9']), await standByOf([...job, '-t58'])];
+      await scontrol('delete Reservation=own');
+      expect(early).toMatch(/TimeLimit=00:09:00 .*Deadline=2.* NumCPUs=4 .* Features=fast .* Reservation=own/s);
+      expect(late).toMatch(/TimeLimit=00:31:00 .* Features=fast /s);
+      expect(late).not.toContain('Reservation=');
+    });
+
+    test("the stand-by job fits another partition's limit, and takes GPUs only where a site insists", async () => {
+      const other = await standByOf(['--gpus-per-node=1'], '', '-p short');
+      expect(other).toMatch(/TimeLimit=00:05:00 .* Partition=short /s);
+      expect(other).not.toContain('gpu');
+      const bin = scratchFolder();
+      writeScript(
+        bin,
+        'sbatch',
+        '[[ $* == *--nodes=* && $* == *--gpus* ]] && exec /usr/bin/sbatch "$@"; echo no >&2; exit 1',
+      );
+      const site = `PATH=${bin}:$PATH SLURM_GPUS_ON_NODE=1; export SLURM_GPUS_ON_NODE`;
+      expect(await standByOf(['--gpus-per-node=1'], site)).toContain('TresPerNode=gres:gpu:1');
+      expect(await standByOf([], site, '-p short')).toContain('no job stands by to write the report (no)');
+    });
+
+    test('gpu: a Slurm that can share bound GPUs binds them, and Cray MPICH takes GPU buffers if the app has its library', async () => {
+      const bin = scratchFolder();
+      // This Slurm cannot, so a stand-in claims a later release and names a GPU as that would.
+      const task =
+        'while [[ $1 == -* ]]; do echo "$1"; shift; done; CUDA_VISIBLE_DEVICES=5 ROCR_VISIBLE_DEVICES=5 "$@"';
+      writeScript(bin, 'srun', `[[ $1 == --version ]] && exec echo slurm 24.11.3\nexport SLURM_LOCALID=2\n${task}`);
+      const [transport, app] = [join(bin, 'libmpi_gtl_hsa.so'), join(bin, 'app')];
+      await mustRun(['gcc', '-shared', '-xc', '/dev/null', '-o', transport]);
+      const input = 'int system(const char*); int main(void) { return system("env"); }';
+      await mustRun(['gcc', '-xc', '-', '-xnone', '-Wl,--no-as-needed', transport, '-o', app], { input });
+      const log = (await submit('gpu', [], [app], { setup: `PATH=${bin}:$PATH` })).log();
+      expect(log).toContain('--gpu-bind=single:1\n--gres-flags=allow-task-sharing\n');
+      expect(log.match(/^(\w+_VISIBLE_DEVICES|MPICH_GPU_SUPPORT_ENABLED)=.*/gm).sort()).toEqual([
+        'MPICH_GPU_SUPPORT_ENABLED=1',
+        'ROCR_VISIBLE_DEVICES=5',
+      ]);
+    });
+
     test.each([
       ['gpu', ['--gpus-per-node', '2', '--merge-partition', 'cpu'], 2],
       ['gpu-frontier', [], 8],
       ['gpu-lumi', [], 8],
       ['counters', ['--gpus-per-node', '2'], 2],
     ])('%s: it runs a rank on each stand-in GPU', async (name, options, ranks) => {
-      const job = await submit(name, options, [steps, '2']);
+      const show = 'echo "<$SLURMD_TRES_BIND|$MPICH_GPU_SUPPORT_ENABLED>"; exec "$@"';
+      const job = await submit(name, options, ['bash', '-c', show, '-', steps, '2']);
       expect(await job.shown(), job.log()).toContain('ExitCode=0:0');
       const gpus = [...job.log().matchAll(/has GPU (\d+) /g)].map(([, gpu]) => Number(gpu));
-      // `--gpu-bind=closest` needs a topology, and the test bed has none.
-      if (name !== 'gpu-frontier') expect(gpus.sort()).toEqual([...Array(ranks).keys()]);
+      expect(gpus.sort()).toEqual([...Array(ranks).keys()]);
+      expect(job.log()).toContain(name === 'gpu-frontier' ? '<gpu:closest|>' : '<|>');
       const summary = await job.summary();
       expect(allreduces(summary)).toEqual([[ranks, 2]]);
       expect(summary.job.slurm.state).toBe(name === 'gpu' ? 'COMPLETED' : 'RUNNING');
+    });
+
+    test("pytorch: srun starts the workers, with torchrun's variables and every GPU", async () => {
+      const folder = scratchFolder();
+      const names = 'RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE MASTER_ADDR ROCR_VISIBLE_DEVICES'.split(' ');
+      writeScript(folder, 'python3', `echo "$2:${names.map((name) => ` $${name}`).join('')}"`);
+      const job = await submit('pytorch', ['-N2', '--gpus-per-node=2'], [], { setup: `PATH=${folder}:$PATH` });
+      const first = /BatchHost=(\w+)/.exec(await job.shown())[1];
+      const expected = [0, 1, 2, 3].map((rank) => `train.py: ${rank} 4 ${rank % 2} 2 ${first} 0,1`);
+      expect(
+        job
+          .log()
+          .match(/^train.*/gm)
+          ?.sort(),
+        job.log(),
+      ).toEqual(expected);
     });
 
     test('torchrun: the workers of all nodes are one job', async () => {
@@ -148,5 +244,9 @@ describeOnCluster(
       ]);
     });
   },
-  { cpus: 64, gpus: 8, conf: 'KillWait=2\nPartitionName=cpu Nodes=ALL State=UP' },
+  {
+    cpus: 64,
+    gpus: 8,
+    conf: 'KillWait=2\nPartitionName=cpu Nodes=ALL State=UP\nPartitionName=short Nodes=ALL MaxTime=5 State=UP',
+  },
 );
