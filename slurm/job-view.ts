@@ -1,6 +1,7 @@
 // What Slurm says of a job. Its answer is kept beside the traces, so that it is there when Slurm has forgotten.
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { maskSlurmView } from '../aggregator/commands/secrets.ts';
 import {
   type Attachment,
   attachmentSuffix,
@@ -20,7 +21,8 @@ export async function askSlurm(job: Job, stored: SlurmView | null, folder?: stri
   const { info } = job.processes[0];
   const id = info.slurm?.SLURM_JOB_ID;
   if (!id || !/^\d+$/.test(id) || (stored?.state && !unfinished.test(stored.state))) return null;
-  const view = (await fromController(info)) ?? (await fromAccounting(id, info));
+  const answer = (await fromController(info)) ?? (await fromAccounting(id, info));
+  const view = answer && maskSlurmView(answer);
   if (view && folder) keep(folder, id, view);
   return view;
 }

@@ -2,7 +2,9 @@
 // stand for the parts that they share, and the other `@NAMES@` for the user's values.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { installed, quote, UsageError } from '../aggregator/commands/vocabulary.ts';
+import { maskText } from '../aggregator/commands/secrets.ts';
+import { installed, tell, UsageError } from '../aggregator/commands/vocabulary.ts';
+import { ScriptSecrets } from './script-secrets.ts';
 
 export interface TemplateOptions {
   command: string[];
@@ -46,16 +48,20 @@ export function fillTemplate(name: string, options: TemplateOptions): string {
   lines.splice(1, 0, about);
 
   const { directives, words } = valuesOf(name, options);
+  const secrets = new ScriptSecrets(process.env);
   // One pass, so that nothing in a user's value is taken for a name.
-  return lines
+  const script = lines
     .flatMap((line) => {
       if (line === '@SBATCH_OPTIONS@') return options.sbatch.map((option) => `#SBATCH ${quoteDirective(option)}`);
       const [, key] = /^#SBATCH .*@(\w+)@$/.exec(line) ?? [];
-      if (!key) return line.replace(/@([A-Z_]+)@/g, (_, word: string) => words[word].map(quote).join(' '));
+      if (!key) return line.replace(/@([A-Z_]+)@/g, (_, word: string) => secrets.quoteAll(words[word]));
       const value = directives[key];
       return value === undefined ? [] : line.replace(`@${key}@`, () => quoteDirective(String(value)));
     })
     .join('\n');
+  const advice = secrets.advice();
+  if (advice) tell(advice);
+  return script;
 }
 
 function valuesOf(
@@ -90,6 +96,8 @@ function valuesOf(
 
 /** sbatch reads its own lines with quotes and backslashes, but with no expansion. */
 function quoteDirective(value: string): string {
+  if (maskText(value) !== value)
+    throw new UsageError(`a script is no place for a secret, so give this to sbatch itself: ${maskText(value)}`);
   if (/\p{Cc}/u.test(value))
     throw new UsageError(`${JSON.stringify(value)} holds a control character; sbatch cannot take it`);
   return /^[\w%+=:,./-]+$/.test(value) ? value : `"${value.replace(/["\\]/g, '\\$&')}"`;

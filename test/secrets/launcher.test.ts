@@ -1,6 +1,6 @@
 // What the launcher prints has no secret, and the app still gets its own.
 import { expect, test } from 'vitest';
-import { cli } from '../support/cli.ts';
+import { cli, run } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 test.each([
@@ -21,4 +21,19 @@ test('the log of a launch has no secret, and the app gets it', async () => {
   const { stdout, stderr } = await cli(['-d', scratchFolder(), 'echo', '--token', 'hush'], { env });
   expect([stdout, stderr]).toEqual(['--token hush', expect.stringContaining("echo --token '***'")]);
   expect(stderr).not.toContain('hush');
+});
+
+test('a job script takes its secrets from variables, and gives the app the words that were typed', async () => {
+  const env = { MY_URL: 'postgres://me:hush1@host/db?sig=hush2' };
+  const app = ['./app', '', '--key', "hush'3", env.MY_URL, "--pw=hush'3", '', 'sh', '-c', 'x --token $T --key hush4 y'];
+  const { stdout: script, stderr } = await cli(['template', 'mpi', '--', ...app], { env });
+  expect(script + stderr).not.toContain('hush');
+  expect(stderr).toMatch(/from JOB_SECRET_1, MY_URL, JOB_SECRET_2; .* export JOB_SECRET_1, JOB_SECRET_2$/);
+  const printApp = ['bash', '-c', `${/^app=.*/m.exec(script)[0]}\nprintf '%s\\n' "\${app[@]}"`];
+  const given = await run(printApp, { env: { ...env, JOB_SECRET_1: "hush'3", JOB_SECRET_2: 'hush4' } });
+  expect(given.stdout.split('\n')).toEqual(app);
+  expect(await run(printApp, { env })).toMatchObject({ stdout: '', stderr: expect.stringContaining('JOB_SECRET_1') });
+
+  const refused = await cli(['template', 'mpi', '--sbatch=--export=ALL,HF_TOKEN=hush'], { all: true });
+  expect(refused).toMatchObject({ exitCode: 2, all: expect.not.stringContaining('hush') });
 });

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/commands/merge.ts';
 import { openDatabase } from '../../aggregator/import/rocprofv3/sqlite.ts';
 import { folderWith, json, rocprofv3 } from '../import/files.ts';
+import { writeScript } from '../launcher/support.ts';
 import { cli, mustRun, rocprofHpc, run } from '../support/cli.ts';
 import { ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
@@ -82,6 +83,16 @@ test("an older trace's secrets are in no report, export or comparison, and the t
   expect(await leaksIn(out)).toEqual([]);
   expect(await leaksIn(traces)).toHaveLength(3);
   expect(tracesIn(traces).map((path) => readFileSync(path))).toEqual(before);
+});
+
+test("Slurm's name for the job is masked before it is stored", async () => {
+  const [traces, bin] = [olderJob({ slurm: { SLURM_JOB_ID: '7' } }), scratchFolder()];
+  writeScript(bin, 'scontrol', 'exit 1');
+  writeScript(bin, 'sacct', `echo '7|c|1699999999|Unknown|p|n0|5:00|RUNNING|app --token ${secret}'`);
+  const env = { PATH: `${bin}:${process.env.PATH}` };
+  await mustRun([rocprofHpc, 'report', traces, '--ask-slurm'], { env });
+  expect(readFileSync(join(traces, 'slurm-7.rhpc.json'), 'utf8')).toContain('app --token ***');
+  expect(await leaksIn(traces)).toEqual(tracesIn(traces));
 });
 
 test('a bundle of older traces has no secret and reports the same, damage included', async () => {
