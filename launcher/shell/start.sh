@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # rhpc_root is the front's
 # Starting programs: our Node, and the app where something must follow it.
 
+rhpc_needs_node='this needs Node.js 20 or later; put it on PATH, or name it in ROCPROF_HPC_NODE'
+
 rhpc_fail() {
   printf 'rocprof-hpc: %s\n' "$2" >&2
   exit "$1"
@@ -44,12 +46,25 @@ rhpc_find_node() {
 # What is meant for the app stays out of Node: its preloads, its libraries (an older libstdc++ would keep Node from
 # starting), and certificates that double Node's start-up time. launcher/main.ts gives the libraries back to children.
 rhpc_exec_node() {
-  rhpc_find_node || rhpc_fail 2 "this needs Node.js 20 or later; put it on PATH, or name it in ROCPROF_HPC_NODE"
+  rhpc_find_node || rhpc_fail 2 "$rhpc_needs_node"
+  local node=("$rhpc_node")
+  ulimit -Sv unlimited -Sd unlimited 2>/dev/null || rhpc_fit_node_into_limits "$1"
   [[ $1 == launch.js ]] && export RHPC_APP_PRELOAD=$LD_PRELOAD && unset NODE_OPTIONS
   unset LD_PRELOAD NODE_EXTRA_CA_CERTS
   export RHPC_APP_LIBRARY_PATH=$LD_LIBRARY_PATH RHPC_NODE_LIBRARY_PATH=$LD_LIBRARY_PATH
   [[ $rhpc_node == "$rhpc_root/dist/node" ]] && IFS= read -r RHPC_NODE_LIBRARY_PATH <"$rhpc_node.libraries"
-  LD_LIBRARY_PATH=$RHPC_NODE_LIBRARY_PATH exec "$rhpc_node" "$rhpc_root/dist/$1" "${@:2}"
+  LD_LIBRARY_PATH=$RHPC_NODE_LIBRARY_PATH exec "${node[@]}" "$rhpc_root/dist/$1" "${@:2}"
+}
+
+# Sets `node` under a hard limit of memory, which is the app's and has no room for Node's habits.
+rhpc_fit_node_into_limits() {
+  ulimit -Sv hard -Sd hard
+  # Each of its threads would reserve the app's stack size, and it waits for ever for one that cannot start.
+  ulimit -Ss 2048 2>/dev/null
+  [[ $1 == launch.js ]] || return
+  # Without its compiler it fits into 200 MB. Releases that know the last flag print a warning without it.
+  node=(timeout --foreground -s KILL 60 env MALLOC_ARENA_MAX=1 "$rhpc_node" --jitless --no-expose-wasm)
+  "${node[@]}" --version &>/dev/null || unset 'node[-1]'
 }
 
 # Runs a command as a child with our descriptors, passes our signals on to it, and returns its exit status.
