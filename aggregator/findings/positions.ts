@@ -94,7 +94,7 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
 
 function lifeOf(process: TracedProcess, live: boolean, behindNs: number): Position['life'] {
   const { ending, summed } = process.info;
-  if (ending) return ending.how === 'exec' || (ending.how === 'exit' && !ending.status) ? 'finished' : 'failed';
+  if (ending) return ['exit', 'exec', 'namespace'].includes(ending.how) && !ending.status ? 'finished' : 'failed';
   const keepsUp = behindNs < (summed?.reason === 'snapshot' ? snapshotGapNs : leastHangNs);
   return live && keepsUp && ageOf(process) < staleNs ? 'running' : 'silent';
 }

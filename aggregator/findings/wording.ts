@@ -61,5 +61,6 @@ export function endingOf({ process }: Position): string {
   if (!ending) return 'fell silent';
   if (ending.how === 'exit') return ending.status ? `exited with status ${ending.status}` : 'exited';
   if (ending.how === 'exec') return 'became another program';
+  if (ending.how === 'namespace') return 'entered another namespace';
   return ending.how.startsWith('SIG') ? `got ${ending.how}` : `called ${ending.how}`;
 }

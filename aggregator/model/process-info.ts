@@ -106,13 +106,19 @@ export interface ProcessInfo extends Partial<Abilities> {
   /** The recorder's estimate of the time that it took from the app. */
   overhead_ns?: number;
   /** Why some events are only in `total` rows, and from when. */
-  summed?: { reason: 'size cap' | 'slow disk' | 'summary only' | 'snapshot'; from_ns: number };
+  summed?: {
+    reason: 'size cap' | 'disk space' | 'file size limit' | 'slow disk' | 'summary only' | 'snapshot';
+    from_ns: number;
+  };
   /** Staged runs: where the node holds the trace itself. */
   stage_folder?: string;
   /** How long recording was paused, in all. */
   paused_ns?: number;
   /** Events that are in no row at all. */
   lost_events?: number;
-  /** Absent while it runs and after SIGKILL. `how` is `exit`, `exec`, a signal's name or a call like `MPI_Abort(3)`. */
+  /**
+   * Absent while it runs and after SIGKILL. `how` is `exit`, `exec`, `namespace`, a signal's name or a call like
+   * `MPI_Abort(3)`.
+   */
   ending?: { how: string; at_ns: number; status?: number; call?: string; event_frames?: number } | null;
 }

@@ -57,8 +57,12 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
     }
     const starts = summary.ranks.flatMap((row) => (ranks.has(row.rank) ? (row.detail_until_ns ?? []) : []));
     const from = starts.length > 0 ? ` from ${formatDuration(starts.reduce((a, b) => Math.min(a, b)))} on` : '';
+    const advice =
+      reason === 'disk space'
+        ? ' The rest of the disk or quota was left to the program; name a roomier folder with -d.'
+        : '';
     notes.push(
-      `Detail stops on ${nameRanks([...ranks])}${from} (${reason}): totals are exact, but waiting and the timeline cover only the detail.`,
+      `Detail stops on ${nameRanks([...ranks])}${from} (${reason}): totals are exact, but waiting and the timeline cover only the detail.${advice}`,
     );
   }
 

@@ -2,12 +2,13 @@
 
 #include <unordered_map>
 
+#include "base/allocation.h"
 #include "base/fork_safe_mutex.h"
 
 namespace rhpc {
 namespace {
 
-// Adds the text unless `bytes_left` is given and spent.
+// Adds the text unless `bytes_left` is given and spent, or there is no memory.
 const Text* Keep(std::string_view text, int64_t* bytes_left) {
   constexpr int64_t kBytesAround = 128;
   if (text.empty()) return nullptr;
@@ -16,8 +17,12 @@ const Text* Keep(std::string_view text, int64_t* bytes_left) {
   if (const auto found = kept.find(text); found != kept.end()) return found->second;
   if (bytes_left && *bytes_left < 0) return nullptr;
   if (bytes_left) *bytes_left -= text.size() + kBytesAround;
-  const auto* copy = new Text(std::string(text));
-  return kept[copy->value()] = copy;
+  const Text* copy = nullptr;
+  IfMemoryAllows([&] {
+    copy = new Text(std::string(text));
+    kept[copy->value()] = copy;
+  });
+  return copy;
 }
 
 }  // namespace
@@ -33,7 +38,8 @@ int64_t StreamId(const void* handle) {
   if (!handle) return 0;
   const std::lock_guard lock(ForkSafeMutex<struct Streams>());
   static auto& ids = *new std::unordered_map<const void*, int64_t>();
-  return ids.try_emplace(handle, ids.size() + 1).first->second;
+  if (const auto found = ids.find(handle); found != ids.end()) return found->second;
+  return IfMemoryAllows([&] { ids.emplace(handle, ids.size() + 1); }) ? ids.size() : 0;
 }
 
 }  // namespace rhpc

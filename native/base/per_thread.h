@@ -2,27 +2,26 @@
 #pragma once
 #include <pthread.h>
 
+#include "base/allocation.h"
+
 namespace rhpc {
 
 template <typename T>
 class PerThread {
  public:
-  static T& Get() { return instance_ ? *instance_ : Make(); }
+  // Null if there is no memory for it.
+  static T* Get() { return instance_ ? instance_ : Make(); }
   static T* IfMade() { return instance_; }
 
  private:
-  __attribute__((noinline)) static T& Make() {
-    static const pthread_key_t key = [] {
-      pthread_key_t made;
-      pthread_key_create(&made, [](void* instance) {
-        instance_ = nullptr;
-        delete static_cast<T*>(instance);
-      });
-      return made;
-    }();
-    instance_ = new T();
-    pthread_setspecific(key, instance_);
-    return *instance_;
+  __attribute__((noinline)) static T* Make() {
+    static pthread_key_t key;
+    static const bool has_key = pthread_key_create(&key, [](void* instance) {
+                                  instance_ = nullptr;
+                                  delete static_cast<T*>(instance);
+                                }) == 0;
+    if (IfMemoryAllows([] { instance_ = new T(); }) && has_key) pthread_setspecific(key, instance_);
+    return instance_;
   }
 
   static inline thread_local T* instance_ __attribute__((tls_model("initial-exec"))) = nullptr;

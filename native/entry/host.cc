@@ -108,9 +108,11 @@ constexpr Host MakeHost() {
   host.range = roctx::InnermostRange;
   host.post_row = PostRow;
   host.begin_call = [](Api::Value api, KeptText name, int64_t correlation) {
-    PerThread<RuntimeCalls>::Get().Begin(api, name, correlation);
+    if (RuntimeCalls* calls = PerThread<RuntimeCalls>::Get()) calls->Begin(api, name, correlation);
   };
-  host.end_call = [] { PerThread<RuntimeCalls>::Get().End(); };
+  host.end_call = [] {
+    if (RuntimeCalls* calls = PerThread<RuntimeCalls>::IfMade()) calls->End();
+  };
   host.begin_rccl = rccl::BeginReportedCall;
   host.end_rccl = rccl::EndReportedCall;
   host.marker = roctx::ReportMarker;

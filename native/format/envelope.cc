@@ -44,9 +44,9 @@ bool Envelope::IsIntact() const {
   return std::memcmp(this, &blank, kFixedBytes) == 0 && check == Checksum();
 }
 
-void WritePaddingHeader(char* out, size_t bytes) {
-  const uint32_t header[] = {kPaddingMagic, static_cast<uint32_t>(bytes - kPaddingHeaderBytes)};
-  std::memcpy(out, header, sizeof header);
+void PadTo(size_t size, std::string& bytes) {
+  const uint32_t header[] = {kPaddingMagic, static_cast<uint32_t>(size - bytes.size() - kPaddingHeaderBytes)};
+  bytes.append(reinterpret_cast<const char*>(header), sizeof header).resize(size);
 }
 
 TraceIndex IndexTrace(const ReadAt& read, uint64_t trace_bytes) {

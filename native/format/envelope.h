@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <vector>
 
 namespace rhpc {
@@ -26,9 +27,9 @@ struct Envelope {
 };
 static_assert(sizeof(Envelope) == 48);
 
-// Makes the `bytes` bytes that start here, at least kPaddingHeaderBytes, into padding that every reader skips.
+// Appends padding that every reader skips, at least kPaddingHeaderBytes of it.
 constexpr size_t kPaddingHeaderBytes = 8;
-void WritePaddingHeader(char* out, size_t bytes);
+void PadTo(size_t size, std::string& bytes);
 
 struct FramePlace {
   Envelope envelope;

@@ -61,14 +61,15 @@ void MakeFolders(const std::string& folder) {
   if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) Fail();
 }
 
+// These run on the app's threads too, so their buffers are not on the stack.
 std::string ReadFile(const std::string& path, size_t most_bytes) {
   const Descriptor file(path, O_RDONLY);
   std::string text;
-  char buffer[4096];
+  std::string buffer(4096, '\0');
   while (file && text.size() < most_bytes) {
-    const long got = syscall(SYS_read, file.number(), buffer, sizeof buffer);
+    const long got = syscall(SYS_read, file.number(), buffer.data(), buffer.size());
     if (got <= 0) break;
-    text.append(buffer, got);
+    text.append(buffer, 0, got);
   }
   return text;
 }
@@ -78,18 +79,18 @@ std::string ReadLine(const std::string& path) { return std::string(Trim(ReadFile
 std::optional<uint64_t> ReadNumber(const std::string& path) { return ParseNumber(ReadFile(path)); }
 
 std::string ReadLink(const std::string& path) {
-  char target[PATH_MAX];
-  return std::string(target, std::max<ssize_t>(0, readlink(path.c_str(), target, sizeof target)));
+  std::string target(PATH_MAX, '\0');
+  return target.substr(0, std::max<ssize_t>(0, readlink(path.c_str(), target.data(), target.size())));
 }
 
 std::vector<std::string> ListFolder(const std::string& path) {
   const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
   std::vector<std::string> names;
-  alignas(dirent64) char buffer[8192];
-  for (long got; folder && (got = syscall(SYS_getdents64, folder.number(), buffer, sizeof buffer)) > 0;) {
+  std::string buffer(8192, '\0');
+  for (long got; folder && (got = syscall(SYS_getdents64, folder.number(), buffer.data(), buffer.size())) > 0;) {
     for (long at = 0; at < got;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(buffer + at);
-      const char* name = buffer + at + offsetof(dirent64, d_name);
+      const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+      const char* name = &buffer[at] + offsetof(dirent64, d_name);
       if (name[0] != '.') names.emplace_back(name);
       at += entry->d_reclen;
     }

@@ -130,6 +130,11 @@ bool Identity::IsFirstChosen() const {
   return static_cast<uint64_t>(rank) == (chosen ? chosen->Least() : 0);
 }
 
+uint64_t Identity::TraceCount() const {
+  const auto chosen = ChosenRanks();
+  return std::min<uint64_t>(size > 0 ? *size : CpuCount(), chosen ? chosen->Count() : UINT64_MAX);
+}
+
 void Identity::AddTo(JsonObject& info) const {
   info.Add("host", JsonString(host)).Number("pid", pid).Number("rank", rank).Text("rank_source", rank_source);
   if (size) info.Number("size", *size);

@@ -30,6 +30,9 @@ struct Identity {
   // The lowest chosen rank speaks for the job.
   bool IsFirstChosen() const;
 
+  // How many ranks write a trace. Where the job's size is unknown, one for each CPU of this node may.
+  uint64_t TraceCount() const;
+
   void AddTo(JsonObject& info) const;
 };
 

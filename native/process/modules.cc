@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "process/files.h"
 #include "process/settings.h"
@@ -42,7 +43,7 @@ std::string PathOf(const std::string& name) {
   return relative ? Loaded().folder + "/" + name : name;
 }
 
-int AddModule(dl_phdr_info* loaded, size_t, void* modules) {
+Module ModuleOf(const dl_phdr_info* loaded) {
   Module module{PathOf(loaded->dlpi_name), "", loaded->dlpi_addr, UINTPTR_MAX, 0};
   for (int i = 0; i < loaded->dlpi_phnum; i++) {
     const ElfW(Phdr)& segment = loaded->dlpi_phdr[i];
@@ -56,15 +57,22 @@ int AddModule(dl_phdr_info* loaded, size_t, void* modules) {
           BuildIdIn(reinterpret_cast<const unsigned char*>(address), segment.p_memsz, segment.p_align == 8 ? 8 : 4);
     }
   }
-  static_cast<std::vector<Module>*>(modules)->push_back(std::move(module));
+  return module;
+}
+
+// No exception may cross the C library.
+int AddModule(dl_phdr_info* loaded, size_t, void* modules) try {
+  static_cast<std::vector<Module>*>(modules)->push_back(ModuleOf(loaded));
   return 0;
+} catch (const std::bad_alloc&) {
+  return 1;
 }
 
 }  // namespace
 
 std::vector<Module> LoadedModules() {
   std::vector<Module> modules;
-  dl_iterate_phdr(AddModule, &modules);
+  if (dl_iterate_phdr(AddModule, &modules) != 0) throw std::bad_alloc();
   return modules;
 }
 

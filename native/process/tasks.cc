@@ -29,4 +29,10 @@ TaskStatus ReadTaskStatus(const std::string& folder) {
 
 int ThreadId() { return syscall(SYS_gettid); }
 
+// Not by sysconf, which calls malloc, and in some versions counts only the caller's.
+int CpuCount() {
+  static const auto online = NumberList::Parse(ReadLine("/sys/devices/system/cpu/online"));
+  return online ? online->Count() : 1;
+}
+
 }  // namespace rhpc

@@ -20,4 +20,7 @@ inline std::string ThreadFolder(int thread) { return "/proc/self/task/" + std::t
 
 int ThreadId();
 
+// Of the whole node.
+int CpuCount();
+
 }  // namespace rhpc

@@ -42,16 +42,19 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
   const size_t point = std::min(text.find('.'), digits);
   const auto whole = ParseNumber(text.substr(0, point));
   if (!whole) return std::nullopt;
-  double bytes = *whole, place = 1;
-  for (size_t at = point + 1; at < digits; at++) {
+  // No floating point: the app may trap on an inexact result.
+  constexpr uint64_t kFinest = 1'000'000'000'000, kMostBytes = uint64_t{1} << 62;
+  unsigned __int128 parts = static_cast<unsigned __int128>(std::min(*whole, kMostBytes)) * kFinest;
+  for (uint64_t at = point + 1, worth = kFinest; at < digits; at++) {
     if (text[at] == '.') return std::nullopt;
-    bytes += (text[at] - '0') * (place /= 10);
+    parts += (text[at] - '0') * (worth /= 10);
   }
   std::string unit(Trim(text.substr(digits)));
   for (char& letter : unit) letter |= 'a' - 'A';
   for (const std::string prefix : {"", "k", "m", "g", "t"}) {
-    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") return std::min(bytes, 0x1p62);
-    bytes *= unit.find('i') == unit.npos ? 1000 : 1024;
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") return parts / kFinest;
+    parts = std::min<unsigned __int128>(parts * (unit.find('i') == unit.npos ? 1000 : 1024),
+                                        static_cast<unsigned __int128>(kMostBytes) * kFinest);
   }
   return std::nullopt;
 }

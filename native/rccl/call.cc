@@ -47,11 +47,12 @@ void BeginReportedCall(const char* function, const RcclArguments* arguments) {
   const auto named = [function](const char* symbol) { return std::strcmp(symbol, function) == 0; };
   const size_t symbol = std::find_if(kSymbols, kSymbols + std::size(kFunctions), named) - kSymbols;
   if (symbol == std::size(kFunctions)) return;
-  ReportedCall& reported = PerThread<ReportedCall>::Get();
+  ReportedCall* reported = PerThread<ReportedCall>::Get();
+  if (!reported) return;
   if (kFunctions[symbol].role == Role::kPoll) {
-    reported.poll = *arguments;
+    reported->poll = *arguments;
   } else if (ThreadLog* log = LogForRccl()) {
-    reported.call.emplace(*log, static_cast<Symbol>(symbol), *arguments, nullptr);
+    reported->call.emplace(*log, static_cast<Symbol>(symbol), *arguments, nullptr);
   }
 }
 

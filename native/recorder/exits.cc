@@ -13,8 +13,6 @@
 namespace rhpc {
 namespace {
 
-constexpr Patience kAtExit{10 * kSecond, 600 * kSecond};
-
 using Words = char* const*;
 NextSymbol<void(int)> next_exit("_exit"), next_quick_exit("quick_exit");
 NextSymbol<int(const char*, Words, Words)> next_execve("execve"), next_execvpe("execvpe");

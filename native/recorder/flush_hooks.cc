@@ -60,7 +60,8 @@ void AddFlushHook(void (*call)(void*), void* data) {
 }
 
 uint32_t StartFlushHooks() {
-  if (hooks && IsRecording() && !has_thread.exchange(true)) Guarded([] { StartOwnThread(Posts::kEvents, RunRounds); });
+  if (hooks && IsRecording() && !has_thread.exchange(true))
+    Guarded([] { StartOwnThread(Posts::kEvents, Runs::kGpuRuntime, RunRounds); });
   const uint32_t round = ++rounds_asked;
   bell.Ring();
   return round;

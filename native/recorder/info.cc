@@ -69,16 +69,17 @@ void Notice(std::string_view topic, std::string_view message) {
   if (SpeaksForJob()) Say(message);
 }
 
-// Standard error may be a pipe that nobody reads, and that SIGPIPE is not for the app.
+// Standard error may be a pipe that nobody reads, or a file at its limit. Their signals are not for the app.
 void Say(std::string_view message) {
   const std::string line = std::string("rocprof-hpc: ").append(message).append("\n");
-  sigset_t pipe, before;
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe, &before);
-  if (syscall(SYS_write, STDERR_FILENO, line.data(), line.size()) < 0 && errno == EPIPE) {
+  sigset_t signals, before;
+  sigemptyset(&signals);
+  for (const int number : {SIGPIPE, SIGXFSZ}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
+  if (syscall(SYS_write, STDERR_FILENO, line.data(), line.size()) < 0 && (errno == EPIPE || errno == EFBIG)) {
+    sigdelset(&signals, errno == EPIPE ? SIGXFSZ : SIGPIPE);
     const timespec at_once{};
-    sigtimedwait(&pipe, nullptr, &at_once);
+    sigtimedwait(&signals, nullptr, &at_once);
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }

@@ -9,7 +9,7 @@ namespace rhpc {
 class ThreadLog;
 
 struct Intake {
-  // All rings together grow by this much at most.
+  // All rings together hold this much at most, besides each thread's first.
   static constexpr int64_t kGrowthBytes = 4 << 20;
 
   void WakeCollector() {

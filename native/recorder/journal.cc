@@ -8,7 +8,7 @@
 namespace rhpc {
 namespace {
 
-constexpr uint64_t kLeastSlotBytes = 4 << 10, kTailReserveBytes = 1 << 20;
+constexpr uint64_t kLeastSlotBytes = 4 << 10;
 
 // The collector waits for the writer this long, and 1% of the run, in all.
 constexpr int64_t kStallAllowanceNs = 500 * kMillisecond, kLongestStallNs = 100 * kMillisecond;
@@ -26,20 +26,14 @@ uint64_t EventsEnd() {
                            .append(" is not a size such as 500M, so the default applies"));
     cap = ParseSize(DefaultSetting(kVariable));
   }
-  return *cap == 0 ? UINT64_MAX : *cap - std::min(*cap / 2, kTailReserveBytes);
-}
-
-void Pad(std::string& bytes, size_t size) {
-  const size_t used = bytes.size();
-  bytes.resize(size);
-  WritePaddingHeader(&bytes[used], size - used);
+  return *cap == 0 ? UINT64_MAX : DetailUnder(*cap);
 }
 
 }  // namespace
 
 Journal::Journal(Writer& writer)
     : writer_(writer),
-      events_end_(EventsEnd()),
+      cap_end_(EventsEnd()),
       began_ns_(BootNs()),
       capped_(IsSummaryOnly()),
       tail_(/*keeps_events=*/!capped_) {
@@ -47,7 +41,8 @@ Journal::Journal(Writer& writer)
 }
 
 void Journal::AddEvents(Frame& frame, int64_t now_ns) {
-  if (writer_.is_staging()) snapshot_.Absorb(frame);
+  snapshot_.Absorb(frame);
+  if (writer_.keeps_only_snapshot()) return frame.Clear();
   if (capped_) {
     tail_.Absorb(frame);
   } else if (DiskKeepsUp()) {
@@ -62,18 +57,20 @@ void Journal::AddEvents(Frame& frame, int64_t now_ns) {
 }
 
 void Journal::AppendEvents(const Frame& frame, int64_t now_ns) {
-  if (frame.rows() == 0 && end_ <= events_end_) return;
+  const DiskShare share = writer_.share();
+  const uint64_t events_end = std::min(cap_end_, share.detail_bytes);
+  if (frame.rows() == 0 && end_ <= events_end) return;
   if (!capped_) {
     std::string bytes;
     encoder_.EncodeTables(frame, FrameKind::kEvents, event_frames(), now_ns, bytes);
-    if (end_ + bytes.size() <= events_end_) {
+    if (end_ + bytes.size() <= events_end) {
       counts_[FrameKind::kEvents]++;
       const Table& calls = frame.table(CallRow::kTable);
       events_until_ns_ = calls.rows() ? frame.Get<CallRow>(calls.rows() - 1).end : now_ns;
       return Append(std::move(bytes));
     }
     capped_ = true;
-    NoteSummed("size cap", events_until_ns_);
+    NoteSummed(events_end == cap_end_ ? "size cap" : share.reason, events_until_ns_);
   }
   tail_.Absorb(frame);
 }
@@ -100,6 +97,7 @@ void Journal::AddInfo(const JsonObject& info, int64_t now_ns) {
 }
 
 void Journal::AddState(const Frame& state, const JsonObject& changing_info, int64_t now_ns) {
+  if (writer_.keeps_only_snapshot()) return;
   std::string bytes;
   if (capped_) {
     scratch_.Clear();
@@ -114,7 +112,15 @@ void Journal::AddState(const Frame& state, const JsonObject& changing_info, int6
 
 void Journal::AddSnapshot(const JsonObject& introduction, const JsonObject& changing_info, const Frame& state,
                           int64_t now_ns) {
-  writer_.PutSnapshot(snapshot_.Encode(encoder_, introduction, changing_info, state, now_ns));
+  const auto encode = [&](std::string_view reason) {
+    return snapshot_.Encode(encoder_, introduction, changing_info, reason, state, now_ns);
+  };
+  if (writer_.is_staging()) writer_.PutStagedSnapshot(encode("snapshot"));
+  if (!sparing_disk_ || writer_.keeps_only_snapshot()) writer_.PutSnapshot(encode(writer_.share().reason));
+}
+
+uint64_t Journal::unsummed_rows() const {
+  return writer_.keeps_only_snapshot() ? snapshot_.unsummed_rows() : backlog_.unsummed_rows() + tail_.unsummed_rows();
 }
 
 void Journal::EncodeTables(const Frame& frame, FrameKind::Value kind, int64_t now_ns, std::string& out) {
@@ -130,15 +136,15 @@ void Journal::Append(std::string bytes) {
 void Journal::FillSlot(std::string bytes) {
   const size_t needed = bytes.size() + kPaddingHeaderBytes;
   if (needed <= slot_bytes_) {
-    Pad(bytes, slot_bytes_);
+    PadTo(slot_bytes_, bytes);
     writer_.Put(slots_at_ + next_slot_ * slot_bytes_, std::move(bytes));
     next_slot_ ^= 1;
     return;
   }
   slots_at_ = end_;
   slot_bytes_ = (2 * needed / kLeastSlotBytes + 1) * kLeastSlotBytes;
-  Pad(bytes, slot_bytes_);
-  Pad(bytes, 2 * slot_bytes_);
+  PadTo(slot_bytes_, bytes);
+  PadTo(2 * slot_bytes_, bytes);
   Append(std::move(bytes));
   next_slot_ = 1;
 }

@@ -2,11 +2,13 @@
 //
 //   info  events state  events state  …  │ slot A │ slot B │  info (ending)
 //
-// Frames are appended until the size cap. From then on two slots are overwritten in turn, each with a tail frame, a
-// state frame, the info that keeps changing, and padding. One of them is always whole. Slots that become too small are
-// left behind for larger ones; the tail is bounded, so that ends.
+// Frames are appended until the size cap, or the end of its share of the disk. From then on two slots are overwritten
+// in turn, each with a tail frame, a state frame, the info that keeps changing, and padding. One of them is always
+// whole. Slots that become too small are left behind for larger ones; the tail is bounded, so that ends.
 //
 // When the writer's queue is full, events are summed and go out as `total` rows once it has room again.
+//
+// A snapshot of the whole run is kept up all along, since the writer may have to give up the rest at any time.
 #pragma once
 #include <array>
 #include <string>
@@ -37,7 +39,7 @@ class Journal {
 
   bool capped() const { return capped_; }
   uint32_t event_frames() const { return counts_[FrameKind::kEvents]; }
-  uint64_t unsummed_rows() const { return backlog_.unsummed_rows() + tail_.unsummed_rows(); }
+  uint64_t unsummed_rows() const;
 
  private:
   void AppendEvents(const Frame& frame, int64_t now_ns);
@@ -51,7 +53,7 @@ class Journal {
   FrameEncoder encoder_;
   std::array<uint32_t, 4> counts_{};
   uint64_t end_ = 0;
-  const uint64_t events_end_;
+  const uint64_t cap_end_;
   int64_t events_until_ns_ = 0, summed_from_ns_ = INT64_MAX;
 
   bool sparing_disk_ = true;

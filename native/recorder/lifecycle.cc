@@ -27,7 +27,7 @@ std::atomic<bool> awaiting_rank{false};
 std::atomic<int> identity_version{0};
 std::mutex start_lock, identity_lock;
 Identity* identity = nullptr;
-uint64_t forked_at_ns = 0;
+uint64_t restarted_at_ns = 0;
 
 [[gnu::tls_model("initial-exec")]] __thread bool child_can_record = false;
 
@@ -66,19 +66,24 @@ void AfterForkInParent() {
   if (Session* running = session) running->ReleaseCollector();
 }
 
-void AfterForkInChild() {
-  InfoLock().unlock();
-  if (Session* parents = session.exchange(nullptr)) parents->intake().closed = true;
-  new (&start_lock) std::mutex;
-  new (&identity_lock) std::mutex;
-  identity = nullptr;
-  awaiting_rank = false;
-  forked_at_ns = BootNs();
+// With no other thread left.
+void ForgetSession() {
+  if (Session* old = session.exchange(nullptr)) old->intake().closed = true;
+  restarted_at_ns = BootNs();
   ThreadLog::Detach();
   ForgetOwnThreadsInChild();
   ForgetFlushHooksInChild();
   ResetPausesInChild();
   KeepInfoInChild();
+}
+
+void AfterForkInChild() {
+  InfoLock().unlock();
+  new (&start_lock) std::mutex;
+  new (&identity_lock) std::mutex;
+  identity = nullptr;
+  awaiting_rank = false;
+  ForgetSession();
   if (phase == Phase::kRecording) phase = child_can_record ? Phase::kIdle : Phase::kEnded;
 }
 
@@ -90,7 +95,7 @@ void Start() {
     return;
   }
   [[maybe_unused]] static const int once = pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
-  session = new Session(forked_at_ns ? forked_at_ns : Loaded().boot_ns);
+  session = new Session(restarted_at_ns ? restarted_at_ns : Loaded().boot_ns);
   phase = Phase::kRecording;
   StartPauses();
   WatchFatalSignals();
@@ -166,7 +171,12 @@ Identity CurrentIdentity() {
 int IdentityVersion() { return identity_version; }
 
 bool SpeaksForJob() {
-  return !forked_at_ns && WithIdentity([](const Identity& known) { return known.IsFirstChosen(); });
+  return !restarted_at_ns && WithIdentity([](const Identity& known) { return known.IsFirstChosen(); });
+}
+
+void AllowNewTrace() {
+  ForgetSession();
+  phase = Phase::kIdle;
 }
 
 void StopRecording(std::string_view reason) {

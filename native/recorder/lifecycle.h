@@ -1,6 +1,7 @@
 // When recording starts and ends, and who this process is. These are slow paths, for any thread.
 #pragma once
 #include <exception>
+#include <new>
 #include <string_view>
 
 #include "process/identity.h"
@@ -40,6 +41,9 @@ Identity CurrentIdentity();
 int IdentityVersion();
 bool SpeaksForJob();
 
+// Once the trace is finished and the recorder's threads are gone, the next event may start another.
+void AllowNewTrace();
+
 // For good. Tells the reason, if there is one.
 void StopRecording(std::string_view reason = {});
 
@@ -47,6 +51,8 @@ template <typename Work>
 void Guarded(Work work) {
   try {
     work();
+  } catch (const std::bad_alloc&) {
+    StopRecording("the process is out of memory");
   } catch (const std::exception& error) {
     StopRecording(error.what());
   }

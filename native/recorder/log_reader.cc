@@ -15,7 +15,9 @@ bool LogReader::PassFillers() {
   while (at_ != written_) {
     if (type().form != Form::kFiller) return true;
     if (&type() == &ThreadLog::kTurn) {
-      at_ = log_->ring();
+      at_ = ring_.begin;
+    } else if (&type() == &ThreadLog::kMove) {
+      FollowMove();
     } else {
       at_ += kHeaderBytes + sizeof(uint64_t);
       long_extra_.append(at_, ThreadLog::kExtraPartBytes);
@@ -23,6 +25,15 @@ bool LogReader::PassFillers() {
     }
   }
   return false;
+}
+
+// The thread must learn of the move first: its next ring may lie where the old one did.
+void LogReader::FollowMove() {
+  const ThreadLog::Ring old = ring_;
+  std::memcpy(&ring_, at_ + kHeaderBytes, sizeof ring_);
+  at_ = ring_.begin;
+  Release();
+  log_->FreeRing(old);
 }
 
 size_t LogReader::Take(Sink& sink, Ticks now) {

@@ -60,7 +60,8 @@ class LogReader {
   bool FreeIfDone();
 
  private:
-  explicit LogReader(ThreadLog& log) : log_(&log), at_(log.ring()), written_(at_), thread_(log.thread_) {}
+  explicit LogReader(ThreadLog& log)
+      : log_(&log), ring_(log.first_ring()), at_(ring_.begin), written_(at_), thread_(log.thread_) {}
 
   using Form = EventType::Form;
   static constexpr size_t kHeaderBytes = sizeof(ThreadLog::EntryHeader);
@@ -73,10 +74,12 @@ class LogReader {
   static const Times& TimesAt(const char* entry) { return *reinterpret_cast<const Times*>(entry + kHeaderBytes); }
   const EventType& type() const { return TypeAt(at_); }
   bool PassFillers();
+  void FollowMove();
   void TakeWithExtra(Sink& sink);
   bool TakeGrowing(Sink& sink, Ticks now);
 
   ThreadLog* log_;
+  ThreadLog::Ring ring_;
   char* at_;
   char* written_;
   Ticks last_start_ = 0;

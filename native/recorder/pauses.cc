@@ -115,7 +115,7 @@ class Switch {
   void FollowPeriods() {
     if (following_ || Update().until_ns == Periods::kForEver) return;
     following_ = true;
-    StartOwnThread(Posts::kEvents, [this] {
+    StartOwnThread(Posts::kEvents, Runs::kGpuRuntime, [this] {
       for (uint64_t next = 0; next != Periods::kForEver && !HasEnded();) {
         Sleep(std::min<int64_t>(next - NsSinceLoad(), kSecond));
         const std::lock_guard guard(lock_);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/allocation.h"
 #include "recorder/flush_hooks.h"
 #include "recorder/info.h"
 #include "recorder/keep_errno.h"
@@ -69,10 +70,11 @@ Session::Session(uint64_t origin_boot_ns)
 
 void Session::Start(uint64_t began_ns) {
   const Variables variables = CurrentVariables();
-  writer_.Start(variables);
+  ReserveMemory();
+  writer_.Start(variables, [this] { AskForWrite(); });
   watcher_.Start(variables);
   start_cost_ns_ = BootNs() - began_ns;
-  StartOwnThread(Posts::kNothing, [this] { Run(); });
+  StartOwnThread(Posts::kNothing, Runs::kOwnCode, [this] { Run(); });
 }
 
 uint32_t Session::AskForWrite() {
@@ -127,7 +129,7 @@ void Session::Run() {
     if (!intake_.closed) Write(answered, last);
     if (last) return Stop();
     // The C library ends a process with its last thread, and would wait for ours.
-    if (watcher_.TakeAppIsGone()) StartOwnThread(Posts::kEvents, [] { exit(0); });
+    if (watcher_.TakeAppIsGone()) StartOwnThread(Posts::kEvents, Runs::kAppsCode, [] { exit(0); });
     TakeEventsUntil(due, asked);
   }
 }
@@ -162,7 +164,8 @@ void Session::Write(uint32_t ticket, bool last) {
     journal_.AddState(state_, IsInfoDue(now_ns, ticket) ? ChangingInfo() : JsonObject(), now_ns);
   }
   WriteEnding();
-  if (writer_.is_staging()) WriteSnapshot();
+  // The last one is for a disk that proves full only now.
+  if (last || writer_.needs_snapshots()) WriteSnapshot();
   if (last) writer_.HintAtClose();
   writer_.Mark(ticket);
 }
@@ -230,8 +233,8 @@ void Session::WriteEnding() {
 }
 
 void Session::WriteSnapshot() {
-  JsonObject info = ChangingInfo();
-  if (const JsonObject ending = EndingInfo(); !ending.empty()) info.Add("ending", ending.json());
+  const JsonObject ending = EndingInfo();
+  const JsonObject info = ChangingInfo().Add("ending", ending.empty() ? "null" : ending.json());
   journal_.AddSnapshot(Introduction(CurrentIdentity()), info, state_, collector_.now_ns());
 }
 

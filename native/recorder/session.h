@@ -8,6 +8,8 @@
 
 namespace rhpc {
 
+inline constexpr Patience kAtExit{10 * kSecond, 600 * kSecond};
+
 class Session {
  public:
   explicit Session(uint64_t origin_boot_ns);

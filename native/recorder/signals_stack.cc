@@ -1,20 +1,20 @@
 #include "recorder/signals_stack.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include <cstdint>
 
+#include "base/mapping.h"
 #include "recorder/keep_errno.h"
 
 namespace rhpc {
 namespace {
 
 // Those of the app's handlers that ask for a signal stack run on it too, so it is roomy. Unused pages cost nothing.
-constexpr size_t kStackBytes = 1 << 20, kGuardBytes = 64 << 10;
+constexpr size_t kStackBytes = 1 << 20;
 
 // The kernel's frame for a signal is larger than this on every machine.
 constexpr uintptr_t kLeastFrameBytes = 1024;
@@ -40,10 +40,8 @@ bool IsReadable(uintptr_t address) {
 void ProvideSignalStack() {
   stack_t stack;
   if (sigaltstack(nullptr, &stack) != 0 || !(stack.ss_flags & SS_DISABLE)) return;
-  void* memory = mmap(nullptr, kGuardBytes + kStackBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (memory == MAP_FAILED) return;
-  stack = {static_cast<char*>(memory) + kGuardBytes, 0, kStackBytes};
-  if (mprotect(stack.ss_sp, kStackBytes, PROT_READ | PROT_WRITE) == 0) sigaltstack(&stack, nullptr);
+  stack = {MapMemory(kStackBytes, kPageBytes), 0, kStackBytes};
+  if (stack.ss_sp) sigaltstack(&stack, nullptr);
 }
 
 bool IsOutOfStack(const void* context) {

@@ -1,5 +1,6 @@
 // One process's part in staging: it holds the run's folder on this node, takes turns at publishing the node's
-// snapshot, and delivers if it is the last to leave. It lives on the writer's thread.
+// snapshot, and delivers if it is the last to leave. It lives on the writer's thread, and has one of its own that
+// keeps the shared file system's delays away from that.
 #pragma once
 #include <mutex>
 #include <string>
@@ -7,16 +8,22 @@
 #include "delivery/delivery.h"
 #include "process/identity.h"
 #include "recorder/bell.h"
+#include "recorder/disk_share.h"
 
 namespace rhpc {
 
 class Staging {
  public:
+  void StartPublisher();
+
   // False, with a notice, if the folder cannot be had. Both paths are absolute.
   bool Join(const std::string& stage_dir, const std::string& output_folder, const Identity& identity);
 
   // Where a trace goes in place of `stem`.
   std::string StemFor(const std::string& stem) const;
+
+  // The smaller of the shares on this node and, as last seen, in the output folder.
+  DiskShare MeasureShare();
 
   // An empty snapshot removes the last one.
   void KeepSnapshot(const std::string& trace_path, std::string_view snapshot);
@@ -24,15 +31,20 @@ class Staging {
   void Leave();
 
  private:
-  void Enter(const std::string& output_folder);
-  void KeepPublishing(bool speaks);
+  DiskShare ShareOnNode() const;
+  void Enter();
+  void MeasureOutputFolder();
+  void KeepPublishing();
   int64_t PublishIfDue();
 
   RunFolder run_;
-  std::string stage_dir_, snapshot_path_;
+  std::string stage_dir_, output_folder_, snapshot_path_;
+  uint64_t traces_ = 1;
+  bool speaks_ = false;
   std::atomic<uint64_t> first_snapshot_ns_{0};
-  std::atomic<bool> leaving_{false};
-  std::mutex publishing_;
+  std::atomic<bool> joined_{false}, leaving_{false};
+  std::mutex publishing_, share_lock_;
+  DiskShare output_share_;
   Bell bell_;
 };
 

@@ -1,12 +1,12 @@
 #include "recorder/thread_log.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <new>
 
+#include "base/allocation.h"
 #include "process/tasks.h"
+#include "recorder/info.h"
 #include "recorder/intake.h"
 #include "recorder/keep_errno.h"
 #include "recorder/lifecycle.h"
@@ -15,8 +15,7 @@
 namespace rhpc {
 namespace {
 
-constexpr size_t kFirstBytes = 4 << 10, kMostBytes = 1 << 20;
-constexpr size_t kMappedBytes = sizeof(ThreadLog) + kMostBytes;
+constexpr int64_t kMostRingBytes = 1 << 20, kGrowthFactor = 4;
 
 // A ring that is filled faster than this grows.
 constexpr uint64_t kShortLapNs = 2 * kSecond;
@@ -30,16 +29,17 @@ constexpr int kMostRetiredLogs = 64;
 }  // namespace
 
 __thread ThreadLog* ThreadLog::current_ = nullptr;
-const EventType ThreadLog::kExtraPart{nullptr, 0, Form::kFiller}, ThreadLog::kTurn = kExtraPart;
+const EventType ThreadLog::kExtraPart{nullptr, 0, Form::kFiller}, ThreadLog::kTurn = kExtraPart,
+                                                                  ThreadLog::kMove = kExtraPart;
 
 ThreadLog::ThreadLog(Intake& intake)
-    : written_(ring()),
-      checkpoint_(ring() + kFirstBytes / 2),
+    : written_(first_ring().begin),
+      checkpoint_(first_ring().begin + kFirstRingBytes / 2),
       free_slot_(slots_),
-      ring_end_(ring() + kFirstBytes),
+      ring_(first_ring()),
       lap_start_ns_(BootNs()),
       intake_(intake),
-      read_(ring()),
+      read_(first_ring().begin),
       thread_(ThreadId()) {
   for (size_t depth = 0; depth <= kMostOpenCalls; depth++) {
     slots_[depth].inner = &slots_[std::min(depth + 1, kMostOpenCalls)];
@@ -55,14 +55,12 @@ ThreadLog* ThreadLog::Attach() {
     return pthread_key_create(&key, Retire) == 0 ? key : PTHREAD_KEYS_MAX;
   }();
   intake->room.WaitUntil([&] { return intake->logs_retired < kMostRetiredLogs || intake->closed; }, kWaitStepNs);
-  void* memory =
-      mmap(nullptr, kMappedBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) {
-    intake->lost_events++;
+  ThreadLog* log = nullptr;
+  if (!IfMemoryAllows([&] { log = new ThreadLog(*intake); })) {
+    if (intake->lost_events++ == 0)
+      Notice("thread memory", "the process is out of memory, so new threads are left out");
     return nullptr;
   }
-  madvise(memory, kMappedBytes, MADV_NOHUGEPAGE);
-  auto* log = new (memory) ThreadLog(*intake);
   log->next_new_ = intake->new_logs;
   while (!intake->new_logs.compare_exchange_weak(log->next_new_, log)) continue;
   pthread_setspecific(thread_exit, log);
@@ -73,15 +71,21 @@ void ThreadLog::Retire(void* own_log) {
   auto& log = *static_cast<ThreadLog*>(own_log);
   Intake& intake = log.intake_;
   Detach();
-  const bool many = ++intake.logs_retired >= kMostRetiredLogs / 2 || log.ring_end_ > log.ring() + kFirstBytes;
+  const bool many = ++intake.logs_retired >= kMostRetiredLogs / 2 || log.ring_.bytes() > kFirstRingBytes;
   log.retired_ = true;
   if (many) intake.WakeCollector();
 }
 
 void ThreadLog::Destroy() {
-  intake_.growth_left += ring_end_ - ring() - kFirstBytes;
+  FreeRing(ring_);
   intake_.logs_retired--;
-  munmap(this, kMappedBytes);
+  delete this;
+}
+
+void ThreadLog::FreeRing(Ring ring) {
+  if (ring.begin == first_ring_) return;
+  delete[] ring.begin;
+  intake_.growth_left += ring.bytes();
 }
 
 char* ThreadLog::MakeRoom(size_t bytes) {
@@ -102,33 +106,46 @@ char* ThreadLog::MakeRoom(size_t bytes) {
   return room;
 }
 
-// The writer never catches up with the reader, so equal places mean an empty ring. A header always fits before the end.
+// The writer never catches up with the reader, so equal places mean an empty ring. A move always fits before the end.
 char* ThreadLog::FindRoom(size_t bytes) {
   char* at = written_.load(std::memory_order_relaxed);
-  char* const read = read_.load();
-  if (at >= read && at + bytes + sizeof(EntryHeader) > ring_end_ && !Grow()) {
-    if (read == ring()) return nullptr;
-    *reinterpret_cast<EntryHeader*>(at) = &kTurn;
+  char* read = read_.load();
+  // The reader is still in an older ring.
+  if (read < ring_.begin || read >= ring_.end) read = ring_.begin;
+  if (at >= read && at + bytes + kMoveBytes > ring_.end) {
+    if (MoveToLargerRing(at)) {
+      read = ring_.begin;
+    } else {
+      if (read == ring_.begin) return nullptr;
+      *reinterpret_cast<EntryHeader*>(at) = &kTurn;
+    }
     bookmark_.store(nullptr, std::memory_order_relaxed);
-    written_.store(at = ring(), std::memory_order_release);
+    written_.store(at = ring_.begin, std::memory_order_release);
     lap_start_ns_ = BootNs();
     intake_.WakeCollector();
   }
-  char* const limit = (at < read ? read : ring_end_) - sizeof(EntryHeader);
+  char* const limit = at < read ? read - sizeof(EntryHeader) : ring_.end - kMoveBytes;
   if (at + bytes > limit) return nullptr;
-  checkpoint_ = std::min(limit, at + bytes + (ring_end_ - ring()) / 4);
+  checkpoint_ = std::min(limit, at + bytes + ring_.bytes() / 4);
   return at;
 }
 
-// A ring takes at most a quarter of what is left, so that threads which get busy later can still grow theirs.
-bool ThreadLog::Grow() {
-  const int64_t bytes = ring_end_ - ring();
-  if (bytes == kMostBytes || BootNs() - lap_start_ns_ > kShortLapNs) return false;
+// A ring takes at most half of what is left, so that threads which get busy later can still have larger ones.
+bool ThreadLog::MoveToLargerRing(char* from) {
+  const int64_t bytes = kGrowthFactor * ring_.bytes();
+  if (bytes > kMostRingBytes || BootNs() - lap_start_ns_ > kShortLapNs) return false;
   int64_t left = intake_.growth_left;
   do {
-    if (left < 4 * bytes) return false;
+    if (left < 2 * bytes) return false;
   } while (!intake_.growth_left.compare_exchange_weak(left, left - bytes));
-  ring_end_ += bytes;
+  char* begin = nullptr;
+  if (!IfMemoryAllows([&] { begin = new char[bytes]; })) {
+    intake_.growth_left += bytes;
+    return false;
+  }
+  ring_ = {begin, begin + bytes};
+  *reinterpret_cast<EntryHeader*>(from) = &kMove;
+  std::memcpy(from + sizeof(EntryHeader), &ring_, sizeof ring_);
   return true;
 }
 

@@ -1,8 +1,8 @@
 // A thread's ring of finished events and its stack of calls in progress. Its thread writes, the collector reads.
 //
 // An entry of the ring is an EntryHeader, the event and its extra bytes, padded to 8. A kTurn header sends the reader
-// back to the start. The ring lies in a mapping that is larger than it needs at first, so a busy thread
-// grows it by turning back later, and a quiet thread touches two pages.
+// back to the start. The first ring is small. A busy thread goes on in a larger one, and leaves a kMove header
+// and that ring's place for the reader, which frees the old ring.
 #pragma once
 #include <atomic>
 #include <cstddef>
@@ -126,8 +126,15 @@ class ThreadLog {
   template <typename Event, auto kAddRows, Form kForm>
   static constexpr EventType kEventType{kAddRows, CheckedSize<Event>(), kForm};
 
+  struct Ring {
+    char *begin, *end;
+
+    size_t bytes() const { return end - begin; }
+  };
+  static constexpr size_t kFirstRingBytes = 4 << 10, kMoveBytes = sizeof(EntryHeader) + sizeof(Ring);
+
   // An entry of the first type holds the next part of a long `extra`.
-  static const EventType kExtraPart, kTurn;
+  static const EventType kExtraPart, kTurn, kMove;
 
   // The collector's core has read the ring's lines. Without this, each store would wait to get one back.
   static constexpr size_t kClaimAheadBytes = 1024;
@@ -161,6 +168,7 @@ class ThreadLog {
   static ThreadLog* Attach();
   static void Retire(void* log);
   void Destroy();
+  void FreeRing(Ring ring);
 
   char* Reserve(size_t bytes) {
     char* at = written_.load(std::memory_order_relaxed);
@@ -170,10 +178,10 @@ class ThreadLog {
   }
   [[gnu::cold]] char* MakeRoom(size_t bytes);
   char* FindRoom(size_t bytes);
-  bool Grow();
+  bool MoveToLargerRing(char* from);
   void PostWithExtra(const EventType& type, const void* event, std::string_view extra);
   bool PostEntry(const EventType& type, const void* event, uint64_t extra_bytes, std::string_view part);
-  char* ring() { return reinterpret_cast<char*>(this + 1); }
+  Ring first_ring() { return {first_ring_, first_ring_ + kFirstRingBytes}; }
 
   [[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] static __thread ThreadLog* current_;
 
@@ -182,7 +190,7 @@ class ThreadLog {
   char* checkpoint_;  // up to here there is room, and no need to wake the collector
   OpenSlot* free_slot_;
   std::atomic<char*> bookmark_{nullptr};
-  char* ring_end_;
+  Ring ring_;
   uint64_t lap_start_ns_;
   char* stuck_at_ = nullptr;
   Intake& intake_;
@@ -193,6 +201,8 @@ class ThreadLog {
   std::atomic<bool> retired_{false};
   ThreadLog* next_new_ = nullptr;
   const int thread_;
+
+  alignas(64) char first_ring_[kFirstRingBytes];
 };
 
 // Open and Close for a scope.

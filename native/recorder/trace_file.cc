@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <system_error>
 
 namespace rhpc {
 namespace {
@@ -51,6 +52,28 @@ void TraceFile::Place(const std::string& stem, const Identity& identity) {
 void TraceFile::WriteAt(uint64_t offset, std::string_view bytes) {
   CheckDescriptor();
   rhpc::WriteAt(file_, offset, bytes);
+}
+
+// Whatever needs new room comes first, and the old frames are cut before any is overwritten, so that none counts twice.
+void TraceFile::Replace(std::string_view content) {
+  const uint64_t before = bytes();
+  try {
+    if (content.size() > before) WriteAt(before, std::string(content.size() - before, '\0'));
+  } catch (const std::system_error&) {
+    CutTo(before);
+    throw;
+  }
+  CutTo(content.size());
+  WriteAt(0, content);
+}
+
+void TraceFile::CutTo(uint64_t bytes) {
+  if (syscall(SYS_ftruncate, file_.number(), bytes) != 0) Fail();
+}
+
+uint64_t TraceFile::bytes() {
+  CheckDescriptor();
+  return StatusOf(file_).st_size;
 }
 
 void TraceFile::Remove() {

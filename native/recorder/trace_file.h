@@ -16,13 +16,16 @@ class TraceFile {
   void Place(const std::string& stem, const Identity& identity);
 
   void WriteAt(uint64_t offset, std::string_view bytes);
+  void Replace(std::string_view content);
   void Remove();
+  uint64_t bytes();
 
   bool is_placed() const { return !path_.empty(); }
   const std::string& path() const { return path_; }
 
  private:
   void CheckDescriptor();
+  void CutTo(uint64_t bytes);
 
   std::string stem_, path_;
   Descriptor file_;

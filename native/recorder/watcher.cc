@@ -53,7 +53,7 @@ bool OnlyOwnThreadsAreLeft() {
 }  // namespace
 
 void Watcher::Start(const Variables& variables) {
-  StartOwnThread(Posts::kEvents, [this, variables] {
+  StartOwnThread(Posts::kEvents, Runs::kOwnCode, [this, variables] {
     LeaveDescriptorTable();
     Guarded([&] { Run(variables); });
     ended_ = true;

@@ -31,7 +31,21 @@ Result PassOn(Marker what, const void* site, Parameters... parameters) {
   return real(parameters...);
 }
 
-RangeStack& Ranges() { return PerThread<RangeStack>::Get(); }
+// The ranges of a thread that has had no memory for a stack, so that it still learns their levels.
+thread_local int unkept_ranges __attribute__((tls_model("initial-exec"))) = 0;
+
+[[gnu::always_inline]] inline int Push(const char* text, const void* site) {
+  RangeStack* ranges = PerThread<RangeStack>::IfMade();
+  if (!ranges && !unkept_ranges) ranges = PerThread<RangeStack>::Get();
+  if (ranges) return ranges->Push(text, site);
+  NoteOutOfMemory();
+  return unkept_ranges++;
+}
+
+[[gnu::always_inline]] inline int Pop() {
+  if (RangeStack* ranges = PerThread<RangeStack>::IfMade()) return ranges->Pop();
+  return unkept_ranges ? --unkept_ranges : -1;
+}
 
 }  // namespace
 
@@ -44,12 +58,12 @@ RHPC_EXPORT void roctxMarkA(const char* text) {
 
 RHPC_EXPORT int roctxRangePushA(const char* text) {
   const int level = PassOn<int>(Marker::kPush, __builtin_return_address(0), text);
-  return passing_on ? level : Ranges().Push(text, __builtin_return_address(0));
+  return passing_on ? level : Push(text, __builtin_return_address(0));
 }
 
 RHPC_EXPORT int roctxRangePop() {
   if (passing_on) return PassOn<int>(Marker::kPop, __builtin_return_address(0));
-  const int level = Ranges().Pop();
+  const int level = Pop();
   PassOn<int>(Marker::kPop, __builtin_return_address(0));
   return level;
 }
@@ -88,9 +102,9 @@ void ReportMarker(Marker what, const char* text, uint64_t id) {
     case Marker::kMark:
       return Mark(text, nullptr);
     case Marker::kPush:
-      return static_cast<void>(Ranges().Push(text, nullptr));
+      return static_cast<void>(Push(text, nullptr));
     case Marker::kPop:
-      return static_cast<void>(Ranges().Pop());
+      return static_cast<void>(Pop());
     case Marker::kStart:
       return StartRange(id, text, nullptr);
     case Marker::kStop:

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "backend/names.h"
+#include "base/allocation.h"
 #include "base/fork_safe_mutex.h"
 
 namespace rhpc::roctx {
@@ -58,6 +59,8 @@ bool IsOutermostRegion(int change) {
 
 }  // namespace
 
+void NoteOutOfMemory() { Notice("range memory", "the process is out of memory, so some ROCTx ranges are left out"); }
+
 void MarkerEvent::Record(Sink& sink, std::string_view text) const {
   CallRow row;
   row.start = sink.FromTicks(start);
@@ -77,7 +80,15 @@ int RangeStack::PushCopy(const char* name, const void* site) {
     if (!unkept_) NoteTooManyOpen();
     return depth_ + unkept_++;
   }
-  if (depth_ == ranges_.size()) ranges_.emplace_back();
+  const auto grow = [&] {
+    if (depth_ == ranges_.size()) ranges_.emplace_back();
+    texts_.reserve(std::max(texts_.size() + text.size(), 2 * texts_.size()));
+  };
+  const bool has_room = depth_ < ranges_.size() && texts_.size() + text.size() <= texts_.capacity();
+  if (!has_room && !IfMemoryAllows(grow)) {
+    NoteOutOfMemory();
+    return depth_ + unkept_++;
+  }
   if (++copies_ % kKeepEvery == 0 && copies_ <= kKeepEvery * kMostKept && text.size() <= kLongestKept) {
     KnownAt(name) = KeepRangeName(text);
   }
@@ -105,8 +116,12 @@ void StartRange(uint64_t id, const char* name, const void* site) {
     lock.unlock();
     return NoteTooManyOpen();
   }
-  StartedRanges::Range range{{Now(), 0, site, nullptr, thread, Api::kStartedRange}, std::string(text)};
-  if (started().open.emplace(id, std::move(range)).second) started().text_bytes += text.size();
+  const bool kept = IfMemoryAllows([&] {
+    StartedRanges::Range range{{Now(), 0, site, nullptr, thread, Api::kStartedRange}, std::string(text)};
+    if (started().open.emplace(id, std::move(range)).second) started().text_bytes += text.size();
+  });
+  lock.unlock();
+  if (!kept) NoteOutOfMemory();
 }
 
 void StopRange(uint64_t id) {

@@ -25,6 +25,8 @@ inline ThreadLog* LogForMarkers() {
   return on ? ThreadLog::Current() : nullptr;
 }
 
+[[gnu::cold]] void NoteOutOfMemory();
+
 // One thread's pushed ranges. A name that the program keeps passing from one address is kept for good, and then costs
 // one comparison; any other is copied. Past its limits a range is counted and not kept, so that a program which never
 // pops cannot use up memory.

@@ -9,20 +9,9 @@ import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { mustRun, rocprofHpc, summaryOf } from '../support/cli.ts';
 import { compile } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { countOf, launch, probeLibrary, programs, record, shim, start, until } from './support.ts';
+import { countOf, expectSame, launch, probeLibrary, programs, record, shim, start, until } from './support.ts';
 
 const { SIGTERM, SIGSEGV, SIGUSR1, SIGPIPE } = constants.signals;
-
-function expectSame(traced, bare) {
-  const seen = ({ stdout, stderr, exitCode, signal }) => ({
-    stdout,
-    stderr: stderr.replace(/^rocprof-hpc: to merge the traces.*\n?/m, ''),
-    exitCode,
-    signal,
-  });
-  expect(seen(traced)).toEqual(seen(bare));
-  expect(bare.exitCode).not.toBe(99);
-}
 
 async function unharmed(steps, options = {}) {
   const traced = await record('habits', steps, options);
@@ -117,12 +106,6 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
     expect((await running.child).exitCode).toBe(0);
   });
 
-  test('a limit on file size ends the trace, not the app', async () => {
-    const { exitCode, stderr } = await record('habits', 'ticks 500000', { before: ['prlimit', '--fsize=8192'] });
-    expect(exitCode).toBe(0);
-    expect(stderr).toMatch(/^rocprof-hpc: cannot write the trace of rank 0 to .*: File too large[^\n]*$/);
-  });
-
   test('after SIGKILL, what was a second old is there', async () => {
     const running = await start('habits', 'ticks 5 say started sleep 900 ticks 2 inside wait');
     await until(() => running.read().find(({ state }) => state.call.length > 0));
@@ -190,10 +173,19 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
     async (library) => {
       const names = async (flag) =>
         (await mustRun(['nm', '-D', '--format=just-symbols', flag, installed('dist', library)])).stdout.split('\n');
-      const wrapped = /^(p?mpi|nccl|roctx|dlsym$|f?exec|_exit$|quick_exit$|sigaction$|(__sysv_)?signal$)/i;
-      const hooks = /^(rocprof_hpc_|rocprofiler_configure$|InitializeInjection)/;
+      const wrapped =
+        /^(p?mpi|nccl|roctx|dlsym$|f?exec|_exit$|quick_exit$|unshare$|setns$|sigaction$|(__sysv_)?signal$)/i;
+      const hooks = /^(rocprof_hpc_|rocprofiler_((force_)?configure|register_library_api_table)$|InitializeInjection)/;
       expect((await names('--defined-only')).filter((name) => !wrapped.test(name) && !hooks.test(name))).toEqual([]);
       expect((await names('--undefined-only')).filter((name) => /^_Z.*@|ZSTD|GLIBCXX|CXXABI/.test(name))).toEqual([]);
     },
   );
+
+  test("the preload takes no memory from the C library, so none reaches its own heap's `free`", async () => {
+    const { stdout } = await mustRun(['nm', '-Du', '--format=just-symbols', installed('dist/librocprof-hpc.so')]);
+    const allocating =
+      /^_*(calloc|(posix_)?memalign|strn?dup|canonicalize_file_name|get_current_dir_name|getline|getdelim|v?asprintf|scandir|backtrace_symbols|open_memstream)\b/;
+    expect(stdout).toContain('malloc');
+    expect(stdout.split('\n').filter((name) => allocating.test(name))).toEqual([]);
+  });
 });

@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
+import { expect } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { mustRun, run } from '../support/cli.ts';
 import { compile } from '../support/mpi.ts';
@@ -86,6 +87,18 @@ export async function start(program, steps, options = {}) {
 
 export async function record(program, steps, options = {}) {
   return (await start(program, steps, options)).finish();
+}
+
+/** Two results of one program, with and without the library. */
+export function expectSame(traced, bare) {
+  const seen = ({ stdout, stderr, exitCode, signal }) => ({
+    stdout,
+    stderr: stderr.replace(/^rocprof-hpc: to merge the traces.*\n?/m, ''),
+    exitCode,
+    signal,
+  });
+  expect(seen(traced)).toEqual(seen(bare));
+  expect(bare.exitCode).not.toBe(99);
 }
 
 /** Gives what `look` gives, once that is truthy. */

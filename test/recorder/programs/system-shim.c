@@ -1,5 +1,7 @@
 // Preloaded, it stands in for a system that misbehaves:
 //   SHIM_DISK=stuck|full     while the file `trouble` exists, writes wait or fail
+//   SHIM_QUOTA=BYTES         no file grows past that, and nothing tells of it before, as on Lustre
+//   SHIM_QUOTA_LEFT=KB       the kernel tells of a user's quota with that much left
 //   SHIM_SHARED_DESCRIPTORS  a thread cannot have descriptors of its own; `old` lacks only close_range
 //   SHIM_DRIFT               the boot clock is 200 days on, and runs 2% fast
 #define _GNU_SOURCE
@@ -8,6 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/quota.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,6 +33,15 @@ long syscall(long number, ...) {
   while (number == SYS_pwrite64 && getenv("SHIM_DISK") && access("trouble", F_OK) == 0) {
     if (is("SHIM_DISK", "full")) return fail(ENOSPC);
     usleep(10000);
+  }
+  if (number == SYS_pwrite64 && getenv("SHIM_QUOTA") && values[2] + values[3] > atol(getenv("SHIM_QUOTA"))) {
+    return fail(EDQUOT);
+  }
+  if (number == SYS_quotactl_fd && getenv("SHIM_QUOTA_LEFT") && (values[1] & SUBCMDMASK) == USRQUOTA) {
+    *(struct dqblk*)values[3] = (struct dqblk){.dqb_bhardlimit = 1 << 30,
+                                               .dqb_bsoftlimit = 1000 + atol(getenv("SHIM_QUOTA_LEFT")),
+                                               .dqb_curspace = 1000 * 1024};
+    return 0;
   }
   if (number == SYS_close_range && getenv("SHIM_SHARED_DESCRIPTORS")) return fail(ENOSYS);
   if (number == SYS_unshare && is("SHIM_SHARED_DESCRIPTORS", "1")) return fail(EPERM);

@@ -1,0 +1,1 @@
+PRELOAD_SOURCES += $(addprefix base/,allocation.cc heap.cc mapping.cc)
