@@ -71,9 +71,12 @@ class Chooser {
 
   void ChooseLastCollectives(const Frame& frame, std::vector<size_t>& calls) {
     std::vector<bool> seen(frame.text_count());
-    for (size_t index = frame.table(CollectiveRow::kTable).rows(); index-- > 0;) {
+    const Table& collectives = frame.table(CollectiveRow::kTable);
+    constexpr size_t kCommunicator = offsetof(CollectiveRow, communicator) / 8;
+    const size_t first = collectives.may_vary(kCommunicator) || !collectives.rows() ? 0 : collectives.rows() - 1;
+    for (size_t index = collectives.rows(); index-- > first && communicators_.size() < kMostCommunicators;) {
+      if (seen[collectives.value(kCommunicator, index)]) continue;
       const auto row = frame.Get<CollectiveRow>(index);
-      if (seen[row.communicator] || communicators_.size() == kMostCommunicators) continue;
       seen[row.communicator] = true;
       const bool has_call = static_cast<size_t>(row.call) < frame.table(CallRow::kTable).rows();
       if (has_call && communicators_.insert(frame.text(row.communicator)).second) calls.push_back(row.call);

@@ -48,26 +48,45 @@ void Totals::Add(const Frame& frame, size_t table, size_t from, size_t to) {
   for (size_t index = from; index < to && table == TotalRow::kTable; index++) Add(frame, frame.Get<TotalRow>(index));
 }
 
+// Every call of the run passes through here, so it reads only the columns that it needs.
 void Totals::AddCalls(const Frame& frame, size_t from, size_t to) {
+  if (from == to) return;
+  const Table& calls = frame.table(CallRow::kTable);
+  const auto column = [&](size_t offset) { return reinterpret_cast<const int64_t*>(calls.column(offset / 8)); };
+  const int64_t *starts = column(offsetof(CallRow, start)), *ends = column(offsetof(CallRow, end)),
+                *names = column(offsetof(CallRow, name)), *sites = column(offsetof(CallRow, site)),
+                *bytes = column(offsetof(CallRow, bytes));
+  constexpr size_t kApi = offsetof(CallRow, api) / 8, kRepeats = offsetof(CallRow, repeats) / 8;
+  const int64_t first_api = calls.value(kApi, from);
+  const bool alike = !calls.may_vary(kApi) && !calls.may_vary(kRepeats) && !calls.value(kRepeats, from);
   for (size_t index = from; index < to; index++) {
-    const auto row = frame.Get<CallRow>(index);
-    TotalRow part = AsTotal(row, row.api);
-    part.site = row.site;
-    part.bytes = row.bytes;
-    if (row.repeats) {
-      part.count += row.repeats;
-      part.duration -= row.idle;
-      part.shortest = row.shortest;
-      part.longest = row.longest;
-      part.squares = static_cast<double>(part.duration) * part.duration / part.count;
+    if (!alike && calls.value(kRepeats, index)) {
+      AddRun(frame, frame.Get<CallRow>(index));
+      continue;
     }
+    CallRow row;
+    row.start = starts[index], row.end = ends[index], row.name = names[index];
+    TotalRow part = AsTotal(row, alike ? first_api : calls.value(kApi, index));
+    part.site = sites[index], part.bytes = bytes[index];
     Add(frame, part);
   }
 }
 
-inline void Totals::Add(const Frame& frame, const TotalRow& part) {
+void Totals::AddRun(const Frame& frame, const CallRow& row) {
+  TotalRow part = AsTotal(row, row.api);
+  part.site = row.site;
+  part.bytes = row.bytes;
+  part.count += row.repeats;
+  part.duration -= row.idle;
+  part.shortest = row.shortest;
+  part.longest = row.longest;
+  part.squares = static_cast<double>(part.duration) * part.duration / part.count;
+  Add(frame, part);
+}
+
+[[gnu::always_inline]] inline void Totals::Add(const Frame& frame, const TotalRow& part) {
   Recent& recent = recent_[(part.name * 31 + part.site) % recent_.size()];
-  if (!recent.total || recent.name != part.name || recent.site != part.site || recent.api != part.api) {
+  if (__builtin_expect(recent.name != part.name || recent.site != part.site || recent.api != part.api, false)) {
     recent = {part.api, part.name, part.site, &Find(part.api, frame.text(part.name), frame.text(part.site))};
   }
   TotalRow& total = *recent.total;

@@ -13,7 +13,7 @@ namespace rhpc {
 class Totals {
  public:
   // Call it before adding rows of another frame.
-  void ForgetTextIds() { recent_ = {}; }
+  void ForgetTextIds() { recent_.fill({}); }
 
   // Rows `from` up to `to`. Those of a table that holds no events are passed over.
   void Add(const Frame& frame, size_t table, size_t from, size_t to);
@@ -28,11 +28,12 @@ class Totals {
 
  private:
   struct Recent {
-    int64_t api, name, site;
-    TotalRow* total;
+    int64_t api = -1, name = 0, site = 0;
+    TotalRow* total = nullptr;
   };
 
   void AddCalls(const Frame& frame, size_t from, size_t to);
+  void AddRun(const Frame& frame, const CallRow& row);
   void Add(const Frame& frame, const TotalRow& part);
   TotalRow& Find(int64_t api, std::string_view name, std::string_view site);
 
