@@ -3,5 +3,4 @@ import { runTask } from '../aggregator/commands/tasks.ts';
 
 const [scratch, pass, list] = process.argv.slice(2);
 const [own, all] = [Number(process.env.SLURM_PROCID), Number(process.env.SLURM_STEP_NUM_TASKS)];
-for (const [place, task] of list.split(',').entries())
-  if (place % all === own) await runTask(scratch, pass, Number(task));
+for (const [place, task] of list.split(',').entries()) if (place % all === own) runTask(scratch, pass, Number(task));

@@ -21,6 +21,7 @@ const pairLimits = { overAllNodes: 1 << 15, perNode: 16 };
 const samplesPerWindow = 4;
 
 export class ClockEvidence {
+  readonly nodes: number;
   readonly windows: number;
   readonly windowNs: number;
   readonly pairs = new Map<number, NodePair>();
@@ -29,6 +30,7 @@ export class ClockEvidence {
 
   constructor(job: Job) {
     const nodes = Math.max(1, job.nodes.length);
+    this.nodes = nodes;
     const wanted = Math.min(windowLimits.most, Math.max(windowLimits.fewest, job.endNs / finestWindowNs));
     const affordable = Math.max(windowLimits.fewestOnAnyJob, windowLimits.overAllNodes / nodes);
     this.windows = Math.floor(Math.min(wanted, affordable));

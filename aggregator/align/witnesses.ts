@@ -1,28 +1,27 @@
 // Which matches bear on the clocks, and how.
 import { EndpointFlag } from '../../tables/endpoints.ts';
 import { entry } from '../base/numbers.ts';
-import { isMatched } from '../match/agreement.ts';
+import { isMatched, isOneOperation } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
-import type { Job } from '../model/job.ts';
 import type { ClockEvidence } from './evidence.ts';
 
 type Matches = Pick<Join, 'sides' | 'ends' | 'catalogue' | 'operations' | 'isRccl'>;
 
 export class Witnesses {
   private readonly tracedMembers = new Map<number, number>();
-  private tracedRanks: Set<number> | undefined;
   // One collective's nodes, and the latest entry and earliest exit on each.
   private readonly nodes: Int32Array;
   private readonly enteredNs: Float64Array;
   private readonly leftNs: Float64Array;
 
+  /** `nodeOfRank` is -1 for a rank with no trace. */
   constructor(
-    private readonly job: Job,
+    private readonly nodeOfRank: Int32Array,
     private readonly evidence: ClockEvidence,
   ) {
-    this.nodes = new Int32Array(job.nodes.length);
-    this.enteredNs = new Float64Array(job.nodes.length).fill(Number.NEGATIVE_INFINITY);
-    this.leftNs = new Float64Array(job.nodes.length).fill(Number.POSITIVE_INFINITY);
+    this.nodes = new Int32Array(evidence.nodes);
+    this.enteredNs = new Float64Array(evidence.nodes).fill(Number.NEGATIVE_INFINITY);
+    this.leftNs = new Float64Array(evidence.nodes).fill(Number.POSITIVE_INFINITY);
   }
 
   addMessages({ sides, isRccl }: Matches, rows: number): void {
@@ -87,15 +86,9 @@ export class Witnesses {
     if (firstGroup !== undefined || !known) return false;
     if (isMatched(matches, first)) return true;
     if (inferred) return false;
-    this.tracedRanks ??= new Set(this.job.processes.map(({ rank }) => rank));
-    const traced = entry(this.tracedMembers, key, () => ranks.filter((rank) => this.tracedRanks?.has(rank)).length);
-    if (traced === size || ends[first] - first !== traced) return false;
-    const { operation } = catalogue.shapes[sides.shape[first]];
-    for (let row = first; row < ends[first]; row++) {
-      if (catalogue.shapes[sides.shape[row]].operation !== operation) return false;
-      if (sides.peerOrRoot[row] !== sides.peerOrRoot[first]) return false;
-    }
-    return true;
+    const traced = entry(this.tracedMembers, key, () => ranks.filter((rank) => this.nodeOfRank[rank] >= 0).length);
+    if (traced === size || ends[first] - first !== traced || !isOneOperation(matches, first)) return false;
+    return sides.peerOrRoot.subarray(first, ends[first]).every((root) => root === sides.peerOrRoot[first]);
   }
 }
 

@@ -7,8 +7,7 @@
 //
 // Waits come in order of their ends. One call can hold many, as MPI_Waitall does: the longest stands for them all,
 // except that a late receiver or an unseen partner gets only what the others leave.
-import type { Records } from '../store/spill.ts';
-import { WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from '../waits/wait-record.ts';
+import { Found, Settled, WaitFlag, WaitKind } from '../waits/wait-record.ts';
 
 /** Offsets in a rank's state. */
 enum State {
@@ -22,45 +21,79 @@ enum State {
   held = 5,
   /** The start of the oldest wait, once the ring is full. What is older counts as before any interval. */
   horizon = 6,
+  /** The latest wait's number among all that were settled. */
+  number = 7,
   /** Its latest waits, as start and end. */
   ring = 8,
 }
 
-export class InheritanceSweep {
-  private readonly states: Float64Array;
-  private readonly depth: number;
-  private readonly stride: number;
+/** How many of a rank's latest waits can be inherited from. It is a power of two. */
+export const historyDepthOf = (ranks: number): number => (ranks > 2048 ? 32 : 256);
 
-  constructor(ranks: number) {
-    this.depth = ranks > 2048 ? 32 : 256;
-    this.stride = State.ring + 2 * this.depth;
+export class InheritanceSweep {
+  /** What the latest `sweep` gave: waits, and for each 0, or -1 if a longer one of its call has taken its place. */
+  settled = new Float64Array(0);
+  standing = new Int32Array(0);
+  /** The numbers in `settled` of the waits that took the place of one from an earlier `sweep`, or may have. */
+  readonly overruling: number[] = [];
+  private readonly states: Float64Array;
+  private readonly stride: number;
+  private settledBefore = 0;
+
+  constructor(
+    readonly ranks: number,
+    readonly depth: number,
+  ) {
+    this.stride = State.ring + 2 * depth;
     this.states = new Float64Array(ranks * this.stride);
-    for (let state = 0; state < this.states.length; state += this.stride) {
-      this.states[state + State.callStart] = Number.NaN;
-      this.states[state + State.horizon] = this.states[state + State.lastEnd] = Number.NEGATIVE_INFINITY;
+    this.restart();
+  }
+
+  restart(): void {
+    const { states, stride } = this;
+    for (let state = 0; state < states.length; state += stride) {
+      states[state + State.callStart] = Number.NaN;
+      states[state + State.horizon] = states[state + State.lastEnd] = Number.NEGATIVE_INFINITY;
+      states[state + State.held] = 0;
     }
   }
 
-  /** Settles the first `count` waits in place, and returns how many are left. */
-  sweep({ doubles, integers, floats }: Records, count: number): number {
-    const { states, depth, stride } = this;
+  /** Settles the next waits, which are laid out as `Found`. Returns how many it has left in `settled`. */
+  sweep(found: Float64Array): number {
+    if (this.standing.length * Found.fields < found.length) {
+      this.standing = new Int32Array(Math.ceil((1.25 * found.length) / Found.fields));
+      this.settled = new Float64Array(this.standing.length * Settled.fields);
+    }
+    this.overruling.length = 0;
+    const kept = this.settle(found);
+    this.settledBefore += kept;
+    return kept;
+  }
+
+  private settle(found: Float64Array): number {
+    const { states, depth, stride, settled, standing, settledBefore } = this;
     let kept = 0;
     // The members of a collective share their cause and its interval, so its waiting is summed once for them all.
     let summedCause = -1;
     let summedSinceNs = 0;
     let causeWaitedNs = 0;
-    for (let index = 0; index < count; index++) {
-      const rank = integers[index * WaitSize.integers + WaitField.rank];
-      const cause = integers[index * WaitSize.integers + WaitField.cause];
-      const flags = integers[index * WaitSize.integers + WaitField.flags];
-      const callStartNs = doubles[index * WaitSize.doubles + WaitTime.start];
-      const endNs = doubles[index * WaitSize.doubles + WaitTime.end];
+    for (let at = 0; at < found.length; at += Found.fields) {
+      const rank = found[at + Found.rank] | 0;
+      const cause = found[at + Found.cause] | 0;
+      const flags = found[at + Found.flags] | 0;
+      const endNs = found[at + Found.end];
+      const callStartNs = endNs - found[at + Found.length];
       const yields =
         (flags & WaitFlag.kindMask) === WaitKind.late_receiver || (flags & WaitFlag.kindMask) === WaitKind.unseen;
       const state = rank * stride;
       if (rank === summedCause) summedCause = -1;
       const isSameCall = callStartNs === states[state + State.callStart];
-      if (isSameCall && !(yields && states[state + State.hasPrecedence] === 1)) this.forgetCall(state);
+      if (isSameCall && !(yields && states[state + State.hasPrecedence] === 1)) {
+        const latest = states[state + State.number] - settledBefore;
+        if (latest >= 0) standing[latest | 0] = -1;
+        if (states[state + State.countedFrom] < found[Found.end]) this.overruling.push(kept);
+        this.forgetCall(state);
+      }
       const startNs = Math.max(callStartNs, states[state + State.lastEnd]);
       if (startNs >= endNs) continue;
       if (!isSameCall) {
@@ -70,8 +103,10 @@ export class InheritanceSweep {
       }
       if (!yields) states[state + State.hasPrecedence] = 1;
 
-      let sinceNs = doubles[index * WaitSize.doubles + WaitTime.since];
-      let share = 0;
+      const lengthNs = endNs - startNs;
+      let sinceNs = found[at + Found.since];
+      let inheritedNs = 0;
+      let gainNs = 0;
       if (cause >= 0) {
         sinceNs = Math.max(sinceNs, states[state + State.horizon], states[cause * stride + State.horizon]);
         if (cause !== summedCause || sinceNs !== summedSinceNs) {
@@ -79,21 +114,27 @@ export class InheritanceSweep {
           summedSinceNs = sinceNs;
           causeWaitedNs = waitedSince(states, cause * stride, depth, sinceNs);
         }
-        if (causeWaitedNs > 0)
-          share = Math.min(1, (causeWaitedNs - waitedSince(states, state, depth, sinceNs)) / (endNs - startNs));
+        if (causeWaitedNs > 0) {
+          inheritedNs = Math.max(0, Math.min(lengthNs, causeWaitedNs - waitedSince(states, state, depth, sinceNs)));
+        }
+        gainNs = lengthNs - inheritedNs;
+        const typicalNs = found[at + Found.typical];
+        if (typicalNs > 0 && typicalNs < found[at + Found.length]) {
+          gainNs = Math.floor((gainNs * typicalNs) / found[at + Found.length]);
+        }
       }
-      const gain = floats[index * WaitSize.integers + WaitField.gain];
-      const time = kept * WaitSize.doubles;
-      const field = kept++ * WaitSize.integers;
-      doubles[time + WaitTime.start] = startNs;
-      doubles[time + WaitTime.end] = endNs;
-      doubles[time + WaitTime.since] = sinceNs;
-      integers[field + WaitField.rank] = rank;
-      integers[field + WaitField.cause] = cause;
-      integers[field + WaitField.flags] = flags;
-      floats[field + WaitField.gain] = share > 0 ? gain * (1 - share) : gain;
-      floats[field + WaitField.own] = share > 0 ? 1 - share : 1;
-      floats[field + WaitField.inherited] = share > 0 ? share / causeWaitedNs : 0;
+      const record = kept * Settled.fields;
+      settled[record + Settled.end] = endNs;
+      settled[record + Settled.length] = lengthNs;
+      settled[record + Settled.rank] = rank;
+      settled[record + Settled.cause] = cause;
+      settled[record + Settled.flags] = flags;
+      settled[record + Settled.gain] = gainNs;
+      settled[record + Settled.inherited] = inheritedNs;
+      settled[record + Settled.causeWaited] = inheritedNs > 0 ? causeWaitedNs : 0;
+      settled[record + Settled.interval] = inheritedNs > 0 ? endNs - sinceNs : 0;
+      standing[kept] = 0;
+      states[state + State.number] = settledBefore + kept++;
 
       const slot = (states[state + State.newest] + 1) & (depth - 1);
       states[state + State.ring + 2 * slot] = startNs;

@@ -1,234 +1,122 @@
-// The backward sweep: books every wait, and all the later waiting that it led to, on the rank that started it, and
-// walks the critical path.
-//
-// A wait's cost is its length plus what later waits passed down to it. The cause keeps its `own` share. The rest
-// becomes a claim on the cause's earlier waits, which pay it in proportion to their length when the sweep reaches
-// them. So all costs together equal all waiting.
-
+// The backward sweep over one slice of time: what its waits add up to, who caused them, and its part of the critical
+// path.
 import { waitKinds } from '../model/matches.ts';
 import { addToBins, type TimeBins } from '../profile/coverage.ts';
-import type { Records } from '../store/spill.ts';
-import { placeShift, WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from '../waits/wait-record.ts';
+import { Settled, WaitFlag, WaitKind, WaitPlace } from '../waits/wait-record.ts';
+import { Costs } from './costs.ts';
+import type { PathWalk } from './critical-path.ts';
+import type { DelayWriter, Episodes } from './episodes.ts';
 
-/**
- * By rank: the stretches in which someone stood waiting for that rank's own work. Their sum is what the rank cost the
- * job's elapsed time, and their number and sizes tell a habit from an accident.
- */
-export interface Episodes {
-  totalNs: Float64Array;
-  squares: Float64Array;
-  count: Float64Array;
-  /** Separate delays inside a longer episode, as when other ranks sit in MPI_Finalize through all of them. */
-  covered: Float64Array;
-  longestNs: Float64Array;
-  longestEndNs: Float64Array;
-  /** Where the others waited most, if one place has most of it. */
-  place: Int32Array;
-}
-
-export interface RootCauses {
+/** What slices add up to. The first three go by rank. */
+export interface WaitTotals {
   waitNs: Float64Array;
   /** In calls whose partners are not in the traces. */
   unseenNs: Float64Array;
   causedNs: Float64Array;
-  criticalNs: Float64Array;
-  episodes: Episodes;
   byKindNs: Float64Array;
   byPlaceNs: Float64Array;
-  unblamedNs: number;
   /** Rows of ranks by bins of time. */
   heatNs: Float64Array;
+  unblamedNs: number;
 }
 
-export interface SweepPlan {
+export interface RootCauses extends WaitTotals {
+  criticalNs: Float64Array;
+  episodes: Episodes;
+}
+
+export interface SweepShape {
   ranks: number;
   places: number;
   timeBins: TimeBins;
   ranksPerRow: number;
-  /** Where the critical path ends. */
-  lastRank: number;
-  endNs: number;
 }
 
-export type OnSegment = (rank: number, startNs: number, endNs: number, onGpu: boolean) => void;
+export function emptyWaitTotals({ ranks, places, timeBins, ranksPerRow }: SweepShape): WaitTotals {
+  return {
+    waitNs: new Float64Array(ranks),
+    unseenNs: new Float64Array(ranks),
+    causedNs: new Float64Array(ranks),
+    byKindNs: new Float64Array(waitKinds.length),
+    byPlaceNs: new Float64Array(places),
+    heatNs: new Float64Array(Math.ceil(ranks / ranksPerRow) * timeBins.bins),
+    unblamedNs: 0,
+  };
+}
+
+export function addWaitTotals(into: WaitTotals, more: Partial<WaitTotals>): void {
+  for (const field of ['waitNs', 'unseenNs', 'causedNs', 'byKindNs', 'byPlaceNs', 'heatNs'] as const) {
+    const [sums, added = []] = [into[field], more[field]];
+    for (let at = 0; at < added.length; at++) sums[at] += added[at];
+  }
+  into.unblamedNs += more.unblamedNs ?? 0;
+}
 
 export class RootCauseSweep {
-  private readonly result: RootCauses;
-  /** By rank: since when, and at what rate, its waits pay; pair after pair. */
-  private readonly claims: number[][];
-  private readonly claimsUsed: Int32Array;
-  private readonly earliestStart: Float64Array;
-  private readonly episodeStart: Float64Array;
-  private readonly episodeEnd: Float64Array;
-  private readonly placeLeadNs: Float64Array;
-  private readonly latestDelayEnd: Float64Array;
-  private pathRank: number;
-  private pathNs: number;
-  private pathOnGpu = false;
+  readonly costs: Costs;
+  private readonly totals: WaitTotals;
+  /** By rank: where its later waits start. */
+  private readonly freeUntilNs: Float64Array;
 
   constructor(
-    private readonly plan: SweepPlan,
-    private readonly onSegment: OnSegment,
+    private readonly shape: SweepShape,
+    private readonly path: PathWalk,
+    private readonly delays: DelayWriter,
   ) {
-    const byRank = (value = 0): Float64Array => new Float64Array(plan.ranks).fill(value);
-    this.result = {
-      waitNs: byRank(),
-      unseenNs: byRank(),
-      causedNs: byRank(),
-      criticalNs: byRank(),
-      episodes: {
-        totalNs: byRank(),
-        squares: byRank(),
-        count: byRank(),
-        covered: byRank(),
-        longestNs: byRank(),
-        longestEndNs: byRank(),
-        place: new Int32Array(plan.ranks),
-      },
-      byKindNs: new Float64Array(waitKinds.length),
-      byPlaceNs: new Float64Array(plan.places),
-      unblamedNs: 0,
-      heatNs: new Float64Array(Math.ceil(plan.ranks / plan.ranksPerRow) * plan.timeBins.bins),
-    };
-    this.claims = Array.from({ length: plan.ranks }, () => [0.5, 0.5]);
-    this.claimsUsed = new Int32Array(plan.ranks);
-    this.earliestStart = byRank(Number.POSITIVE_INFINITY);
-    this.episodeStart = byRank(Number.MAX_VALUE);
-    this.episodeEnd = byRank(Number.MAX_VALUE);
-    this.placeLeadNs = byRank();
-    this.latestDelayEnd = byRank();
-    this.pathRank = plan.lastRank;
-    this.pathNs = plan.endNs;
+    this.costs = new Costs(shape.ranks);
+    this.totals = emptyWaitTotals(shape);
+    this.freeUntilNs = new Float64Array(shape.ranks).fill(Number.POSITIVE_INFINITY);
   }
 
-  /** Visits the waits from the last to the first. Those that do not count get the rank -1; returns if any did. */
-  sweep({ doubles, integers, floats }: Records, count: number): boolean {
-    const { result, earliestStart, claimsUsed } = this;
-    const { waitNs, causedNs, byKindNs, byPlaceNs, heatNs } = result;
-    const { timeBins, ranksPerRow } = this.plan;
+  /** Waits of later slices, which take the place of this slice's where they overlap. */
+  giveWayTo(waits: Float64Array): void {
+    const { freeUntilNs } = this;
+    for (let at = 0; at < waits.length; at += Settled.fields) {
+      const rank = waits[at + Settled.rank];
+      freeUntilNs[rank] = Math.min(freeUntilNs[rank], waits[at + Settled.end] - waits[at + Settled.length]);
+    }
+  }
+
+  /** Visits the waits from the last to the first. Returns where those lie that a longer one has taken the place of. */
+  sweep(waits: Float64Array): number[] {
+    const { freeUntilNs, costs, path, delays } = this;
+    const { waitNs, unseenNs, byKindNs, byPlaceNs, heatNs } = this.totals;
+    const { timeBins, ranksPerRow } = this.shape;
     const { bins, binNs } = timeBins;
+    const overruled: number[] = [];
     let bin = bins - 1;
-    let droppedAny = false;
-    for (let record = count - 1; record >= 0; record--) {
-      const time = record * WaitSize.doubles;
-      const field = record * WaitSize.integers;
-      const rank = integers[field + WaitField.rank];
-      const startNs = doubles[time + WaitTime.start];
-      const endNs = doubles[time + WaitTime.end];
-      if (endNs > earliestStart[rank]) {
-        integers[field + WaitField.rank] = -1;
-        droppedAny = true;
+    for (let at = waits.length - Settled.fields; at >= 0; at -= Settled.fields) {
+      const rank = waits[at + Settled.rank] | 0;
+      const endNs = waits[at + Settled.end];
+      if (endNs > freeUntilNs[rank]) {
+        overruled.push(at);
         continue;
       }
-      earliestStart[rank] = startNs;
-      const cause = integers[field + WaitField.cause];
-      const flags = integers[field + WaitField.flags];
-      const lengthNs = endNs - startNs;
-      if ((flags & WaitFlag.kindMask) === WaitKind.unseen) {
-        result.unseenNs[rank] += lengthNs;
-        result.unblamedNs += this.payClaims(rank, startNs, endNs);
-        integers[field + WaitField.rank] = -1;
-        droppedAny = true;
+      const lengthNs = waits[at + Settled.length];
+      const startNs = endNs - lengthNs;
+      const flags = waits[at + Settled.flags] | 0;
+      const isMeasured = (flags & WaitFlag.kindMask) !== WaitKind.unseen;
+      freeUntilNs[rank] = startNs;
+      costs.book(waits, at, isMeasured);
+      if (!isMeasured) {
+        unseenNs[rank] += lengthNs;
         continue;
       }
       waitNs[rank] += lengthNs;
       byKindNs[flags & WaitFlag.kindMask] += lengthNs;
-      byPlaceNs[flags >>> placeShift] += lengthNs;
+      byPlaceNs[flags >>> WaitPlace.shift] += lengthNs;
       while (bin > 0 && endNs <= bin * binNs) bin--;
       const heatRow = ((rank / ranksPerRow) | 0) * bins;
       if (startNs >= bin * binNs) heatNs[heatRow + bin] += lengthNs;
       else addToBins(heatNs, heatRow, timeBins, startNs, endNs);
-
-      const costNs = claimsUsed[rank] === 0 ? lengthNs : lengthNs + this.payClaims(rank, startNs, endNs);
-      if (cause < 0) {
-        result.unblamedNs += costNs;
-        continue;
-      }
-      causedNs[cause] += costNs * floats[field + WaitField.own];
-      const rate = costNs * floats[field + WaitField.inherited];
-      if (rate > 0) this.claim(cause, doubles[time + WaitTime.since], rate);
-      const gainNs = lengthNs * floats[field + WaitField.gain];
-      if (gainNs > 0) this.addLateness(cause, endNs - gainNs, endNs, flags >>> placeShift);
-      if (rank === this.pathRank && endNs <= this.pathNs) {
-        this.endSegment(endNs);
-        this.pathRank = cause;
-        this.pathOnGpu = (flags & WaitFlag.causeOnGpu) !== 0;
-      }
+      if (waits[at + Settled.gain] > 0) delays.add(waits, at);
+      path.offer(waits, at);
     }
-    return droppedAny;
+    return overruled;
   }
 
-  finish(startOfRank: (rank: number) => number): RootCauses {
-    this.endSegment(Math.min(this.pathNs, startOfRank(this.pathRank)));
-    for (let rank = 0; rank < this.plan.ranks; rank++) this.endEpisode(rank);
-    return this.result;
-  }
-
-  private payClaims(rank: number, startNs: number, endNs: number): number {
-    const claims = this.claims[rank];
-    const used = this.claimsUsed[rank];
-    let paidNs = 0;
-    let kept = 0;
-    for (let at = 0; at < used; at += 2) {
-      const sinceNs = claims[at];
-      if (sinceNs >= endNs) continue;
-      paidNs += claims[at + 1] * (endNs - Math.max(startNs, sinceNs));
-      if (sinceNs >= startNs) continue;
-      claims[kept++] = sinceNs;
-      claims[kept++] = claims[at + 1];
-    }
-    this.claimsUsed[rank] = kept;
-    return paidNs;
-  }
-
-  private claim(rank: number, sinceNs: number, rate: number): void {
-    const claims = this.claims[rank];
-    const used = this.claimsUsed[rank];
-    if (used > 0 && claims[used - 2] === sinceNs) {
-      claims[used - 1] += rate;
-    } else {
-      claims[used] = sinceNs;
-      claims[used + 1] = rate;
-      this.claimsUsed[rank] = used + 2;
-    }
-  }
-
-  private addLateness(rank: number, startNs: number, endNs: number, place: number): void {
-    if (endNs < this.episodeStart[rank]) {
-      this.endEpisode(rank);
-      this.episodeEnd[rank] = this.latestDelayEnd[rank] = endNs;
-    } else if (
-      2 * (this.latestDelayEnd[rank] - endNs) > endNs - startNs &&
-      100 * (endNs - startNs) > this.episodeEnd[rank] - this.episodeStart[rank]
-    ) {
-      this.result.episodes.covered[rank]++;
-      this.latestDelayEnd[rank] = endNs;
-    }
-    // A running vote, in which other places wear down the leader's lead.
-    const places = this.result.episodes.place;
-    this.placeLeadNs[rank] += place === places[rank] ? endNs - startNs : startNs - endNs;
-    if (this.placeLeadNs[rank] < 0) {
-      places[rank] = place;
-      this.placeLeadNs[rank] *= -1;
-    }
-    if (startNs < this.episodeStart[rank]) this.episodeStart[rank] = startNs;
-  }
-
-  private endEpisode(rank: number): void {
-    const { episodes } = this.result;
-    const lengthNs = this.episodeEnd[rank] - this.episodeStart[rank];
-    if (lengthNs === 0) return;
-    episodes.totalNs[rank] += lengthNs;
-    episodes.squares[rank] += lengthNs * lengthNs;
-    episodes.count[rank]++;
-    if (lengthNs <= episodes.longestNs[rank]) return;
-    episodes.longestNs[rank] = lengthNs;
-    episodes.longestEndNs[rank] = this.episodeEnd[rank];
-  }
-
-  private endSegment(startNs: number): void {
-    if (startNs < this.pathNs) this.onSegment(this.pathRank, startNs, this.pathNs, this.pathOnGpu);
-    this.result.criticalNs[this.pathRank] += this.pathNs - startNs;
-    this.pathNs = startNs;
+  finish(): WaitTotals {
+    this.delays.finish();
+    return { ...this.totals, causedNs: this.costs.causedNs, unblamedNs: this.costs.unblamedNs };
   }
 }

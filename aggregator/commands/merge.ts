@@ -39,9 +39,7 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: s
   const attachments = await readAttachments(job.attachments, job.skipped);
   const local = new LocalRunner();
   const plan = planMerge(job, settings);
-  const results = await runPasses(plan, scratch, options.runner ?? local.run, options.onProgress).finally(() =>
-    local.close(),
-  );
+  const results = await runPasses(plan, scratch, options.runner ?? local.run, options).finally(() => local.close());
 
   const { clocks } = results;
   const sources: Pick<Merge, 'events' | 'locate'> = {

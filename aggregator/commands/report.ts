@@ -1,7 +1,7 @@
 // `rocprof-hpc report`: merges a job, prints its summary and writes its results.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Merge, MergeOptions } from '../model/merge.ts';
+import type { Merge, MergeOptions, Settings } from '../model/merge.ts';
 import type { Summary } from '../model/summary.ts';
 import { reportPage } from '../write/html/report-page.ts';
 import { publish } from '../write/publish.ts';
@@ -42,8 +42,9 @@ export async function report(paths: string[], options: ReportOptions = {}): Prom
       options.json ? summaryJson(summary) : terminalSummary(summary, screenOf(output as NodeJS.WriteStream)),
     );
   };
+  const needsMatches = (settings: Settings): boolean => !options.json && Boolean(settings.ROCPROF_OUTPUT_FORMAT);
   try {
-    return await withMerge(paths, { ...options, onProgress }, async (merge) => {
+    return await withMerge(paths, { ...options, onProgress, needsMatches }, async (merge) => {
       const part = selection(merge.summary, options.ranks, options.time);
       const folder = options.json ? null : (options.outputFolder ?? outputFolder(paths));
       let statistics: Statistics;

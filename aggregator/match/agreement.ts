@@ -19,6 +19,11 @@ export function isMatched(join: Pick<Join, 'sides' | 'ends' | 'catalogue' | 'ope
   return true;
 }
 
+export function isOneOperation({ sides, ends, catalogue }: Parameters<typeof isMatched>[0], first: number): boolean {
+  const { operation } = catalogue.shapes[sides.shape[first]];
+  return sides.shape.subarray(first, ends[first]).every((shape) => catalogue.shapes[shape].operation === operation);
+}
+
 function agrees(
   { sides, catalogue, operations }: Parameters<typeof isMatched>[0],
   first: number,

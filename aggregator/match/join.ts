@@ -1,22 +1,22 @@
 // One partition's endpoints as columns, those of one identity side by side (native/merge/join.h).
-import { type EndpointColumns, endpointColumns, lanes } from '../../tables/endpoints.ts';
+import { type EndpointColumns, endpointColumns } from '../../tables/endpoints.ts';
 import { type Operation, operationNamed } from '../../tables/operations.ts';
-import { sum } from '../base/numbers.ts';
 import { corrects } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
 import { addon, clockOf, type Join as NativeJoin } from '../store/addon.ts';
-import type { Spill } from '../store/spill.ts';
 import type { JobCatalogue } from './catalogue.ts';
 
 export interface Endpoints {
-  spill: Spill;
+  /** A file from each task of the scan. */
+  paths: string[];
+  partitions: number;
   catalogue: JobCatalogue;
 }
 
-/** Few enough to stay in the processor's cache. */
-const usualRows = 1500;
-/** Its buffers are large, so it passes from one task to the next. */
-let idle: NativeJoin | undefined;
+const usualRows = 2048;
+/** Its buffers and tables are large, so it passes from one task to the next. */
+let idle: Join | undefined;
+const firstGuess: NodeClock[] = [];
 
 export class Join {
   readonly catalogue: JobCatalogue;
@@ -24,35 +24,40 @@ export class Join {
   readonly isRccl: Uint8Array;
   /** By shape. */
   readonly operations: Operation[];
-  sides = makeColumns(usualRows);
+  sides: EndpointColumns;
   /** At a collective's first row: where its members end. */
-  ends = new Int32Array(usualRows);
+  ends: Int32Array;
   private readonly native: NativeJoin;
-  private readonly spill: Spill;
 
   /** Without `clocks`, times are the first guess. */
-  constructor({ spill, catalogue }: Endpoints, clocks: NodeClock[] = []) {
-    this.spill = spill;
+  static open(endpoints: Endpoints, clocks = firstGuess): Join {
+    const before = idle;
+    idle = undefined;
+    return before?.endpoints === endpoints && before.clocks === clocks ? before : new Join(endpoints, clocks, before);
+  }
+
+  private constructor(
+    private readonly endpoints: Endpoints,
+    private readonly clocks: NodeClock[],
+    before: Join | undefined,
+  ) {
+    const { paths, catalogue } = endpoints;
     this.catalogue = catalogue;
     this.isRccl = Uint8Array.from(catalogue.communicators, ({ library }) => Number(library === 'rccl'));
     this.operations = catalogue.shapes.map(({ operation }) => operationNamed(operation));
-    this.native = idle ?? new (addon().Join)();
-    idle = undefined;
-    this.native.open(spill.paths, catalogue.renumbering, clocks.some(corrects) ? clocks.map(clockOf) : []);
-  }
-
-  get partitions(): number {
-    return this.spill.bytes.length / lanes;
+    this.sides = before?.sides ?? makeColumns(usualRows);
+    this.ends = before?.ends ?? new Int32Array(usualRows);
+    this.native = before?.native ?? new (addon().Join)();
+    this.native.open(paths, catalogue.renumbering, clocks.some(corrects) ? clocks.map(clockOf) : []);
   }
 
   close(): void {
-    idle = this.native;
+    idle = this;
   }
 
-  /** With `acrossNodes`, what stays on one node is left out. */
+  /** With `acrossNodes`, what stays on one node may be left out. */
   load(partition: number, acrossNodes = false): void {
-    const bytes = sum(this.spill.bytes.subarray(partition * lanes, partition * lanes + (acrossNodes ? 1 : lanes)));
-    const rows = this.native.load(partition, bytes, acrossNodes);
+    const rows = this.native.load(partition, acrossNodes);
     if (rows > this.ends.length) [this.sides, this.ends] = [makeColumns(rows), new Int32Array(rows)];
   }
 

@@ -12,7 +12,7 @@ export interface SharedPass {
 
 export async function claimTasks({ scratch, pass, count, taken }: SharedPass, onTaskDone: () => void): Promise<void> {
   for (let task = Atomics.add(taken, 0, 1); task < count; task = Atomics.add(taken, 0, 1)) {
-    await runTask(scratch, pass, task);
+    runTask(scratch, pass, task);
     onTaskDone();
     await setImmediate();
   }

@@ -1,8 +1,9 @@
 // How a merge is cut into tasks. It follows from the job alone, never from the machine, so that a merge gives the same
 // result wherever its tasks run.
 
-import { sum } from '../base/numbers.ts';
+import { largest, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
+import { historyDepthOf } from '../causes/inheritance.ts';
 import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import type { TimeBins } from '../profile/coverage.ts';
@@ -17,9 +18,15 @@ export interface Plan {
   clockTasks: number;
   waitTasks: number;
   /** Into how many stretches of time each scan task's part of the critical path is cut, for tasks of their own. */
-  pathSlices: number;
-  /** The waits' bucket for each equal slice of the job's time. */
-  bucketOfSlice: Uint16Array;
+  pathParts: number;
+  /** Waits are sorted a bucket of time at once. The first and the last edge are infinite. */
+  bucketEdgesNs: number[];
+  /** A slice is a task of the sweep: neighbouring buckets with at least so many waits. */
+  leastSliceWaits: number;
+  mostSlices: number;
+  historyDepth: number;
+  /** The scan task that has each rank. */
+  taskOfRank: Int32Array;
   /** -1 for a rank with no trace. */
   nodeOfRank: Int32Array;
   timeBins: TimeBins;
@@ -28,9 +35,12 @@ export interface Plan {
   detailEndNs: number;
 }
 
-const rowsPerPartition = 200_000;
+const rowsPerPartition = 2_000_000;
 const rowsPerBucket = 300_000;
 const mostPartitions = 8192;
+const mostBuckets = 16_384;
+/** Of one process: the critical path through them is held at once. */
+const rowsPerPathPart = 2_000_000;
 const rowsPerNodeAndTask = 25_000;
 const heatBins = 128;
 const mostHeatRows = 256;
@@ -42,7 +52,10 @@ export function planMerge(job: Job, settings: Settings): Plan {
   const work = rows + rowsPerProcess * job.processes.length;
   // Every task of a pass leaves a block for every partition of the next, so tasks grow only with the root of the rows.
   const tasks = Math.min(Math.ceil(work / 250_000), Math.max(16, Math.ceil(Math.sqrt(work) / 250)));
-  const partitions = Math.max(1, Math.min(mostPartitions, Math.ceil(rows / rowsPerPartition)));
+  const partitions = Math.max(
+    1,
+    Math.min(mostPartitions, Math.max(Math.min(tasks, Math.ceil(rows / 200_000)), Math.ceil(rows / rowsPerPartition))),
+  );
 
   const processStarts = [0];
   let done = 0;
@@ -52,13 +65,13 @@ export function planMerge(job: Job, settings: Settings): Plan {
   }
   processStarts.push(job.processes.length);
 
-  let before = 0;
-  let bucket = 0;
-  const bucketOfSlice = Uint16Array.from(job.rowDensity, (sliceRows) => {
-    if (before >= rowsPerBucket) [bucket, before] = [bucket + 1, 0];
-    before += sliceRows;
-    return bucket;
-  });
+  const taskOfRank = new Int32Array(job.size);
+  for (let task = 0; task + 1 < processStarts.length; task++) {
+    for (let index = processStarts[task]; index < processStarts[task + 1]; index++) {
+      taskOfRank[job.processes[index].rank] = task;
+    }
+  }
+  const mostRows = largest(job.processes.map((process) => process.rows));
 
   const nodeOfRank = new Int32Array(job.size).fill(-1);
   for (const { rank, node } of job.processes) nodeOfRank[rank] = node;
@@ -71,8 +84,13 @@ export function planMerge(job: Job, settings: Settings): Plan {
     // A task's evidence on clocks grows with the nodes, and is thinned only as far as the task sees much of the job.
     clockTasks: Math.min(tasks, partitions, Math.max(8, Math.ceil(rows / job.nodes.length / rowsPerNodeAndTask))),
     waitTasks: Math.min(tasks, partitions),
-    pathSlices: Math.ceil(tasks / (processStarts.length - 1) / 2),
-    bucketOfSlice,
+    pathParts: Math.ceil(Math.max(tasks / (processStarts.length - 1) / 2, mostRows / rowsPerPathPart)),
+    bucketEdgesNs: edgesOf(job, Math.max(rowsPerBucket, rows / mostBuckets)),
+    // A slice's result has a figure or two for each rank.
+    leastSliceWaits: Math.max(100_000, 8 * job.size),
+    mostSlices: tasks,
+    historyDepth: historyDepthOf(job.size),
+    taskOfRank,
     nodeOfRank,
     timeBins: { bins: heatBins, binNs: Math.ceil(job.endNs / heatBins) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),
@@ -84,8 +102,20 @@ export function planMerge(job: Job, settings: Settings): Plan {
   };
 }
 
+/** Cuts the job's time so that about `rowsEach` rows lie between two edges. */
+function edgesOf({ rowDensity, endNs }: Job, rowsEach: number): number[] {
+  const edgesNs = [Number.NEGATIVE_INFINITY];
+  let before = 0;
+  for (const [at, rows] of rowDensity.entries()) {
+    for (let next = edgesNs.length * rowsEach; next < before + rows; next += rowsEach) {
+      edgesNs.push(((at + (next - before) / rows) * endNs) / rowDensity.length);
+    }
+    before += rows;
+  }
+  return [...edgesNs, Number.POSITIVE_INFINITY];
+}
+
 export const scanTasks = ({ processStarts }: Plan): number => processStarts.length - 1;
-export const bucketCount = ({ bucketOfSlice }: Plan): number => bucketOfSlice[bucketOfSlice.length - 1] + 1;
 
 export function* partitionsOfTask({ partitions }: Plan, task: number, tasks: number): Generator<number> {
   for (let partition = task; partition < partitions; partition += tasks) yield partition;

@@ -1,9 +1,6 @@
 // Runs the passes in order, and adds up their tasks' results.
-import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { ClockEvidence, solveClocks } from '../align/index.ts';
-import { addTo } from '../base/numbers.ts';
-import type { PathActivities } from '../causes/path-activities.ts';
-import type { RootCauses } from '../causes/root-causes.ts';
 import { type CatalogueItems, joinCatalogues } from '../match/catalogue.ts';
 import type { Endpoints } from '../match/join.ts';
 import { alignTime } from '../model/align-time.ts';
@@ -11,16 +8,16 @@ import type { NodeClock } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import { addTotals, emptyTotals, type JobTotals } from '../profile/totals.ts';
-import { load, store } from '../store/scratch.ts';
-import { addSpill, type Blocks, emptySpill, type Spill } from '../store/spill.ts';
+import { discard, load, store } from '../store/scratch.ts';
+import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
 import type { ScannedRank } from './passes/scan.ts';
-import type { SweepResult } from './passes/sweep.ts';
-import { type Plan, ranksOfTask, scanTasks } from './plan.ts';
-import { inputFile, type PassName, type passes, resultFile, storePlan } from './tasks.ts';
+import { type Plan, scanTasks } from './plan.ts';
+import { type Swept, sweep } from './sweep.ts';
+import { inputFile, type PassName, type RunPass, resultFile, storePlan } from './tasks.ts';
 
-export interface PassResults {
+export interface PassResults extends Swept {
   plan: Plan;
   ranks: ScannedRank[];
   totals: JobTotals;
@@ -31,40 +28,35 @@ export interface PassResults {
   clocks: NodeClock[];
   messages: MessageTotals;
   collectives: CollectiveTotals;
-  causes: RootCauses;
-  waits: Blocks;
-  path: Spill;
-  pathActivities: PathActivities;
 }
 
 const stages: Record<PassName, string> = {
   scan: 'reading traces',
   clocks: 'aligning clocks',
   waits: 'matching',
-  sweep: 'finding root causes',
+  history: 'cutting the waits into slices',
+  settle: 'weighing waits',
+  causes: 'finding root causes',
   path: 'following the critical path',
 };
-
-type RunPass = <Name extends PassName>(
-  pass: Name,
-  count: number,
-  input: Parameters<(typeof passes)[Name]>[1],
-  fold: (result: Awaited<ReturnType<(typeof passes)[Name]>>) => void,
-) => Promise<void>;
 
 export async function runPasses(
   plan: Plan,
   scratch: string,
   runner: TaskRunner,
-  onProgress: MergeOptions['onProgress'],
+  { onProgress, needsMatches = () => true }: MergeOptions,
 ): Promise<PassResults> {
   storePlan(scratch, plan);
   const run: RunPass = async (pass, count, input, fold) => {
+    if (count === 0) return;
     store(scratch, inputFile(pass), input);
     let done = 0;
     onProgress?.(stages[pass], done, count);
     await runner(scratch, pass, count, () => onProgress?.(stages[pass], ++done, count));
-    for (let task = 0; task < count; task++) fold(load(scratch, resultFile(pass, task)));
+    for (let task = 0; task < count; task++) {
+      fold(load(scratch, resultFile(pass, task)), task);
+      discard([join(scratch, resultFile(pass, task))]);
+    }
   };
 
   const scanned = await scanRanks(plan, run);
@@ -74,22 +66,20 @@ export async function runPasses(
 
   const messages = emptyMessageTotals(plan.job);
   const collectives = emptyCollectiveTotals();
-  const unsettled = emptySpill();
+  const found = emptySpill();
+  const reachesNs = new Float64Array(plan.bucketEdgesNs.length - 1).fill(Number.POSITIVE_INFINITY);
   await run('waits', plan.waitTasks, { endpoints, clocks }, (result) => {
-    addSpill(unsettled, result.spill);
+    addSpill(found, result.spill);
+    for (let at = 0; at < reachesNs.length; at++) reachesNs[at] = Math.min(reachesNs[at], result.reachesNs[at]);
     addMessageTotals(messages, result.messages);
     addCollectiveTotals(collectives, result.collectives);
   });
+  if (!needsMatches(plan.settings)) discard(endpoints.paths);
 
   alignScanned(plan, ranks, scanned.progress, clocks);
-  const swept = await sweepWaits(plan, run, scanned, unsettled);
-  await Promise.all(unsettled.paths.map((path) => rm(path)));
-
-  const pathActivities: PathActivities = new Map();
-  await run('path', scanTasks(plan) * plan.pathSlices, { path: swept.path, clocks }, (found) => {
-    for (const [key, ns] of found) addTo(pathActivities, key, ns);
-  });
-  return { plan, ...scanned, clocks, messages, collectives, ...swept, pathActivities };
+  const places = endpoints.catalogue.places.length;
+  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks, clocks, places });
+  return { plan, ...scanned, clocks, messages, collectives, ...swept };
 }
 
 type Scanned = Pick<PassResults, 'ranks' | 'totals' | 'exposedNs' | 'progress' | 'endpoints'>;
@@ -98,10 +88,10 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
   const { job, timeBins, ranksPerRow } = plan;
   const exposedNs = new Float64Array(Math.ceil(job.size / ranksPerRow) * timeBins.bins);
   const scanned: Omit<Scanned, 'endpoints'> = { ranks: [], totals: emptyTotals(), exposedNs, progress: [] };
-  const spill = emptySpill();
+  const paths: string[] = [];
   const catalogues: CatalogueItems[] = [];
   await run('scan', scanTasks(plan), null, (result) => {
-    addSpill(spill, result.spill);
+    paths.push(result.endpointsPath);
     catalogues.push(result.catalogue);
     for (const rank of result.ranks) scanned.ranks.push(rank);
     addTotals(scanned.totals, result.totals);
@@ -112,7 +102,7 @@ async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
       scanned.progress.push(progress);
     }
   });
-  const endpoints = { spill, catalogue: joinCatalogues(job, catalogues) };
+  const endpoints = { paths, partitions: plan.partitions, catalogue: joinCatalogues(job, catalogues) };
   return { ...scanned, endpoints };
 }
 
@@ -136,27 +126,4 @@ function alignScanned({ job }: Plan, ranks: ScannedRank[], progress: LooseEnds['
     const { lastCall } = progress[index];
     if (lastCall) lastCall.endNs = alignTime(clocks[node], lastCall.endNs);
   }
-}
-
-async function sweepWaits(plan: Plan, run: RunPass, { ranks, endpoints }: Scanned, waits: Spill): Promise<SweepResult> {
-  const startNs = new Float64Array(plan.job.size).fill(Number.NaN);
-  const taskOfRank = new Int32Array(plan.job.size);
-  for (const rank of ranks) startNs[rank.rank] = rank.startNs;
-  for (let task = 0; task < scanTasks(plan); task++) {
-    for (const [{ rank }] of ranksOfTask(plan, task)) taskOfRank[rank] = task;
-  }
-  const last = ranks.reduce((a, b) => (b.endNs > a.endNs ? b : a));
-  const input = {
-    waits,
-    places: endpoints.catalogue.places.length,
-    startNs,
-    taskOfRank,
-    lastRank: last.rank,
-    endNs: last.endNs,
-  };
-  let swept!: SweepResult;
-  await run('sweep', 1, input, (result) => {
-    swept = result;
-  });
-  return swept;
 }

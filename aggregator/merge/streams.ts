@@ -3,14 +3,14 @@
 import { Join } from '../match/join.ts';
 import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
-import { blocksOf, readBlocks } from '../store/spill.ts';
-import { readWait, WaitSize } from '../waits/wait-record.ts';
-import { Segment, segmentDoubles } from './passes/sweep.ts';
+import { Settled, WaitFlag, WaitKind, WaitPlace } from '../waits/wait-record.ts';
+import { readPath, spanOfPartition } from './path-file.ts';
 import type { PassResults } from './run-passes.ts';
+import { SweptReader } from './slices.ts';
 
 export function* streamMessages({ endpoints, clocks }: PassResults): Generator<Message> {
-  const join = new Join(endpoints, clocks);
-  for (let partition = 0; partition < join.partitions; partition++) {
+  const join = Join.open(endpoints, clocks);
+  for (let partition = 0; partition < endpoints.partitions; partition++) {
     join.load(partition);
     for (const rows of join.messages()) for (let send = 0; send < rows; send += 2) yield messageAt(join, send);
   }
@@ -18,8 +18,8 @@ export function* streamMessages({ endpoints, clocks }: PassResults): Generator<M
 }
 
 export function* streamCollectives({ endpoints, clocks }: PassResults): Generator<Collective> {
-  const join = new Join(endpoints, clocks);
-  for (let partition = 0; partition < join.partitions; partition++) {
+  const join = Join.open(endpoints, clocks);
+  for (let partition = 0; partition < endpoints.partitions; partition++) {
     join.load(partition);
     for (const rows of join.collectives()) {
       for (let first = 0; first < rows; first = join.ends[first]) yield collectiveAt(join, first);
@@ -28,24 +28,33 @@ export function* streamCollectives({ endpoints, clocks }: PassResults): Generato
   join.close();
 }
 
-export function* streamWaits({ waits }: PassResults): Generator<Wait> {
+export function* streamWaits({ waits: slices }: PassResults): Generator<Wait> {
   const wait = {} as Wait;
-  for (const [records, bytes] of readBlocks(waits)) {
-    for (let record = 0; record < bytes / WaitSize.bytes; record++)
-      if (readWait(records, record, wait).rank >= 0) yield wait;
+  const reader = new SweptReader();
+  for (const slice of slices) {
+    for (const bucket of slice.overruled.counts.keys()) {
+      const waits = reader.read(slice, bucket);
+      for (let at = 0; at < waits.length; at += Settled.fields) {
+        const flags = waits[at + Settled.flags] | 0;
+        wait.rank = waits[at + Settled.rank] | 0;
+        wait.kind = flags & WaitFlag.kindMask;
+        if (wait.rank < 0 || wait.kind === WaitKind.unseen) continue;
+        wait.cause = waits[at + Settled.cause] | 0;
+        wait.endNs = waits[at + Settled.end];
+        wait.startNs = wait.endNs - waits[at + Settled.length];
+        wait.onGpu = (flags & WaitFlag.onGpu) !== 0;
+        wait.place = flags >>> WaitPlace.shift;
+        yield wait;
+      }
+    }
   }
 }
 
-export function* streamCriticalPath({ path }: PassResults): Generator<PathSegment> {
-  for (const task of path.bytes.keys()) {
-    for (const [{ doubles }, bytes] of readBlocks(blocksOf(path, task))) {
-      for (let at = 0; at < bytes / 8; at += segmentDoubles) {
-        yield {
-          rank: doubles[at + Segment.rank],
-          startNs: doubles[at + Segment.start],
-          endNs: doubles[at + Segment.end],
-        };
-      }
-    }
+export function* streamCriticalPath({ plan, path }: PassResults): Generator<PathSegment> {
+  for (const partition of path.segments.counts.keys()) {
+    const { untilNs } = spanOfPartition(plan, partition);
+    const segments: PathSegment[] = [];
+    readPath(path, partition, (rank, startNs, endNs) => endNs < untilNs && segments.push({ rank, startNs, endNs }));
+    yield* segments;
   }
 }

@@ -3,15 +3,33 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { load, store } from '../store/scratch.ts';
+import { bookCauses } from './passes/book-causes.ts';
 import { boundClocks } from './passes/bound-clocks.ts';
 import { findWaits } from './passes/find-waits.ts';
 import { followPath } from './passes/follow-path.ts';
+import { keepHistory } from './passes/keep-history.ts';
 import { scan } from './passes/scan.ts';
-import { sweep } from './passes/sweep.ts';
+import { settleWaits } from './passes/settle-waits.ts';
 import type { Plan } from './plan.ts';
 
-export const passes = { scan, clocks: boundClocks, waits: findWaits, sweep, path: followPath };
+export const passes = {
+  scan,
+  clocks: boundClocks,
+  waits: findWaits,
+  history: keepHistory,
+  settle: settleWaits,
+  causes: bookCauses,
+  path: followPath,
+};
 export type PassName = keyof typeof passes;
+
+/** Runs a pass's tasks, and hands their results to `fold` in the order of the tasks. */
+export type RunPass = <Name extends PassName>(
+  pass: Name,
+  count: number,
+  input: Parameters<(typeof passes)[Name]>[1],
+  fold: (result: ReturnType<(typeof passes)[Name]>, task: number) => void,
+) => Promise<void>;
 
 const planFile = 'plan';
 export const inputFile = (pass: string): string => `${pass}.input`;
@@ -25,11 +43,11 @@ export function storePlan(scratch: string, plan: Plan): void {
   cached = { scratch, plan };
 }
 
-export async function runTask(scratch: string, pass: string, task: number): Promise<void> {
+export function runTask(scratch: string, pass: string, task: number): void {
   if (cached?.scratch !== scratch) cached = { scratch, plan: load(scratch, planFile) };
   if (cached.pass !== pass) Object.assign(cached, { pass, input: load(scratch, inputFile(pass)) });
   const result = passes[pass as PassName](cached.plan, cached.input as never, task, join(scratch, `${pass}-${task}`));
-  store(scratch, resultFile(pass, task), await result);
+  store(scratch, resultFile(pass, task), result);
 }
 
 /** The folder is listed, since a network file system may remember that a name was missing. */

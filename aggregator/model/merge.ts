@@ -49,7 +49,7 @@ export interface Merge {
   collectives(): Iterable<Collective>;
   /** In order of their ends. */
   waits(): Iterable<Wait>;
-  /** Each rank's segments come from the last to the first. */
+  /** In no order. */
   criticalPath(): Iterable<PathSegment>;
   placeOf(place: number): Place;
   /** Sites that cannot be resolved are left out. */
@@ -71,6 +71,8 @@ export interface MergeOptions {
   settings?: Settings;
   /** The job may still be running, so a trace without an end is no fault. */
   live?: boolean;
+  /** Whether the caller will ask for `messages` or `collectives`. If not, their scratch files go early. */
+  needsMatches?: (settings: Settings) => boolean;
   /** Where scratch files go. The default is the system's temporary folder. */
   scratchParent?: string;
   /** The default is this machine's cores. */

@@ -37,22 +37,16 @@ export interface Encoder {
   tables(texts: string[], tables: Float64Array[], kind: number, index: number, nowNs: number): Buffer;
 }
 
-/** native/merge/spill.h. */
-export interface SpillWriter {
-  add(records: Uint8Array, partitions: Uint32Array, count: number): void;
-  /** Returns the bytes in each partition. */
+/** native/merge/record_file.h. */
+export interface RecordWriter {
+  add(records: Float64Array, partitions: Int32Array, count: number): void;
+  /** Returns how many records each partition holds. */
   close(): Float64Array;
-}
-
-export interface Sorter {
-  /** Fills `target` on another thread, with equal times in the order written. One load may run at once. */
-  load(partition: number, count: number, target: Uint8Array, stride: number): Promise<void>;
 }
 
 /** native/merge/endpoint_file.h. */
 export interface EndpointWriter {
-  /** Returns the bytes in each lane of each partition. */
-  close(): Float64Array;
+  close(): void;
 }
 
 /** What the texts of the batch at hand mean to an `EndpointDecoder`, which asks once for each. */
@@ -97,7 +91,7 @@ export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shape
 /** native/merge/join.h. */
 export interface Join {
   open(paths: string[], renumberings: Renumbering[], clocks: Clock[]): void;
-  load(partition: number, bytes: number, acrossNodes: boolean): number;
+  load(partition: number, acrossNodes: boolean): number;
   nextMessages(columns: EndpointColumns, capacity: number): number;
   nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
 }
@@ -113,10 +107,17 @@ interface Addon {
   index(descriptor: number, offset: number, bytes: number): { frames: Float64Array; damagedBytes: number };
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;
-  SpillWriter: new (path: string, partitions: number, recordBytes: number) => SpillWriter;
-  /** The offset and the byte count of each. */
-  blocksOf(path: string, partition: number): Float64Array;
-  Sorter: new (paths: string[], recordBytes: number, timeOffset: number) => Sorter;
+  RecordWriter: new (path: string, partitions: number, fields: number) => RecordWriter;
+  readRecords(
+    paths: string[],
+    partition: number,
+    count: number,
+    fields: number,
+    target: Float64Array,
+    sorted: boolean,
+  ): void;
+  /** The descriptor of a new file that lies on no disk. */
+  memoryFile(): number;
   EndpointDecoder: new (writer: EndpointWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
   EndpointWriter: new (path: string, partitions: number) => EndpointWriter;
   Join: new () => Join;

@@ -1,6 +1,6 @@
 // The scratch folder, and the values that tasks pass to each other through it.
 import { spawn } from 'node:child_process';
-import { mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
@@ -42,4 +42,9 @@ export function store(scratch: string, name: string, value: unknown): void {
 
 export function load<Value>(scratch: string, name: string): Value {
   return deserialize(readFileSync(join(scratch, name)));
+}
+
+/** Gives back the room of files that no task will read again. */
+export function discard(paths: string[]): void {
+  for (const path of paths) unlinkSync(path);
 }

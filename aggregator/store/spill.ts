@@ -1,60 +1,50 @@
-// Fixed-size records on scratch disk, dealt into partitions by native/merge/spill.h.
-import { closeSync, openSync, readSync } from 'node:fs';
-import { addon, type SpillWriter } from './addon.ts';
-
-/** One buffer seen as doubles, integers and floats, so that a record can mix them. */
-export class Records {
-  readonly doubles: Float64Array;
-  readonly integers: Int32Array;
-  readonly floats: Float32Array;
-  readonly bytes: Uint8Array;
-
-  constructor(byteLength: number) {
-    const buffer = new ArrayBuffer(8 * Math.ceil(byteLength / 8));
-    this.doubles = new Float64Array(buffer);
-    this.integers = new Int32Array(buffer);
-    this.floats = new Float32Array(buffer);
-    this.bytes = new Uint8Array(buffer);
-  }
-}
+// Records of a few numbers each on scratch disk, dealt into partitions and packed by native/merge/record_file.h.
+import { addon, type RecordWriter as NativeWriter } from './addon.ts';
 
 export interface Spill {
   paths: string[];
+  fields: number;
   /** By partition, in all the files together. */
-  bytes: Float64Array;
+  counts: Float64Array;
 }
 
-const batchRecords = 2048;
+const batchRecords = 1024;
 
 export class RecordWriter {
-  readonly records: Records;
-  private readonly partitions = new Uint32Array(batchRecords);
-  private readonly writer: SpillWriter;
+  readonly records: Float64Array;
+  private readonly partitions = new Int32Array(batchRecords);
+  private readonly writer: NativeWriter;
   private used = 0;
 
   constructor(
     private readonly path: string,
     partitions: number,
-    recordBytes: number,
+    private readonly fields: number,
   ) {
-    this.records = new Records(batchRecords * recordBytes);
-    this.writer = new (addon().SpillWriter)(path, partitions, recordBytes);
+    this.records = new Float64Array(batchRecords * fields);
+    this.writer = new (addon().RecordWriter)(path, partitions, fields);
   }
 
-  /** The index in `records` of a new record of this partition, to be filled before the next call. */
+  /** Where in `records` a new record of this partition starts, to be filled before the next call. */
   reserve(partition: number): number {
     if (this.used === batchRecords) this.flush();
     this.partitions[this.used] = partition;
-    return this.used++;
+    return this.used++ * this.fields;
+  }
+
+  /** Records that lie end to end. One whose partition is negative is left out. */
+  addAll(records: Float64Array, partitions: Int32Array, count: number): void {
+    this.flush();
+    this.writer.add(records, partitions, count);
   }
 
   close(): Spill {
     this.flush();
-    return { paths: [this.path], bytes: this.writer.close() };
+    return { paths: [this.path], fields: this.fields, counts: this.writer.close() };
   }
 
   private flush(): void {
-    this.writer.add(this.records.bytes, this.partitions, this.used);
+    this.writer.add(this.records, this.partitions, this.used);
     this.used = 0;
   }
 }
@@ -62,42 +52,22 @@ export class RecordWriter {
 /** `more` joins `into`, which has the same partitions or is empty. */
 export function addSpill(into: Spill, more: Spill): void {
   into.paths.push(...more.paths);
-  into.bytes = more.bytes.map((bytes, partition) => bytes + (into.bytes[partition] ?? 0));
+  into.fields = more.fields;
+  if (into.counts.length === 0) into.counts = new Float64Array(more.counts.length);
+  for (let partition = 0; partition < more.counts.length; partition++) into.counts[partition] += more.counts[partition];
 }
 
-export const emptySpill = (): Spill => ({ paths: [], bytes: new Float64Array(0) });
+export const emptySpill = (): Spill => ({ paths: [], fields: 0, counts: new Float64Array(0) });
 
-/** Stretches of one file. */
-export interface Blocks {
-  path: string;
-  /** The offset and the byte count of each. */
-  list: ArrayLike<number>;
-}
+/** Its memory passes from one reading to the next. */
+export class RecordReader {
+  private buffer = new Float64Array(0);
 
-/** Of a spill that has one file. */
-export const blocksOf = ({ paths: [path] }: Spill, partition: number): Blocks => ({
-  path,
-  list: addon().blocksOf(path, partition),
-});
-
-/** Each block with its byte count. The records are reused for the next. */
-export function* readBlocks(
-  { path, list }: Blocks,
-  order: 'forwards' | 'backwards' = 'forwards',
-): Generator<[Records, number]> {
-  const descriptor = openSync(path, 'r');
-  let records = new Records(0);
-  try {
-    for (let done = 0; done < list.length; done += 2) {
-      const at = order === 'forwards' ? done : list.length - 2 - done;
-      const bytes = list[at + 1];
-      if (records.bytes.length < bytes) records = new Records(1.25 * bytes);
-      if (readSync(descriptor, records.bytes, 0, bytes, list[at]) < bytes) throw cutShort(path);
-      yield [records, bytes];
-    }
-  } finally {
-    closeSync(descriptor);
+  /** A partition's records, end to end, as they were written or by their first fields. Equal ones keep their order. */
+  read({ paths, fields, counts }: Spill, partition: number, order: 'written' | 'sorted' = 'written'): Float64Array {
+    const count = counts[partition];
+    if (this.buffer.length < count * fields) this.buffer = new Float64Array(Math.ceil(1.25 * count) * fields);
+    if (count > 0) addon().readRecords(paths, partition, count, fields, this.buffer, order === 'sorted');
+    return this.buffer.subarray(0, count * fields);
   }
 }
-
-export const cutShort = (path: string): Error => new Error(`the scratch file ${path} was cut short`);

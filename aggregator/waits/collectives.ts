@@ -2,7 +2,7 @@
 import { EndpointFlag } from '../../tables/endpoints.ts';
 import { partitionPoint } from '../base/lists.ts';
 import { entry, selectNth } from '../base/numbers.ts';
-import { isMatched } from '../match/agreement.ts';
+import { isMatched, isOneOperation } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
 import { collectiveAt, memberAt } from '../match/objects.ts';
 import {
@@ -130,9 +130,9 @@ export class CollectiveAnalyser {
   private isPartial(first: number): boolean {
     const { sides, ends, catalogue } = this.join;
     const count = ends[first] - first;
-    if (count === 1 || count >= catalogue.communicators[sides.communicator[first]].size) return false;
-    const { operation } = catalogue.shapes[sides.shape[first]];
-    return sides.shape.subarray(first, ends[first]).every((shape) => catalogue.shapes[shape].operation === operation);
+    return (
+      count > 1 && count < catalogue.communicators[sides.communicator[first]].size && isOneOperation(this.join, first)
+    );
   }
 
   /** Leaves each member's wait in `waitsNs`, and returns their sum. */

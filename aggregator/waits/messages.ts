@@ -57,10 +57,10 @@ export function analyseMessages(join: Join, rows: number, totals: MessageTotals,
     if (endNs[receive] < readyNs[send] && (!isRccl || flags[receive] & EndpointFlag.onGpu)) counts.backwards++;
     if (isSure && !isRccl && node[send] !== node[receive]) timeLink(links, sides, send, receive);
     const lateSenderNs = waitFor(sides, receive, send, isRccl);
-    if (lateSenderNs > 0) waits.add(receive, send, lateSenderNs, lateSenderNs, WaitKind.late_sender, isSure);
+    if (lateSenderNs > 0) waits.add(receive, send, lateSenderNs, 0, WaitKind.late_sender, isSure);
     // A send that was over before its receive was posted did not need it.
     const lateReceiverNs = endNs[send] >= readyNs[receive] ? waitFor(sides, send, receive, isRccl) : 0;
-    if (lateReceiverNs > 0) waits.add(send, receive, lateReceiverNs, lateReceiverNs, WaitKind.late_receiver, isSure);
+    if (lateReceiverNs > 0) waits.add(send, receive, lateReceiverNs, 0, WaitKind.late_receiver, isSure);
   }
   counts.bytes += matchedBytes;
 }

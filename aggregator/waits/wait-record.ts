@@ -1,37 +1,37 @@
-// A wait, as it is spilled between the passes.
+// A wait, as it is spilled between the passes. All fields are whole numbers, which pack best.
+//
+// The offsets are enums because the bundler writes those into the loops that use them, and looks constants up.
 
-import type { Wait } from '../model/matches.ts';
-import type { Records } from '../store/spill.ts';
-
-// Its numbers are enums because the bundler writes those into the loops that use them, and looks constants up.
-export enum WaitSize {
-  bytes = 48,
-  doubles = bytes / 8,
-  integers = bytes / 4,
-  /** Until the forward sweep, it lacks its last two fields. */
-  unsettledBytes = bytes - 8,
+/** A wait as one match shows it, from the start of the waiter's call. */
+export enum Found {
+  end = 0,
+  length = 1,
+  rank = 2,
+  /** -1 where the evidence does not carry the blame. */
+  cause = 3,
+  flags = 4,
+  /** When the cause last kept step with the waiting rank. It is no later than the wait's start. */
+  since = 5,
+  /** In a collective, the median of its members' waits: no more than that can be won back. 0 in a message. */
+  typical = 6,
+  fields = 7,
 }
 
-/** Offsets among its doubles. `since` is when the cause last kept step with the waiting rank. */
-export enum WaitTime {
-  start = 0,
-  end = 1,
-  since = 2,
-}
-
-/**
- * Offsets among its 32-bit fields. The last three are floats, which the forward sweep settles.
- * - `gain`: the share of it that the job could win back, were the cause's own work on time.
- * - `own`: the share that is the cause's own doing.
- * - `inherited`: the share that falls on each nanosecond that the cause had itself waited.
- */
-export enum WaitField {
-  rank = 6,
-  cause = 7,
-  flags = 8,
-  gain = 9,
-  own = 10,
-  inherited = 11,
+/** A wait once it is cut to fit between its rank's others, and weighed against its cause's. */
+export enum Settled {
+  end = 0,
+  length = 1,
+  rank = 2,
+  cause = 3,
+  flags = 4,
+  /** How much of it the job could win back, were the cause's own work on time. */
+  gain = 5,
+  /** How much of it the cause merely passed on. Where that is 0, so are the next two. */
+  inherited = 6,
+  /** How long the cause had itself waited, in the `interval` before this wait's end. */
+  causeWaited = 7,
+  interval = 8,
+  fields = 9,
 }
 
 /** All but the last are the indexes of `waitKinds`. */
@@ -51,17 +51,6 @@ export enum WaitFlag {
 }
 
 /** The place is above the flags. */
-export const placeShift = 4;
-
-export function readWait({ doubles, integers }: Records, record: number, wait: Wait): Wait {
-  const time = record * WaitSize.doubles;
-  const field = record * WaitSize.integers;
-  wait.rank = integers[field + WaitField.rank];
-  wait.cause = integers[field + WaitField.cause];
-  wait.startNs = doubles[time + WaitTime.start];
-  wait.endNs = doubles[time + WaitTime.end];
-  wait.kind = integers[field + WaitField.flags] & WaitFlag.kindMask;
-  wait.onGpu = (integers[field + WaitField.flags] & WaitFlag.onGpu) !== 0;
-  wait.place = integers[field + WaitField.flags] >>> placeShift;
-  return wait;
+export enum WaitPlace {
+  shift = 4,
 }

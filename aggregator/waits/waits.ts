@@ -1,8 +1,11 @@
 // When one side of a match waited for another, and whether the evidence carries the blame. Sides are rows of a join.
 import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
+import { partitionPoint } from '../base/lists.ts';
+import type { Join } from '../match/join.ts';
+import { alignTime } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
 import type { RecordWriter } from '../store/spill.ts';
-import { placeShift, WaitField, WaitFlag, WaitKind, WaitSize, WaitTime } from './wait-record.ts';
+import { Found, WaitFlag, WaitKind, WaitPlace } from './wait-record.ts';
 
 /** Anything shorter is the cost of the transfer itself. */
 export const shortestWaitNs = 1000;
@@ -20,49 +23,50 @@ export function waitFor(sides: EndpointColumns, waiter: number, cause: number, i
   return onlyEnqueued || endNs[cause] === never ? 0 : lengthNs;
 }
 
-/** Offsets among the doubles of a wait that is not yet written. */
-enum Found {
+/** Offsets among the numbers of a wait that is not yet written. */
+enum Held {
   waiter = 0,
   cause = 1,
   length = 2,
-  gain = 3,
+  typical = 3,
   kind = 4,
   blames = 5,
   fields = 6,
 }
 
-/** Gathers the waits in the rows at hand, and deals them into buckets of time by their ends. */
+/** Gathers the waits in the join's rows at hand, and deals them into buckets of time by their ends. */
 export class WaitSpiller {
+  /** By bucket: the earliest `since` of its waits. */
+  readonly reachesNs: Float64Array;
   private readonly errorsNs: Float64Array;
-  private found = new Float64Array(0);
+  private readonly jobStartNs: number;
+  private readonly held = new Float64Array(512 * Held.fields);
   private used = 0;
 
-  /** `bucketOfSlice` cuts the time up to `jobEndNs` into equal slices. What ends after `detailEndNs` is no evidence. */
+  /** Bucket `b` runs from `edgesNs[b]` up to the next edge. What ends after `detailEndNs` is no evidence. */
   constructor(
+    private readonly join: Pick<Join, 'sides'>,
     private readonly spill: RecordWriter,
-    private readonly bucketOfSlice: Uint16Array,
-    private readonly jobEndNs: number,
+    private readonly edgesNs: number[],
     readonly detailEndNs: number,
     clocks: NodeClock[],
   ) {
+    this.reachesNs = new Float64Array(edgesNs.length - 1).fill(never);
     this.errorsNs = Float64Array.from(clocks, ({ errorNs }) => errorNs ?? never);
-  }
-
-  /** A row can have a wait and two stays for unseen partners. */
-  expect(rows: number): void {
-    if (this.found.length < 3 * rows * Found.fields) this.found = new Float64Array(3 * rows * Found.fields);
+    this.jobStartNs = clocks.reduce((least, clock) => Math.min(least, alignTime(clock, 0)), 0);
   }
 
   /** `waiter` stood still for `lengthNs` from its start, until `cause` was ready. */
-  add(waiter: number, cause: number, lengthNs: number, gainNs: number, kind: number, blames: boolean): void {
-    const { found, used } = this;
-    found[used + Found.waiter] = waiter;
-    found[used + Found.cause] = cause;
-    found[used + Found.length] = lengthNs;
-    found[used + Found.gain] = gainNs;
-    found[used + Found.kind] = kind;
-    found[used + Found.blames] = blames ? 1 : 0;
-    this.used = used + Found.fields;
+  add(waiter: number, cause: number, lengthNs: number, typicalNs: number, kind: number, blames: boolean): void {
+    if (this.used === this.held.length) this.write();
+    const { held, used } = this;
+    held[used + Held.waiter] = waiter;
+    held[used + Held.cause] = cause;
+    held[used + Held.length] = lengthNs;
+    held[used + Held.typical] = typicalNs;
+    held[used + Held.kind] = kind;
+    held[used + Held.blames] = blames ? 1 : 0;
+    this.used = used + Held.fields;
   }
 
   addUnseen({ startNs, endNs }: EndpointColumns, side: number): void {
@@ -71,18 +75,17 @@ export class WaitSpiller {
   }
 
   /** To be called before the rows change. */
-  write(sides: EndpointColumns): void {
-    const { calledNs, readyNs, startNs, endNs, sinceNs, rank, node, place, flags } = sides;
-    const { found, used, spill, bucketOfSlice, errorsNs, detailEndNs } = this;
-    const { doubles, integers, floats } = spill.records;
-    const lastSlice = bucketOfSlice.length - 1;
-    const slicesPerNs = bucketOfSlice.length / this.jobEndNs;
-    for (let at = 0; at < used; at += Found.fields) {
-      const waiter = found[at + Found.waiter] | 0;
+  write(): void {
+    const { calledNs, readyNs, startNs, endNs, sinceNs, rank, node, place, flags } = this.join.sides;
+    const { held, used, spill, edgesNs, errorsNs, detailEndNs, jobStartNs, reachesNs } = this;
+    const { records } = spill;
+    let bucket = 0;
+    for (let at = 0; at < used; at += Held.fields) {
+      const waiter = held[at + Held.waiter] | 0;
       if (endNs[waiter] > detailEndNs) continue;
-      const cause = found[at + Found.cause] | 0;
-      const kind = found[at + Found.kind] | 0;
-      const lengthNs = found[at + Found.length];
+      const cause = held[at + Held.cause] | 0;
+      const kind = held[at + Held.kind] | 0;
+      const lengthNs = held[at + Held.length];
       const fromNs = startNs[waiter];
       let errorNs = 0;
       if (node[waiter] !== node[cause]) {
@@ -96,22 +99,29 @@ export class WaitSpiller {
         errorNs = showsInStays ? Math.max(ownNs, otherNs) / 2 : ownNs + otherNs;
       }
       const gpuWasLate = readyNs[cause] - calledNs[cause] > lengthNs / 2;
-      const slice = (fromNs + lengthNs) * slicesPerNs;
-      const record = spill.reserve(bucketOfSlice[slice < 0 ? 0 : slice < lastSlice ? slice | 0 : lastSlice]);
-      const time = record * (WaitSize.unsettledBytes / 8);
-      const field = 2 * time;
-      doubles[time + WaitTime.start] = fromNs;
-      doubles[time + WaitTime.end] = fromNs + lengthNs;
-      doubles[time + WaitTime.since] = Math.min(sinceNs[cause], fromNs);
-      integers[field + WaitField.rank] = rank[waiter];
-      integers[field + WaitField.cause] = found[at + Found.blames] === 1 && lengthNs > errorNs ? rank[cause] : -1;
-      integers[field + WaitField.flags] =
-        (place[waiter] << placeShift) |
+      const untilNs = fromNs + lengthNs;
+      // Waits mostly come in order of time, so theirs is the bucket of the last or one soon after.
+      if (untilNs < edgesNs[bucket] || untilNs >= edgesNs[Math.min(bucket + 4, edgesNs.length - 1)]) {
+        bucket = bucketAt(edgesNs, untilNs);
+      }
+      while (untilNs >= edgesNs[bucket + 1]) bucket++;
+      const inStepNs = Math.min(Math.max(sinceNs[cause], jobStartNs), fromNs);
+      if (inStepNs < reachesNs[bucket]) reachesNs[bucket] = inStepNs;
+      const record = spill.reserve(bucket);
+      records[record + Found.end] = untilNs;
+      records[record + Found.length] = lengthNs;
+      records[record + Found.rank] = rank[waiter];
+      records[record + Found.cause] = held[at + Held.blames] === 1 && lengthNs > errorNs ? rank[cause] : -1;
+      records[record + Found.flags] =
+        (place[waiter] << WaitPlace.shift) |
         kind |
         (flags[waiter] & EndpointFlag.onGpu ? WaitFlag.onGpu : 0) |
         (gpuWasLate ? WaitFlag.causeOnGpu : 0);
-      floats[field + WaitField.gain] = found[at + Found.gain] < lengthNs ? found[at + Found.gain] / lengthNs : 1;
+      records[record + Found.since] = inStepNs;
+      records[record + Found.typical] = held[at + Held.typical];
     }
     this.used = 0;
   }
 }
+
+const bucketAt = (edgesNs: number[], ns: number): number => partitionPoint(edgesNs, (edgeNs) => edgeNs <= ns) - 1;

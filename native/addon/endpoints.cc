@@ -86,11 +86,13 @@ class EndpointWriterWrap : public Napi::ObjectWrap<EndpointWriterWrap> {
     return DefineClass(env, "EndpointWriter", {InstanceMethod<&EndpointWriterWrap::Close>("close")});
   }
 
-  EndpointWriter& writer() { return *writer_; }
+  EndpointWriter& writer() { return writer_.value(); }
 
  private:
-  Napi::Value Close(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] { return DoublesOf(call.Env(), writer_->Close()); });
+  // Its buffers go at once, since the garbage collector does not know their size.
+  void Close(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { writer().Close(); });
+    writer_.reset();
   }
 
   std::optional<EndpointWriter> writer_;
@@ -206,9 +208,8 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
   }
 
   Napi::Value Load(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(), [&] {
-      return Napi::Number::New(call.Env(), join_.Load(IntegerOf(call[0]), IntegerOf(call[1]), call[2].ToBoolean()));
-    });
+    return Guarded(call.Env(),
+                   [&] { return Napi::Number::New(call.Env(), join_.Load(IntegerOf(call[0]), call[1].ToBoolean())); });
   }
 
   Napi::Value NextMessages(const Napi::CallbackInfo& call) {
@@ -231,9 +232,8 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
 
 void Align(const Napi::CallbackInfo& call) {
   Guarded(call.Env(), [&] {
-    Clock clock = ClockOf(call[0]);
     auto times = call[1].As<Napi::Float64Array>();
-    for (double *ns = times.Data(), *end = ns + times.ElementLength(); ns < end; ns++) *ns = clock.Align(*ns);
+    ClockOf(call[0]).AlignAll(times.Data(), times.ElementLength());
   });
 }
 

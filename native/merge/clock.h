@@ -28,17 +28,28 @@ class Clock {
     near_ = 1;
   }
 
-  // What is infinite stays so.
-  double Align(double ns) {
-    if (!(std::abs(ns) < 0x1p52)) return ns;
-    if (ns < stretches_[near_].from_ns || ns >= stretches_[near_ + 1].from_ns) MoveTo(ns);
-    const Stretch& stretch = stretches_[near_];
-    const double raised = ns + (stretch.correction_ns + (ns - stretch.knot_ns) * stretch.slope) + 0.5;
-    const int64_t truncated = raised;
-    return truncated - (raised < truncated);
+  // In place. What is infinite stays so.
+  void AlignAll(double* times, size_t count) {
+    for (double *ns = times, *end = times + count; ns < end;) {
+      if (!(std::abs(*ns) < kLatestNs)) {
+        ns++;
+        continue;
+      }
+      if (*ns < stretches_[near_].from_ns || *ns >= stretches_[near_ + 1].from_ns) MoveTo(*ns);
+      const Stretch stretch = stretches_[near_];
+      const double from_ns = std::max(stretch.from_ns, -kLatestNs);
+      const double until_ns = std::min(stretches_[near_ + 1].from_ns, kLatestNs);
+      do {
+        const double raised = *ns + (stretch.correction_ns + (*ns - stretch.knot_ns) * stretch.slope) + 0.5;
+        const int64_t truncated = raised;
+        *ns = truncated - (raised < truncated);
+      } while (++ns<end&& * ns> from_ns && *ns < until_ns);
+    }
   }
 
  private:
+  static constexpr double kLatestNs = 0x1p52;
+
   // Knots are almost evenly spaced.
   void MoveTo(double ns) {
     near_ = std::clamp<double>((ns - stretches_[1].from_ns) * knots_per_ns_ + 1, 0, stretches_.size() - 2);

@@ -8,10 +8,10 @@
 namespace rhpc {
 namespace {
 constexpr std::array<uint32_t, 3> kNoShape = {UINT32_MAX, 0, 0};
-// Runs of one channel's messages stay in one partition, which keeps writing and matching them in the cache. So do runs
-// of a communicator's collectives, as far as they make no more than a few thousand endpoints.
+// A channel's messages are joined 64 sequence numbers and tags at a time. So are a communicator's collectives, as far
+// as they make no more than about 100,000 endpoints.
 constexpr int kRunBits = 6;
-int RunBitsOf(const Seat& seat) { return std::clamp(__builtin_clz(seat.size | 1) - 20, 0, kRunBits); }
+int RunBitsOf(const Seat& seat) { return std::clamp(__builtin_clz(seat.size | 1) - 15, 1, kRunBits); }
 }  // namespace
 
 EndpointDecoder::EndpointDecoder(EndpointWriter& writer, Catalogue& catalogue, bool traces_kernels)
@@ -220,10 +220,13 @@ void EndpointDecoder::Spill(Draft& draft) {
     is_near = seat.near_to - seat.near_from == seat.size;
   } else {
     hash = Stir(seat.key ^ Pair(SourceOf(draft), DestinationOf(draft)),
-                Pair(draft.tag_or_count, draft.sequence >> kRunBits));
+                Pair(draft.tag_or_count >> kRunBits, draft.sequence >> kRunBits));
     is_near = draft.peer_or_root >= seat.near_from && draft.peer_or_root < seat.near_to;
   }
-  writer_.Add(draft, hash, is_near);
+  if (draft.flags & EndpointFlag::kUnmatchable) hash = Stir(seat.key + seat.member, unmatchable_++ >> kRunBits);
+  // Collectives and messages never share a hash.
+  static_assert(EndpointFlag::kCollective == 1);
+  writer_.Add(draft, (hash & ~1u) | (draft.flags & EndpointFlag::kCollective), is_near);
 }
 
 void EndpointDecoder::NoteCompleted(const Draft& draft) {

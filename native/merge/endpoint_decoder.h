@@ -73,6 +73,7 @@ class EndpointDecoder {
   OpenRequests requests_;
   KernelLinks links_;
   Draft single_, probed_;
+  size_t unmatchable_ = 0;
 
   std::deque<Seat> seats_;
   std::vector<Seat*> seat_of_text_;

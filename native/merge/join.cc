@@ -1,216 +1,243 @@
 #include "merge/join.h"
 
 #include <stdexcept>
+#include <tuple>
+#include <utility>
 
 namespace rhpc {
 namespace {
-
-constexpr int32_t kSeveralNodes = -1;
-constexpr uint32_t kNoGroup = UINT32_MAX;
-constexpr size_t kSlotsInLine = 8;
-// Past the line, which a run has filled, and odd so that it reaches every slot.
-constexpr size_t kProbeStep = kSlotsInLine + 1;
-// How many endpoints before its turn one is fetched into the cache.
-constexpr size_t kAhead = 12;
-enum Kind : uint32_t { kIsCollective = 1, kIsAlone = 2 };
-
+// Few enough to stay in the processor's cache.
+constexpr size_t kUsualRows = 1024;
 }  // namespace
 
-size_t Join::Load(size_t partition, size_t bytes, bool across_nodes) {
-  reader_.Load(partition * kLanes, across_nodes ? 1 : kLanes, bytes);
-  if (reader_.bytes() / 4 > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
-  FindGroups();
-
-  messages_.clear();
-  collectives_.clear();
-  next_message_ = next_collective_ = 0;
-  uint32_t placed = 0;
+size_t Join::Load(size_t partition, bool across_nodes) {
+  reader_.Load(partition * kLanes, across_nodes ? 1 : kLanes);
+  ListRuns();
+  messages_ = collectives_ = {};
   size_t most_rows = 0;
-  for (uint32_t index = 0; index < groups_.size(); index++) {
-    Group& group = groups_[index];
-    group.end = placed;
-    placed += group.count;
-    if (across_nodes && group.node != kSeveralNodes) continue;
-    const bool is_collective = identities_[index].tag_and_kind & kIsCollective;
-    (is_collective ? collectives_ : messages_).push_back(index);
-    most_rows = std::max<size_t>(most_rows, is_collective ? group.count : 2 * group.count);
+  for (Run *first = runs_.data(), *last = first + runs_.size(), *end = first; first < last; first = end) {
+    size_t endpoints = 0;
+    bool spans_nodes = false;
+    for (; end < last && end->hash == first->hash; end++) {
+      endpoints += end->rows;
+      spans_nodes |= end->thread.node != first->thread.node;
+    }
+    if (across_nodes && !spans_nodes) continue;
+    const Group group{first, end, endpoints};
+    const auto by_member = [](const Run& a, const Run& b) { return a.member < b.member; };
+    if (group.is_collective() && !std::is_sorted(first, end, by_member)) std::stable_sort(first, end, by_member);
+    (group.is_collective() ? collectives_ : messages_).all.push_back(group);
+    most_rows = std::max(most_rows, group.is_collective() ? endpoints : 2 * endpoints);
   }
-  grouped_.resize(placed + kAhead);
-  std::fill(grouped_.begin() + placed, grouped_.end(), Entry{});
-  for (size_t at = 0; at < placed; at++) grouped_[groups_[group_of_entry_[at]].end++] = entries_[at];
+  if (most_rows > INT32_MAX) throw std::length_error("a partition of the merge is too large");
+  if (rows_.size() < most_rows) {
+    rows_.resize(most_rows);
+    sequences_.resize(most_rows);
+    tags_.resize(most_rows);
+  }
   return most_rows;
 }
 
-inline Join::Key Join::KeyOf(const uint64_t* words, const Renumbering& numbers) {
-  Key key;
-  Fetch(words, words, [&](const Endpoint& one) {
-    key.identity = {Pair(numbers.communicators.at(one.communicator), one.sequence), 0, kIsCollective};
-    if (!(one.flags & EndpointFlag::kCollective)) {
-      key.identity.source_and_destination = Pair(SourceOf(one), DestinationOf(one));
-      key.identity.tag_and_kind = Pair(one.tag_or_count, 0);
-    }
-    if (one.flags & EndpointFlag::kUnmatchable) key.identity.tag_and_kind |= kIsAlone;
-    key.node = numbers.threads.at(one.thread).node;
-  });
-  return key;
-}
-
-void Join::FindGroups() {
-  const size_t most_entries = reader_.bytes() / (Sequel::kWords * sizeof(uint64_t));
-  if (entries_.size() < most_entries) {
-    entries_.resize(most_entries);
-    group_of_entry_.resize(most_entries);
-  }
-  identities_.clear();
-  groups_.clear();
-  slots_.assign(std::max<size_t>(slots_.size(), 1024), {0, kNoGroup});
-  size_t count = 0;
-  uint32_t group = kNoGroup;
+// In order of their hashes, and else as they were written.
+void Join::ListRuns() {
+  listed_.clear();
+  order_.clear();
   for (const SpillReader::Part& part : reader_.parts()) {
     const Renumbering& numbers = renumberings_.at(part.file);
-    const uint32_t file = part.file;
-    uint32_t leader = 0;
-    Key leading{};
-    for (uint32_t word = part.from / 8, end = part.to / 8; word < end; word += WordsOf(WordAt(word)), count++) {
-      const uint64_t* words = WordAt(word);
-      Key key = leading;
-      if (IsSequel::Get(words)) {
-        key.identity.communicator_and_sequence += Sequel::SequenceLater::Get(words);
-        entries_[count] = {word, leader, file};
-      } else {
-        key = KeyOf(words, numbers);
-        entries_[count] = {word, word, file};
-        if (IsBrief(words)) {
-          leader = word;
-          leading = key;
-        }
-      }
-      const auto& [identity, node] = key;
-      // Partners mostly go through their operations in the same order.
-      const bool matchable = !(identity.tag_and_kind & kIsAlone);
-      if (!matchable || ++group >= groups_.size() || !(identities_[group] == identity)) {
-        group = GroupOf(identity, matchable);
-        if (group == groups_.size()) groups_.push_back({0, 0, node});
-      }
-      groups_[group].count++;
-      if (groups_[group].node != node) groups_[group].node = kSeveralNodes;
-      group_of_entry_[count] = group;
+    for (const char* in = reader_.data() + part.from; in < reader_.data() + part.to;) {
+      Run run;
+      uint16_t bytes;
+      std::memcpy(&run.hash, in, sizeof run.hash);
+      std::memcpy(&bytes, in + sizeof run.hash, sizeof bytes);
+      run.next = in + sizeof run.hash + sizeof bytes;
+      in = run.next + bytes;
+      run.file = part.file;
+      run.rows = TakeNumber(run.next);
+      run.kind = TakeNumber(run.next);
+      run.communicator = numbers.communicators.at(TakeNumber(run.next));
+      run.member = TakeNumber(run.next);
+      run.peer = TakeNumber(run.next);
+      run.thread = numbers.threads.at(TakeNumber(run.next));
+      if (run.rows > kBlockRows) throw std::runtime_error("a scratch file was changed");
+      order_.push_back(Pair(run.hash, listed_.size()));
+      listed_.push_back(run);
     }
   }
+  std::sort(order_.begin(), order_.end());
+  runs_.clear();
+  for (const uint64_t key : order_) runs_.push_back(listed_[static_cast<uint32_t>(key)]);
 }
 
-inline uint32_t Join::GroupOf(const Identity& identity, bool matchable) {
-  if (matchable) {
-    if (2 * identities_.size() >= slots_.size()) GrowSlots();
-    // Successive sequence numbers get neighbouring slots, and so share a cache line.
-    const uint32_t run = Stir(identity.communicator_and_sequence / kSlotsInLine,
-                              identity.source_and_destination + (identity.tag_and_kind >> 15));
-    const uint32_t hash = run ^ identity.communicator_and_sequence % kSlotsInLine;
-    const size_t mask = slots_.size() - 1;
-    size_t at = hash & mask;
-    for (; slots_[at].group != kNoGroup; at = (at + kProbeStep) & mask) {
-      if (slots_[at].hash == hash && identities_[slots_[at].group] == identity) return slots_[at].group;
-    }
-    slots_[at] = {hash, static_cast<uint32_t>(identities_.size())};
-  }
-  identities_.push_back(identity);
-  return identities_.size() - 1;
+size_t Join::NextMessages(const EndpointColumns& out, size_t capacity) {
+  return Next(messages_, out, capacity, nullptr);
 }
 
-void Join::GrowSlots() {
-  std::vector<Slot> old(2 * slots_.size(), {0, kNoGroup});
-  old.swap(slots_);
-  const size_t mask = slots_.size() - 1;
-  for (const Slot& slot : old) {
-    if (slot.group == kNoGroup) continue;
-    size_t at = slot.hash & mask;
-    while (slots_[at].group != kNoGroup) at = (at + kProbeStep) & mask;
-    slots_[at] = slot;
-  }
+size_t Join::NextCollectives(const EndpointColumns& out, size_t capacity, int32_t* ends) {
+  return Next(collectives_, out, capacity, ends);
 }
 
-[[gnu::always_inline]] inline void Join::Put(size_t at, const EndpointColumns& out, size_t row) {
-  const Entry entry = grouped_[at];
-  __builtin_prefetch(WordAt(grouped_[at + kAhead].word + 1));
-  __builtin_prefetch(WordAt(grouped_[at + kAhead].leader));
-  const Renumbering& numbers = renumberings_[entry.file];
-  Fetch(
-      WordAt(entry.word), WordAt(entry.leader), [&](Endpoint one) __attribute__((always_inline)) {
-        const Renumbering::Thread thread = numbers.threads[one.thread];
-        if (!clocks_.empty()) {
-          Clock& clock = clocks_.at(thread.node);
-          one.since_ns = clock.Align(one.since_ns);
-          one.called_ns = clock.Align(one.called_ns);
-          one.start_ns = clock.Align(one.start_ns);
-          one.end_ns = clock.Align(one.end_ns);
-        }
-        out.called_ns[row] = one.called_ns;
-        out.ready_ns[row] = one.flags & EndpointFlag::kOnGpu ? one.start_ns : one.called_ns;
-        out.start_ns[row] = one.start_ns;
-        out.end_ns[row] = one.end_ns;
-        out.since_ns[row] = one.since_ns;
-        out.bytes[row] = one.bytes;
-        out.share[row] = one.share;
-        out.flags[row] = one.flags;
-        out.rank[row] = thread.rank;
-        out.node[row] = thread.node;
-        out.thread[row] = thread.number;
-        out.communicator[row] = numbers.communicators[one.communicator];
-        out.place[row] = one.place < numbers.places.size() ? numbers.places[one.place] : 0;
-        out.shape[row] = one.flags & EndpointFlag::kCollective ? numbers.shapes.at(one.shape) : 0;
-        out.sequence[row] = one.sequence;
-        out.member[row] = one.member;
-        out.peer_or_root[row] = one.peer_or_root;
-        out.tag_or_count[row] = one.tag_or_count;
-      });
-}
-
-size_t Join::NextMessages(const EndpointColumns& columns, size_t capacity) {
-  const EndpointColumns out = columns;
+size_t Join::Next(Groups& groups, const EndpointColumns& out, size_t capacity, int32_t* ends) {
   size_t rows = 0;
-  for (; next_message_ < messages_.size(); next_message_++) {
-    const Group& group = groups_[messages_[next_message_]];
-    if (rows + 2 * group.count > capacity) break;
-    // An identity has one message, unless the recorder ran out of counters: then sends and receives pair in order.
-    size_t next[] = {rows, rows + 1};
-    for (size_t at = group.end - group.count; at < group.end; at++) {
-      size_t& row = next[(Brief::Flags::Get(WordAt(grouped_[at].leader)) & EndpointFlag::kReceive) != 0];
-      Put(at, out, row);
-      row += 2;
-    }
-    rows = std::max(next[0], next[1] - 1);
-    for (size_t row : next) {
-      for (; row < rows; row += 2) out.flags[row] = EndpointFlag::kMissing;
-    }
+  for (; groups.next < groups.all.size() && rows < kUsualRows; groups.next++) {
+    const Group& group = groups.all[groups.next];
+    if (rows + (ends ? 1 : 2) * group.endpoints > capacity) break;
+    const size_t identities = NumberIdentities(group);
+    rows = ends ? PlaceCollectives(group, identities, rows, ends) : PlaceMessages(group, identities, rows, out);
+    FillColumns(group, out);
   }
   return rows;
 }
 
-size_t Join::NextCollectives(const EndpointColumns& columns, size_t capacity, int32_t* ends) {
-  const EndpointColumns out = columns;
-  size_t rows = 0;
-  while (next_collective_ < collectives_.size()) {
-    const Group& group = groups_[collectives_[next_collective_]];
-    if (rows + group.count > capacity) break;
-    Entry* members = &grouped_[group.end - group.count];
-    for (size_t at = 0; at < group.count; at++) {
-      Put(group.end - group.count + at, out, rows + at);
-    }
-    if (std::is_sorted(out.member + rows, out.member + rows + group.count)) {
-      ends[rows] = rows + group.count;
-      rows += group.count;
-      next_collective_++;
-    } else {
-      std::stable_sort(members, members + group.count, [&](Entry a, Entry b) { return MemberOf(a) < MemberOf(b); });
-    }
+namespace {
+template <typename Run>
+uint64_t ChannelOf(const Run& run) {
+  if (run.kind & EndpointFlag::kCollective) return 0;
+  return run.kind & EndpointFlag::kReceive ? Pair(run.peer, run.member) : Pair(run.member, run.peer);
+}
+}  // namespace
+
+// Gives equal identities equal numbers in `rows_`, and returns a bound on those. Nearly always only the sequence
+// numbers differ, and by little.
+size_t Join::NumberIdentities(const Group& group) {
+  const Run& first = *group.first;
+  bool is_one_channel = true;
+  uint32_t* sequences = sequences_.data();
+  int32_t* tags = tags_.data();
+  for (Run* run = group.first; run < group.end; sequences += run->rows, tags += run->rows, run++) {
+    TakeColumn(run->next, run->rows, [=](size_t row, int64_t value) { sequences[row] = value; });
+    TakeColumn(run->next, run->rows, [=](size_t row, int64_t value) { tags[row] = value; });
+    is_one_channel &= run->communicator == first.communicator && ChannelOf(*run) == ChannelOf(first) &&
+                      !(run->kind & EndpointFlag::kUnmatchable);
   }
-  return rows;
+  sequences = sequences_.data();
+  tags = tags_.data();
+  uint32_t other_sequences = 0, other_tags = 0, *rows = rows_.data();
+  for (size_t at = 0; at < group.endpoints; at++) {
+    other_sequences |= sequences[at] ^ sequences[0];
+    other_tags |= tags[at] ^ tags[0];
+    rows[at] = sequences[at] % kBlockRows;
+  }
+  const bool are_alike = is_one_channel && other_sequences < kBlockRows && (group.is_collective() || other_tags == 0);
+  return are_alike && group.endpoints > 8 ? kBlockRows : NumberBySorting(group);
 }
 
-int32_t Join::MemberOf(Entry entry) const {
-  int32_t member;
-  Fetch(WordAt(entry.word), WordAt(entry.leader), [&](const Endpoint& one) { member = one.member; });
-  return member;
+size_t Join::NumberBySorting(const Group& group) {
+  struct Item {
+    std::tuple<uint64_t, uint64_t, uint64_t> identity;
+    uint32_t endpoint;
+  };
+  thread_local std::vector<Item> items;
+  items.clear();
+  for (const Run* run = group.first; run < group.end; run++) {
+    for (uint32_t at = items.size(), end = at + run->rows; at < end; at++) {
+      const uint32_t alone = run->kind & EndpointFlag::kUnmatchable ? at + 1 : 0;
+      const uint32_t tag = group.is_collective() ? 0 : tags_[at];
+      items.push_back({{Pair(alone, run->communicator), ChannelOf(*run), Pair(tag, sequences_[at])}, at});
+    }
+  }
+  std::sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.identity < b.identity; });
+  size_t number = 0;
+  for (size_t at = 0; at < items.size(); at++) {
+    number += at > 0 && items[at].identity != items[at - 1].identity;
+    rows_[items[at].endpoint] = number;
+  }
+  return number + 1;
+}
+
+// An identity has one message, unless the recorder ran out of counters: then sends and receives pair in order.
+size_t Join::PlaceMessages(const Group& group, size_t identities, size_t row, const EndpointColumns& out) {
+  places_.assign(2 * identities, 0);
+  uint32_t *places = places_.data(), *rows = rows_.data();
+  for (const Run* run = group.first; run < group.end; run++) {
+    const uint32_t side = (run->kind & EndpointFlag::kReceive) != 0;
+    for (const uint32_t* end = rows + run->rows; rows < end; rows++) places[*rows = 2 * *rows + side]++;
+  }
+  for (size_t at = 0; at < 2 * identities; at += 2) {
+    const uint32_t sends = std::exchange(places[at], row), receives = std::exchange(places[at + 1], row + 1);
+    for (uint32_t lacking = sends; lacking < receives; lacking++) out.flags[row + 2 * lacking] = EndpointFlag::kMissing;
+    for (uint32_t lacking = receives; lacking < sends; lacking++) {
+      out.flags[row + 2 * lacking + 1] = EndpointFlag::kMissing;
+    }
+    row += 2 * std::max(sends, receives);
+  }
+  rows = rows_.data();
+  for (size_t at = 0; at < group.endpoints; at++) rows[at] = (places[rows[at]] += 2) - 2;
+  return row;
+}
+
+size_t Join::PlaceCollectives(const Group& group, size_t identities, size_t row, int32_t* ends) {
+  places_.assign(identities, 0);
+  uint32_t *places = places_.data(), *rows = rows_.data();
+  for (size_t at = 0; at < group.endpoints; at++) places[rows[at]]++;
+  for (size_t at = 0; at < identities; at++) {
+    const uint32_t members = std::exchange(places[at], row);
+    if (members > 0) ends[row] = row + members;
+    row += members;
+  }
+  for (size_t at = 0; at < group.endpoints; at++) rows[at] = places[rows[at]]++;
+  return row;
+}
+
+// A column or a few at a time, since a run's rows lie far apart and those of the next run beside them.
+void Join::FillColumns(const Group& group, const EndpointColumns& columns) {
+  const EndpointColumns out = columns;
+  const auto each_run = [&](auto fill) {
+    const uint32_t* rows = rows_.data();
+    for (Run* run = group.first; run < group.end; rows += run->rows, run++) fill(*run, rows);
+  };
+  const auto repeat = [&](int32_t* column, auto value_of) {
+    each_run([=](const Run& run, const uint32_t* rows) {
+      const int32_t value = value_of(run);
+      for (size_t at = 0, count = run.rows; at < count; at++) column[rows[at]] = value;
+    });
+  };
+  const auto copy = [&](auto* column) {
+    each_run([=](Run& run, const uint32_t* rows) {
+      TakeColumn(run.next, run.rows, [=](size_t at, auto value) { column[rows[at]] = value; });
+    });
+  };
+  const auto renumber = [&](int32_t* column, std::vector<int32_t> Renumbering::*table) {
+    each_run([=](Run& run, const uint32_t* rows) {
+      const std::vector<int32_t>& numbers = renumberings_[run.file].*table;
+      const int32_t* first = numbers.data();
+      const size_t count = numbers.size();
+      TakeColumn(run.next, run.rows, [=](size_t at, size_t own) { column[rows[at]] = own < count ? first[own] : 0; });
+    });
+  };
+  for (size_t at = 0; at < group.endpoints; at++) out.sequence[rows_[at]] = sequences_[at];
+  for (size_t at = 0; at < group.endpoints; at++) out.tag_or_count[rows_[at]] = tags_[at];
+  repeat(out.communicator, [](const Run& run) { return run.communicator; });
+  repeat(out.member, [](const Run& run) { return run.member; });
+  repeat(out.thread, [](const Run& run) { return run.thread.number; });
+  repeat(out.rank, [](const Run& run) { return run.thread.rank; });
+  repeat(out.node, [](const Run& run) { return run.thread.node; });
+  copy(out.peer_or_root);
+  copy(out.flags);
+  renumber(out.place, &Renumbering::places);
+  renumber(out.shape, &Renumbering::shapes);
+  copy(out.bytes);
+  copy(out.share);
+  each_run([&](Run& run, const uint32_t* rows) { FillTimes(run, rows, out); });
+}
+
+inline void Join::FillTimes(Run& run, const uint32_t* rows, const EndpointColumns& out) {
+  const size_t count = run.rows;
+  double times[4 * kBlockRows];
+  double *called = times, *start = called + count, *end = start + count, *since = end + count;
+  TakeColumn(run.next, count, [=](size_t at, double ns) { called[at] = ns; });
+  TakeColumn(run.next, count, [=](size_t at, double ns) { start[at] = called[at] + ns; });
+  TakeColumn(run.next, count, [=](size_t at, double ns) { end[at] = start[at] + ns; });
+  TakeColumn(run.next, count,
+             [=](size_t at, double ns) { since[at] = ns == 0 ? -kNever : called[at] - ns + (ns > 0); });
+  if (!clocks_.empty()) clocks_.at(run.thread.node).AlignAll(times, 4 * count);
+  for (size_t at = 0; at < count; at++) {
+    const size_t row = rows[at];
+    out.called_ns[row] = called[at];
+    out.ready_ns[row] = out.flags[row] & EndpointFlag::kOnGpu ? start[at] : called[at];
+    out.start_ns[row] = start[at];
+    out.end_ns[row] = end[at];
+    out.since_ns[row] = since[at];
+  }
 }
 
 }  // namespace rhpc

@@ -1,4 +1,5 @@
-// Reads one partition's endpoints back, those of one identity together: a hash join, never one on position.
+// Reads one partition's endpoints back, those of one identity together: a join on identity, never on position.
+// Runs of one hash make a group, which holds all the partners of its endpoints.
 #pragma once
 #include "merge/clock.h"
 #include "merge/endpoint_file.h"
@@ -23,57 +24,52 @@ class Join {
     clocks_ = std::move(clocks);
   }
 
-  // Returns how many rows the columns must have at least. With `across_nodes`, what stays on one node is left out.
-  // `bytes` is what its lanes hold, or with `across_nodes` the first of them.
-  size_t Load(size_t partition, size_t bytes, bool across_nodes);
+  // Returns how many rows the columns must have at least. With `across_nodes`, what stays on one node may be left out.
+  size_t Load(size_t partition, bool across_nodes);
 
-  // Each fills as many of the `capacity` rows as it can, and returns how many; 0 when there is no more.
+  // Each fills some of the `capacity` rows, and returns how many; 0 when there is no more.
   // A message takes two rows: its send, then its receive.
   size_t NextMessages(const EndpointColumns& out, size_t capacity);
   // A collective's members are in order, and the first one's place in `ends` says where they end.
   size_t NextCollectives(const EndpointColumns& out, size_t capacity, int32_t* ends);
 
  private:
-  struct Identity {
-    uint64_t communicator_and_sequence, source_and_destination, tag_and_kind;
-    bool operator==(const Identity& other) const {
-      return ((communicator_and_sequence ^ other.communicator_and_sequence) |
-              (source_and_destination ^ other.source_and_destination) | (tag_and_kind ^ other.tag_and_kind)) == 0;
-    }
-  };
-  struct Key {
-    Identity identity;
-    int32_t node;
+  struct Run {
+    const char* next;  // its first column that is not yet read
+    uint32_t hash, file;
+    uint16_t rows, kind;
+    int32_t communicator, member, peer;
+    Renumbering::Thread thread;
   };
   struct Group {
-    uint32_t count, end;
-    int32_t node;  // of all its endpoints, or kSeveralNodes
+    Run *first, *end;
+    size_t endpoints;
+    bool is_collective() const { return first->kind & EndpointFlag::kCollective; }
   };
-  struct Entry {
-    uint32_t word, leader;  // where it starts, and what it takes its other fields from
-    uint32_t file;
-  };
-  struct Slot {
-    uint32_t hash, group;
+  struct Groups {
+    std::vector<Group> all;
+    size_t next = 0;
   };
 
-  static Key KeyOf(const uint64_t* words, const Renumbering& numbers);
-  void FindGroups();
-  uint32_t GroupOf(const Identity& identity, bool matchable);
-  void GrowSlots();
-  void Put(size_t at, const EndpointColumns& out, size_t row);
-  const uint64_t* WordAt(uint32_t word) const { return reinterpret_cast<const uint64_t*>(reader_.data()) + word; }
-  int32_t MemberOf(Entry entry) const;
+  void ListRuns();
+  size_t Next(Groups& groups, const EndpointColumns& out, size_t capacity, int32_t* ends);
+  size_t NumberIdentities(const Group& group);
+  size_t NumberBySorting(const Group& group);
+  size_t PlaceMessages(const Group& group, size_t identities, size_t row, const EndpointColumns& out);
+  size_t PlaceCollectives(const Group& group, size_t identities, size_t row, int32_t* ends);
+  void FillColumns(const Group& group, const EndpointColumns& out);
+  void FillTimes(Run& run, const uint32_t* rows, const EndpointColumns& out);
 
   SpillReader reader_;
   std::vector<Renumbering> renumberings_;
   std::vector<Clock> clocks_;
-  std::vector<Identity> identities_;  // by group
-  std::vector<Group> groups_;
-  std::vector<Slot> slots_;
-  std::vector<Entry> entries_, grouped_;
-  std::vector<uint32_t> group_of_entry_, messages_, collectives_;
-  size_t next_message_ = 0, next_collective_ = 0;
+  std::vector<Run> listed_, runs_;
+  std::vector<uint64_t> order_;
+  Groups messages_, collectives_;
+  // By endpoint of the group at hand. `rows_` holds the number of its identity until it is placed.
+  std::vector<uint32_t> sequences_, rows_;
+  std::vector<int32_t> tags_;
+  std::vector<uint32_t> places_;  // by identity, and for messages by side
 };
 
 }  // namespace rhpc

@@ -1,28 +1,21 @@
 #include "merge/spill.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <numeric>
 #include <system_error>
 #include <utility>
+
+#include "merge/packing.h"
 
 namespace rhpc {
 namespace {
 
-constexpr size_t kBufferBytes = 16 << 20;
-constexpr size_t kMostBlockBytes = 16 << 10;
+constexpr size_t kLeastHeldBytes = 4 << 20, kHeldBytesPerPartition = 4 << 10;
 // File systems take a few large writes at half the cost of many small ones.
-constexpr size_t kWriteBytes = 512 << 10;
-constexpr size_t kMostBlocksInWrite = 512;
-
-// Fresh memory costs more than filling it, so a thread's writers hand theirs on.
-thread_local std::unique_ptr<Arena> idle_arena;
-
-size_t RoundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+constexpr size_t kWriteBytes = 256 << 10;
 
 [[noreturn]] void Fail(const std::string& what) { throw std::system_error(errno, std::generic_category(), what); }
 
@@ -38,20 +31,26 @@ class InputFile {
       const ssize_t got = pread(descriptor_, static_cast<char*>(out) + done, block.bytes - done, block.offset + done);
       if (got < 0 && errno == EINTR) continue;
       if (got < 0) Fail(path_);
-      if (got == 0) throw Damage();
+      if (got == 0) throw std::runtime_error("the scratch file " + path_ + " was cut or changed");
       done += got;
     }
   }
 
-  std::vector<Block> BlocksOf(size_t partition) const {
-    uint64_t edges[2];
-    Read({partition * sizeof *edges, sizeof edges}, edges);
-    std::vector<Block> blocks((edges[1] - edges[0]) / sizeof(Block));
-    Read({edges[0], blocks.size() * sizeof(Block)}, blocks.data());
+  // Blocks that follow each other come as one.
+  std::vector<Block> BlocksOf(size_t first, size_t count) const {
+    std::vector<uint64_t> edges(count + 1);
+    Read({first * sizeof(uint64_t), edges.size() * sizeof(uint64_t)}, edges.data());
+    std::vector<Block> listed((edges[count] - edges[0]) / sizeof(Block)), blocks;
+    Read({edges[0], listed.size() * sizeof(Block)}, listed.data());
+    for (const Block& block : listed) {
+      if (!blocks.empty() && blocks.back().offset + blocks.back().bytes == block.offset) {
+        blocks.back().bytes += block.bytes;
+      } else {
+        blocks.push_back(block);
+      }
+    }
     return blocks;
   }
-
-  std::runtime_error Damage() const { return std::runtime_error("the scratch file " + path_ + " was cut or changed"); }
 
  private:
   const std::string& path_;
@@ -60,27 +59,11 @@ class InputFile {
 
 }  // namespace
 
-char* Arena::Reserve(size_t bytes) {
-  if (memory_ && bytes <= bytes_) return memory_.get();
-  constexpr size_t kHugePage = 2 << 20;
-  const size_t unit = bytes < kHugePage / 2 ? kLineBytes : kHugePage;
-  memory_.reset();
-  bytes_ = RoundUp(bytes + bytes / 8 + 1, unit);
-  memory_.reset(static_cast<char*>(aligned_alloc(unit, bytes_)));
-  if (!memory_) throw std::bad_alloc();
-  if (unit == kHugePage) madvise(memory_.get(), bytes_, MADV_HUGEPAGE);
-  return memory_.get();
-}
-
-SpillWriter::SpillWriter(const std::string& path, size_t partitions, size_t record_bytes)
-    : block_bytes_(RoundUp(std::min(kMostBlockBytes, kBufferBytes / partitions), std::lcm(record_bytes, kLineBytes))),
-      offset_(RoundUp((partitions + 1) * sizeof(uint64_t), kLineBytes)),
-      arena_(idle_arena ? std::move(idle_arena) : std::make_unique<Arena>()),
+SpillWriter::SpillWriter(const std::string& path, size_t partitions)
+    : offset_((partitions + 1) * sizeof(uint64_t)),
+      most_held_(std::max(kLeastHeldBytes, partitions * kHeldBytesPerPartition)),
+      filling_(partitions),
       blocks_(partitions) {
-  const size_t spare = std::min(kWriteBytes / block_bytes_, kMostBlocksInWrite);
-  char* block = arena_->Reserve((partitions + spare) * block_bytes_);
-  for (size_t i = 0; i < partitions; i++, block += block_bytes_) filling_.push_back({block, block + block_bytes_});
-  for (size_t i = 0; i < spare; i++, block += block_bytes_) free_.push_back(block);
   descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (descriptor_ < 0) Fail(path);
 }
@@ -89,86 +72,53 @@ SpillWriter::~SpillWriter() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-std::vector<size_t> SpillWriter::Close() {
-  for (size_t partition = 0; partition < partitions(); partition++) {
-    Queue(partition);
-    if (queue_.size() >= kMostBlocksInWrite) WriteQueue();
-  }
-  WriteQueue();
-  std::vector<size_t> bytes;
+void SpillWriter::Close() {
+  WriteBlocks();
   std::vector<uint64_t> edges = {offset_};
   std::vector<Block> lists;
-  for (const std::vector<Block>& blocks : std::exchange(blocks_, {})) {
-    bytes.push_back(0);
-    for (const Block& block : blocks) bytes.back() += lists.emplace_back(block).bytes;
+  for (const std::vector<Block>& blocks : blocks_) {
+    lists.insert(lists.end(), blocks.begin(), blocks.end());
     edges.push_back(offset_ + lists.size() * sizeof(Block));
   }
-  Write({{lists.data(), lists.size() * sizeof(Block)}}, offset_);
-  Write({{edges.data(), edges.size() * sizeof(uint64_t)}}, 0);
-  filling_.clear();
-  idle_arena = std::move(arena_);
+  Write(lists.data(), lists.size() * sizeof(Block), offset_);
+  Write(edges.data(), edges.size() * sizeof(uint64_t), 0);
   if (close(std::exchange(descriptor_, -1)) != 0) Fail("closing a scratch file");
-  return bytes;
 }
 
-void SpillWriter::Replace(size_t partition) {
-  Queue(partition);
-  if (free_.empty()) WriteQueue();
-  filling_[partition] = {free_.back(), free_.back() + block_bytes_};
-  free_.pop_back();
-}
-
-void SpillWriter::Queue(size_t partition) {
-  char* start = filling_[partition].end - block_bytes_;
-  const size_t bytes = filling_[partition].next - start;
-  if (bytes == 0) return;
-  const size_t padded = RoundUp(bytes, kLineBytes);
-  std::fill(start + bytes, start + padded, 0);
-  blocks_[partition].push_back({offset_, bytes});
-  queue_.push_back({start, padded});
-  offset_ += padded;
-}
-
-void SpillWriter::WriteQueue() {
-  size_t offset = offset_;
-  for (const iovec& block : queue_) {
-    free_.push_back(static_cast<char*>(block.iov_base));
-    offset -= block.iov_len;
+void SpillWriter::WriteBlocks() {
+  std::string joined;
+  for (size_t partition = 0; partition < filling_.size(); partition++) {
+    const std::string block = std::exchange(filling_[partition], {});
+    if (!block.empty()) blocks_[partition].push_back({offset_ + joined.size(), block.size()});
+    joined += block;
+    if (joined.size() < kWriteBytes && partition + 1 < filling_.size()) continue;
+    Write(joined.data(), joined.size(), offset_);
+    offset_ += joined.size();
+    joined.clear();
   }
-  Write(std::exchange(queue_, {}), offset);
+  held_ = 0;
 }
 
-void SpillWriter::Write(std::vector<iovec> pieces, size_t offset) {
-  for (auto next = pieces.begin(); next != pieces.end();) {
-    ssize_t written = pwritev(descriptor_, &*next, pieces.end() - next, offset);
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) Fail("writing a scratch file");
-    offset += written;
-    for (; next != pieces.end() && static_cast<size_t>(written) >= next->iov_len; ++next) written -= next->iov_len;
-    if (written > 0) *next = {static_cast<char*>(next->iov_base) + written, next->iov_len - written};
+void SpillWriter::Write(const void* data, size_t bytes, size_t offset) {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t written = pwrite(descriptor_, static_cast<const char*>(data) + done, bytes - done, offset + done);
+    if (written < 0 && errno != EINTR) Fail("writing a scratch file");
+    done += std::max<ssize_t>(written, 0);
   }
 }
 
-std::vector<Block> ListBlocks(const std::string& path, size_t partition) { return InputFile(path).BlocksOf(partition); }
-
-void SpillReader::Load(size_t first, size_t count, size_t bytes) {
-  bytes_ = 0;
-  data_ = arena_.Reserve(bytes + kLineBytes * paths_.size() * count);
+void SpillReader::Load(size_t first, size_t count) {
   parts_.clear();
-  if (bytes == 0) return;
   size_t filled = 0;
   for (size_t file = 0; file < paths_.size(); file++) {
     const InputFile input(paths_[file]);
-    for (size_t partition = first; partition < first + count; partition++) {
-      const size_t from = filled = RoundUp(filled, kLineBytes);
-      for (const Block& block : input.BlocksOf(partition)) {
-        if (block.bytes > bytes - bytes_) throw input.Damage();
-        input.Read(block, data_ + filled);
-        filled += block.bytes;
-        bytes_ += block.bytes;
-      }
-      parts_.push_back({file, from, filled});
+    const size_t from = filled;
+    for (const Block& block : input.BlocksOf(first, count)) {
+      if (data_.size() < filled + block.bytes + kSlackBytes) data_.resize(filled + block.bytes + kSlackBytes);
+      input.Read(block, data_.data() + filled);
+      filled += block.bytes;
     }
+    if (filled > from) parts_.push_back({file, from, filled});
   }
 }
 

@@ -71,7 +71,8 @@ export class Simulation {
   }
 
   witnesses() {
-    if (this.atHand?.evidence !== this.evidence) this.atHand = new Witnesses(this.job, this.evidence);
+    if (this.atHand?.evidence !== this.evidence)
+      this.atHand = new Witnesses(Int32Array.from(this.readers.keys()), this.evidence);
     return this.atHand;
   }
 

@@ -7,7 +7,7 @@ import { withMerge } from '../../aggregator/commands/merge.ts';
 import { LocalRunner } from '../../aggregator/merge/local-runner.ts';
 import { alignTime } from '../../aggregator/model/align-time.ts';
 import { addon, clockOf } from '../../aggregator/store/addon.ts';
-import { addSpill, emptySpill, Records, RecordWriter } from '../../aggregator/store/spill.ts';
+import { addSpill, emptySpill, RecordReader, RecordWriter } from '../../aggregator/store/spill.ts';
 import { generateJob } from '../../bench/generate/job.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { communicator, simulate, summaryOf, traceOf } from '../support/jobs.ts';
@@ -30,7 +30,7 @@ test('a message keeps every field, however large', async () => {
     tag: upTo(30),
     sequence: upTo(31),
   });
-  // Every other hundred is a run of one channel's messages, which are stored as sequels where their times allow.
+  // Every other hundred is a run of one channel's messages, which are stored together.
   const samples = fc
     .sample(message, { seed: 5, numRuns: 3000 })
     .map((one, index) =>
@@ -81,22 +81,37 @@ test('records come back by partition, in order of time, and equal ones in the or
   ]) {
     const times = fc.sample(time, { seed: count, numRuns: files * count });
     const written = Array.from({ length: files }, (_, file) => {
-      const writer = new RecordWriter(join(folder, `${count}-${file}`), 3, 24);
+      const writer = new RecordWriter(join(folder, `${count}-${file}`), 3, 2);
       for (let index = file * count; index < (file + 1) * count; index++) {
-        writer.records.doubles.set([index, times[index]], 3 * writer.reserve(index % 3));
+        writer.records.set([times[index], index], writer.reserve(index % 3));
       }
       return writer.close();
     });
     const spill = emptySpill();
     for (const file of written) addSpill(spill, file);
-    const sorter = new (addon().Sorter)(spill.paths, 24, 8);
     for (const partition of [0, 1, 2]) {
-      const records = new Records((spill.bytes[partition] / 24) * 32);
-      await sorter.load(partition, spill.bytes[partition] / 24, records.bytes, 32);
+      const records = new RecordReader().read(spill, partition, 'sorted');
       const expected = [...times.keys()].filter((index) => index % 3 === partition).sort((a, b) => times[a] - times[b]);
-      expect([...records.doubles.filter((_, at) => at % 4 === 0)]).toEqual(expected);
+      expect([...records.filter((_, at) => at % 2 === 1)]).toEqual(expected);
     }
   }
+});
+
+test('packing loses nothing of any column of numbers', () => {
+  const signed = fc.tuple(upTo(53), fc.constantFrom(1, -1)).map(([value, sign]) => sign * value + 0);
+  const anyNumber = fc.oneof({ arbitrary: signed, weight: 200 }, fc.double({ noNaN: true }));
+  const steady = fc
+    .tuple(signed, fc.integer(), fc.array(fc.nat(3), { maxLength: 150, size: 'max' }))
+    .map(([first, step, noise]) => noise.map((off, at) => first + at * step + (step % 2) * off));
+  const path = join(scratchFolder(), 'records');
+  const column = fc.oneof(steady, fc.array(anyNumber), fc.array(upTo(12), { maxLength: 150, size: 'max' }));
+  const property = fc.property(column, (values) => {
+    const writer = new RecordWriter(path, 1, 10);
+    for (const value of values) writer.records.set(Array(10).fill(value), writer.reserve(0));
+    const read = new RecordReader().read(writer.close(), 0);
+    expect(Array.from(read, (value) => value + 0)).toEqual(values.flatMap((value) => Array(10).fill(value + 0)));
+  });
+  fc.assert(property, { seed: 7, numRuns: 400 });
 });
 
 test('a full scratch disk is told by its code', () => {

@@ -5,8 +5,8 @@ import { type Plan, partitionsOfTask } from '../plan.ts';
 
 export function boundClocks(plan: Plan, endpoints: Endpoints, task: number): ReturnType<ClockEvidence['export']> {
   const evidence = new ClockEvidence(plan.job);
-  const witnesses = new Witnesses(plan.job, evidence);
-  const join = new Join(endpoints);
+  const witnesses = new Witnesses(plan.nodeOfRank, evidence);
+  const join = Join.open(endpoints);
   for (const partition of partitionsOfTask(plan, task, plan.clockTasks)) {
     join.load(partition, true);
     for (const rows of join.messages()) witnesses.addMessages(join, rows);

@@ -1,45 +1,51 @@
-// The last pass, over the frames that the critical path runs through: what lies on it.
+// The last pass, over ranks again: what lies on the critical path, from the frames that it runs through; and each rank's
+// delays, joined into episodes.
 
 import { entry } from '../../base/numbers.ts';
+import { EpisodeFinder, type Episodes } from '../../causes/episodes.ts';
 import { addPathActivities, type PathActivities } from '../../causes/path-activities.ts';
 import { Stretches } from '../../causes/stretches.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { NodeClock } from '../../model/job.ts';
 import { readEvents, readState } from '../../read/events.ts';
-import { blocksOf, readBlocks, type Spill } from '../../store/spill.ts';
+import type { Spill } from '../../store/spill.ts';
+import { readPath, type StoredPath, spanOfPartition } from '../path-file.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
-import { Segment, segmentDoubles } from './sweep.ts';
+import { bucketReader } from './keep-history.ts';
 
-/** A longer path is followed piece by piece. */
-const mostSegmentsHeld = 1 << 18;
+export interface FollowedPath {
+  activities: PathActivities;
+  /** By rank. */
+  criticalNs: Map<number, number>;
+  /** Of the ranks from `firstRank` on. Only one task of those that share these ranks has it. */
+  late?: { firstRank: number; episodes: Episodes };
+}
 
+/** `delays` go by slice, from the last to the first. */
 export function followPath(
   plan: Plan,
-  { path, clocks }: { path: Spill; clocks: NodeClock[] },
-  pathTask: number,
-): PathActivities {
-  const { pathSlices, job } = plan;
-  const [task, slice] = [Math.floor(pathTask / pathSlices), pathTask % pathSlices];
-  const fromNs = slice === 0 ? Number.NEGATIVE_INFINITY : Math.round((slice * job.endNs) / pathSlices);
-  const toNs = slice === pathSlices - 1 ? Number.POSITIVE_INFINITY : Math.round(((slice + 1) * job.endNs) / pathSlices);
-  const activities: PathActivities = new Map();
+  { path, delays, clocks }: { path: StoredPath; delays: Spill[]; clocks: NodeClock[] },
+  partition: number,
+): FollowedPath {
+  const { task, fromNs, untilNs } = spanOfPartition(plan, partition);
   const byRank = new Map<number, Stretches[]>();
-  let held = 0;
-  for (const [{ doubles }, bytes] of readBlocks(blocksOf(path, task), 'backwards')) {
-    for (let at = bytes / 8 - segmentDoubles; at >= 0; at -= segmentDoubles) {
-      const startNs = Math.max(fromNs, doubles[at + Segment.start]);
-      const endNs = Math.min(toNs, doubles[at + Segment.end]);
-      if (endNs <= startNs) continue;
-      entry(byRank, doubles[at + Segment.rank] | 0, newStretches)[doubles[at + Segment.onGpu] | 0].add(startNs, endNs);
-      held++;
-    }
-    if (held < mostSegmentsHeld) continue;
-    follow(plan, clocks, task, byRank, activities);
-    byRank.clear();
-    held = 0;
-  }
+  readPath(path, partition, (rank, startNs, endNs, onGpu) =>
+    entry(byRank, rank, newStretches)[Number(onGpu)].add(Math.max(fromNs, startNs), Math.min(untilNs, endNs)),
+  );
+  const activities: PathActivities = new Map();
   follow(plan, clocks, task, byRank, activities);
-  return activities;
+  return {
+    activities,
+    criticalNs: new Map([...byRank].map(([rank, [onHost, onGpu]]) => [rank, onHost.totalNs + onGpu.totalNs])),
+    late: partition % plan.pathParts === 0 ? findEpisodes(plan, task, delays) : undefined,
+  };
+}
+
+function findEpisodes({ job, processStarts }: Plan, task: number, delays: Spill[]): FollowedPath['late'] {
+  const firstRank = job.processes[processStarts[task]].rank;
+  const finder = new EpisodeFinder(firstRank, job.processes[processStarts[task + 1] - 1].rank + 1 - firstRank);
+  for (const ofSlice of delays) finder.add(bucketReader.read(ofSlice, task));
+  return { firstRank, episodes: finder.finish() };
 }
 
 const newStretches = (): Stretches[] => [new Stretches(), new Stretches()];

@@ -11,7 +11,6 @@ import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from 
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
-import type { Spill } from '../../store/spill.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
 
 export interface ScannedRank extends RankFigures {
@@ -21,7 +20,7 @@ export interface ScannedRank extends RankFigures {
 }
 
 export interface ScanResult {
-  spill: Spill;
+  endpointsPath: string;
   catalogue: CatalogueItems;
   totals: JobTotals;
   ranks: ScannedRank[];
@@ -32,10 +31,10 @@ export interface ScanResult {
 }
 
 export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
-  const spillPath = `${stem}.endpoints`;
-  const spill = new (addon().EndpointWriter)(spillPath, plan.partitions);
+  const endpointsPath = `${stem}.endpoints`;
+  const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
-  const result: Omit<ScanResult, 'spill' | 'catalogue'> = {
+  const result: Omit<ScanResult, 'endpointsPath' | 'catalogue'> = {
     totals: emptyTotals(),
     ranks: [],
     exposedNs: new Map(),
@@ -62,7 +61,8 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
   closeSync(profiles);
-  return { ...result, spill: { paths: [spillPath], bytes: spill.close() }, catalogue: context.catalogue.items() };
+  spill.close();
+  return { ...result, endpointsPath, catalogue: context.catalogue.items() };
 }
 
 /** Returns how many kernels found no call. */

@@ -1,0 +1,82 @@
+// Columns of up to 64 numbers in as few bits as they need. This keeps scratch files about as small as traces.
+//
+// A column of whole numbers is stored as each value, or each step from the one before, less the least of them:
+//
+//   its form | the least | for steps, the first value | so many bits for each
+//
+// Any other column is stored as its doubles.
+#pragma once
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace rhpc {
+
+inline constexpr size_t kBlockRows = 64;
+// Bits are moved a word at a time, so this much past a column must be there.
+inline constexpr size_t kSlackBytes = 8;
+inline constexpr size_t kMostNumberBytes = 10;
+inline constexpr size_t kMostColumnBytes = 1 + 2 * kMostNumberBytes + kBlockRows * sizeof(double) + kSlackBytes;
+
+// A form is the bits for each value, with `kSteps` or without, or else one of the other two.
+enum PackedForm : uint8_t { kZeros = 62, kDoubles = 63, kSteps = 64 };
+
+inline void PutNumber(char*& out, int64_t number) {
+  uint64_t left = static_cast<uint64_t>(number) << 1 ^ number >> 63;
+  for (; left >= 0x80; left >>= 7) *out++ = left | 0x80;
+  *out++ = left;
+}
+
+inline int64_t TakeNumber(const char*& in) {
+  uint64_t bits = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const uint8_t byte = *in++;
+    bits |= uint64_t{byte & 0x7Fu} << shift;
+    if (byte < 0x80) break;
+  }
+  return bits >> 1 ^ (0 - (bits & 1));
+}
+
+// `count` is 1 to kBlockRows.
+void PutColumn(char*& out, const double* values, size_t count);
+
+// Calls `use(row, value)` for each row in order. The value is an int64_t or a double.
+template <typename Use>
+[[gnu::always_inline]] inline void TakeColumn(const char*& next, size_t count, Use use) {
+  const char* in = next;
+  const uint8_t form = *in++;
+  const size_t bits = form & (kSteps - 1);
+  if (form == kDoubles) {
+    for (size_t row = 0; row < count; row++, in += sizeof(double)) {
+      double value;
+      std::memcpy(&value, in, sizeof value);
+      use(row, value);
+    }
+  } else if (form == 0 || form == kZeros) {
+    const int64_t value = form == 0 ? TakeNumber(in) : 0;
+    for (size_t row = 0; row < count; row++) use(row, value);
+  } else {
+    const int64_t least = TakeNumber(in);
+    const uint64_t mask = (uint64_t{1} << bits) - 1;
+    size_t at = 0;
+    const auto take = [&]() -> int64_t {
+      uint64_t word;
+      std::memcpy(&word, in + at / 8, sizeof word);
+      word = word >> at % 8 & mask;
+      at += bits;
+      return least + word;
+    };
+    if (form & kSteps) {
+      int64_t value = TakeNumber(in);
+      use(0, value);
+      for (size_t row = 1; row < count; row++) use(row, value += take());
+    } else {
+      for (size_t row = 0; row < count; row++) use(row, take());
+    }
+    in += (at + 7) / 8;
+  }
+  next = in;
+}
+
+}  // namespace rhpc

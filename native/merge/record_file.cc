@@ -1,0 +1,106 @@
+#include "merge/record_file.h"
+
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+namespace rhpc {
+
+void RecordWriter::Add(const double* records, const int32_t* partitions, size_t count) {
+  const size_t fields = fields_;
+  for (size_t at = 0; at < count; at++, records += fields) {
+    if (partitions[at] < 0) continue;
+    const size_t partition = partitions[at], row = counts_.at(partition)++ % kBlockRows;
+    if (!columns_[partition]) columns_[partition].reset(new double[fields * kBlockRows]);
+    double* columns = columns_[partition].get();
+    for (size_t field = 0; field < fields; field++) columns[field * kBlockRows + row] = records[field];
+    if (row + 1 == kBlockRows) Pack(partition, kBlockRows);
+  }
+}
+
+std::vector<size_t> RecordWriter::Close() {
+  for (size_t partition = 0; partition < counts_.size(); partition++) {
+    if (counts_[partition] % kBlockRows != 0) Pack(partition, counts_[partition] % kBlockRows);
+  }
+  spill_.Close();
+  return counts_;
+}
+
+void RecordWriter::Pack(size_t partition, size_t rows) {
+  constexpr size_t kFieldsAtOnce = 8;
+  char block[1 + kFieldsAtOnce * kMostColumnBytes], *out = block;
+  *out++ = rows;
+  for (size_t field = 0; field < fields_;) {
+    PutColumn(out, &columns_[partition][field * kBlockRows], rows);
+    if (++field % kFieldsAtOnce == 0 || field == fields_) spill_.Add(partition, block, std::exchange(out, block));
+  }
+}
+
+void RecordReader::Load(std::vector<std::string> paths, size_t partition, size_t count, size_t fields, double* out) {
+  reader_.Open(std::move(paths));
+  reader_.Load(partition, 1);
+  for (const SpillReader::Part& part : reader_.parts()) {
+    for (const char* in = reader_.data() + part.from; in < reader_.data() + part.to;) {
+      const size_t rows = *in++;
+      if (rows > count) throw std::runtime_error("a scratch file was changed");
+      for (size_t field = 0; field < fields; field++) {
+        TakeColumn(in, rows, [=](size_t row, auto value) { out[row * fields + field] = value; });
+      }
+      out += rows * fields;
+      count -= rows;
+    }
+  }
+  if (count > 0) throw std::runtime_error("a scratch file was cut short");
+}
+
+void RecordReader::LoadSorted(std::vector<std::string> paths, size_t partition, size_t count, size_t fields,
+                              double* out) {
+  if (count > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
+  if (unsorted_.size() < count * fields) unsorted_.resize(count * fields);
+  const double* records = unsorted_.data();
+  Load(std::move(paths), partition, count, fields, unsorted_.data());
+  if (count == 0) return;
+  items_.resize(count);
+  spare_.resize(count);
+  double least = INFINITY, most = -INFINITY;
+  for (size_t at = 0; at < count; at++) {
+    items_[at].record = at;
+    least = std::min(least, records[at * fields]);
+    most = std::max(most, records[at * fields]);
+  }
+
+  const auto above_least = [least](double value) -> uint64_t {
+    return static_cast<int64_t>(value - least < 0x1p62 ? value - least : 0x1p62);
+  };
+  const uint64_t span = above_least(most);
+  for (int shift = 0; shift < 64 && span >> shift != 0; shift += 32) {
+    for (Item& item : items_) item.key = above_least(records[item.record * fields]) >> shift;
+    SortByKeys(std::min<uint64_t>(span >> shift, UINT32_MAX));
+  }
+
+  for (size_t at = 0; at < count; at++, out += fields) {
+    const double* ahead = records + items_[std::min(at + 16, count - 1)].record * fields;
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + fields - 1);
+    std::memcpy(out, records + items_[at].record * fields, fields * sizeof *out);
+  }
+}
+
+// A radix sort, the lowest digit first, with digits as few and as short as the keys allow.
+void RecordReader::SortByKeys(uint32_t most_key) {
+  constexpr int kMostDigitBits = 13;
+  const int bits = 32 - __builtin_clz(most_key);
+  const int digits = (bits + kMostDigitBits - 1) / kMostDigitBits, digit_bits = (bits + digits - 1) / digits;
+  const uint32_t mask = (1u << digit_bits) - 1;
+  std::vector<uint32_t> places(mask + 1);
+  for (int shift = 0; shift < bits; shift += digit_bits) {
+    std::fill(places.begin(), places.end(), 0);
+    for (const Item& item : items_) places[item.key >> shift & mask]++;
+    uint32_t before = 0;
+    for (uint32_t& place : places) before += std::exchange(place, before);
+    for (const Item item : items_) spare_[places[item.key >> shift & mask]++] = item;
+    items_.swap(spare_);
+  }
+}
+
+}  // namespace rhpc
