@@ -23,7 +23,8 @@ export interface Reading {
   onDamage?: (damage: Damage[]) => void;
 }
 
-const mostSpentTexts = 1 << 15;
+/** Looking texts up is several times as fast among few. */
+const mostSpentTexts = 4096;
 
 export function* readEvents(
   process: TracedProcess,

@@ -21,7 +21,9 @@ const fewFlows = 4;
 const longestEvent = 256 + 10 * mostFlows;
 const longestText = 4096;
 /** Past this many of a kind they are forgotten, and written again under new ids if they recur. */
-const mostKnownTexts = 1 << 15;
+const mostKnownTexts = 1 << 13;
+/** A text of no more characters than this makes a packet shorter than 128 bytes. */
+const shortText = 32;
 
 /**
  * An event is `open`, then its fields, then `close`. There are millions, so they are encoded in place, which is several
@@ -29,6 +31,7 @@ const mostKnownTexts = 1 << 15;
  */
 export class PerfettoFile {
   private readonly bytes = new Uint8Array(bufferBytes + longestEvent);
+  private readonly buffer = Buffer.from(this.bytes.buffer);
   private readonly view = new DataView(this.bytes.buffer);
   private readonly texts = new Map<number, { ids: Map<string, number>; count: number }>();
   private at = 0;
@@ -69,11 +72,7 @@ export class PerfettoFile {
     if (id) return id;
     if (known.ids.size === mostKnownTexts) known.ids.clear();
     known.ids.set(text, ++known.count);
-    this.packet((packet) => {
-      packet.uint32(varint(13)).uint32(2).uint32(nested(12)).fork().uint32(nested(kind)).fork();
-      packet.uint32(varint(1)).uint32(known.count).uint32(nested(2)).string(text.slice(0, longestText));
-      packet.ldelim().ldelim();
-    });
+    this.putText(kind, known.count, text.slice(0, longestText));
     return known.count;
   }
 
@@ -162,6 +161,31 @@ export class PerfettoFile {
     if (this.at + encoded.length > bufferBytes) this.flush();
     this.bytes.set(encoded, this.at);
     this.at += encoded.length;
+  }
+
+  /** Every range may have a name of its own, so these too are encoded in place. */
+  private putText(kind: number, id: number, text: string): void {
+    if (this.at >= bufferBytes) this.flush();
+    this.lengthBytes = text.length > shortText ? 3 : 1;
+    const packetAt = this.begin(1);
+    this.putField(10, 1);
+    this.putField(13, 2);
+    const dataAt = this.begin(12);
+    const entryAt = this.begin(kind);
+    this.putField(1, id);
+    const textAt = this.begin(2);
+    this.at += this.buffer.write(text, textAt);
+    for (const bodyAt of [textAt, entryAt, dataAt, packetAt]) this.putLength(bodyAt);
+  }
+
+  /** Leaves room for a field's length, and returns where its body starts. */
+  private begin(field: number): number {
+    this.at = this.put(this.at, nested(field)) + this.lengthBytes;
+    return this.at;
+  }
+
+  private putField(field: number, value: number): void {
+    this.at = this.put(this.put(this.at, varint(field)), value);
   }
 
   private put(from: number, value: number): number {
