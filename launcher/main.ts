@@ -1,20 +1,12 @@
-import { tell, UserError } from '../aggregator/commands/vocabulary.ts';
+import { failInOneLine, tellFailure } from '../aggregator/commands/failures.ts';
 
-/** Runs an entry point. A mistake of the user's ends it with one line; a fault of ours keeps its stack. */
+/** Runs an entry point. Any failure ends it with one line. */
 export async function main(run: () => Promise<unknown>): Promise<void> {
   // Slurm's warning of a time limit would otherwise open Node's debugger port.
   process.on('SIGUSR1', () => {});
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
-  });
+  failInOneLine();
   restoreLibraryPath();
-  try {
-    await run();
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    tell(error.message);
-    process.exitCode = error.exitStatus;
-  }
+  await run().catch(tellFailure);
 }
 
 /** The loader has read Node's own path by now, and the programs that we start need the user's. */

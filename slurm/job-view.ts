@@ -1,5 +1,5 @@
 // What Slurm says of a job. Its answer is kept beside the traces, so that it is there when Slurm has forgotten.
-import { renameSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { maskSlurmView } from '../aggregator/commands/secrets.ts';
 import {
@@ -68,6 +68,7 @@ function keep(folder: string, id: string, view: SlurmView): void {
     writeFileSync(partial, JSON.stringify(attachment));
     renameSync(partial, join(folder, name));
   } catch {
-    // Someone else's traces can still be reported.
+    // Someone else's traces can still be reported, and those on a full disk.
+    if (existsSync(partial)) rmSync(partial);
   }
 }

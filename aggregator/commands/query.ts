@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { UsageError } from '../base/errors.ts';
 import type { MergeOptions } from '../model/merge.ts';
-import { fillTables, withDatabase } from '../write/sql/database.ts';
+import { fillTables, isOutOfRoom, withDatabase } from '../write/sql/database.ts';
 import { resultWriters } from '../write/sql/results.ts';
 import { sqlTables } from '../write/sql/tables.ts';
 import { tellPassedOver } from '../write/terminal/passed-over.ts';
@@ -41,8 +41,9 @@ async function check(connection: DuckDBConnection, sql: string): Promise<void> {
   await statements.prepare(0).catch(refuse);
 }
 
-function refuse({ message }: Error): never {
-  const [cause] = message.replace(/^Failed to extract statements: /, '').split(/\n+LINE \d+:/);
+function refuse(error: Error): never {
+  if (isOutOfRoom(error)) throw error;
+  const [cause] = error.message.replace(/^Failed to extract statements: /, '').split(/\n+LINE \d+:/);
   if (/^Catalog Error: Table/.test(cause)) {
     throw new UsageError(`wrong SQL: ${cause.split('\n')[0]} The tables are ${Object.keys(sqlTables).join(', ')}`);
   }

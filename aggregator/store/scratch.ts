@@ -1,13 +1,13 @@
 // The scratch folder, and the values that tasks pass to each other through it.
-import { spawn } from 'node:child_process';
 import { mkdtempSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 
+import { removeAfterUs } from '../base/cleaner.ts';
 import { InputError } from '../base/errors.ts';
 
-/** It can hold gigabytes, so a shell that outlives this process removes it, however this process ends. */
+/** It can hold gigabytes, so it is removed however this process ends. */
 export function makeScratch(parent: string, refusal = noScratch): { path: string; remove(): Promise<void> } {
   let path: string;
   try {
@@ -15,14 +15,11 @@ export function makeScratch(parent: string, refusal = noScratch): { path: string
   } catch (error) {
     throw refusal(parent, error as NodeJS.ErrnoException);
   }
-  const script = 'trap "" TERM; read -r _; rm -rf -- "$0"';
-  const cleaner = spawn('/bin/sh', ['-c', script, path], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
-  cleaner.on('error', () => {});
+  const callOff = removeAfterUs(path);
   return {
     path,
     async remove() {
-      await rm(path, { recursive: true, force: true, maxRetries: 3 });
-      cleaner.kill('SIGKILL');
+      await rm(path, { recursive: true, force: true, maxRetries: 3 }).finally(callOff);
     },
   };
 }

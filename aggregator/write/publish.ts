@@ -9,8 +9,10 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { removeAfterUs } from '../base/cleaner.ts';
 import { InputError } from '../base/errors.ts';
 import { reportMarker } from '../model/file-names.ts';
 
@@ -20,6 +22,7 @@ const mostPageBytes = 100e6;
 /** Hands `write` an empty folder. If it succeeds, each entry there takes the place of its namesake in `folder`. */
 export async function publish(folder: string, write: (staging: string) => Promise<void>): Promise<void> {
   const staging = join(folder, stagingPrefix + process.pid);
+  const callOff = removeAfterUs(staging);
   try {
     mkdirSync(folder, { recursive: true });
     removeAbandoned(folder);
@@ -34,7 +37,8 @@ export async function publish(folder: string, write: (staging: string) => Promis
     if (!syscall) throw error;
     throw new InputError(`cannot write to ${folder} (${message.split(',')[0]}): name another folder with -d`);
   } finally {
-    if (existsSync(staging)) rmSync(staging, { recursive: true });
+    if (existsSync(staging)) await rm(staging, { recursive: true }).finally(callOff);
+    else callOff();
   }
 }
 
@@ -72,7 +76,7 @@ function mark(folder: string): void {
   writeFileSync(join(folder, reportMarker), '');
 }
 
-/** What a killed merge on this machine left. */
+/** What a merge on this machine left when it was killed along with its cleaner. */
 function removeAbandoned(folder: string): void {
   for (const name of readdirSync(folder).filter((each) => each.startsWith(stagingPrefix))) {
     const pid = name.slice(stagingPrefix.length);

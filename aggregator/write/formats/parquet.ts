@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../../base/errors.ts';
 import type { Merge } from '../../model/merge.ts';
-import { fillTables, withDatabase } from '../sql/database.ts';
+import { causeOf, fillTables, isOutOfRoom, withDatabase } from '../sql/database.ts';
 import { sqlTables } from '../sql/tables.ts';
 
 const mostPartitions = 64;
@@ -14,8 +14,9 @@ export default async function writeParquet(merge: Merge, folder: string): Promis
     const copy = (select: string, path: string, options = ''): Promise<unknown> =>
       connection
         .run(`COPY (${select}) TO '${path.replaceAll("'", "''")}' (FORMAT parquet, COMPRESSION zstd ${options})`)
-        .catch(({ message }: Error) => {
-          throw new InputError(`cannot write the Parquet files: ${message.split('\n')[0]}`);
+        .catch((error: Error) => {
+          if (isOutOfRoom(error)) throw error;
+          throw new InputError(`cannot write the Parquet files (${causeOf(error)}): name a folder with room with -d`);
         });
     await fillTables(connection, merge, Object.keys(sqlTables));
     for (const [name, { rank }] of Object.entries(sqlTables)) {

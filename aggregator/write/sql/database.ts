@@ -5,7 +5,7 @@
 
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBDoubleVector } from '@duckdb/node-api';
-import { InputError } from '../../base/errors.ts';
+import { InputError, UserError } from '../../base/errors.ts';
 import { entry } from '../../base/numbers.ts';
 import type { Merge } from '../../model/merge.ts';
 import { type SqlTable, sqlTables, type Value } from './tables.ts';
@@ -16,6 +16,28 @@ const mostKnownTexts = 1 << 15;
 
 /** Opens a database whose tables are empty. With a `scratch` folder it can outgrow memory. */
 export async function withDatabase<Result>(
+  scratch: string | null,
+  use: (connection: DuckDBConnection) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await open(scratch, use);
+  } catch (error) {
+    if (!isOutOfRoom(error as Error)) throw error;
+    throw new InputError(`cannot hold the job's tables (${causeOf(error as Error)}); set TMPDIR to a folder with room`);
+  }
+}
+
+/** The system's own words, where DuckDB has wrapped them in paths and JSON. */
+export function causeOf({ message }: Error): string {
+  return /No space left on device|Disk quota exceeded|File too large/.exec(message)?.[0] ?? message.split('\n')[0];
+}
+
+/** DuckDB's errors have no code. It says this of its own files and memory, and not of those that the SQL names. */
+export function isOutOfRoom(error: Error): boolean {
+  return !(error instanceof UserError) && /job\.duckdb|Out of Memory Error/.test(error.message);
+}
+
+async function open<Result>(
   scratch: string | null,
   use: (connection: DuckDBConnection) => Promise<Result>,
 ): Promise<Result> {
