@@ -1,6 +1,8 @@
 // `rocprof-hpc report`: merges a job, prints its summary and writes its results.
+
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isOn } from '../../tables/switches.ts';
 import type { Merge, MergeOptions, Settings } from '../model/merge.ts';
 import type { Summary } from '../model/summary.ts';
 import { reportPage } from '../write/html/report-page.ts';
@@ -83,7 +85,7 @@ async function writeResults(
     if (leftOut) summary.notes.unshift(leftOut);
     writeFileSync(join(staging, 'summary.json'), summaryJson(summary));
     writeFileSync(join(staging, 'report.html'), reportPage(merge));
-    if (settings.ROCPROF_OUTPUT_CONFIG_FILE === '1')
+    if (isOn(settings.ROCPROF_OUTPUT_CONFIG_FILE))
       writeFileSync(join(staging, 'config.json'), `${JSON.stringify(settings, null, 2)}\n`);
     statistics = writeStatistics(merge, staging);
   };

@@ -3,7 +3,6 @@ export { InputError, UsageError, UserError } from '../base/errors.ts';
 export { installed, release } from '../base/installation.ts';
 export { groupBy } from '../base/lists.ts';
 export { quote } from '../base/shell.ts';
-export { isOn } from '../base/switches.ts';
 export type { Attachment, SlurmView } from '../model/attachment.ts';
 export { attachmentSuffix } from '../model/file-names.ts';
 export type { Job } from '../model/job.ts';

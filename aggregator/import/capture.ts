@@ -41,7 +41,7 @@ export class Capture {
   private lastCounted: number | undefined;
 
   constructor(
-    readonly source: 'rocprofv3' | 'pytorch',
+    readonly source: Exclude<ProcessInfo['source'], 'rocprof-hpc'>,
     /** Its file, or what its files' names have in common. */
     readonly label: string,
     readonly scratchPath: string,

@@ -8,20 +8,16 @@ import type { FilePart, Job } from '../model/job.ts';
 import type { Agent } from '../model/process-info.ts';
 import { skip } from '../model/skipped.ts';
 import { Capture, ForeignFile, type NewCapture, reasonOf } from './capture.ts';
-import { readJson } from './json.ts';
+import { csv, type Importer, importers, isThreadTrace, rocpd } from './importers.ts';
 import { readCsvFiles } from './rocprofv3/csv.ts';
 import { describeKernels } from './rocprofv3/rccl.ts';
 import { readRocpd } from './rocprofv3/rocpd.ts';
 
-const extension = /\.(json|csv|db|att)(\.gz)?$/i;
+const extension = /\.\w+(\.gz)?$/i;
 const contents =
   /(^|[-_. ])(results|agent_info|counter_collection|pc_sampling_(host_trap|stochastic)|\d+_shader_engine_\d+_\d+|(kernel|domain|memory_copy|memory_allocation|scratch_memory|[a-z]+_api)_(trace|stats))(?=$|[-_. ])/i;
 /** rocprofv3's settings, and what its thread trace makes for a viewer. */
 const byProduct = /(^|\/)(stats_)?ui_output_agent_|_config\.json$/;
-
-export function formatOf(name: string): string | undefined {
-  return extension.exec(name)?.[1].toLowerCase();
-}
 
 export async function readCaptures(files: FilePart[], scratch: string, skipped: Job['skipped']): Promise<Capture[]> {
   const captures: Capture[] = [];
@@ -61,9 +57,6 @@ async function readSet(
   newPath: () => string,
   skipped: Job['skipped'],
 ): Promise<Capture[]> {
-  const byFormat = groupBy(set, ({ label }) => formatOf(label));
-  const filesIn = (format: string): FilePart[] => byFormat.get(format) ?? [];
-
   const attempt = async (label: string, read: (newCapture: NewCapture) => Promise<unknown>): Promise<Capture[]> => {
     const made: Capture[] = [];
     let reason = 'it holds no events';
@@ -79,17 +72,14 @@ async function readSet(
     return kept;
   };
 
-  // The same table may be there both packed and unpacked.
-  const csvFiles = [...new Map(filesIn('csv').map((file) => [file.label.replace(/\.gz$/i, ''), file])).values()];
-  const readers: [string, (newCapture: NewCapture) => Promise<unknown>][] = [];
-  for (const file of filesIn('json')) readers.push([file.label, (make) => readJson(file, make)]);
-  for (const file of filesIn('db')) readers.push([file.label, (make) => readRocpd(file, make, newPath())]);
-  if (csvFiles.length > 0)
-    readers.push([prefix, async (make) => skipped.push(...(await readCsvFiles(csvFiles, make)))]);
-
+  const readings = importers.flatMap((importer) => {
+    const files = filesOf(importer, set);
+    if (!importer.readsSets) return files.map((file) => ({ importer, label: file.label, files: [file] }));
+    return files.length > 0 ? [{ importer, label: prefix, files }] : [];
+  });
   let best: Capture[] = [];
-  for (const [label, read] of readers) {
-    const found = await attempt(label, read);
+  for (const { importer, label, files } of readings) {
+    const found = await attempt(label, (newCapture) => importer.read(files, { newCapture, newPath, skipped }));
     const isWhole = found.length > 0 && found.every(({ whole }) => whole);
     if (isWhole || best.length === 0) {
       for (const { label: file } of best) skipped.push(skip(file, 'replaced', label));
@@ -100,7 +90,8 @@ async function readSet(
   if (best.length !== 1) return best;
 
   const [capture] = best;
-  const [database] = filesIn('db');
+  const [database] = filesOf(rocpd, set);
+  const csvFiles = filesOf(csv, set);
   if (database && database.label !== capture.label) {
     // Only rocpd keeps the environment, and with it the rank.
     const { info, sampling } = capture;
@@ -117,7 +108,13 @@ async function readSet(
     Object.assign(capture.sampling, sampled?.sampling);
   }
   const beside = capture.attFiles.map((name) => join(dirname(prefix), basename(name)));
-  const attFiles = new Set([...beside, ...filesIn('att').map(({ label }) => join(label))]);
+  const attFiles = new Set([...beside, ...set.flatMap(({ label }) => (isThreadTrace(label) ? join(label) : []))]);
   if (attFiles.size > 0) capture.info.att_files = [...attFiles].sort();
   return best;
+}
+
+/** A set may hold the same table both packed and unpacked. */
+function filesOf({ recognises, readsSets }: Importer, set: FilePart[]): FilePart[] {
+  const files = set.filter(({ label }) => recognises(label));
+  return readsSets ? [...new Map(files.map((file) => [file.label.replace(/\.gz$/i, ''), file])).values()] : files;
 }

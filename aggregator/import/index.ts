@@ -1,17 +1,19 @@
-// The import stage's entry: other tools' files become traces of ours, so that no later stage knows of them.
+// Other tools' files become traces of ours, so that nothing later knows of them.
 //
 // Each process is read once, as a stream, into a capture whose rows wait on disk. When all are read, their ranks and
 // runs are settled, their RCCL kernels are matched across the ranks, and each is written out in order of time.
+
 import type { FilePart, Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { formatOf, readCaptures } from './captures.ts';
+import { readCaptures } from './captures.ts';
 import { numberCollectives } from './collectives/number.ts';
 import { convert } from './convert.ts';
+import { importers, isThreadTrace } from './importers.ts';
 import { joinOwnTraces } from './own-traces.ts';
 import { compileRankPattern, findRuns } from './ranks.ts';
 
 export function isImportable(name: string): boolean {
-  return formatOf(name) !== undefined;
+  return isThreadTrace(name) || importers.some(({ recognises }) => recognises(name));
 }
 
 /** `ownTraces` are those that lie beside the files: rocprofv3 may have run in the same processes. */

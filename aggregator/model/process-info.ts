@@ -1,4 +1,5 @@
-// What a trace's info frames say. Only the first block of fields is sure to be there.
+// What a trace's info frames say: the one list of their keys, to which a test holds the recorder. Only the first block
+// of fields is sure to be there.
 
 export interface Agent {
   /** What the rows' `agent` columns hold: the KFD node id, or for other makers the device's index on the node. */
@@ -122,3 +123,25 @@ export interface ProcessInfo extends Partial<Abilities> {
    */
   ending?: { how: string; at_ns: number; status?: number; call?: string; event_frames?: number } | null;
 }
+
+type Keys = readonly (keyof ProcessInfo)[];
+
+/** The last frame repeats at least these, so that a trace survives the loss of its first. */
+export const identityKeys: Keys = [
+  'format',
+  'release',
+  'source',
+  'host',
+  'pid',
+  'rank',
+  'rank_source',
+  'origin',
+  'size',
+  'job',
+  'run',
+  'recordsEnding',
+  'coversWholeRun',
+];
+
+/** Large, and alike on many ranks. */
+export const repeatedKeys: Keys = ['agents', 'libraries', 'machine', 'counters'];

@@ -1,6 +1,6 @@
 // Gives kernels the names that the options ask for.
 
-import { isOn } from '../base/switches.ts';
+import { isOn } from '../../tables/switches.ts';
 import type { Batch } from '../model/batch.ts';
 import type { Settings } from '../model/merge.ts';
 

@@ -5,7 +5,7 @@ import { abilitiesOf } from '../model/abilities.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import { keysWithSecrets, maskPart } from '../model/masked-info.ts';
-import type { ProcessInfo } from '../model/process-info.ts';
+import { type ProcessInfo, repeatedKeys } from '../model/process-info.ts';
 import { type Skipped, skip } from '../model/skipped.ts';
 import { type TraceFile, withTrace } from '../store/trace-file.ts';
 
@@ -113,7 +113,7 @@ function namesProcess(info: Partial<ProcessInfo>): info is ProcessInfo {
 /** Ranks repeat their libraries, agents and variables: each is masked and kept once. */
 function maskAndShare(info: ProcessInfo, shared: Map<string, unknown>): void {
   const fields = info as unknown as Record<string, unknown>;
-  for (const key of ['agents', 'libraries', 'machine', 'counters', ...keysWithSecrets]) {
+  for (const key of [...repeatedKeys, ...keysWithSecrets]) {
     if (fields[key] === undefined) continue;
     const json = key + JSON.stringify(fields[key]);
     if (!shared.has(json)) shared.set(json, maskPart(key, fields[key]));

@@ -3,7 +3,7 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { FrameKind, formatVersion, type recordTables } from '../../tables/records.ts';
 import { release } from '../base/installation.ts';
 import { type ColumnName, type TableName, tableLayouts } from '../model/batch.ts';
-import type { ProcessInfo } from '../model/process-info.ts';
+import { identityKeys, type ProcessInfo } from '../model/process-info.ts';
 import { addon, type Encoder } from './addon.ts';
 
 /** Columns that are left out are 0 or empty. Times count from the process's origin. */
@@ -13,20 +13,6 @@ export type Row<Name extends TableName> = {
     : number;
 };
 
-/** The last frame repeats these, so that a trace survives the loss of its first. */
-const identityKeys = [
-  'format',
-  'release',
-  'source',
-  'host',
-  'pid',
-  'rank',
-  'rank_source',
-  'origin',
-  'size',
-  'job',
-  'run',
-] as const;
 const fullRows = 8192;
 const fullTextBytes = 1 << 19;
 const tableIndex = new Map(tableLayouts.map(({ name }, index) => [name, index]));

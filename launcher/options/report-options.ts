@@ -1,9 +1,9 @@
 // The options of the table that shape results, for the commands that merge.
 import { type Command, Option } from 'commander';
 import { options } from '../../tables/options.ts';
+import { switchWords } from '../../tables/switches.ts';
 import type { Request } from './request.ts';
 import { resolveSettings, type Variables } from './settings.ts';
-import { switchWords } from './values.ts';
 import { describe } from './wording.ts';
 
 /**

@@ -1,10 +1,10 @@
 // Checks the values of options, and gives each the one spelling that native code reads.
+
 import { parseRankList, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import type { ValueKind } from '../../tables/option-kinds.ts';
+import { switchWords } from '../../tables/switches.ts';
 import { checkPathKeys } from './path-keys.ts';
 import type { Given } from './request.ts';
-
-export const switchWords = { on: ['yes', 'y', 'true', 't', 'on', '1'], off: ['no', 'n', 'false', 'f', 'off', '0'] };
 
 export function readSwitch(text: string): boolean | undefined {
   const word = text.trim().toLowerCase();

@@ -1,6 +1,7 @@
 // What the options ask of the GPU.
-import { isOn } from '../../aggregator/commands/vocabulary.ts';
+
 import { findOption, options, settingOf } from '../../tables/options.ts';
+import { isOn } from '../../tables/switches.ts';
 import type { Variables } from './installation.ts';
 
 /** The domains that need a GPU back end. The preloaded library records RCCL and markers by itself. */

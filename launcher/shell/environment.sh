@@ -2,8 +2,7 @@
 # What a traced process needs in its environment. Nothing here starts a process.
 
 rhpc_is_on() {
-  case ${1,,} in y | yes | t | true | on | 1) return 0 ;; esac
-  return 1
+  [[ ${1,,} =~ ^[[:space:]]*(y|yes|t|true|on|0*[1-9][0-9]*)[[:space:]]*$ ]]
 }
 
 # Lines of VARIABLE=value, for the variables that the user has not set. The file is read, never run.

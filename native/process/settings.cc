@@ -1,10 +1,10 @@
 #include "process/settings.h"
 
 #include <limits.h>
-#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/switches.h"
 #include "options.h"
 #include "process/text.h"
 
@@ -66,13 +66,7 @@ std::string_view DefaultSetting(std::string_view variable) {
   return "";
 }
 
-bool IsOn(std::string_view variable) {
-  const std::string value(Trim(Setting(variable)));
-  for (const char* word : {"y", "yes", "t", "true", "on"}) {
-    if (strcasecmp(value.c_str(), word) == 0) return true;
-  }
-  return ParseNumber(value).value_or(0) != 0;
-}
+bool IsOn(std::string_view variable) { return MeansOn(Setting(variable)); }
 
 std::string LaunchFolder() {
   const std::string_view given = Setting("ROCPROF_HPC_LAUNCH_FOLDER");

@@ -190,6 +190,7 @@ JsonObject Session::Introduction(const Identity& identity) const {
   JsonObject info, origin;
   origin.Text("boot_ns", std::to_string(origin_boot_ns_)).Text("real_ns", std::to_string(origin_real_ns_));
   info.Number("format", kFormatVersion).Text("release", kRelease).Text("source", "rocprof-hpc");
+  info.Add("recordsEnding", "true").Add("coversWholeRun", "true");
   identity.AddTo(info);
   return info.Add("origin", origin.json()).Text("clock_source", ClockSourceName());
 }

@@ -1,11 +1,10 @@
 #include "rocprofiler/counter_request.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "base/kernel_names.h"
+#include "base/switches.h"
 
 namespace rhpc::rocprofiler {
 namespace {
@@ -29,13 +28,7 @@ uint64_t Number(const char* variable, std::string_view text) {
   throw BadSetting(variable, '"' + std::string(text) + "\" is not a whole number");
 }
 
-bool Switch(std::string_view value, bool otherwise) {
-  if (value.empty()) return otherwise;
-  const std::string word(value);
-  const auto matches = [&](const char* on) { return strcasecmp(word.c_str(), on) == 0; };
-  const auto words = {"1", "y", "yes", "t", "true", "on"};
-  return std::any_of(words.begin(), words.end(), matches);
-}
+bool Switch(std::string_view value, bool otherwise) { return value.empty() ? otherwise : MeansOn(value); }
 
 std::optional<std::regex> Pattern(ReadSetting setting, const char* variable) {
   const std::string text(setting(variable));

@@ -2,7 +2,7 @@
 
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isOn } from '../../base/switches.ts';
+import { isOn } from '../../../tables/switches.ts';
 import type { Merge } from '../../model/merge.ts';
 import { csvLine, TextFile } from '../rocprofv3/output.ts';
 import { ranksOf } from '../rocprofv3/records.ts';

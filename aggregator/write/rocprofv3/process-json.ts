@@ -4,7 +4,7 @@
 import { appendFileSync, createReadStream, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Api } from '../../../tables/records.ts';
-import { isOn } from '../../base/switches.ts';
+import { isOn } from '../../../tables/switches.ts';
 import type { Merge } from '../../model/merge.ts';
 import { agentJson, handleOf, symbolRecord } from './agents.ts';
 import { type Durations, DurationTable, longestFirst } from './durations.ts';

@@ -2,7 +2,7 @@
 
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isOn } from '../../base/switches.ts';
+import { isOn } from '../../../tables/switches.ts';
 import type { Merge } from '../../model/merge.ts';
 import { type Durations, DurationTable, longestFirst } from './durations.ts';
 import { Figure, fixed, scientific } from './figures.ts';

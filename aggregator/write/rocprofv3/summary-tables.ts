@@ -1,7 +1,7 @@
 // The text tables of rocprofv3's --summary, --summary-per-domain and --summary-groups.
 
+import { isOn } from '../../../tables/switches.ts';
 import { UsageError } from '../../base/errors.ts';
-import { isOn } from '../../base/switches.ts';
 import type { Settings } from '../../model/merge.ts';
 import { type DurationTable, longestFirst } from './durations.ts';
 import { fixed, scientific } from './figures.ts';

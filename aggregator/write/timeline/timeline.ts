@@ -1,5 +1,7 @@
 // Writes the job as one Perfetto trace that stays within a budget, so that the viewer can always open it.
+
 import { closeSync, openSync } from 'node:fs';
+import { isOn } from '../../../tables/switches.ts';
 import { formatBytes } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
 import type { Batch } from '../../model/batch.ts';
@@ -73,7 +75,7 @@ function writeProcess(
     if (tracks.spans.some((span) => span.holds(ns, ns))) host.writeArrival(thread, ns, high, low);
   });
   const host: HostCalls = new HostCalls(file, labels, arrows, tracks, pid);
-  const gpu = new GpuWork(file, labels, tracks, gpuName, merge.settings.ROCPROF_GROUP_BY_QUEUE === '1');
+  const gpu = new GpuWork(file, labels, tracks, gpuName, isOn(merge.settings.ROCPROF_GROUP_BY_QUEUE));
   const write = (batch: Batch, span: Span, unfinished: boolean): void => {
     if (labels.use(batch.texts)) arrows.forgetTexts();
     arrows.read(batch);
