@@ -9,7 +9,7 @@ export type Paths = string | readonly string[];
 export interface ReadOptions {
   /** Which run to read, where there are several. The default is the newest. */
   run?: string;
-  onProgress?: (stage: string, done: number, total: number) => void;
+  onProgress?: (phase: string, done: number, total: number) => void;
 }
 
 export interface EventSelection {

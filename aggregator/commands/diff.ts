@@ -24,9 +24,9 @@ export async function diff(pathA: string, pathB: string, options: DiffOptions = 
   const result = compare(a, b);
   const json = `${JSON.stringify(result, null, 2)}\n`;
   if (options.outputFolder !== undefined) {
-    await publish(options.outputFolder, async (staging) => {
-      writeFileSync(join(staging, 'diff.json'), json);
-      writeFileSync(join(staging, 'diff.html'), diffPage(result));
+    await publish(options.outputFolder, async (partial) => {
+      writeFileSync(join(partial, 'diff.json'), json);
+      writeFileSync(join(partial, 'diff.html'), diffPage(result));
     });
   }
   process.stdout.write(options.json ? json : `${diffLines(result, process.stdout.columns || 120).join('\n')}\n`);

@@ -117,10 +117,10 @@ function lastSeen(ended: Ended[], wording: Wording): string {
   const [odd, ...more] = ended.filter(({ call }) => !call?.needs.length);
   const isAlone = odd && more.length === 0 && ended.length > 1;
   if (isAlone) return `, but the others were waiting while rank ${odd.rank} was ${wording.whereabouts(odd)}`;
-  const places = largestFirst(ended, (one) => wording.whereabouts(one)).map(
+  const whereabouts = largestFirst(ended, (one) => wording.whereabouts(one)).map(
     (group) => `${wording.whereabouts(group[0])} (${nameRanks(ranksOf(group))})`,
   );
-  return `; each was last seen ${listed(places, mostGroups)}`;
+  return `; each was last seen ${listed(whereabouts, mostGroups)}`;
 }
 
 function fatesOf(ended: Ended[]): string {

@@ -24,7 +24,7 @@ export function convert(capture: Capture): FilePart {
       writeRcclCall(writer, { ...call, start: call.start - originNs, end: call.end - originNs }, links);
     }
   };
-  const placed = <Row extends { start: number; end: number }>(row: Row): Row => {
+  const shifted = <Row extends { start: number; end: number }>(row: Row): Row => {
     writeRcclCalls(row.end);
     row.start -= originNs;
     row.end -= originNs;
@@ -35,24 +35,24 @@ export function convert(capture: Capture): FilePart {
     row.thread ||= launch?.thread ?? 0;
     row.range ||= launch?.range ?? '';
     if (row.link) row.link = links.get(capture.rcclKernels[row.link - 1]) ?? 0;
-    writer.add('kernel', placed(row));
+    writer.add('kernel', shifted(row));
   };
   capture.rows.replay({
     rangeStart: (row) => launches.openRange(row),
     call: (row) => {
       launches.addCall(row);
-      if (!capture.domainsLeftOut.has(domainOfApi[row.api])) writer.add('call', placed(row));
+      if (!capture.domainsLeftOut.has(domainOfApi[row.api])) writer.add('call', shifted(row));
     },
     kernel,
     countedKernel: capture.rows.count('kernel') === 0 ? kernel : undefined,
     memory: (row) => {
       row.thread ||= launches.find(row.correlation)?.thread ?? 0;
-      writer.add('memory', placed(row));
+      writer.add('memory', shifted(row));
     },
     counter: (row) => {
       if (row.start < originNs) row.start = row.end = originNs;
       row.range ||= launches.find(row.correlation)?.range ?? '';
-      writer.add('counter', placed(row));
+      writer.add('counter', shifted(row));
     },
   });
   writeRcclCalls(Number.POSITIVE_INFINITY);

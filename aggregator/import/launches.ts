@@ -24,8 +24,8 @@ export class Launches {
   openRange(range: Call): void {
     const open = this.openRanges.get(range.thread) ?? [];
     // Of two that start together, the longer is the outer one.
-    const place = open.findLastIndex(({ start, end }) => start < range.start || end >= range.end) + 1;
-    open.splice(place, 0, range);
+    const index = open.findLastIndex(({ start, end }) => start < range.start || end >= range.end) + 1;
+    open.splice(index, 0, range);
     this.openRanges.set(range.thread, open);
   }
 
@@ -36,8 +36,8 @@ export class Launches {
       const range = open?.findLast((range) => range.start <= start)?.name ?? '';
       if (correlation) this.recent.set(correlation % slots, { correlation, thread, range });
     } else {
-      const place = open?.findLastIndex((range) => range.start === start && range.end === end) ?? -1;
-      if (place >= 0) open?.splice(place, 1);
+      const index = open?.findLastIndex((range) => range.start === start && range.end === end) ?? -1;
+      if (index >= 0) open?.splice(index, 1);
     }
   }
 

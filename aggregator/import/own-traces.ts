@@ -63,7 +63,7 @@ function identityOf(trace: FilePart) {
   try {
     info = withTrace(trace, (file) => file.info());
   } catch {
-    // The read stage names the files that cannot be opened.
+    // The survey names the files that cannot be opened.
     return [];
   }
   const { host, pid, rank, size, origin, configuration = {} } = info;

@@ -106,13 +106,13 @@ function kindOfRun({ source, info, label }: Capture): string {
 /** If exactly one place in the paths holds each of the numbers from 0 up, those are the ranks. */
 function rankByNumbersInPaths(captures: Capture[]): void {
   const numbers = captures.map(({ label }) => (label.match(/\d+/g) ?? []).map(Number).reverse());
-  const countsUp = (place: number): boolean =>
-    new Set(numbers.map((own) => own[place]).filter((number) => number < captures.length)).size === captures.length;
-  const places = (numbers[0] ?? []).map((_, place) => place).filter(countsUp);
-  if (captures.length < 2 || places.length === 0) return;
-  if (places.some((place) => numbers.some((own) => own[place] !== own[places[0]]))) return;
+  const countsUp = (at: number): boolean =>
+    new Set(numbers.map((own) => own[at]).filter((number) => number < captures.length)).size === captures.length;
+  const indexes = (numbers[0] ?? []).map((_, at) => at).filter(countsUp);
+  if (captures.length < 2 || indexes.length === 0) return;
+  if (indexes.some((at) => numbers.some((own) => own[at] !== own[indexes[0]]))) return;
   for (const [index, { info }] of captures.entries()) {
-    Object.assign(info, { rank: numbers[index][places[0]], rank_source: 'path' });
+    Object.assign(info, { rank: numbers[index][indexes[0]], rank_source: 'path' });
   }
 }
 

@@ -1,4 +1,4 @@
-// What a trace can tell. Stages go by this, and never by which tool wrote it.
+// What a trace can tell. The analysis goes by this, and never by which tool wrote it.
 import type { Abilities, ProcessInfo } from './process-info.ts';
 
 /** Those that the info states. For the others, those that traces from its source have always had. */

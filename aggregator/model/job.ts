@@ -1,4 +1,4 @@
-// A job as the read stage hands it on. It is plain data, so that it can travel to workers.
+// A job as read/ hands it on. It is plain data, so that it can travel to workers.
 import type { Damage } from './damage.ts';
 import type { ProcessInfo } from './process-info.ts';
 import type { Skipped } from './skipped.ts';
@@ -13,10 +13,10 @@ export interface FilePart {
 }
 
 export interface TracedProcess {
-  /** Its place in `Job.processes`. */
+  /** Its index in `Job.processes`. */
   index: number;
   rank: number;
-  /** Its place in `Job.nodes`. */
+  /** Its index in `Job.nodes`. */
   node: number;
   /** False for a rank's further traces: its children's, or another tool's of the same process. */
   main: boolean;

@@ -21,7 +21,7 @@ export interface Agent {
   io_links: Record<string, number>[];
 }
 
-/** What a trace can tell. The read stage fills in those that it leaves out. */
+/** What a trace can tell. Reading a job fills in those that it leaves out. */
 export interface Abilities {
   /** It is written as the process runs, so without an `ending` the process is running or was killed. */
   recordsEnding: boolean;

@@ -57,8 +57,8 @@ async function linesOf(module: string, offsets: string[]): Promise<string[]> {
   return lines;
 }
 
-function parseLocation(name = '??', place = ''): SourceLocation | null {
-  const [, file, line] = /^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$/.exec(place) ?? [];
+function parseLocation(name = '??', position = ''): SourceLocation | null {
+  const [, file, line] = /^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$/.exec(position) ?? [];
   if (name === '??' && !file) return null;
   return { function: name === '??' ? null : name, file: file ?? null, line: file ? Number(line) : null };
 }

@@ -16,34 +16,34 @@ import { removeAfterUs } from '../base/cleaner.ts';
 import { InputError } from '../base/errors.ts';
 import { reportMarker } from '../model/file-names.ts';
 
-const stagingPrefix = `.partial-${hostname()}-`;
+const partialPrefix = `.partial-${hostname()}-`;
 const mostPageBytes = 100e6;
 
 /** Hands `write` an empty folder. If it succeeds, each entry there takes the place of its namesake in `folder`. */
-export async function publish(folder: string, write: (staging: string) => Promise<void>): Promise<void> {
-  const staging = join(folder, stagingPrefix + process.pid);
-  const callOff = removeAfterUs(staging);
+export async function publish(folder: string, write: (partial: string) => Promise<void>): Promise<void> {
+  const partial = join(folder, partialPrefix + process.pid);
+  const callOff = removeAfterUs(partial);
   try {
     mkdirSync(folder, { recursive: true });
     removeAbandoned(folder);
     // A folder that holds other things, such as traces, must stay readable as input.
     if (readdirSync(folder).length === 0) mark(folder);
-    mkdirSync(join(staging, 'new'), { recursive: true });
-    mark(staging);
-    await write(join(staging, 'new'));
-    moveIntoPlace(staging, folder);
+    mkdirSync(join(partial, 'new'), { recursive: true });
+    mark(partial);
+    await write(join(partial, 'new'));
+    moveIntoPlace(partial, folder);
   } catch (error) {
     const { syscall, message } = error as NodeJS.ErrnoException;
     if (!syscall) throw error;
     throw new InputError(`cannot write to ${folder} (${message.split(',')[0]}): name another folder with -d`);
   } finally {
-    if (existsSync(staging)) await rm(staging, { recursive: true }).finally(callOff);
+    if (existsSync(partial)) await rm(partial, { recursive: true }).finally(callOff);
     else callOff();
   }
 }
 
-function moveIntoPlace(staging: string, folder: string): void {
-  const entries = readdirSync(join(staging, 'new'), { withFileTypes: true });
+function moveIntoPlace(partial: string, folder: string): void {
+  const entries = readdirSync(join(partial, 'new'), { withFileTypes: true });
   const hasOurFiles =
     existsSync(join(folder, reportMarker)) || entries.some(({ name }) => isOurPage(join(folder, name)));
   for (const entry of entries) {
@@ -57,10 +57,10 @@ function moveIntoPlace(staging: string, folder: string): void {
     }
   }
   for (const entry of entries) {
-    const [source, target] = [join(staging, 'new', entry.name), join(folder, entry.name)];
+    const [source, target] = [join(partial, 'new', entry.name), join(folder, entry.name)];
     if (entry.isDirectory()) {
       mark(source);
-      if (existsSync(target)) renameSync(target, join(staging, `old-${entry.name}`));
+      if (existsSync(target)) renameSync(target, join(partial, `old-${entry.name}`));
     }
     renameSync(source, target);
   }
@@ -78,8 +78,8 @@ function mark(folder: string): void {
 
 /** What a merge on this machine left when it was killed along with its cleaner. */
 function removeAbandoned(folder: string): void {
-  for (const name of readdirSync(folder).filter((each) => each.startsWith(stagingPrefix))) {
-    const pid = name.slice(stagingPrefix.length);
+  for (const name of readdirSync(folder).filter((each) => each.startsWith(partialPrefix))) {
+    const pid = name.slice(partialPrefix.length);
     if (/^\d+$/.test(pid) && (Number(pid) === process.pid || !existsSync(`/proc/${pid}`))) {
       rmSync(join(folder, name), { recursive: true, force: true });
     }

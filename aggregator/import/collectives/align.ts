@@ -12,18 +12,18 @@ import { operationNamed } from '../../../tables/operations.ts';
 import { append, groupBy, partitionPoint } from '../../base/lists.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';
 
-export interface Lane {
+export interface Member {
   kernels: RcclKernel[];
-  /** Lanes with the same host share a clock. */
+  /** Members with the same host share a clock. */
   host: string;
-  /** Added to the kernels' times, it gives that clock's, less a constant that all lanes share. */
+  /** Added to the kernels' times, it gives that clock's, less a constant that all members share. */
   shiftNs: number;
   /** The clock is near that of the other hosts, as a wall clock is. */
   nearOthers: boolean;
 }
 
 export interface Instance {
-  /** Its first member's kernel, on the first lane's clock. */
+  /** Its first member's kernel, on the first member's clock. */
   start: number;
   end: number;
   kernels: RcclKernel[];
@@ -40,13 +40,13 @@ const candidatesAProbe = 200;
 const stretch = 24;
 
 /** The instances in order of their ends. */
-export function alignLanes(lanes: Lane[]): Instance[] {
+export function alignMembers(members: Member[]): Instance[] {
   let instances: Instance[] = [];
-  for (const lane of lanes) {
-    const kernels = lane.kernels.toSorted((a, b) => a.end - b.end);
-    const sameClock = lane.host === lanes[0].host;
+  for (const member of members) {
+    const kernels = member.kernels.toSorted((a, b) => a.end - b.end);
+    const sameClock = member.host === members[0].host;
     const anchors = kernels.filter(endsTogether);
-    const start = sameClock ? { shiftNs: lane.shiftNs, at: 0 } : findShift(anchors, instances, lane);
+    const start = sameClock ? { shiftNs: member.shiftNs, at: 0 } : findShift(anchors, instances, member);
     const { pairs, shifts } = pairByEnds(anchors, instances, start, !sameClock);
     pairByOrder(kernels, instances, pairs);
     let shiftNs = start.shiftNs;
@@ -73,15 +73,15 @@ export function alike(a: RcclKernel, b: RcclKernel): boolean {
 }
 
 /** The shift onto the instances' clock, and the kernel at which it was measured. */
-function findShift(kernels: RcclKernel[], instances: Instance[], lane: Lane): { shiftNs: number; at: number } {
+function findShift(kernels: RcclKernel[], instances: Instance[], member: Member): { shiftNs: number; at: number } {
   const candidates: { shiftNs: number; at: number; score: number }[] = [];
   const step = Math.max(1, (kernels.length - 1) / (probes - 1));
   for (let position = 0; Math.round(position) < kernels.length; position += step) {
     const at = Math.round(position);
     const from = Math.max(0, Math.min(at - stretch / 2, kernels.length - stretch));
     const around = kernels.slice(from, from + stretch);
-    const expected = lane.nearOthers
-      ? firstEndingFrom(instances, kernels[at].end + lane.shiftNs)
+    const expected = member.nearOthers
+      ? firstEndingFrom(instances, kernels[at].end + member.shiftNs)
       : Math.round((at * instances.length) / kernels.length);
     const first = Math.max(0, expected - candidatesAProbe / 2);
     for (const instance of instances.slice(first, first + candidatesAProbe)) {
@@ -92,13 +92,13 @@ function findShift(kernels: RcclKernel[], instances: Instance[], lane: Lane): { 
   }
   // Any one pair agrees under the shift that it gives, and among many shifts a few more agree by chance.
   const best = candidates.reduce((most, { score }) => Math.max(most, score), 0);
-  const needed = Math.min(kernels.length, instances.length, stretch) * (lane.nearOthers ? 0.25 : 0.6);
-  if (best < Math.max(1.5, needed)) return { shiftNs: lane.shiftNs, at: 0 };
+  const needed = Math.min(kernels.length, instances.length, stretch) * (member.nearOthers ? 0.25 : 0.6);
+  if (best < Math.max(1.5, needed)) return { shiftNs: member.shiftNs, at: 0 };
   // Steps repeat, so a shift by whole steps can fit too. Among those that fit, the clocks decide if they can.
-  const distance = ({ shiftNs }: { shiftNs: number }): number => Math.abs(shiftNs - lane.shiftNs);
+  const distance = ({ shiftNs }: { shiftNs: number }): number => Math.abs(shiftNs - member.shiftNs);
   const fitting = candidates.filter(({ score }) => score >= 0.6 * best);
   const closest = fitting.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  if (lane.nearOthers || distance(closest) < endsApartNs) return closest;
+  if (member.nearOthers || distance(closest) < endsApartNs) return closest;
   // Failing that, it is the one under which the two traces also begin and end most alike.
   const edges = kernels.length > 2 * stretch ? [...kernels.slice(0, stretch), ...kernels.slice(-stretch)] : kernels;
   const scored = fitting.map((one) => ({ ...one, score: one.score + agreement(edges, instances, one.shiftNs) }));

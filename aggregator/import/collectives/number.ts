@@ -6,7 +6,7 @@ import { unrecordedCall } from '../../model/batch.ts';
 import type { Communicator } from '../../model/communicator.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import type { Capture } from '../capture.ts';
-import { alignLanes, alike, endsTogether } from './align.ts';
+import { alignMembers, alike, endsTogether } from './align.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';
 
 /** One rank's kernels in a group, or on a channel of it. */
@@ -107,13 +107,13 @@ function bySerial(members: Member[]): Instances | undefined {
 }
 
 function byEnds(members: Member[]): Instances {
-  const lanes = members.map(({ capture, kernels }) => ({
+  const clocked = members.map(({ capture, kernels }) => ({
     kernels,
     host: capture.info.host as string,
     shiftNs: Number(capture.baseNs - members[0].capture.baseNs),
     nearOthers: capture.source === 'pytorch',
   }));
-  return new Map(alignLanes(lanes).map(({ kernels }, index) => [index + 1, kernels]));
+  return new Map(alignMembers(clocked).map(({ kernels }, index) => [index + 1, kernels]));
 }
 
 /** Removes the differences between members that come from the files, and not from the job. */

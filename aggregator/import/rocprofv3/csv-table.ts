@@ -15,7 +15,7 @@ export class CsvTable {
   /** The row at hand, from 1 as in a spreadsheet. */
   line = 0;
   private cells: string[] = [];
-  private readonly places: Map<string, number>;
+  private readonly indexes: Map<string, number>;
 
   private constructor(
     readonly file: FilePart,
@@ -24,7 +24,7 @@ export class CsvTable {
     readonly columns: string[],
     private readonly headerLine: number,
   ) {
-    this.places = new Map(columns.map((column, place) => [column, place]));
+    this.indexes = new Map(columns.map((column, index) => [column, index]));
   }
 
   /** Finds the header: the first row, under any separator, whose columns `isHeader` takes. */
@@ -72,13 +72,13 @@ export class CsvTable {
   }
 
   has(column: string): boolean {
-    return this.places.has(column);
+    return this.indexes.has(column);
   }
 
   /** Empty if there is no such column. */
   text(column: string): string {
-    const place = this.places.get(column);
-    return place === undefined ? '' : bare(this.cells[place] ?? '');
+    const index = this.indexes.get(column);
+    return index === undefined ? '' : bare(this.cells[index] ?? '');
   }
 
   /** A name that the user chose. Our own export shields it from spreadsheets with an apostrophe. */

@@ -20,12 +20,13 @@ export default async function writeParquet(merge: Merge, folder: string): Promis
         });
     await fillTables(connection, merge, Object.keys(sqlTables));
     for (const [name, { rank }] of Object.entries(sqlTables)) {
-      const place = join(folder, 'parquet', name);
-      mkdirSync(place, { recursive: true });
+      const directory = join(folder, 'parquet', name);
+      mkdirSync(directory, { recursive: true });
       const firstRank = `coalesce("${rank}", 0) // ${ranksPerPartition} * ${ranksPerPartition}`;
-      if (rank) await copy(`SELECT *, ${firstRank} AS first_rank FROM ${name}`, place, ', PARTITION_BY (first_rank)');
+      if (rank)
+        await copy(`SELECT *, ${firstRank} AS first_rank FROM ${name}`, directory, ', PARTITION_BY (first_rank)');
       // A table with no rows gets a file too, so that readers find its columns.
-      if (readdirSync(place).length === 0) await copy(`FROM ${name}`, join(place, 'data_0.parquet'));
+      if (readdirSync(directory).length === 0) await copy(`FROM ${name}`, join(directory, 'data_0.parquet'));
     }
   });
 }

@@ -2,7 +2,7 @@
 import { formatPercent } from '../../base/units.ts';
 import { clip } from './text.ts';
 
-export type OnProgress = (stage: string, done: number, total: number) => void;
+export type OnProgress = (phase: string, done: number, total: number) => void;
 
 export interface Progress {
   update: OnProgress;
@@ -31,36 +31,36 @@ export async function withProgress<Result>(work: (onProgress: OnProgress) => Pro
 
 function bar(stream: Stream): Progress {
   return {
-    update: throttled(redrawMs, (stage, share) => {
+    update: throttled(redrawMs, (phase, share) => {
       const filled = Math.round(share * barCells);
-      const line = `${'█'.repeat(filled)}${'░'.repeat(barCells - filled)} ${formatPercent(share).padStart(4)} ${stage}`;
+      const line = `${'█'.repeat(filled)}${'░'.repeat(barCells - filled)} ${formatPercent(share).padStart(4)} ${phase}`;
       stream.write(`\r${clip(line, (stream.columns || 80) - 1)}\x1b[K`);
     }),
     clear: () => stream.write('\r\x1b[K'),
   };
 }
 
-/** The first stage is named only if it takes long, so that input which it refuses gets just the line that says why. */
+/** The first phase is named only if it takes long, so that input which it refuses gets just the line that says why. */
 function plainLines(stream: Stream): Progress {
-  let firstStage: string | undefined;
+  let firstPhase: string | undefined;
   return {
-    update: throttled(logLineMs, (stage, share, isNew) => {
-      firstStage ??= stage;
-      if (!isNew) stream.write(`rocprof-hpc: ${stage}, ${formatPercent(share)}\n`);
-      else if (stage !== firstStage) stream.write(`rocprof-hpc: ${stage}\n`);
+    update: throttled(logLineMs, (phase, share, isNew) => {
+      firstPhase ??= phase;
+      if (!isNew) stream.write(`rocprof-hpc: ${phase}, ${formatPercent(share)}\n`);
+      else if (phase !== firstPhase) stream.write(`rocprof-hpc: ${phase}\n`);
     }),
     clear: () => {},
   };
 }
 
-/** Shows each new stage at once, and its advance no more often than `everyMs`. */
-function throttled(everyMs: number, show: (stage: string, share: number, isNew: boolean) => void): OnProgress {
-  let shownStage: string | undefined;
+/** Shows each new phase at once, and its advance no more often than `everyMs`. */
+function throttled(everyMs: number, show: (phase: string, share: number, isNew: boolean) => void): OnProgress {
+  let shownPhase: string | undefined;
   let shownAt = 0;
-  return (stage, done, total) => {
-    const isNew = stage !== shownStage;
+  return (phase, done, total) => {
+    const isNew = phase !== shownPhase;
     if (!isNew && Date.now() - shownAt < everyMs) return;
-    [shownStage, shownAt] = [stage, Date.now()];
-    show(stage, total > 0 ? Math.min(1, done / total) : 0, isNew);
+    [shownPhase, shownAt] = [phase, Date.now()];
+    show(phase, total > 0 ? Math.min(1, done / total) : 0, isNew);
   };
 }

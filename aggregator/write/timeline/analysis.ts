@@ -12,7 +12,7 @@ export function writeRemarks(file: PerfettoFile, { summary }: Merge, selected: W
   const shown = { startNs: Math.max(0, selected.startNs), endNs: Math.min(selected.endNs, summary.job.wall_ns) };
   const remark = (lanes: Lanes, text: string, { startNs, endNs }: Window): void => {
     const [from, to] = [Math.round(Math.max(startNs, shown.startNs)), Math.round(Math.min(endNs, shown.endNs))];
-    if (from < to) file.slice(lanes.place(from, to), file.intern(TextKind.name, text), category, from, to);
+    if (from < to) file.slice(lanes.trackFor(from, to), file.intern(TextKind.name, text), category, from, to);
   };
   if (note) remark(new Lanes(() => file.track('Left out', 0, -3), false), note, shown);
   const findings = new Lanes(() => file.track('Findings', 0, -2), false);
@@ -41,7 +41,7 @@ export function writeCriticalPath(file: PerfettoFile, merge: Merge, spans: Span[
   const names = new Uint32Array(merge.job.size);
   for (const { rank, startNs, endNs } of segments) {
     names[rank] ||= file.intern(TextKind.name, `on rank ${rank}`);
-    file.slice(lanes.place(Math.round(startNs), Math.round(endNs)), names[rank], category, startNs, endNs);
+    file.slice(lanes.trackFor(Math.round(startNs), Math.round(endNs)), names[rank], category, startNs, endNs);
   }
   return fromNs === Number.NEGATIVE_INFINITY;
 }

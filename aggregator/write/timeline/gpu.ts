@@ -54,7 +54,7 @@ export class GpuWork {
     let wait = 0;
     for (const at of order) {
       const [startNs, endNs] = [rows[at + Field.start], rows[at + Field.end]];
-      const track = this.lanes[rows[at + Field.lanes]].place(startNs, endNs);
+      const track = this.lanes[rows[at + Field.lanes]].trackFor(startNs, endNs);
       const isLinked = rows[at + Field.link] !== 0 && rows[at + Field.api] === Api.kernel;
       const linked = isLinked ? arrows.ofLink.get(rows[at + Field.link]) : undefined;
       file.open(endNs > startNs ? EventType.begin : EventType.instant, track, startNs, 1 + (linked?.length ?? 0) / 2);

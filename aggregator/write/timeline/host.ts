@@ -39,7 +39,7 @@ export class HostCalls {
       const thread = api === Api.startedRange ? -1 : call.thread[row];
       if (!lanes || thread !== lastThread) lanes = this.lanesOf(thread);
       lastThread = thread;
-      const track = lanes.place(startNs, endNs);
+      const track = lanes.trackFor(startNs, endNs);
       const name = labels.name(call.name[row]);
       const site = call.site[row] && labels.site(call.site[row]);
       const category = categories[api] ?? categories[0];
@@ -75,7 +75,7 @@ export class HostCalls {
   }
 
   writeArrival(thread: number, ns: number, high: number, low: number): void {
-    this.file.open(EventType.instant, this.lanesOf(thread).place(ns, ns), ns, 1);
+    this.file.open(EventType.instant, this.lanesOf(thread).trackFor(ns, ns), ns, 1);
     this.file.name(this.arrival, this.labels.categories[Api.mpi]);
     this.file.flow(high, low, true);
     this.file.close();

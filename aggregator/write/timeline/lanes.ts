@@ -19,7 +19,7 @@ export class Lanes {
   ) {}
 
   /** The track for a slice. Slices that come in order of their ends need the fewest. */
-  place(startNs: number, endNs: number): number {
+  trackFor(startNs: number, endNs: number): number {
     for (const lane of this.lanes) {
       const kept = this.slicesBefore(lane, startNs, endNs);
       if (kept < 0) continue;
@@ -27,7 +27,7 @@ export class Lanes {
       return lane.track;
     }
     this.lanes.push({ track: this.newTrack(), count: 0, times: new Float64Array(64) });
-    return this.place(startNs, endNs);
+    return this.trackFor(startNs, endNs);
   }
 
   /**
