@@ -7,7 +7,16 @@ import { describe, spell } from '../launcher/options/wording.ts';
 import { findingTable } from '../tables/findings.ts';
 import type { OptionGroup } from '../tables/option-kinds.ts';
 import { optionGroups } from '../tables/options.ts';
-import { Api, type Column, FrameKind, formatLimits, Gauge, MessageFlag, recordTables } from '../tables/records.ts';
+import {
+  Api,
+  type Column,
+  FrameKind,
+  formatLimits,
+  Gauge,
+  MessageFlag,
+  recordTables,
+  SampleFlag,
+} from '../tables/records.ts';
 
 const isOnlyForRocprofv3Users = ({ options }: OptionGroup): boolean =>
   options.every(({ use }) => use === 'rocprofv3' || use === 'notice' || use === 'refused');
@@ -57,11 +66,13 @@ function findingKinds(): string {
 }
 
 function enumerations(): string {
-  const rows = Object.entries({ FrameKind, Api, MessageFlag, Gauge, Limit: formatLimits }).map(([name, values]) => {
-    return `| ${name} | ${Object.entries(values)
-      .map(([key, value]) => `\`${key}\` ${value}`)
-      .join(', ')} |\n`;
-  });
+  const rows = Object.entries({ FrameKind, Api, MessageFlag, SampleFlag, Gauge, Limit: formatLimits }).map(
+    ([name, values]) => {
+      return `| ${name} | ${Object.entries(values)
+        .map(([key, value]) => `\`${key}\` ${value}`)
+        .join(', ')} |\n`;
+    },
+  );
   return `### Constants\n\n| set | values |\n| --- | --- |\n${rows.join('')}`;
 }
 

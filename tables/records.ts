@@ -38,7 +38,10 @@ export const recordTables = {
       thread,
       api: column('integer', 'An `Api`'),
       name: column('text', "The C API's function, or the text of a range or mark"),
-      site: column('text', 'Return address as `MODULE+0xOFFSET`'),
+      site: column(
+        'text',
+        'Return address as `MODULE+0xOFFSET`. `#KEY` follows where `callPath` has the callers; like paths have one key in all ranks',
+      ),
       bytes: column('integer', 'Bytes sent, received, read or written'),
       correlation,
       repeats: column('integer', 'Further calls folded into this row by polling'),
@@ -182,6 +185,46 @@ export const recordTables = {
       count: column('integer', 'Samples'),
     },
   },
+  stackSample: {
+    about:
+      'Time that a thread spent in one place. In a `state` frame, the latest stack of each thread, and for how long it has been there.',
+    columns: {
+      start,
+      end,
+      thread: column('integer', 'Kernel thread id'),
+      duration: column('integer', 'Nanoseconds, in whole periods. Less than `end - start` only in a sum of samples'),
+      stack: column(
+        'integer',
+        '`id` of the innermost `stackNode`; 0 for running time that no sample saw, as in the kernel',
+      ),
+      offset: column('integer', "Bytes from that node's `address` to the instruction"),
+      flags: column('integer', '`SampleFlag` bits'),
+    },
+  },
+  stackNode: {
+    about: 'A function in a stack, with the place that it had reached. Only in `stacks` frames.',
+    columns: {
+      id: column('rising', 'From 1, in each process'),
+      parent: column('rising', "`id` of its caller's node, which is lower; 0 for the outermost"),
+      module: column('text', "The binary's path, or Python's source file; empty for code that was made at run time"),
+      entry: column(
+        'integer',
+        'Offset of the function in the binary, by its unwinding table; 0 if unknown. Python: its first line',
+      ),
+      address: column(
+        'integer',
+        "Offset of a byte of the call in the binary; in a sample's innermost node, `entry`. Python: the line",
+      ),
+      function: column('text', "Python: the function's qualified name. Empty for machine code"),
+    },
+  },
+  callPath: {
+    about: 'The callers of a call site. Only in `stacks` frames.',
+    columns: {
+      site: column('text', 'As in `call`'),
+      stack: column('rising', '`id` of the `stackNode` that made the call'),
+    },
+  },
 } as const satisfies Record<string, { about: string; columns: Record<string, Column> }>;
 
 /** Where an event comes from, and its domain in the summary. CUDA's runtime counts as `hipRuntime`, NCCL as `rccl`. */
@@ -229,6 +272,13 @@ export const MessageFlag = numbered(
   (index) => 1 << index,
 );
 
+/**
+ * - `blocked`: asleep in the kernel. Otherwise it ran, or waited for a core.
+ * - `inCall`: inside a call that the recorder wraps, such as MPI's. `collecting`: Python was collecting garbage.
+ * - `cut`: the outer callers are missing.
+ */
+export const SampleFlag = numbered(['blocked', 'inCall', 'collecting', 'cut'], (index) => 1 << index);
+
 /** The process's gauges are running totals, except `residentBytes`. `cpuNs` leaves out the recorder's own threads. */
 export const Gauge = numbered([
   'cpuNs',
@@ -250,8 +300,9 @@ export const Gauge = numbered([
  * - `events`: tables.
  * - `state`: tables of the calls in progress, each ending at the moment of the snapshot. Only the newest counts.
  * - `tail`: tables of a capped trace: totals since the cap, and the latest events. Only the newest counts.
+ * - `stacks`: the nodes and call paths that are new since the last such frame.
  */
-export const FrameKind = numbered(['info', 'events', 'state', 'tail']);
+export const FrameKind = numbered(['info', 'events', 'state', 'tail', 'stacks']);
 
 export const formatVersion = 1;
 

@@ -101,6 +101,10 @@ export interface ProcessInfo extends Partial<Abilities> {
   att_files?: string[];
   /** The process's threads when it last stood still, for hang reports. */
   threads?: { id: number; name: string; state: string; waiting_in?: string }[];
+  /** Absent where no stacks were sampled. `refused` is why the kernel gave no samples of running threads. */
+  sampling?: { period_ns: number; refused?: string };
+  /** The interpreter in the process, and whether its frames are in the stacks. */
+  python?: { version: string; read: boolean };
   notices?: string[];
   /** What it did that is missing from the trace, in whole or in part. `text` says why. */
   unseen?: { what: 'mpi' | 'rccl' | 'gpu'; text: string }[];

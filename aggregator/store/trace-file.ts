@@ -6,6 +6,7 @@ import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
+import { Stacks } from '../model/stacks.ts';
 import { addon, type Decoder, type FramePlace, isDamage } from './addon.ts';
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
@@ -90,6 +91,16 @@ export class TraceFile {
     const state = this.newest(FrameKind.state, shiftNs);
     workspace.values = shared;
     return state;
+  }
+
+  /** What `stackSample` rows and call sites refer to. */
+  stacks(): Stacks {
+    const stacks = new Stacks();
+    for (const frame of this.frames.filter(({ kind }) => kind === FrameKind.stacks).sort(byIndex)) {
+      const batch = this.decode(frame, 0);
+      if (batch) stacks.add(batch);
+    }
+    return stacks;
   }
 
   private newest(wantedKind: number, shiftNs: number): Batch | undefined {

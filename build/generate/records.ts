@@ -9,6 +9,7 @@ import {
   Gauge,
   MessageFlag,
   recordTables,
+  SampleFlag,
 } from '../../tables/records.ts';
 
 export const capital = (name: string): string => name[0].toUpperCase() + name.slice(1);
@@ -27,7 +28,9 @@ export default function generate(): Record<string, string> {
       ...Object.entries(formatLimits).map(
         ([name, value]) => `inline constexpr size_t kMax${capital(name)} = ${value};`,
       ),
-      ...Object.entries({ Api, MessageFlag, Gauge, FrameKind }).map(([name, values]) => constants(name, values)),
+      ...Object.entries({ Api, MessageFlag, SampleFlag, Gauge, FrameKind }).map(([name, values]) =>
+        constants(name, values),
+      ),
       ...tables.map(([name, table], id) => row(name, id, Object.entries(table.columns))),
       `inline constexpr TableSchema kTables[] = {${tables.map(([name]) => `{k${capital(name)}Columns, ${capital(name)}Row::kColumns}`)}};`,
       `inline constexpr size_t kTableCount = ${tables.length};`,

@@ -51,7 +51,7 @@ class Journal {
 
   Writer& writer_;
   FrameEncoder encoder_;
-  std::array<uint32_t, 4> counts_{};
+  std::array<uint32_t, FrameKind::kStacks + 1> counts_{};
   uint64_t end_ = 0;
   const uint64_t cap_end_;
   int64_t events_until_ns_ = 0, summed_from_ns_ = INT64_MAX;

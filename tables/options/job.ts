@@ -55,6 +55,14 @@ export const traces: OptionGroup = {
       help: 'Past this size a rank keeps exact totals and only its latest events. 0 is no limit.',
     },
     {
+      flag: 'stack-rate',
+      variable: 'ROCPROF_HPC_STACK_RATE',
+      value: takes('HZ', 'count'),
+      fallback: '97',
+      ours: true,
+      help: "How often a second each thread's call stack is sampled, up to 1000. 0 takes no samples.",
+    },
+    {
       flag: 'summary-only',
       variable: 'ROCPROF_HPC_SUMMARY_ONLY',
       ours: true,
