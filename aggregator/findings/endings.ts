@@ -7,6 +7,7 @@ import { capitalised, listed } from '../base/words.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
+import { missesCalls } from '../model/unseen.ts';
 import type { Found } from './evidence.ts';
 import { largestFirst } from './groups.ts';
 import { leastHangNs, type Position, type Positions, settledNs } from './positions.ts';
@@ -76,9 +77,8 @@ export function badEnding(merge: Merge, positions: Positions, wording: Wording):
 
 /** An MPI launcher ends the job when a rank exits without MPI_Finalize. */
 function leftEarly({ life, process, lastCall }: Position): boolean {
-  return (
-    life === 'finished' && process.info.rank_source === 'mpi' && !!lastCall && !isOfClass(lastCall.name, 'finalize')
-  );
+  const isSeen = process.info.rank_source === 'mpi' && !missesCalls(process.info, 'mpi');
+  return life === 'finished' && isSeen && !!lastCall && !isOfClass(lastCall.name, 'finalize');
 }
 
 /** The ranks that ended the job, if the evidence tells them from those that the launcher ended in their wake. */
@@ -103,8 +103,10 @@ function firstCauses(ended: Ended[], traced: number): Ended[] {
 function killedBefore(signalled: Ended, ended: Ended[]): Ended[] {
   const silent = ended.filter(({ life }) => life === 'silent');
   const isAlone = silent.length === 1 && (signalled.call?.ageNs ?? 0) < leastHangNs;
-  return silent.filter(({ call, endedNs }) => !call?.needs.length && endedNs < signalled.endedNs - (isAlone ? 0 : 1e9));
+  return silent.filter((one) => wasNotWaiting(one) && one.endedNs < signalled.endedNs - (isAlone ? 0 : 1e9));
 }
+
+const wasNotWaiting = ({ call, process }: Position): boolean => !call?.needs.length && !missesCalls(process.info);
 
 /** A program that catches such a signal usually exits with 128 and its number. */
 function cameFromOutside({ process }: Position): boolean {
@@ -115,7 +117,7 @@ function cameFromOutside({ process }: Position): boolean {
 /** SIGKILL leaves no word, so all that is known is where each rank was when it last wrote. */
 function lastSeen(ended: Ended[], wording: Wording): string {
   const [odd, ...more] = ended.filter(({ call }) => !call?.needs.length);
-  const isAlone = odd && more.length === 0 && ended.length > 1;
+  const isAlone = odd && wasNotWaiting(odd) && more.length === 0 && ended.length > 1;
   if (isAlone) return `, but the others were waiting while rank ${odd.rank} was ${wording.whereabouts(odd)}`;
   const whereabouts = largestFirst(ended, (one) => wording.whereabouts(one)).map(
     (group) => `${wording.whereabouts(group[0])} (${nameRanks(ranksOf(group))})`,

@@ -1,4 +1,5 @@
 // Where each rank was when it was last heard of.
+
 import { isOfClass } from '../../tables/mpi-classes.ts';
 import { operationNamed } from '../../tables/operations.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
@@ -10,6 +11,7 @@ import type { TracedProcess } from '../model/job.ts';
 import type { Endpoint, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import { parseRankList } from '../model/rank-list.ts';
+import { missesCalls } from '../model/unseen.ts';
 import { communicates, isRange } from '../profile/activities.ts';
 import { ageOf, staleNs } from './freshness.ts';
 import { recentOf } from './recent.ts';
@@ -78,6 +80,8 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
     const lastCall = lastCallOf(merge, process, looseEnds.progress[process.index].lastCall);
     const state = life === 'finished' ? undefined : merge.state(process);
     const calls = state ? openCalls(state, heardNs, communicators) : [];
+    for (const call of calls)
+      call.needs = call.needs.filter(({ communicator }) => !missesCalls(process.info, communicator.library));
     const host = calls.filter((call) => !isRange(call.api) && holdsRankUp(call, merge, process, heardNs, lastCall));
     const gpu = life === 'finished' ? undefined : enqueued.get(process.index);
     const call =

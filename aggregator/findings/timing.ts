@@ -9,6 +9,7 @@ import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
 import type { Finding } from '../model/summary.ts';
+import { ranksMissingCalls } from '../model/unseen.ts';
 import { rowOf } from '../profile/name-rows.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
 import { type Explanation, explain } from './explain.ts';
@@ -43,8 +44,10 @@ export async function timingOf({ job, summary, locate }: Merge, results: PassRes
     ),
   );
   if (!summary.waiting) return { results, workNs, culprits: [], muchWaiting: undefined };
-  const culprits = await explainCulprits(findCulprits(job, results.causes, workNs), results, locate);
-  return { results, workNs, culprits, muchWaiting: muchWaitingIn(results, workNs) };
+  const unseen = new Set(ranksMissingCalls(job));
+  const seen = findCulprits(job, results.causes, workNs).filter(({ ranks }) => !ranks.some((rank) => unseen.has(rank)));
+  const culprits = await explainCulprits(seen, results, locate);
+  return { results, workNs, culprits, muchWaiting: unseen.size > 0 ? undefined : muchWaitingIn(results, workNs) };
 }
 
 async function explainCulprits(

@@ -5,7 +5,9 @@ import { sum } from '../base/numbers.ts';
 import { formatPercent } from '../base/units.ts';
 import { spanOf } from '../merge/plan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
+import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { ranksMissingCalls } from '../model/unseen.ts';
 import { blindSpotsOf } from '../summarise/notes.ts';
 
 export function verdictOf(results: PassResults, summary: Summary): string {
@@ -22,6 +24,8 @@ export function verdictOf(results: PassResults, summary: Summary): string {
   if (results.plan.job.processes.some(({ info }) => info.serialised)) {
     return 'There is no verdict on time: counter collection ran the kernels one at a time. Profile without counters for one.';
   }
+  const unseen = ranksMissingCalls(results.plan.job);
+  if (unseen.length > 0) return `There is no verdict on time: not all calls of ${nameRanks(unseen)} could be recorded.`;
   if (job.size === 1) return 'No imbalance was found: the job has one rank.';
   if (!waiting) return 'No imbalance was found, but waiting between ranks was not measured.';
   const waitNs = sum(ranks.map((rank) => rank.wait_ns ?? 0));

@@ -1,10 +1,12 @@
 // Sends one process's messages and collectives to scratch as endpoints. The addon decodes the rows; what their texts
 // mean is said here.
+
 import { operationNamed } from '../../tables/operations.ts';
 import type { Batch } from '../model/batch.ts';
 import { keyOf, parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
+import { missesCalls } from '../model/unseen.ts';
 import {
   addon,
   type CallPlaces,
@@ -76,7 +78,8 @@ export class EndpointCollector implements EndpointNumbers {
     const { process, context } = this;
     const parsed = parseCommunicator(this.texts[text]);
     // A rank's child that starts MPI has a world of its own.
-    const descriptor = parsed.library === 'mpi' && !process.main ? { ...parsed, id: null } : parsed;
+    const isApart = (parsed.library === 'mpi' && !process.main) || missesCalls(process.info, parsed.library);
+    const descriptor = isApart ? { ...parsed, id: null } : parsed;
     const { id, rank: member, size, library, members } = descriptor;
     const key = id === null ? -(process.index * 2 ** 26 + text + 1) : keyOf(id);
     const { catalogue, nodeOfRank } = context;

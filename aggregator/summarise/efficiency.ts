@@ -4,13 +4,15 @@
 import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
+import { ranksMissingCalls } from '../model/unseen.ts';
 import { elapsedNs, usefulNs } from '../profile/profile.ts';
 import type { Total } from '../profile/total.ts';
 import { longestFirst } from '../profile/totals.ts';
 
 const mostRanges = 100;
 
-export function summariseEfficiency({ ranks, totals }: PassResults): Summary['efficiency'] {
+export function summariseEfficiency({ plan, ranks, totals }: PassResults): Summary['efficiency'] {
+  if (ranksMissingCalls(plan.job).length > 0) return null;
   const useful = ranks.map(usefulNs);
 
   if (!(largest(useful) > 0) || ranks.every((rank) => rank.split.exposedNs === 0)) return null;

@@ -8,6 +8,7 @@ import type { TracedProcess } from '../model/job.ts';
 import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
 import { elapsedNs } from '../profile/profile.ts';
 
@@ -27,6 +28,15 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   note(
     missing.length,
     `There is no trace of ${nameRanks(missing)}, so what they took part in is unmatched and blamed on nobody.`,
+  );
+  const unseen = new Set(processes.flatMap(({ info }) => info.unseen ?? []).map(({ text }) => text));
+  for (const text of [...unseen].slice(0, mostNotices)) {
+    notes.push(`On ${nameRanks(ranksWhere(({ info }) => info.unseen?.some((one) => one.text === text)))}, ${text}.`);
+  }
+  const missingCalls = ranksMissingCalls(plan.job);
+  note(
+    missingCalls.length,
+    `Calls of ${nameRanks(missingCalls)} may be missing, so no mismatch, hang or delay is blamed on ${missingCalls.length > 1 ? 'them' : 'it'}.`,
   );
   note(!summary.waiting, 'Waiting was not measured: no message or collective was matched with usable times.');
   note(
@@ -76,10 +86,11 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   const unmatched = sum(summary.collectives.map((row) => row.unmatched));
   const absent = new Set<number>();
   for (const { communicator, members, matched } of [...collectives.loose.values()].flat()) {
-    if (matched) continue;
+    if (matched || !communicator.known) continue;
     const present = new Set(members.map(({ rank }) => rank));
     for (const rank of communicator.ranks) if (rank >= 0 && !present.has(rank)) absent.add(rank);
   }
+  for (const rank of missingCalls) absent.delete(rank);
   note(
     unmatched,
     `${are(unmatched, 'collective')} unmatched${absent.size ? `; ${nameRanks([...absent])} missed ${unmatched === 1 ? 'it' : 'some of them'}` : ''}.`,

@@ -6,6 +6,7 @@ import { agreeing, capitalised, listed } from '../../base/words.ts';
 import type { Merge } from '../../model/merge.ts';
 import { nameRanks } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
+import { ranksMissingCalls } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
 import { absenteeActivity, absenteeState } from '../absentee.ts';
 import { type Awaited, hasDroppedOut, instanceOf } from '../awaited.ts';
@@ -59,7 +60,11 @@ class Hangs {
     );
     const roots = graph.rootsOf(overdue.map(({ rank }) => rank));
     const isWaiter = (rank: number): boolean => this.blocked.has(rank) && (awaited.has(rank) || !graph.isAwaited(rank));
-    const absentees = roots.flatMap((rank) => (isWaiter(rank) ? [] : (this.positions.get(rank) ?? [])));
+    const missingCalls = new Set(ranksMissingCalls(this.merge.job));
+    const unseen = roots.filter((rank) => !isWaiter(rank) && missingCalls.has(rank));
+    const absentees = roots.flatMap((rank) =>
+      isWaiter(rank) || missingCalls.has(rank) ? [] : (this.positions.get(rank) ?? []),
+    );
     const untraced = roots.filter((rank) => !this.positions.has(rank));
     const stalled = this.blockedOf(roots.filter(isWaiter));
     const causeOf = ({ rank, call }: Blocked): string =>
@@ -70,6 +75,7 @@ class Hangs {
         .slice(0, mostFindings)
         .map((group) => this.absenceFinding(group)),
       ...(untraced.length > 0 ? [this.untracedFinding(untraced)] : []),
+      ...(unseen.length > 0 ? [this.unseenFinding(unseen)] : []),
       ...largestFirst(stalled, causeOf)
         .slice(0, mostFindings)
         .map((group) => this.stallFinding(group)),
@@ -100,6 +106,15 @@ class Hangs {
       `${this.waited(waiters)} for ${ranks.length > 1 ? 'one or more of ' : ''}${nameRanks(ranks)}, of which there is ` +
       `no trace.${this.queue(ranks, waiters)} Trace all ranks to see where ${agreeing(ranks, 'it is', 'they are')}.`;
     return this.finding(this.merge.summary.missing_ranks.length === 1 ? ranks : [], ranks, waiters, text);
+  }
+
+  /** They may have made the call, or be waiting themselves. */
+  private unseenFinding(ranks: number[]): Found {
+    const waiters = this.mainWaitersFor(ranks);
+    const text =
+      `${this.waited(waiters)}.${this.queue(ranks, waiters)} Not all calls of ${nameRanks(ranks)} are recorded, so no ` +
+      'rank is named. While it hangs, "rocprof-hpc status --stacks" shows where each is.';
+    return this.finding([], ranks, waiters, text);
   }
 
   /** The ranks that are stuck in a call from which no rank is missing. */

@@ -1,16 +1,18 @@
 // Work that is spread unevenly, with no few ranks to name.
+
 import { largest, median } from '../../base/numbers.ts';
 import { formatDuration, formatPercent } from '../../base/units.ts';
 import { nameRanks } from '../../model/rank-list.ts';
+import { ranksMissingCalls } from '../../model/unseen.ts';
 import { elapsedNs, usefulNs } from '../../profile/profile.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { explainsLostTime, leastFaultlessNs, type Timing } from '../timing.ts';
 
-export const imbalance: Finder = ({ merge: { summary }, timing }, earlier) => {
+export const imbalance: Finder = ({ merge: { job, summary }, timing }, earlier) => {
   if (!timing || earlier.some(explainsLostTime)) return [];
   if (timing.muchWaiting) return [unevenWaiting(timing, timing.muchWaiting)];
   // A rank that hangs, or whose calls were lost, only seems to be working.
-  const isWhole = summary.ranks.every(({ complete }) => complete);
+  const isWhole = summary.ranks.every(({ complete }) => complete) && ranksMissingCalls(job).length === 0;
   return isWhole && (summary.waiting || summary.efficiency) ? unevenWork(timing) : [];
 };
 
