@@ -132,12 +132,12 @@ inline constexpr size_t kMostPollSites = 4;
 // Fruitless polls that were only counted, from the end of a timed one on. It grows.
 struct UntimedPollsEvent {
   Ticks start, end;
-  double period;  // the usual ticks from one to the next
-  Ticks reached;  // when the poll after the last began, or 0 if there was none
+  FineTicks period;  // the usual time from one to the next
+  Ticks reached;     // when the poll after the last began, or 0 if there was none
   struct {
     const void* address;
     Function function;
-    double mean_ticks;
+    FineTicks mean;
     uint64_t count;
   } sites[kMostPollSites];
 

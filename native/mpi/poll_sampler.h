@@ -19,10 +19,9 @@ class PollSampler {
     unsigned symbol;
     int64_t left;     // until the next sample
     uint64_t* count;  // in the run's event
-    double sampled_ticks, sampled_polls;
-    double period;  // ticks from one poll to the next, in the loop that it is part of
-
-    double mean_ticks() const { return sampled_ticks / sampled_polls; }
+    FineTicks mean;
+    int64_t sampled;   // the polls that the mean stands for, times kFinePerTick
+    FineTicks period;  // from one poll to the next, in the loop that it is part of
   };
 
   // Null if the poll that is about to be made must be timed.
@@ -62,14 +61,14 @@ class PollSampler {
   }
 
   bool Learn(Site& site, const PollEvent& poll);
-  double EndRun(Ticks reached);
+  int64_t EndRun(Ticks reached);
   void BeginRun(ThreadLog& log);
 
   Site sites_[kMostPollSites];  // by when they were last timed
   int tight_polls_;             // timed ones in a row
   Ticks last_end_;
   UntimedPollsEvent* run_;  // good only while the log is at its bookmark
-  double in_debt_until_;
+  int64_t in_debt_until_;
   uint32_t random_;
 };
 

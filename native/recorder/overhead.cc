@@ -28,7 +28,7 @@ uint64_t EstimateOverheadNs(const Effort& effort) {
   const ClockMeasures& clock = MeasureClock();
   const double reads = effort.events * kReadsForEvent + effort.untimed_calls * kReadsForUntimedCall;
   const uint64_t background_ns = SharesOnlyCpuWithApp() ? OwnThreadsCpuNs() : 0;
-  return effort.start_ns + reads * clock.read_ticks / clock.ticks_per_ns + std::max(background_ns, effort.waited_ns);
+  return effort.start_ns + reads * clock.per_read / clock.per_ns + std::max(background_ns, effort.waited_ns);
 }
 
 }  // namespace rhpc

@@ -84,10 +84,10 @@ const ClockMeasures& MeasureClock() {
       for (int read = 1; read < kReads; read++) asm volatile("" : : "r"(Now()));
       least = std::min(least, Now() - start);
     }
-    // A coarse clock may not have moved, and the app may trap on a division by zero.
+    // A coarse clock may not have moved.
     const Anchor first = FirstAnchor(), now = ReadAnchor();
-    return ClockMeasures{(now.ticks - first.ticks + 1.0) / (now.boot_ns - first.boot_ns + 1),
-                         static_cast<double>(least) / kReads};
+    const auto per_ns = __int128_t{kFinePerTick} * (now.ticks - first.ticks + 1) / (now.boot_ns - first.boot_ns + 1);
+    return ClockMeasures{std::max<FineTicks>(1, per_ns), static_cast<FineTicks>(least) * kFinePerTick / kReads};
   }();
   return measures;
 }

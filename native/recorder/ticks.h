@@ -46,10 +46,14 @@ Anchor FirstAnchor();
 
 const char* ClockSourceName();
 
+// Ticks with a binary fraction. The app's threads use no floating point, which could trap or leave a flag set.
+using FineTicks = int64_t;
+inline constexpr FineTicks kFinePerTick = 1 << 16;
+
 // Rough, and measured at the first call.
 struct ClockMeasures {
-  double ticks_per_ns;
-  double read_ticks;  // what one Now() takes
+  FineTicks per_ns;
+  FineTicks per_read;  // what one Now() takes
 };
 const ClockMeasures& MeasureClock();
 

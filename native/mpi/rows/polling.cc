@@ -43,19 +43,19 @@ void Polling::Add(Sink& sink, const PollEvent& poll) {
 }
 
 void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEvent& earlier) {
-  const double ns_per_tick = 1 / MeasureClock().ticks_per_ns;
+  const double ns_per_fine = 1.0 / MeasureClock().per_ns;
   int64_t counts[kMostPollSites], polls = 0;
   double wanted_ns = 0;
   for (size_t i = 0; i < kMostPollSites; i++) {
     polls += counts[i] = run.sites[i].count - earlier.sites[i].count;
-    wanted_ns += counts[i] * run.sites[i].mean_ticks * ns_per_tick;
+    wanted_ns += counts[i] * (run.sites[i].mean * ns_per_fine);
   }
   if (polls == 0 && run.reached == earlier.reached) return;
   sink.NoteUntimedCalls(polls);
   if (WasPaused(run.start)) return;
   Loop& loop = LoopOf(sink.thread());
   const int64_t from = std::max(loop.end, sink.FromTicks(run.start));
-  const int64_t at_usual_pace = from + polls * run.period * ns_per_tick;
+  const int64_t at_usual_pace = from + polls * (run.period * ns_per_fine);
   const int64_t to =
       std::max(from, run.reached ? sink.FromTicks(run.reached) : std::min(at_usual_pace, sink.FromTicks(run.end)));
   // One sample that was interrupted can spoil a mean, but polls cannot take more than all of the loop's time.
@@ -68,7 +68,7 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
     if (counts[i] == 0) continue;
     const auto& site = run.sites[i];
     const int64_t start = at;
-    at += static_cast<int64_t>(busy_ns * (counts[i] * site.mean_ticks * ns_per_tick / wanted_ns));
+    at += static_cast<int64_t>(busy_ns * (counts[i] * (site.mean * ns_per_fine) / wanted_ns));
     AddToFold(sink, loop, {0, 0, site.address, site.function}, start, at, counts[i]);
   }
   loop.end = to;
