@@ -5,33 +5,37 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstring>
-#include <string>
-#include <vector>
+#include <new>
+#include <string_view>
 
 namespace rhpc {
 namespace {
 
+// Nothing here needs the heap: a call must be passed on even when our memory has run out.
 struct Module {
-  std::string path;  // empty for the program
+  char path[PATH_MAX];  // empty for the program
   uintptr_t start, end;
 };
 
-std::vector<Module> LoadedModules() {
-  std::vector<Module> modules;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* list) {
-        Module module{info->dlpi_name, UINTPTR_MAX, 0};
+// By its place in the order of loading. False past the last.
+bool FindModule(size_t place, Module& module) {
+  std::pair<size_t, Module&> wanted{place, module};
+  return dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        auto& [before, module] = *static_cast<decltype(wanted)*>(data);
+        if (before-- > 0) return 0;
+        module.path[std::string_view(info->dlpi_name).copy(module.path, sizeof module.path - 1)] = '\0';
+        module.start = UINTPTR_MAX, module.end = 0;
         for (const auto* segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
           if (segment->p_type != PT_LOAD) continue;
           module.start = std::min<uintptr_t>(module.start, info->dlpi_addr + segment->p_vaddr);
           module.end = std::max<uintptr_t>(module.end, info->dlpi_addr + segment->p_vaddr + segment->p_memsz);
         }
-        static_cast<std::vector<Module>*>(list)->push_back(std::move(module));
-        return 0;
+        return 1;
       },
-      &modules);
-  return modules;
+      &wanted);
 }
 
 Dl_info ModuleOf(const void* address) {
@@ -40,7 +44,7 @@ Dl_info ModuleOf(const void* address) {
   return info;
 }
 
-Dl_info OwnModule() { return ModuleOf(reinterpret_cast<void*>(&LoadedModules)); }
+Dl_info OwnModule() { return ModuleOf(reinterpret_cast<void*>(&FindModule)); }
 
 bool IsOwn(const void* function) { return ModuleOf(function).dli_fbase == OwnModule().dli_fbase; }
 
@@ -56,20 +60,19 @@ void* WrappedLibrary::Bind(size_t symbol, uintptr_t caller) {
   constexpr uintptr_t kPage = 4096;
   Binding binding{caller & -kPage, kPage, {}, nullptr};  // code made at run time is in no module
   Fill(binding, RTLD_NEXT);
-  const std::vector<Module> modules = LoadedModules();
-  for (const Module& module : modules) {
+  Module module;
+  for (size_t place = 0; FindModule(place, module); place++) {
     if (caller < module.start || caller >= module.end) continue;
     binding.start = module.start;
     binding.bytes = module.end - module.start;
-    FillFromModule(binding, module.path.c_str());
+    FillFromModule(binding, module.path);
   }
-  for (const Module& module : modules) {
-    if (!binding.functions[0]) FillFromModule(binding, module.path.c_str());
+  for (size_t place = 0; !binding.functions[0] && FindModule(place, module); place++) {
+    FillFromModule(binding, module.path);
   }
   // The functions are kept, so their library must outlive a dlclose.
   if (binding.functions[0]) dlopen(ModuleOf(binding.functions[0]).dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (binding.functions[0] || stand_alone_) {
-    auto* kept = new Binding(binding);
+  if (auto* kept = binding.functions[0] || stand_alone_ ? new (std::nothrow) Binding(binding) : nullptr) {
     while (!bindings_.compare_exchange_weak(kept->next, kept, std::memory_order_acq_rel)) continue;
   }
   dlerror();

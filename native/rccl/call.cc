@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/per_thread.h"
+#include "recorder/with_memory.h"
 
 namespace rhpc::rccl {
 namespace {
@@ -34,12 +35,21 @@ void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link) {
   if (role == Role::kGroupEnd) CollectPendingHandles();
 }
 
+Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* site) {
+  Creation* creation = nullptr;
+  WithMemory([&] { creation = new Creation(symbol, arguments, site); });
+  return creation;
+}
+
 void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creation, int result) {
-  creation->Finish(result, result == kSuccess && !this_thread.groups);
-  std::vector<Communicator*> further;
-  if (event.communicator) further.assign(creation->counted_on().begin() + 1, creation->counted_on().end());
-  if (creation->split_off()) further.push_back(creation->split_off());
-  log.Post(event, {reinterpret_cast<const char*>(further.data()), further.size() * sizeof(Communicator*)});
+  if (!creation) return;
+  WithMemory([&] {
+    creation->Finish(result, result == kSuccess && !this_thread.groups);
+    std::vector<Communicator*> further;
+    if (event.communicator) further.assign(creation->counted_on().begin() + 1, creation->counted_on().end());
+    if (creation->split_off()) further.push_back(creation->split_off());
+    log.Post(event, {reinterpret_cast<const char*>(further.data()), further.size() * sizeof(Communicator*)});
+  });
 }
 
 void BeginReportedCall(const char* function, const RcclArguments* arguments) {

@@ -20,6 +20,8 @@ inline ThreadLog* LogForRccl() {
 uint64_t VectorCount(const size_t* send_counts, const size_t* receive_counts, int members);
 void AfterPoll(const RcclArguments& arguments, int result);
 [[gnu::cold]] void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link);
+// Null if there is no memory.
+Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* site);
 void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creation, int result);
 
 // Inlined into each wrapper, where the role is a constant and all but its own branch falls away. Nothing that is
@@ -33,8 +35,8 @@ class Call {
     if (MovesData(function_.role)) {
       BeginOperation(arguments);
     } else if (MakesCommunicator(function_.role)) {
-      creation_ = new Creation(symbol, arguments, site);
-      if (!creation_->counted_on().empty()) event_.communicator = creation_->counted_on().front();
+      creation_ = BeginCreation(symbol, arguments, site);
+      if (creation_ && !creation_->counted_on().empty()) event_.communicator = creation_->counted_on().front();
     } else if (function_.role == Role::kDestroy) {
       ForgetCommunicator(arguments.communicator);
       NoteLaunchOver(arguments.communicator);

@@ -6,10 +6,12 @@
 #include <cinttypes>
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <mutex>
 
 #include "rccl/library.h"
 #include "recorder/recorder.h"
+#include "recorder/with_memory.h"
 
 namespace rhpc::rccl {
 
@@ -17,11 +19,12 @@ std::atomic<uint64_t> handle_epoch{1};
 
 namespace {
 
+// A hash table would work out its load in floating point.
 struct Registry {
   std::mutex mutex;
-  std::unordered_map<const void*, Communicator*> by_handle;
-  std::unordered_map<void* const*, Communicator*> pending;  // by the place where RCCL will put the handle
-  std::unordered_map<uint64_t, uint64_t> uses;
+  std::map<const void*, Communicator*> by_handle;
+  std::map<void* const*, Communicator*> pending;  // by the place where RCCL will put the handle
+  std::map<uint64_t, uint64_t> uses;
   std::deque<Communicator*> retired;
 };
 
@@ -79,15 +82,7 @@ void Bind(const void* handle, Communicator* communicator) {
   handle_epoch++;
 }
 
-}  // namespace
-
-Communicator* FindCommunicator(const void* handle, const void* caller) {
-  if (!handle) return nullptr;
-  {
-    const std::lock_guard lock(registry().mutex);
-    const auto found = registry().by_handle.find(handle);
-    if (found != registry().by_handle.end() && found->second->used) return found->second;
-  }
+Communicator* BeginUsing(const void* handle, const void* caller) {
   CollectPendingHandles();
   int size = 0, rank = 0;
   const bool answered = AskShape(handle, caller, size, rank);
@@ -105,15 +100,7 @@ Communicator* FindCommunicator(const void* handle, const void* caller) {
   return communicator.used ? &communicator : nullptr;
 }
 
-void ForgetCommunicator(const void* handle) {
-  CollectPendingHandles();
-  const std::lock_guard lock(registry().mutex);
-  if (const auto entry = registry().by_handle.extract(handle)) Retire(entry.mapped());
-  handle_epoch++;
-}
-
-void CollectPendingHandles() {
-  if (!any_pending.load(std::memory_order_relaxed)) return;
+void CollectPending() {
   const std::lock_guard lock(registry().mutex);
   auto& pending = registry().pending;
   for (auto entry = pending.begin(); entry != pending.end();) {
@@ -131,6 +118,33 @@ void CollectPendingHandles() {
     entry = pending.erase(entry);
   }
   any_pending = !pending.empty();
+}
+
+}  // namespace
+
+Communicator* FindCommunicator(const void* handle, const void* caller) {
+  if (!handle) return nullptr;
+  {
+    const std::lock_guard lock(registry().mutex);
+    const auto found = registry().by_handle.find(handle);
+    if (found != registry().by_handle.end() && found->second->used) return found->second;
+  }
+  Communicator* communicator = nullptr;
+  WithMemory([&] { communicator = BeginUsing(handle, caller); });
+  return communicator;
+}
+
+void ForgetCommunicator(const void* handle) {
+  CollectPendingHandles();
+  WithMemory([handle] {
+    const std::lock_guard lock(registry().mutex);
+    if (const auto entry = registry().by_handle.extract(handle)) Retire(entry.mapped());
+    handle_epoch++;
+  });
+}
+
+void CollectPendingHandles() {
+  if (any_pending.load(std::memory_order_relaxed)) WithMemory(CollectPending);
 }
 
 Creation::Creation(Symbol symbol, const RcclArguments& arguments, const void* caller)

@@ -5,7 +5,7 @@
 //   split     the parent's id, its count of splits, and the colour
 //   shrink    the parent's id, the excluded ranks, and how often they were excluded (they make no call)
 //
-// These run on the app's threads, and take a lock.
+// These run on the app's threads, and take a lock. Only Creation throws when there is no memory.
 #pragma once
 #include <atomic>
 #include <optional>

@@ -42,15 +42,17 @@ std::string NetworkAt(const void* address) {
 // RCCL tells which network it chose only in its log, which is the user's. But the first such table that a communicator
 // points to in the library is that network's. Nothing is assumed of the offset, and a miss gives no name.
 std::string NetworkOf(const void* handle, const void* function) {
-  constexpr size_t kSearchedBytes = 256 << 10;
+  constexpr size_t kSearchedBytes = 256 << 10, kStepBytes = 4 << 10;
   constexpr uintptr_t kLargestLibrary = uintptr_t{4} << 30;
   const void* module = ModuleOf(function);
-  std::vector<const void*> words(kSearchedBytes / sizeof(void*));
-  words.resize(ReadCautiously(handle, words.data(), kSearchedBytes) / sizeof(void*));
-  for (const void* word : words) {
-    const uintptr_t offset = reinterpret_cast<uintptr_t>(word) - reinterpret_cast<uintptr_t>(module);
-    if (offset >= kLargestLibrary || ModuleOf(word) != module) continue;
-    if (std::string name = NetworkAt(word); !name.empty()) return name;
+  std::vector<const void*> words(kStepBytes / sizeof(void*));
+  for (size_t at = 0; at < kSearchedBytes && words.size() == words.capacity(); at += kStepBytes) {
+    words.resize(ReadCautiously(static_cast<const char*>(handle) + at, words.data(), kStepBytes) / sizeof(void*));
+    for (const void* word : words) {
+      const uintptr_t offset = reinterpret_cast<uintptr_t>(word) - reinterpret_cast<uintptr_t>(module);
+      if (offset >= kLargestLibrary || ModuleOf(word) != module) continue;
+      if (std::string name = NetworkAt(word); !name.empty()) return name;
+    }
   }
   return {};
 }

@@ -4,6 +4,8 @@
 #include <mutex>
 #include <vector>
 
+#include "recorder/lifecycle.h"
+
 namespace rhpc::rccl {
 
 std::atomic<bool> any_non_blocking{false};
@@ -19,7 +21,7 @@ struct Launch {
 std::mutex mutex;
 
 std::vector<Launch>& outstanding() {
-  static auto& launches = *new std::vector<Launch>();
+  static std::vector<Launch> launches;
   return launches;
 }
 
@@ -51,9 +53,11 @@ int64_t CurrentLink() {
 }
 
 void AnnounceLaunch(const void* handle, int64_t link) {
-  const std::lock_guard lock(mutex);
-  Remove([handle](const Launch& launch) { return launch.handle == handle; });
-  outstanding().push_back({handle, link, false});
+  Guarded([handle, link] {
+    const std::lock_guard lock(mutex);
+    Remove([handle](const Launch& launch) { return launch.handle == handle; });
+    outstanding().push_back({handle, link, false});
+  });
 }
 
 void NoteLaunchReturned(int64_t link, bool in_progress) {

@@ -22,6 +22,18 @@ test.each([true, false])('the late rank is named by its rank in the job (kernels
   expect(row.wait_ns).toBeGreaterThan(12 * 40e6);
 });
 
+test('calls raise no floating-point flag', async () => {
+  const { output, folder } = await runRanks(1, [program, 'flags']);
+  expect(output).toEqual(['0']);
+  expect(operationsOf(tracesByRank(folder)[0])).toHaveLength(20);
+});
+
+test('calls are passed on when there is no memory left for us', async () => {
+  const { exitCode, stdout, stderr } = await (await startRanks(1, [program, 'starved'])).ranks[0];
+  expect([exitCode, stdout]).toEqual([0, 'refused 200000']);
+  expect(stderr).toContain('recording stops here and the program goes on: the process is out of memory');
+});
+
 test('one process drives two GPUs, in a group and from two threads', async () => {
   const { folder } = await runRanks(1, [program, 'several-gpus'], { kernels: true });
   const rows = operationsOf(tracesByRank(folder)[0]);

@@ -1,4 +1,7 @@
 // RCCL programs for the stand-in, chosen by name. Ranks come from RANK and WORLD_SIZE, and share STAND_IN_RCCL_DIR.
+#include <sys/resource.h>
+
+#include <cfenv>
 #include <cstring>
 #include <map>
 #include <string>
@@ -90,10 +93,29 @@ void Hang() {
   AllReduce(child, 7);
 }
 
+void Flags() {
+  std::feclearexcept(FE_ALL_EXCEPT);
+  for (int i = 0; i < 20; i++) AllReduce(World(), 0);
+  printf("%d\n", std::fetestexcept(FE_ALL_EXCEPT));
+}
+
+// The recorder remembers each attempt, and the library none.
+void Starved() {
+  ncclComm_t world = World(), refused;
+  printf("refused ");
+  const rlimit no_more{0, 0};
+  setrlimit(RLIMIT_AS, &no_more);
+  int count = 0;
+  for (int i = 1; i <= 200'000; i++) count += ncclCommInitRank(&refused, 1, ncclUniqueId{}, i) != ncclSuccess;
+  AllReduce(world, 1);
+  printf("%d\n", count);
+}
+
 extern "C" void Run(const char* name) {
   const std::map<std::string, void (*)()> programs = {
-      {"tour", Tour},     {"sum", Sum},       {"late", Late},     {"several-gpus", SeveralGpus},
-      {"vector", Vector}, {"errors", Errors}, {"paused", Paused}, {"hang", Hang}};
+      {"tour", Tour},     {"sum", Sum},        {"late", Late},     {"several-gpus", SeveralGpus},
+      {"vector", Vector}, {"errors", Errors},  {"paused", Paused}, {"hang", Hang},
+      {"flags", Flags},   {"starved", Starved}};
   programs.at(name)();
 }
 
