@@ -57,6 +57,7 @@ function tables(symbols: string[]): string {
       'const SymbolName kSymbols[] = {',
       ...symbols.map((name) => `"${name}",`),
       '};',
+      `const uint16_t kSymbolsByName[] = {${[...symbols.keys()].sort((a, b) => (symbols[a] < symbols[b] ? -1 : 1))}};`,
       'const Predefined kPredefined[] = {',
       ...predefined,
       '};',

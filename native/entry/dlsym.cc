@@ -1,11 +1,13 @@
-// ctypes, JAX and Julia fetch RCCL and ROCTx functions from the library's own handle, which passes a preload by, and
-// other programs look them up only to learn whether they exist. Both get the right answer here.
+// ctypes, JAX and Julia fetch MPI, RCCL and ROCTx functions from the library's own handle, which passes a preload by,
+// and other programs look them up only to learn whether they exist. Both get the right answer here.
 //
 // glibc tells from the return address who is asking, so every other look-up must leave by a tail call. Sanitizers call
 // dlsym before they are ready, so until then nothing here may call into the C library, but for the loader.
 #include <dlfcn.h>
 
 #include "backend/wrapped_library.h"
+#include "mpi/routing.h"
+#include "mpi/symbols.h"
 #include "rccl/library.h"
 #include "rocm/registration.h"
 #include "roctx/markers.h"
@@ -57,6 +59,9 @@ LookUp NextLookUp() {
 
 RHPC_EXPORT void* dlsym(void* handle, const char* name) {
   using namespace rhpc;
+  if (handle != RTLD_NEXT && (handle != RTLD_DEFAULT || mpi::LooksLikeMpi(name))) {
+    if (void* answer = mpi::RouteLookUp(handle, name, __builtin_return_address(0))) return answer;
+  }
   WrappedLibrary* library = LibraryOf(name);
   if (library && handle != RTLD_NEXT) {
     void* answer = Answer(*library, handle, name, __builtin_return_address(0));

@@ -120,6 +120,12 @@ class Call {
     return true;
   }
 
+  // Undoes Enter.
+  [[gnu::always_inline]] void Leave() {
+    entered_ = false;
+    thread_state.frame = nullptr;
+  }
+
   [[gnu::always_inline]] void Start(Origin origin, void* frame) {
     ThreadState& thread = thread_state;
     thread.Claim(origin, frame);

@@ -1,6 +1,7 @@
 // Collectives. collectives.cc has the sizes of those that move blocks.
 #pragma once
 #include "mpi/calls.h"
+#include "mpi/pending_requests.h"
 
 namespace rhpc::mpi {
 
@@ -13,6 +14,7 @@ MPI_INLINE void Collective::Finish(int returned) {
   const int result = Stop(returned);
   const bool blocks = !Is(kReturnsRequest);
   if (__builtin_expect(result != 0, 0) && (!blocks || !library.TookPart(result))) return log_->Post(Event());
+  if (Is(kPersistent)) RememberPersistent(library.HandleAt(request));
   const int64_t bytes = result == 0 ? Moved() : kUnmeasured;
   log_->Post(AsEvent(blocks ? 0 : library.HandleAt(request), bytes));
 }

@@ -1,5 +1,6 @@
 #include "mpi/calls.h"
 #include "mpi/members.h"
+#include "recorder/with_memory.h"
 
 namespace rhpc::mpi {
 
@@ -17,7 +18,8 @@ void Creation::Finish(int returned) {
   for (const char* letter = label; letter && *letter; letter++) event.label = Mix(event.label, uint8_t(*letter));
   // A copy needs no question, and one made by MPI_Comm_idup may not be asked any yet.
   std::string list;
-  if (event.created && !Is(kCopies)) event.members = FindMembers(event.created, Is(kByMembers), list);
+  const auto ask = [&] { event.members = FindMembers(event.created, Is(kByMembers), list); };
+  if (event.created && !Is(kCopies) && !WithMemory(ask)) return;
   log_->Post(event, list);
 }
 

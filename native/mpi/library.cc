@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <cstdio>
 #include <string>
 
+#include "mpi/destinations.h"
 #include "mpi/symbols.h"
 
 namespace rhpc::mpi {
@@ -53,14 +56,28 @@ Abi OpenMpiAbi() {
   return abi;
 }
 
+// Open MPI 6 keeps its variables in a library behind the one with its functions.
+bool IsOpenMpi(void* function) {
+  bool is = false;
+  WithScopes([&](Scopes& scopes) {
+    const size_t own = scopes.PlaceOf(function);
+    if (own == scopes.size()) return;
+    const auto is_other_mpi = [&](size_t place) { return place != own && scopes[place].Definition("PMPI_Comm_rank"); };
+    const std::vector<size_t>& scope = scopes.ScopeOf(own);
+    is = scopes[own].Definition("ompi_mpi_comm_world") ||
+         (scopes.Find(own, "ompi_mpi_comm_world") && std::none_of(scope.begin(), scope.end(), is_other_mpi));
+  });
+  return is;
+}
+
 // The family is told by the symbols of the very library that defines MPI's functions. A layer that translates one ABI
 // to another has a second MPI loaded behind it, whose symbols must not count.
 bool FindAbi(void* function, Abi& abi) {
-  Dl_info own, other;
-  if (!dladdr(function, &own)) return false;
-  const auto beside = [&](const char* name) -> void* {
-    void* address = FindDefinition(name);
-    return address && dladdr(address, &other) && other.dli_fbase == own.dli_fbase ? address : nullptr;
+  const auto beside = [function](const char* name) {
+    void* address = nullptr;
+    AnyObject(
+        [&](const LoadedObject& one) { return one.Contains(function) && (address = one.Definition(name), true); });
+    return address;
   };
   int major = -1, minor = -1;
   if (void* version = beside("PMPI_Abi_get_version")) reinterpret_cast<int (*)(int*, int*)>(version)(&major, &minor);
@@ -68,7 +85,7 @@ bool FindAbi(void* function, Abi& abi) {
     abi = StandardAbi();
   } else if (major > 1) {
     return false;
-  } else if (beside("ompi_mpi_comm_world")) {
+  } else if (IsOpenMpi(function)) {
     abi = OpenMpiAbi();
   } else if (beside("MPIR_Dup_fn")) {
     abi = MpichAbi();
@@ -89,12 +106,23 @@ bool FindQueries(Queries& query) {
 #undef FIND
 }
 
+// Of MPICH itself, or of the one that Cray's is built on. 0.0 for any other library.
+std::pair<int, int> MpichVersionIn(const std::string& version) {
+  std::pair<int, int> number;
+  for (const std::string_view lead : {"MPICH Version:", "ANL base"}) {
+    const size_t at = version.find(lead);
+    if (at != version.npos) std::sscanf(version.c_str() + at + lead.size(), "%d.%d", &number.first, &number.second);
+  }
+  return number;
+}
+
 }  // namespace
 
 Library library;
 
 bool Library::Find() {
-  if (!FindQueries(query) || !FindAbi(reinterpret_cast<void*>(query.Comm_rank), *this)) return false;
+  if (IsLinkedWithStub() || !FindQueries(query) || !FindAbi(reinterpret_cast<void*>(query.Comm_rank), *this))
+    return false;
   for (unsigned i = 0; i < kPredefinedCount; i++) {
     const Predefined& entry = kPredefined[i];
     predefined[i] = family == Family::kOpenMpi ? OpenMpiObject(std::string("ompi_mpi_") + entry.open_mpi_symbol)
@@ -104,7 +132,19 @@ bool Library::Find() {
   size_hash_factor = 1;
   for (int attempt = 0; attempt < 1000 && !PlaceKnownSizes(); attempt++) continue;
   handle_mask = handle_bytes == 4 ? UINT32_MAX : UINT64_MAX;
+  frees_pending_requests = MpichVersionIn(Version()) >= std::pair(4, 2);
   return true;
+}
+
+std::string Library::Version() const {
+  std::string text(8192 + 1, '\0'), line;
+  int length = 0;
+  query.Get_library_version(text.data(), &length);
+  for (const char* at = text.c_str(); *at && *at != '\n'; at++) {
+    const bool blank = *at == ' ' || *at == '\t';
+    if (!blank || (!line.empty() && line.back() != ' ')) line += blank ? ' ' : *at;
+  }
+  return line;
 }
 
 // Tries the next hash factor. A type whose slot is taken is only slower.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <string>
 
 #include "mpi/tables.h"
 
@@ -68,6 +69,7 @@ struct Library : Abi {
   Queries query;
   Handle predefined[kPredefinedCount];  // 0 where the library lacks one
   Word handle_mask;
+  bool frees_pending_requests;  // see pending_requests.h
 
   // A predefined datatype is never freed, so its size need only be asked for once. Each has a slot to itself.
   struct KnownSize {
@@ -81,6 +83,9 @@ struct Library : Abi {
 
   // Fills it in, if a library of a known family is loaded.
   bool Find();
+
+  // The first line that names a version, with its runs of blanks closed up.
+  std::string Version() const;
 
   Handle HandleOf(Word word) const { return word & handle_mask; }
   Handle HandleAt(Word array, size_t index = 0) const {

@@ -4,21 +4,10 @@
 #include "mpi/calls.h"
 #include "mpi/disguise.h"
 #include "mpi/members.h"
+#include "mpi/unseen.h"
 
 namespace rhpc::mpi {
 namespace {
-
-// The first line that names a version, with its runs of blanks closed up.
-std::string LibraryVersion() {
-  std::string text(8192 + 1, '\0'), line;
-  int length = 0;
-  library.query.Get_library_version(text.data(), &length);
-  for (const char* at = text.c_str(); *at && *at != '\n'; at++) {
-    const bool blank = *at == ' ' || *at == '\t';
-    if (!blank || (!line.empty() && line.back() != ' ')) line += blank ? ' ' : *at;
-  }
-  return line;
-}
 
 void AnnounceRank(bool has_world) {
   int rank = 0, size = 0;
@@ -26,7 +15,7 @@ void AnnounceRank(bool has_world) {
   if (!FindWorldRank(rank, size)) return;
   SetRank(rank, size);
   SetInfo("mpi",
-          "{\"family\":" + JsonString(library.family_name) + ",\"version\":" + JsonString(LibraryVersion()) + "}");
+          "{\"family\":" + JsonString(library.family_name) + ",\"version\":" + JsonString(library.Version()) + "}");
   const Ticks now = Now();
   if (ThreadLog* log = ThreadLog::Current()) log->Post(WorldEvent{now, now, rank, size});
 }
@@ -34,15 +23,15 @@ void AnnounceRank(bool has_world) {
 // The first code counts: the same call comes by again through another tool.
 void NoteAbort(int code) {
   static std::atomic<bool> noted{false};
-  if (!noted.exchange(true)) NoteEnding("MPI_Abort(" + std::to_string(code) + ")");
+  if (!noted.exchange(true)) Guarded([code] { NoteEnding("MPI_Abort(" + std::to_string(code) + ")"); });
 }
 
 Attachment AttachOnce() {
   HideWhatIsUndefined();
   if (!library.Find()) {
-    NoteUnseen(Unseen::kMpi,
-               "this MPI library is not Open MPI, of the MPICH family or on the MPI 5 standard ABI, so MPI calls are "
-               "not recorded");
+    NoteUnseenMpi(
+        "this MPI library is not Open MPI, of the MPICH family or on the MPI 5 standard ABI, so MPI calls are not "
+        "recorded");
     return Attachment::kUnknownLibrary;
   }
   // MPI_Init may have been reached by a way that does not lead through us.
@@ -57,7 +46,11 @@ Attachment AttachOnce() {
 std::atomic<Attachment> attachment{Attachment::kNotYet};
 
 Attachment Attach() {
-  static const Attachment found = attachment = AttachOnce();
+  static const Attachment found = attachment = [] {
+    Attachment outcome = Attachment::kUnknownLibrary;
+    Guarded([&] { outcome = AttachOnce(); });
+    return outcome;
+  }();
   return found;
 }
 
@@ -94,8 +87,10 @@ void Lifecycle::Finish(int returned) {
   if (function_ == kMPI_Pcontrol && code == 0) SetPaused(true);
   if (function_ == kMPI_Pcontrol && code == 2) Flush();
   if (result != 0) return;
-  if (function_ == kMPI_Session_init) OpenSession(library.HandleAt(session));
-  if (StartsMpi(function_)) AnnounceRank(function_ != kMPI_Session_init);
+  Guarded([this] {
+    if (function_ == kMPI_Session_init) OpenSession(library.HandleAt(session));
+    if (StartsMpi(function_)) AnnounceRank(function_ != kMPI_Session_init);
+  });
 }
 
 CollectiveEvent Lifecycle::AsFinalize() const { return {Event(), kNobody, library.world, 0, 0, {}, {}, 0}; }

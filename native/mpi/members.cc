@@ -20,8 +20,8 @@ std::mutex world_mutex;
 bool world_is_open = false;
 
 std::vector<Handle>& Sessions() {
-  static auto* sessions = new std::vector<Handle>;
-  return *sessions;
+  static std::vector<Handle> sessions;
+  return sessions;
 }
 
 // The caller frees it. 0 if there is none.

@@ -1,6 +1,7 @@
 // Sends, receives and probes.
 #pragma once
 #include "mpi/calls.h"
+#include "mpi/pending_requests.h"
 
 namespace rhpc::mpi {
 
@@ -21,6 +22,7 @@ MPI_INLINE void Transfer::Finish(int returned) {
   if (__builtin_expect(result != 0, 0) && (!blocks || library.ErrorClass(result) != library.error_truncate)) {
     return log_->Post(Event());
   }
+  if (Is(kPersistent)) RememberPersistent(library.HandleAt(request));
   const bool arrived = blocks && receive.peer.given && library.Peer(receive.peer.rank) != kNobody;
   const Envelope sent = AsPosted(send), received = arrived ? library.Received(status) : AsPosted(receive);
   if (send.peer.given != receive.peer.given && !Is(kPersistent)) {

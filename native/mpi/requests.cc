@@ -1,7 +1,7 @@
 #include "mpi/requests.h"
 
 #include "mpi/ended_requests.h"
-#include "mpi/scratch.h"
+#include "mpi/pending_requests.h"
 
 namespace rhpc::mpi {
 
@@ -19,15 +19,20 @@ const Handle* NoteAwaitedList(ThreadLog& log, Word requests, int count) {
 }
 
 Word StatusesForIgnored(Function function, Word requests, int count, bool& copied) {
-  const Word own = reinterpret_cast<Word>(RoomFor(ThreadScratch().statuses, count + 1));
+  const Word own = reinterpret_cast<Word>(ThreadScratch().statuses.data());
   copied = function == kMPI_Waitall && CopyStatusesIfAllEnded(requests, count, own);
   return own;
 }
 
 void Completion::PostOutcomes(Completion call, int result) {
+  if (result != 0 && call.function_ == kMPI_Waitall &&
+      call.statuses == reinterpret_cast<Word>(ThreadScratch().statuses.data()) &&
+      library.ErrorClass(result) == library.error_in_status) {
+    FreePendingRequests(call.requests, call.count);
+  }
   if (call.copied_) call.statuses = call.copied_;
   Outcome only;
-  Outcome* outcomes = call.count > 1 ? RoomFor(ThreadScratch().outcomes, call.count) : &only;
+  Outcome* outcomes = call.count > 1 ? ThreadScratch().outcomes.data() : &only;
   const size_t ended = call.CollectOutcomes(result, outcomes);
   if (ended == 0 && result == 0 && call.Is(kPolls)) return call.log_->Post(PollEvent{call.Event(), 0, kNobody, 0});
   call.log_->Post(CompletionEvent{call.Event()}, AsExtra(outcomes, ended));
@@ -66,13 +71,15 @@ size_t Completion::CollectOutcomes(int result, Outcome* outcomes) const {
 void RequestChange::Begin(Origin origin, void* frame) {
   if (!Enter(origin, frame)) return;
   first_ = requests && count > 0 ? library.HandleAt(requests) : 0;
+  if (function_ == kMPI_Request_free) ForgetPersistent(first_);
 }
 
 void RequestChange::Finish(int returned) {
   const int result = Stop(returned);
   if (result != 0 || count <= 0) return log_->Post(Event());
   if (count == 1) return log_->Post(RequestChangeEvent{Event()}, AsExtra(&first_, 1));
-  Handle* started = RoomFor(ThreadScratch().started, count);
+  if (!HasScratchFor(count)) return;
+  Handle* started = ThreadScratch().started.data();
   for (int i = 0; i < count; i++) started[i] = library.HandleAt(requests, i);
   log_->Post(RequestChangeEvent{Event()}, AsExtra(started, count));
 }

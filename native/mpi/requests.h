@@ -1,6 +1,7 @@
 // Waits and tests, as far as they are frequent. The rest is in requests.cc.
 #pragma once
 #include "mpi/calls.h"
+#include "mpi/scratch.h"
 
 namespace rhpc::mpi {
 
@@ -18,6 +19,7 @@ MPI_INLINE Outcome OutcomeOf(Handle request, Word status) {
 MPI_INLINE void Completion::Begin(Origin origin, void* frame) {
   if (!Enter(origin, frame)) return;
   if (!requests || count < 0) count = 0;
+  if ((count > 1 || statuses != kAbsent) && !HasScratchFor(count)) return Leave();
   NeedStatus(status);
   awaited_ = count > 1 ? kAwaitedList : count ? library.HandleAt(requests) : 0;
   list_ = count > 1 ? NoteAwaitedList(*log_, requests, count) : nullptr;

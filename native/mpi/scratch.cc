@@ -1,22 +1,19 @@
 #include "mpi/scratch.h"
 
-#include <pthread.h>
+#include "recorder/with_memory.h"
 
 namespace rhpc::mpi {
 
-__thread Scratch* thread_scratch;
-
-Scratch& MakeThreadScratch() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made;
-    pthread_key_create(&made, [](void* scratch) {
-      delete static_cast<Scratch*>(scratch);
-      thread_scratch = nullptr;
-    });
-    return made;
-  }();
-  pthread_setspecific(key, thread_scratch = new Scratch);
-  return *thread_scratch;
+bool GrowScratch(size_t requests) {
+  return WithMemory([requests] {
+    if (!PerThread<Scratch>::Get()) throw std::bad_alloc();
+    Scratch& scratch = ThreadScratch();
+    scratch.awaited.reserve(requests);
+    scratch.started.resize(requests);
+    scratch.statuses.resize(requests + 1);
+    scratch.outcomes.resize(requests);
+    scratch.room = requests;
+  });
 }
 
 }  // namespace rhpc::mpi

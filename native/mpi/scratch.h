@@ -2,27 +2,28 @@
 #pragma once
 #include <vector>
 
+#include "base/per_thread.h"
 #include "mpi/events.h"
 
 namespace rhpc::mpi {
 
 struct Scratch {
+  size_t room = 0;              // for so many requests
   std::vector<Handle> awaited;  // as last told to the background thread
   std::vector<Handle> started;
   std::vector<Status> statuses;
   std::vector<Outcome> outcomes;
 };
 
-// Not a thread_local object, which would be gone by the time that exit handlers call MPI.
-extern __thread Scratch* thread_scratch [[gnu::tls_model("initial-exec")]];
-Scratch& MakeThreadScratch();
+// Only after HasScratchFor.
+inline Scratch& ThreadScratch() { return *PerThread<Scratch>::IfMade(); }
 
-inline Scratch& ThreadScratch() { return thread_scratch ? *thread_scratch : MakeThreadScratch(); }
+[[gnu::cold]] bool GrowScratch(size_t requests);
 
-template <typename Item>
-Item* RoomFor(std::vector<Item>& items, size_t count) {
-  if (items.size() < count) items.resize(count);
-  return items.data();
+// False if there is no memory, and recording has then stopped.
+inline bool HasScratchFor(size_t requests) {
+  const Scratch* scratch = PerThread<Scratch>::IfMade();
+  return __builtin_expect(scratch && scratch->room >= requests, 1) || GrowScratch(requests);
 }
 
 }  // namespace rhpc::mpi

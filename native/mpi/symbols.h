@@ -6,7 +6,7 @@
 
 namespace rhpc::mpi {
 
-// The definition of `name` that the app would have got without us, or null.
+// The definition of `name` that the recorded MPI's callers would have got without us, or null.
 void* FindDefinition(const char* name);
 
 [[gnu::visibility("hidden")]] extern std::atomic<void*> next_definitions[kSymbolCount];
@@ -20,5 +20,14 @@ inline void* NextDefinition(unsigned symbol) {
 
 // Whether the address is one of this library's.
 bool IsOurs(const void* address);
+
+// A quick test, which calls nothing. Every name that we export for MPI passes it.
+inline bool LooksLikeMpi(const char* name) {
+  if (name[0] == 'P') name++;
+  return (name[0] == 'M' && name[1] == 'P' && name[2] == 'I') || (name[0] == 'm' && name[1] == 'p' && name[2] == 'i');
+}
+
+// kSymbolCount if we do not export it.
+unsigned SymbolNamed(const char* name);
 
 }  // namespace rhpc::mpi

@@ -22,10 +22,12 @@ constexpr bool Has(Function function, Trait trait) { return kFunctions[function]
 // All that is exported: each function's MPI_ and PMPI_ names side by side, then the Fortran names.
 using SymbolName = char[48];
 extern const SymbolName kSymbols[kSymbolCount];
+extern const uint16_t kSymbolsByName[kSymbolCount];
 
 constexpr unsigned SymbolOf(Function function) { return 2 * function; }
 constexpr Function FunctionOf(unsigned c_symbol) { return static_cast<Function>(c_symbol / 2); }
-constexpr bool IsPmpiSymbol(unsigned symbol) { return symbol < 2 * kFunctionCount && symbol % 2 == 1; }
+constexpr bool IsCSymbol(unsigned symbol) { return symbol < 2 * kFunctionCount; }
+constexpr bool IsPmpiSymbol(unsigned symbol) { return IsCSymbol(symbol) && symbol % 2 == 1; }
 
 struct Predefined {
   char name[32];

@@ -4,9 +4,20 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { onPath } from '../setup/mpis.ts';
 import { run } from '../support/cli.ts';
+import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiFamilies, mpiNamed, mpis } from '../support/mpi.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
-import { launch, pairedMessages, preload, preloaded, program, record, recorded, tallied } from './support.ts';
+import {
+  launch,
+  noticesIn,
+  pairedMessages,
+  preload,
+  preloaded,
+  program,
+  record,
+  recorded,
+  tallied,
+} from './support.ts';
 
 const shared = ['-shared', '-fPIC'];
 
@@ -30,14 +41,14 @@ test.each(mpis)('a truncation under $name with statuses ignored ends as it does 
   const path = await program(mpi, 'truncations.c');
   const bare = await launch(mpi, 2, [path]);
   const { stdout, traces } = await record(mpi, 2, [path]);
-  // The limit that docs/mpi.md states for MPICH 5.
-  const seen = (text) => (mpi.name === 'mpich5' ? text.replace(/^(way 6.*) \d$/gm, '$1') : text);
-  expect(seen(stdout)).toBe(seen(bare.stdout));
+  expect(stdout).toBe(bare.stdout);
   const pairs = pairedMessages(traces);
   expect(pairs).toHaveLength(3 * stdout.split('\n').length);
-  const wildcards = pairs.filter(({ send }) => send.tag === 2);
+  const wildcards = pairs.filter(({ send, receive }) => send.tag === 2 && receive);
   expect(new Set(wildcards.map(({ receive }) => receive.bytes))).toEqual(new Set([12]));
-  expect(pairs.filter(({ receive }) => !receive)).toEqual([]);
+  // MPICH 5 frees the other request, and nobody learns what it received.
+  const freed = mpi.name === 'mpich5' ? stdout.match(/^way 6.* 1$/gm) : [];
+  expect(pairs.filter(({ receive }) => !receive)).toHaveLength(freed.length);
 });
 
 test.skipIf(!onPath('gfortran')).each(mpis)('so does one in Fortran (needs gfortran) under $name', async (mpi) => {
@@ -45,6 +56,21 @@ test.skipIf(!onPath('gfortran')).each(mpis)('so does one in Fortran (needs gfort
   const [bare, wrapped] = await Promise.all([launch(mpi, 2, [path]), record(mpi, 2, [path])]);
   expect(wrapped.stdout).toBe(bare.stdout);
   expect(bare.stdout.split('\n')).toHaveLength(2);
+});
+
+test.each(mpiFamilies)('calls under $name raise no floating-point flag, and take little stack', async (mpi) => {
+  const path = await program(mpi, 'guest.c', ['-lm']);
+  const [bare, wrapped] = [await launch(mpi, 1, [path]), await record(mpi, 1, [path])];
+  expect(recorded(wrapped.traces)).toEqual(tallied(wrapped.folder));
+  const [[bareFlags, bareBytes], [flags, bytes]] = [bare, wrapped].map(({ stdout }) => stdout.split(' ').map(Number));
+  expect([bareFlags, flags]).toEqual([0, 0]);
+  expect(bytes - bareBytes).toBeLessThan(4096);
+});
+
+test('a program that has left us no memory goes on', async () => {
+  const { exitCode, stdout, stderr } = await launch(anyMpi, 1, preloaded([await program(anyMpi, 'starved.c')]));
+  expect([exitCode, stdout]).toEqual([0, 'done']);
+  expect(stderr).toContain('recording stops here and the program goes on: the process is out of memory');
 });
 
 test.each(mpiFamilies)('a job under $name ends when only one rank is wrapped', async (mpi) => {
@@ -74,9 +100,11 @@ describe.each(mpiFamilies)('another PMPI tool under $name', (mpi) => {
 test('an unknown MPI gets all its arguments, and one notice', async () => {
   const library = await program(null, 'unknown_mpi.c', shared);
   const path = await program(null, 'unknown_mpi.c', ['-DPROGRAM', library]);
-  const { stdout, stderr } = await run(preloaded([path]), { cwd: scratchFolder() });
+  const cwd = scratchFolder();
+  const { stdout, stderr } = await run(preloaded([path]), { cwd });
   expect(stdout).toBe('42\n78');
-  expect(stderr).toMatch(/^rocprof-hpc: [^\n]*MPI calls are not recorded$/);
+  expect(noticesIn(stderr)).toMatch(/^rocprof-hpc: [^\n]*MPI calls are not recorded$/);
+  expect((await summaryOf(cwd)).notes).toContainEqual(expect.stringMatching(/^On rank 0, .*not Open MPI/));
 });
 
 const archive = '/usr/lib/x86_64-linux-gnu/libmpich.a';
@@ -84,9 +112,10 @@ const archive = '/usr/lib/x86_64-linux-gnu/libmpich.a';
 test.skipIf(!existsSync(archive))("a statically linked MPI (Debian's MPICH) gets one notice", async () => {
   const libraries = [archive, '-lucp', '-lucs', '-l:libhwloc.so.15', '-lm', '-Wl,--as-needed'];
   const path = await program(mpiNamed('mpich4'), 'messages.c', ['-s', ...libraries]);
-  const { exitCode, stderr } = await launch(mpiNamed('mpich4'), 2, preloaded([path]));
+  const { exitCode, stderr, folder } = await launch(mpiNamed('mpich4'), 2, preloaded([path]));
   expect(exitCode).toBe(0);
-  expect(stderr).toMatch(/^rocprof-hpc: MPI is linked statically[^\n]*$/);
+  expect(noticesIn(stderr)).toMatch(/^rocprof-hpc: MPI is linked statically[^\n]*$/);
+  expect((await summaryOf(folder)).notes).toContainEqual(expect.stringMatching(/^On ranks 0-1, MPI is linked stat/));
 });
 
 test.each([null, ...mpiFamilies])('a program that asks for MPI gets the true answer (%$)', async (mpi) => {

@@ -43,6 +43,9 @@ export async function record(mpi, ranks, command, env = {}) {
   return result;
 }
 
+/** Without the line that every traced job ends with. */
+export const noticesIn = (stderr) => stderr.replace(/\n?rocprof-hpc: to merge the traces.*/, '').trim();
+
 function summed(rows) {
   const sums = {};
   for (const [name, count, bytes] of rows) {

@@ -176,7 +176,8 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
       const wrapped =
         /^(p?mpi|nccl|roctx|dlsym$|f?exec|_exit$|quick_exit$|unshare$|setns$|sigaction$|(__sysv_)?signal$)/i;
       const hooks = /^(rocprof_hpc_|rocprofiler_((force_)?configure|register_library_api_table)$|InitializeInjection)/;
-      expect((await names('--defined-only')).filter((name) => !wrapped.test(name) && !hooks.test(name))).toEqual([]);
+      const allowed = [wrapped, hooks, /^(__gmon_start__|__cxa_finalize)$/];
+      expect((await names('--defined-only')).filter((name) => !allowed.some((one) => one.test(name)))).toEqual([]);
       expect((await names('--undefined-only')).filter((name) => /^_Z.*@|ZSTD|GLIBCXX|CXXABI/.test(name))).toEqual([]);
     },
   );

@@ -53,7 +53,8 @@ static void successes(void) {
   Dl_info place;
   dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &place);
   void* library = dlopen(place.dli_fname, RTLD_LAZY);
-  int (*unseen_send)(const void*, int, MPI_Datatype, int, int, MPI_Comm) = dlsym(library, "PMPI_Send");
+  void* (*look_up)(void*, const char*) = dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+  int (*unseen_send)(const void*, int, MPI_Datatype, int, int, MPI_Comm) = look_up(library, "PMPI_Send");
   for (int length = 1; length <= 40; length++) {
     CALL(0, Irecv, in, 100, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &requests[1]);
     flag = 0;

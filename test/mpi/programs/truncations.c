@@ -34,11 +34,13 @@ static void send_both(enum Arrival arrival) {
   if (arrival == kAlone) MPI_Send(out, 3, MPI_INT, 1, 2, WORLD);
 }
 
+// `persistent` says which of the two requests is, if any.
 static void receive_both(enum Way way, enum Arrival arrival, int persistent) {
   MPI_Request requests[2];
-  (persistent ? MPI_Recv_init : MPI_Irecv)(in, 1, MPI_INT, 0, 1, WORLD, &requests[0]);
-  if (persistent) MPI_Start(&requests[0]);
-  MPI_Irecv(in + 1, 100, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &requests[1]);
+  (persistent == 1 ? MPI_Recv_init : MPI_Irecv)(in, 1, MPI_INT, 0, 1, WORLD, &requests[0]);
+  if (persistent == 1) MPI_Start(&requests[0]);
+  (persistent == 2 ? MPI_Recv_init : MPI_Irecv)(in + 1, 100, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, &requests[1]);
+  if (persistent == 2) MPI_Start(&requests[1]);
   MPI_Send(out, 0, MPI_INT, 0, 0, WORLD);
   if (arrival == kEarly) MPI_Barrier(WORLD);
   int error_class;
@@ -57,15 +59,16 @@ int main(void) {
   for (int own_handler = 0; own_handler < 2; own_handler++) {
     MPI_Comm_set_errhandler(WORLD, own_handler ? handler : MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, own_handler ? handler : MPI_ERRORS_RETURN);
-    for (int variant = 0; variant < kWays * kArrivals * 2; variant++) {
+    for (int variant = 0; variant < kWays * kArrivals * 3; variant++) {
       const enum Way way = variant % kWays;
       const enum Arrival arrival = variant / kWays % kArrivals;
-      if (arrival != kEarly && way != kWaitall) continue;
+      const int persistent = variant / kWays / kArrivals;
+      if ((arrival != kEarly || persistent == 2) && way != kWaitall) continue;
 #ifndef OPEN_MPI
       // Only Open MPI gives up on the other requests.
       if (arrival == kAlone) continue;
 #endif
-      rank == 0 ? send_both(arrival) : receive_both(way, arrival, variant / kWays / kArrivals);
+      rank == 0 ? send_both(arrival) : receive_both(way, arrival, persistent);
     }
   }
   return finish();

@@ -1,4 +1,5 @@
-// An MPI that is linked into the program itself cannot be wrapped. That earns a notice, not a silently empty trace.
+#include "mpi/unseen.h"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -6,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "recorder/recorder.h"
+#include "mpi/call.h"
 
 namespace rhpc::mpi {
 namespace {
@@ -26,16 +27,25 @@ int ProgramHoldsMpi(dl_phdr_info* program, size_t, void* holds) {
   return 1;
 }
 
-// Only the first rank of an MPI launcher looks, so that the job gets one notice and other processes pay nothing.
+// An MPI that is linked into the program itself cannot be wrapped. Only an MPI launcher's ranks look, so that other
+// processes pay nothing.
 [[gnu::constructor]] void NoticeStaticMpi() {
-  const char* rank = std::getenv("PMIX_RANK");
-  if (!rank) rank = std::getenv("PMI_RANK");
-  if (!rank || std::strcmp(rank, "0") != 0 || dlsym(RTLD_NEXT, "PMPI_Comm_rank")) return;
+  if ((!std::getenv("PMIX_RANK") && !std::getenv("PMI_RANK")) || dlsym(RTLD_NEXT, "PMPI_Comm_rank")) return;
   dlerror();
   bool holds = false;
   dl_iterate_phdr(ProgramHoldsMpi, &holds);
-  if (holds) NoteUnseen(Unseen::kMpi, "MPI is linked statically, so its calls are not recorded; link it dynamically");
+  if (holds) NoteUnseenMpi("MPI is linked statically, so its calls are not recorded; link it dynamically");
 }
 
 }  // namespace
+
+void NoteUnseenMpi(const char* text) {
+  NoteUnseen(Unseen::kMpi, text);
+  ThreadLog::Current();
+}
+
+void NoteMpiPassesBy(const char* text) {
+  if (!thread_state.frame && attachment != Attachment::kUnknownLibrary) NoteUnseenMpi(text);
+}
+
 }  // namespace rhpc::mpi
