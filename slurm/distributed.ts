@@ -3,7 +3,7 @@
 
 import { type TaskRunner, unfinishedTasks } from '../aggregator/commands/tasks.ts';
 import { InputError, installed, tell } from '../aggregator/commands/vocabulary.ts';
-import { runStep } from './commands.ts';
+import { ask, runStep } from './commands.ts';
 
 const mostTries = 4;
 /** More would only queue for the node's memory and its link to the file system. */
@@ -37,6 +37,18 @@ export function slurmRunner(width: number | undefined): TaskRunner {
       tell(`${failure}; running those again`);
     }
   };
+}
+
+/** salloc's options for so many tasks. Some sites refuse a job without a count of nodes, and no variable gives one. */
+export async function allocationFor(tasks: number): Promise<string[]> {
+  const wanted = process.env.SALLOC_PARTITION;
+  const partitions = (await ask('sinfo', '--all', '--noheader', '--format=%P %c'))
+    .split('\n')
+    .map((line) => line.split(' '));
+  const [, cpus] =
+    partitions.find(([name]) => (wanted ? name.replace(/\*$/, '') === wanted : name.endsWith('*'))) ?? [];
+  const nodes = cpus ? [`--nodes=${Math.ceil(tasks / Math.min(Number.parseInt(cpus, 10), mostTasksPerNode))}`] : [];
+  return [...nodes, `--ntasks=${tasks}`];
 }
 
 /** From a list such as `64(x3),32`. */

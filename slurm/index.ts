@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { type ReportOptions, report } from '../aggregator/commands/report.ts';
 import { InputError, installed } from '../aggregator/commands/vocabulary.ts';
 import { insideJob, runProgram } from './commands.ts';
-import { slurmRunner } from './distributed.ts';
+import { allocationFor, slurmRunner } from './distributed.ts';
 import { askSlurm } from './job-view.ts';
 
 export interface SlurmOptions {
@@ -40,7 +40,7 @@ export async function reportWithSlurm(
 /** Runs this very command again under salloc, so that the passes wait in the queue only once. */
 async function repeatInAllocation(tasks: number): Promise<void> {
   const command = [installed('bin/rocprof-hpc'), ...process.argv.slice(2)];
-  const args = ['--job-name=rocprof-hpc-merge', `--ntasks=${tasks}`, ...command];
+  const args = ['--job-name=rocprof-hpc-merge', ...(await allocationFor(tasks)), ...command];
   const { exitCode, complaint } = await runProgram('salloc', args, { stdout: 'inherit', stderr: 'inherit' });
   if (exitCode === undefined) throw new InputError(`${complaint}; merge without --distributed`);
   process.exitCode = exitCode;

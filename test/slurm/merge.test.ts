@@ -55,6 +55,8 @@ describeOnCluster(
         'srun',
         `echo "\${*: -2}" >>"\${0%/*}/steps"; exec /usr/bin/srun "\${@:1:$#-5}" bash -c '${task}' "\${0%/*}" "\${@: -5}"`,
       );
+      // As at a site that wants a count of nodes. Each has four CPUs.
+      writeScript(bin, 'salloc', '[[ $* == *--nodes=2* ]] && exec /usr/bin/salloc "$@"');
       const { summary, stderr } = await report([folder, '--distributed=6'], env);
       expect(stderr).toMatch(/1 of 3 tasks of the merge's scan pass failed/);
       expect(readFileSync(join(bin, 'steps'), 'utf8')).toMatch(/^scan 0,1,2\nscan 1\nclocks /);
