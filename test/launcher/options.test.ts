@@ -204,6 +204,6 @@ test('the table names nothing twice, and implies only what it has', () => {
 });
 
 test.each(currentPages())('%s is as `npm run docs` writes it', (path, text) => {
-  expect(text).toContain('<!-- npm run docs -->\n\n### ');
+  expect(text).toMatch(/<!-- npm run docs -->\n\n(### |\| )/);
   expect(readFileSync(path, 'utf8')).toBe(text);
 });
