@@ -25,7 +25,14 @@ inline constexpr Function kFunctions[] = {\n${functions.map(([, entry]) => descr
 inline constexpr Datatype kDatatypes[] = {${Object.entries(rcclDatatypes).map(([name, bytes]) => `{"${name}", ${bytes}}`)}};
 inline constexpr const char* kReductions[] = {${rcclReductions.map((name) => `"${name}"`).join(', ')}};
 }`,
+    'rccl_arguments.h': `#pragma once
+#include "backend/host.h"
+#include "rccl/function.h"
+namespace rhpc::rccl::arguments_of {
+${functions.map(([name, entry]) => collector(name, entry)).join('\n')}
+}`,
     'rccl_wrappers.cc': `#include "rccl/call.h"
+#include "rccl_arguments.h"
 using namespace rhpc::rccl;
 ${functions.map(([name, entry]) => wrapper(name, entry)).join('\n')}`,
   };
@@ -37,15 +44,29 @@ function description(entry: RcclFunction): string {
   return `  {Role::${constant(entry.role)}, "${entry.operation ?? ''}", ${flags.join(', ')}},`;
 }
 
-function wrapper(name: string, entry: RcclFunction): string {
+/** Takes the function's own parameters. The unique id stays where the caller has it. */
+function collector(name: string, entry: RcclFunction): string {
   const parameters = parametersOf(entry);
+  const declared = parameters.map((parameter, index) => {
+    if (parameter === 'pointer' || parameter === 'integer') return rcclParameters[parameter];
+    return `${parameter === 'id' ? 'const UniqueId&' : rcclParameters[parameter]} p${index}`;
+  });
   const fill = parameters.flatMap((parameter, index) => {
     if (parameter === 'pointer' || parameter === 'integer') return [];
     return parameter === 'id' ? `arguments.unique_id = &p${index};` : `arguments.${parameter} = p${index};`;
   });
-  return `RHPC_EXPORT int ${name}(${parameters.map((parameter, index) => `${rcclParameters[parameter]} p${index}`).join(', ')}) {
-  rhpc::RcclArguments arguments;
+  return `[[gnu::always_inline]] inline RcclArguments ${name}(${declared.join(', ')}) {
+  RcclArguments arguments;
   ${fill.join(' ')}
-  return Wrap<${constant(name)}>(arguments, __builtin_return_address(0)${parameters.map((_, index) => `, p${index}`).join('')});
+  return arguments;
+}`;
+}
+
+function wrapper(name: string, entry: RcclFunction): string {
+  const parameters = parametersOf(entry);
+  const passed = parameters.map((_, index) => `p${index}`);
+  const leading = [`arguments_of::${name}(${passed.join(', ')})`, '__builtin_return_address(0)'];
+  return `RHPC_EXPORT int ${name}(${parameters.map((parameter, index) => `${rcclParameters[parameter]} p${index}`).join(', ')}) {
+  return Wrap<${constant(name)}>(${[...leading, ...passed].join(', ')});
 }`;
 }
