@@ -62,8 +62,9 @@ export async function checkCounters(sdk: Sdk, variables: Variables, context: Che
 /** The names in the SDK's own definitions, for any architecture; null if it has no such file. */
 function definedCounters(sdk: Sdk, variables: Variables): string[] | null {
   const folder = variables.ROCPROFILER_METRICS_PATH ?? join(dirname(sdk.path), '../share/rocprofiler-sdk');
-  const path = join(folder, 'counter_defs.yaml');
-  if (!existsSync(path)) return null;
+  // Later releases call it config.yaml.
+  const path = ['counter_defs.yaml', 'config.yaml'].map((name) => join(folder, name)).find(existsSync);
+  if (!path) return null;
   return [readFileSync(path, 'utf8'), variables.ROCPROF_EXTRA_COUNTERS_CONTENTS ?? ''].flatMap((text) => {
     const definitions = parse(text, { uniqueKeys: false }) ?? {};
     const listed: { name: string }[] | undefined = definitions['rocprofiler-sdk']?.counters;

@@ -47,13 +47,15 @@ export async function prepareGpus(variables: Variables, context: GpuContext): Pr
 
   const { sdk } = rocm;
   const [special] = onlyRocprofv3(variables);
-  const reason = special ? nameOf(special) : backend === 'rocprofv3' ? '--gpu-backend rocprofv3' : null;
+  // The back end traces with SDK 0.4, whose counting service is another than that of later releases.
+  const oldCounters = wantsCounters(variables) && isOlder(sdk, '0.5') ? 'counting on ROCm 6.2' : null;
+  const need = special ? nameOf(special) : oldCounters;
+  const reason = need ?? (backend === 'rocprofv3' ? '--gpu-backend rocprofv3' : null);
   // rocprofv3 preloads its own ROCm, which an app on another would not survive. The rank then tells what it finds.
-  if (!isKnown(sdk) && backend === 'auto' && !reason && !(await runsOn(rocm, context.command ?? [], variables))) {
-    return untouched;
-  }
-  if (backend === 'rocprofiler' && (special || !isKnown(sdk))) {
-    const cause = special ? nameOf(special) : `rocprofiler-sdk ${sdk.version}`;
+  const unasked = (!isKnown(sdk) || oldCounters) && backend === 'auto' && !special;
+  if (unasked && !(await runsOn(rocm, context.command ?? [], variables))) return untouched;
+  if (backend === 'rocprofiler' && (need || !isKnown(sdk))) {
+    const cause = need ?? `rocprofiler-sdk ${sdk.version}`;
     throw new UsageError(`${cause} needs the site's rocprofv3; leave out --gpu-backend rocprofiler`);
   }
   if (context.aroundLauncher && (reason || !isKnown(sdk))) {

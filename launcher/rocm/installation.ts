@@ -41,9 +41,9 @@ export function findRocm(variables: Variables): Rocm | null {
   return rocm;
 }
 
-/** Whether the back end has declarations for it: ROCm 6.3 to 7.x. Without a version, the back end decides when loaded. */
+/** Whether the back end has declarations for it: ROCm 6.2 and later. Without a version, the back end decides when loaded. */
 export function isKnown({ version }: Sdk): boolean {
-  return version === null || /^(0\.[56]|1)\./.test(version);
+  return version === null || /^(0\.[456]|1)\./.test(version);
 }
 
 export function isOlder({ version }: Sdk, than: string): boolean {

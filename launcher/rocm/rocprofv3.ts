@@ -2,13 +2,14 @@
 // under one pid, by which the merge joins them.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { UsageError } from '../../aggregator/commands/vocabulary.ts';
+import { maskCommand, UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { findOption, options } from '../../tables/options.ts';
 import { findProgram } from '../programs.ts';
 import type { GpuLaunch } from './index.ts';
-import type { Rocm, Variables } from './installation.ts';
+import { isOlder, type Rocm, type Variables } from './installation.ts';
 import { placeOfRank } from './probe.ts';
 import { gpuDomains, isSet, nameOf, onlyRocprofv3 } from './request.ts';
 
@@ -27,7 +28,7 @@ const alsoPassed = [
 ];
 
 /** It has no flag for these, or one that wants a file, and reads them as they stand. */
-const shared = /^ROCPROF_(COUNTER_GROUPS|EXTRA_COUNTERS_CONTENTS|DEMANGLE_KERNELS|LOG_LEVEL|SIGNAL_HANDLERS)/;
+const shared = /^ROCPROF_(COUNTER_GROUPS_|EXTRA_COUNTERS_CONTENTS|DEMANGLE_KERNELS|LOG_LEVEL|SIGNAL_HANDLERS)/;
 
 /** `reason` is the option that asked for this route, if one did. */
 export async function throughRocprofv3(
@@ -47,8 +48,9 @@ export async function throughRocprofv3(
     return { variables: {}, prefix: [] };
   }
   const { rank, chosen, folder } = await placeOfRank(command, variables);
-  const flags = flagsFor(variables, rank);
   const known = await flagsOf(program, variables);
+  const counters = counterRequest(rocm, variables, rank, known);
+  const flags = [...flagsFor(variables), ...counters.flags, ...kernelChoice(variables, known)];
   const lacking = flags.map(([flag]) => flag.split('=')[0]).find((flag) => !known.has(flag));
   if (lacking) throw new UsageError(`${lacking}: this ROCm's rocprofv3 (${program}) has no such option`);
   // Its RCCL records tie each RCCL kernel to our own record of the call, and the merge then drops them.
@@ -61,27 +63,33 @@ export async function throughRocprofv3(
 
   // Both tools go by the same variables. Ours move out of its way, and it is told what to do by flags.
   const moved = options.flatMap(({ variable }) => (variable && /^ROCPROF_(?!HPC_)/.test(variable) ? variable : []));
-  const spread = isSet(variables, 'ROCPROF_HPC_SPREAD_COUNTERS');
-  const hidden = moved.filter((name) => name in variables && (!shared.test(name) || (spread && /GROUPS/.test(name))));
-  const output = ['-d', join(folder, 'rocprofv3'), '-o', '%hostname%/%pid%', '--output-format', 'json'];
+  const hidden = moved.filter((name) => name in variables && !shared.test(name));
+  // That of ROCm 6.2 has no %hostname%, makes no folder for -o, and names no host in its files.
+  const output = join(folder, 'rocprofv3', hostname());
   return {
     variables: Object.fromEntries(moved.map((name) => [`ROCPROF_HPC_OWN_${name}`, variables[name] ?? ''])),
     prefix: [
+      ...(maskCommand(command).join() === command.join() ? [] : makingPrivate(dirname(output))),
       'env',
       ...hidden.flatMap((name) => ['-u', name]),
-      ...(variables.ROCPROF_COUNTER_GROUPS && !spread ? ['ROCPROF_COUNTER_COLLECTION=1'] : []),
-      // Its spill files would otherwise be left in the working folder.
-      `ROCPROF_TMPDIR=${variables.ROCPROF_TMPDIR || join(folder, 'rocprofv3')}`,
+      ...counters.settings,
+      // Its spill files are named by process ids alone, which repeat from node to node.
+      `ROCPROF_TMPDIR=${variables.ROCPROF_TMPDIR ? join(variables.ROCPROF_TMPDIR, hostname()) : output}`,
       program,
       ...flags.flat(),
-      ...output,
+      ...['-d', output, '-o', '%pid%', '--output-format', 'json'],
       '--',
     ],
   };
 }
 
+/** rocprofv3 writes the command line as it is, so where that holds a secret, only the user may enter its folder. */
+function makingPrivate(folder: string): string[] {
+  return ['bash', '-c', '{ mkdir -p -m 700 -- "$0" && chmod go= -- "$0"; } 2>/dev/null; exec "$@"', folder];
+}
+
 /** Each flag with its values. */
-function flagsFor(variables: Variables, rank: number): string[][] {
+function flagsFor(variables: Variables): string[][] {
   for (const variable of ['ROCPROF_HPC_DISPATCH_RANGE', 'ROCPROF_HPC_COUNTER_GPUS']) {
     if (variables[variable])
       throw new UsageError('rocprofv3 has no range: or gpu: line; use --kernel-iteration-range or COUNTER:device=N');
@@ -97,30 +105,42 @@ function flagsFor(variables: Variables, rank: number): string[][] {
     return [separator ? [`--${flag}`, ...text.split(separator).filter(Boolean)] : [`--${flag}=${text}`]];
   });
   if (variables.ROCPROF_COLLECTION_PERIOD) flags.push(['--collection-period-unit=nsec']);
-  return [...flags, ...counterFlags(variables, rank)];
+  return flags;
 }
 
-function counterFlags(variables: Variables, rank: number): string[][] {
-  const flags = [];
+/** Where there is no flag, its tool is given the variables that the flag would set, as `NAME=value`. */
+function counterRequest(
+  { sdk }: Rocm,
+  variables: Variables,
+  rank: number,
+  known: Set<string>,
+): { flags: string[][]; settings: string[] } {
+  const bySetting = (setting: string) => ({ flags: [], settings: ['ROCPROF_COUNTER_COLLECTION=1', setting] });
   const groups = (variables.ROCPROF_COUNTER_GROUPS ?? '').split('\n').filter((line) => line.trim());
-  const spread = isSet(variables, 'ROCPROF_HPC_SPREAD_COUNTERS');
-  const group = groups.length > 0 ? spread && groups[rank % groups.length] : variables.ROCPROF_COUNTERS;
-  if (group)
-    flags.push([
-      '--pmc',
-      ...group
-        .replace('pmc:', '')
-        .split(/[\s,]+/)
-        .filter(Boolean),
-    ]);
+  if (groups.length > 0 && !isSet(variables, 'ROCPROF_HPC_SPREAD_COUNTERS')) {
+    if (sdk && isOlder(sdk, '1')) {
+      throw new UsageError('pmc_groups needs the rocprofv3 of ROCm 7.0 or later; add --spread-counters');
+    }
+    return bySetting(`ROCPROF_COUNTER_GROUPS=${variables.ROCPROF_COUNTER_GROUPS}`);
+  }
+  const group = groups.length > 0 ? groups[rank % groups.length] : (variables.ROCPROF_COUNTERS ?? '');
+  const names = group.replace('pmc:', '').match(/[^\s,]+/g);
+  if (!names) return { flags: [], settings: [] };
+  if (known.has('--pmc')) return { flags: [['--pmc', ...names]], settings: [] };
+  // That of ROCm 6.2 takes an input file, but then runs the app as a child and loses its exit status.
+  return bySetting(`ROCPROF_COUNTERS=pmc: ${names.join(' ')}`);
+}
 
-  const words = variables.ROCPROFILER_KERNEL_FILTER?.split(/\s+/).filter(Boolean) ?? [];
-  if (words.length > 0 && variables.ROCPROF_KERNEL_FILTER_INCLUDE_REGEX) {
+/** The kernels to count by name. The rocprofv3 of ROCm 6.2 takes whole function names, and later ones a pattern. */
+function kernelChoice(variables: Variables, known: Set<string>): string[][] {
+  const words = variables.ROCPROFILER_KERNEL_FILTER?.match(/\S+/g);
+  if (!words) return [];
+  if (variables.ROCPROF_KERNEL_FILTER_INCLUDE_REGEX) {
     throw new UsageError(`rocprofv3 takes ${nameOf('ROCPROFILER_KERNEL_FILTER')} or --kernel-include-regex; give one`);
   }
+  if (!known.has('--kernel-include-regex')) return [['--kernel-names', ...words]];
   const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  if (words.length > 0) flags.push([`--kernel-include-regex=${literals.join('|')}`]);
-  return flags;
+  return [[`--kernel-include-regex=${literals.join('|')}`]];
 }
 
 async function flagsOf(program: string, env: Variables): Promise<Set<string>> {

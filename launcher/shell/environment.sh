@@ -84,7 +84,7 @@ rhpc_sdk_needs_node() {
   done
   for root in "${roots[@]}" /opt/rocm; do
     [[ -n $root && -e $root/lib/librocprofiler-sdk.so ]] || continue
-    for known in "$root"/lib/librocprofiler-sdk.so.{0.5,0.6,1}*; do
+    for known in "$root"/lib/librocprofiler-sdk.so.{0.4,0.5,0.6,1}*; do
       [[ $known -ef $root/lib/librocprofiler-sdk.so ]] && return 1
     done
     rhpc_find_node

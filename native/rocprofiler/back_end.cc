@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 #include "rocprofiler/gate.h"
 #include "rocprofiler/symbols.h"
 
@@ -17,15 +19,17 @@ constexpr char kName[] = "rocprof-hpc";
 sdk::Family family;
 const std::vector<sdk::Agent>* agents;
 
-void GiveUp(const std::string& why) { host->notice("rocprofiler", (why + "; GPU work is not recorded").c_str()); }
+void GiveUp(const char* why) { Tell("rocprofiler", "%s; GPU work is not recorded", why); }
 
 int Initialize(void*, void*) {
   try {
     agents = new std::vector(sdk::Agents());
     const Contexts contexts = CreateContexts();
     for (auto part : {TraceSymbols, TraceRuntimes}) Try([&] { part(contexts.lasting); });
-    for (auto part : {TraceMarkers, TraceRccl}) Try([&] { part(contexts.unpaused); });
-    for (auto part : {TraceRuntimeCalls, TraceDispatches, TraceMemory}) Try([&] { part(contexts.tracing); });
+    Try(InterceptRccl);
+    Try([&] { TraceMarkers(contexts.unpaused); });
+    for (auto part : {TraceRuntimeCalls, TraceMemory}) Try([&] { part(contexts.calls); });
+    for (auto part : {TraceDispatches, TraceScratch}) Try([&] { part(contexts.queues); });
     bool counting = false;
     Try([&] { counting = CollectCounters(contexts.counting); });
     OpenGate(contexts, counting);
@@ -37,7 +41,7 @@ int Initialize(void*, void*) {
 
 void Finalize(void*) {
   RetireGate();
-  PublishSymbols();
+  Try(PublishSymbols);
 }
 
 // A process may hold several copies of the SDK, as with PyTorch's wheels. `version_text` lies in the one that calls.
@@ -45,6 +49,14 @@ void BindCaller(const char* version_text) {
   Dl_info place;
   void* library = dladdr(version_text, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   sdk::Bind(library ? library : RTLD_DEFAULT);
+}
+
+// The C++ runtime has just tried to set about this much aside for exceptions. Without it, throwing bad_alloc aborts.
+bool CanThrow() {
+  void* volatile room = malloc(128 << 10);
+  const bool found = room;
+  free(room);
+  return found;
 }
 
 template <typename Record>
@@ -97,6 +109,7 @@ extern "C" __attribute__((visibility("default"))) sdk::ConfigureResult* rocprofi
                                                                                               void* client) noexcept {
   host = FindHost();
   if (!host || !host->chosen()) return nullptr;
+  if (!CanThrow()) return GiveUp("the process is out of memory"), nullptr;
   family = sdk::FamilyOf(version);
   try {
     if (family == sdk::Family::kUnknown) {

@@ -4,6 +4,7 @@
 // second. The SDK's own buffers would add a copy, and a crash would lose what they hold.
 // Callbacks can run after static destructors, so the parts' state is allocated once and never destroyed.
 #pragma once
+#include <cstdio>
 #include <ctime>
 #include <optional>
 #include <string>
@@ -16,13 +17,23 @@ namespace rhpc::rocprofiler {
 
 extern const Host* host;
 
+// Tells the user once for each topic. It allocates nothing, as memory may be what ran out.
+template <typename... Values>
+void Tell(const char* topic, const char* format, Values... values) {
+  char message[512];
+  snprintf(message, sizeof message, format, values...);
+  host->notice(topic, message);
+}
+
 // No exception may reach the SDK or the app. A failure is told once, and all else goes on.
 template <typename Step>
 void Try(Step step) {
   try {
     step();
+  } catch (const std::bad_alloc&) {
+    host->notice("GPU memory shortage", "the process ran out of memory, so some GPU work is not recorded");
   } catch (const std::exception& error) {
-    host->notice(error.what(), (std::string("rocprofiler-sdk: ") + error.what()).c_str());
+    Tell(error.what(), "rocprofiler-sdk: %s", error.what());
   }
 }
 
@@ -38,7 +49,7 @@ struct Event {
     return *static_cast<const Payload*>(payload);
   }
 
-  // Where a HIP or RCCL call's argument lies.
+  // Where a HIP call's argument lies.
   const char* Argument(size_t offset) const {
     return static_cast<const char*>(payload) + sdk::kArgumentsOffset + offset;
   }
@@ -77,10 +88,11 @@ std::vector<KeptText> KeepNames(const sdk::Domain& domain);
 void TraceSymbols(sdk::Handle context);
 void TraceRuntimes(sdk::Handle context);
 void TraceMarkers(sdk::Handle context);
-void TraceRccl(sdk::Handle context);
+void InterceptRccl();
 void TraceRuntimeCalls(sdk::Handle context);
 void TraceDispatches(sdk::Handle context);
 void TraceMemory(sdk::Handle context);
+void TraceScratch(sdk::Handle context);
 bool CollectCounters(sdk::Handle context);  // false if none are wanted
 
 // The stream of the HIP call that this thread is in; 0 if none.

@@ -79,6 +79,7 @@ class ExpressionReader {
 }  // namespace
 
 CounterCatalogue::CounterCatalogue(sdk::Handle agent) : agent_(agent) {
+  sdk::RequireCounterFunctions();
   std::vector<sdk::Handle> handles;
   const auto collect = [](sdk::Handle, sdk::Handle* found, size_t count, void* list) {
     static_cast<std::vector<sdk::Handle>*>(list)->assign(found, found + count);

@@ -9,7 +9,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/json.h"
 #include "rocprofiler/back_end.h"
@@ -175,12 +174,12 @@ class Counters {
   std::mutex choice_mutex_;
   bool serialised_ = false;
   std::map<sdk::Handle, Gpu> gpus_;
-  std::unordered_map<uint64_t, KernelState> kernels_;
+  std::map<uint64_t, KernelState> kernels_;
   std::map<std::string, JsonObject> described_;
 
   std::mutex label_mutex_;
-  std::unordered_map<sdk::Handle, Shape> shapes_;
-  std::unordered_map<uint64_t, std::pair<KeptText, KeptText>> labels_;
+  std::map<sdk::Handle, Shape> shapes_;
+  std::map<uint64_t, std::pair<KeptText, KeptText>> labels_;
 };
 
 Counters* counters;
@@ -190,7 +189,7 @@ void Choose(sdk::CountedDispatch dispatch, sdk::Handle* set, sdk::Slot* slot, vo
   WatchSdkMemory(dispatch.correlation);
   Try([&] {
     *set = counters->Choose(dispatch.info);
-    if (*set) *slot = reinterpret_cast<sdk::Slot>(new Launcher{syscall(SYS_gettid), host->range()});
+    if (*set) *slot = reinterpret_cast<sdk::Slot>(new (std::nothrow) Launcher{syscall(SYS_gettid), host->range()});
   });
 }
 
@@ -205,6 +204,10 @@ void Receive(sdk::CountedDispatch dispatch, sdk::CounterValue* values, size_t co
 bool CollectCounters(sdk::Handle context) {
   CounterRequest request([](const char* variable) { return std::string_view(host->setting(variable)); });
   if (request.groups().empty()) return false;
+  sdk::RequireCounterFunctions();
+  if (!sdk::api.configure_callback_dispatch_counting_service) {
+    throw sdk::Failure("counters need --gpu-backend rocprofv3 with this ROCm");
+  }
   LoadExtraCounters(host->setting("ROCPROF_EXTRA_COUNTERS_CONTENTS"));
   counters = new Counters(std::move(request));
   sdk::Check(sdk::api.configure_callback_dispatch_counting_service(context, Choose, nullptr, Receive, nullptr),

@@ -1,6 +1,6 @@
 // The part of rocprofiler-sdk's binary interface that we use, so that building needs no ROCm.
 //
-// There are two families: 0.x (ROCm 6.3 and 6.4) and 1.x (ROCm 7). They differ in the client id and the callback
+// There are two families: 0.x (ROCm 6.2 to 6.4) and 1.x (ROCm 7). They differ in the client id and the callback
 // record alone, as long as everything arrives by callback; the SDK's buffer records differ in nearly every field.
 // A struct here may stop short of the SDK's, unless it is passed by value or in an array.
 // check_declarations.cc holds all of this against the real headers.
@@ -23,7 +23,7 @@ enum class Family { kUnknown, k0, k1 };
 
 // `version` is 10000 x major + 100 x minor + patch. 0.7 was a step between the two layouts.
 constexpr Family FamilyOf(uint32_t version) {
-  if (version >= 500 && version < 700) return Family::k0;
+  if (version >= 400 && version < 700) return Family::k0;
   return version / 10000 == 1 ? Family::k1 : Family::kUnknown;
 }
 
@@ -131,9 +131,15 @@ struct MarkerPayload {
   uint64_t second_argument, result;
 };
 
-// HIP's and RCCL's payloads hold a call's arguments as a struct would, from this offset on.
+// HIP's payloads hold a call's arguments as a struct would, from this offset on.
 inline constexpr size_t kArgumentsOffset = 8;
-inline constexpr size_t kRcclResultOffset = 160;
+
+inline constexpr int kRcclTable = 1 << 6;
+
+struct RcclTable {
+  uint64_t size;  // in bytes, which tells how many of the functions there are
+  void* functions[64];
+};
 
 inline constexpr int kAgentVersion = 1, kGpuAgent = 2;
 
@@ -187,6 +193,7 @@ struct SamplingConfiguration {
 using TracingCallback = void (*)();  // takes either family's record by value
 using RequestCallback = int (*)(uint64_t thread, Handle context, int kind, int operation, uint64_t correlation,
                                 Slot* external, void* data);
+using TableCallback = void (*)(int kind, uint64_t version, uint64_t instance, void** tables, uint64_t, void* data);
 using ChooseCounters = void (*)(CountedDispatch, Handle* counter_set, Slot*, void* data);
 using ReceiveCounters = void (*)(CountedDispatch, CounterValue*, size_t count, Slot, void* data);
 
@@ -203,19 +210,23 @@ using ReceiveCounters = void (*)(CountedDispatch, CounterValue*, size_t count, S
   X(query_callback_tracing_kind_operation_name, (int, int, const char**, uint64_t*))                         \
   X(configure_callback_tracing_service, (Handle, int, const int*, size_t, TracingCallback, void*))           \
   X(configure_external_correlation_id_request_service, (Handle, const int*, size_t, RequestCallback, void*)) \
-  X(query_available_agents, (int, Status (*)(int, const void**, size_t, void*), size_t, void*))              \
-  X(iterate_agent_supported_counters, (Handle, Status(*)(Handle, Handle*, size_t, void*), void*))            \
-  X(query_counter_info, (Handle, int, void*))                                                                \
-  X(iterate_counter_dimensions, (Handle, Status(*)(Handle, const CounterDimension*, size_t, void*), void*))  \
-  X(query_record_counter_id, (uint64_t, Handle*))                                                            \
-  X(query_record_dimension_position, (uint64_t, Handle, size_t*))                                            \
-  X(configure_callback_dispatch_counting_service, (Handle, ChooseCounters, void*, ReceiveCounters, void*))
+  X(at_intercept_table_registration, (TableCallback, int, void*))                                            \
+  X(query_available_agents, (int, Status (*)(int, const void**, size_t, void*), size_t, void*))
+
+// The SDK calls these experimental or deprecated, so tracing does not depend on them.
+#define RHPC_SDK_COUNTER_FUNCTIONS(X)                                                                       \
+  X(iterate_agent_supported_counters, (Handle, Status(*)(Handle, Handle*, size_t, void*), void*))           \
+  X(query_counter_info, (Handle, int, void*))                                                               \
+  X(iterate_counter_dimensions, (Handle, Status(*)(Handle, const CounterDimension*, size_t, void*), void*)) \
+  X(query_record_counter_id, (uint64_t, Handle*))                                                           \
+  X(query_record_dimension_position, (uint64_t, Handle, size_t*))
 
 // Not in every release. 1.x renamed `create_profile_config` to `create_counter_config`.
-#define RHPC_SDK_OPTIONAL_FUNCTIONS(X)                         \
-  X(create_profile_config, (Handle, Handle*, size_t, Handle*)) \
-  X(create_counter_config, (Handle, Handle*, size_t, Handle*)) \
-  X(load_counter_definition, (const char*, size_t, int))       \
+#define RHPC_SDK_OPTIONAL_FUNCTIONS(X)                                                                     \
+  X(configure_callback_dispatch_counting_service, (Handle, ChooseCounters, void*, ReceiveCounters, void*)) \
+  X(create_profile_config, (Handle, Handle*, size_t, Handle*))                                             \
+  X(create_counter_config, (Handle, Handle*, size_t, Handle*))                                             \
+  X(load_counter_definition, (const char*, size_t, int))                                                   \
   X(query_pc_sampling_agent_configurations, (Handle, Status(*)(const SamplingConfiguration*, size_t, void*), void*))
 
 }  // namespace rhpc::sdk

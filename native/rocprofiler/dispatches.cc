@@ -7,8 +7,11 @@
 namespace rhpc::rocprofiler {
 namespace {
 
+// In place of a launch, for a kernel that is not to be recorded.
+constexpr sdk::Slot kLeftOut = 1;
+
 int AtLaunch(uint64_t, sdk::Handle, int, int, uint64_t correlation, sdk::Slot* external, void*) noexcept {
-  *external = Launch::Begin();
+  *external = IsGateOpen() ? Launch::Begin() : kLeftOut;
   WatchSdkMemory(correlation);
   return 0;
 }
@@ -16,6 +19,7 @@ int AtLaunch(uint64_t, sdk::Handle, int, int, uint64_t correlation, sdk::Slot* e
 class Dispatches final : public Listener {
  public:
   void Hear(const Event& event, sdk::Slot&) override {
+    if (event.external == kLeftOut) return;
     const Launch launch = Launch::End(event.external);
     const auto& payload = event.As<sdk::DispatchPayload>();
     const sdk::DispatchInfo& info = payload.info;

@@ -8,14 +8,16 @@ namespace rhpc::rocprofiler {
 
 struct Contexts {
   sdk::Handle lasting;   // never stopped, and costs the SDK no memory
-  sdk::Handle unpaused;  // communicators and ranges must be followed through a pause
-  sdk::Handle tracing, counting;
+  sdk::Handle unpaused;  // ranges must be followed through a pause
+  sdk::Handle calls;
+  sdk::Handle queues;  // the services for which the SDK steps between the app and the GPU's queues
+  sdk::Handle counting;
 };
 
 Contexts CreateContexts();
 void OpenGate(const Contexts& contexts, bool counting);
 
-// False in a pause and past the cap. Counters have to ask, as their context is never stopped.
+// False in a pause and past the cap. The parts in `queues` and `counting` have to ask, as those may run on.
 bool IsGateOpen();
 
 // The SDK is ending, and must not be called again.

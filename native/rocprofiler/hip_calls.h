@@ -49,6 +49,22 @@
   X(hipModuleLaunchCooperativeKernel, 40) \
   X(hipModuleLaunchKernel, 40)
 
+// Those that are not in the headers of every SDK.
+#define RHPC_LATER_HIP_STREAM_CALLS(X) \
+  X(hipMemPrefetchAsync_v2, 32)        \
+  X(hipMemPrefetchBatchAsync, 56)      \
+  X(hipMemcpy3DBatchAsync, 32)         \
+  X(hipMemcpy3DPeerAsync, 8)           \
+  X(hipMemcpyAtoHAsync, 32)            \
+  X(hipMemcpyBatchAsync, 64)           \
+  X(hipMemcpyHtoAAsync, 32)            \
+  X(hipMemsetD2D16Async, 40)           \
+  X(hipMemsetD2D32Async, 40)           \
+  X(hipMemsetD2D8Async, 40)
+
+// Launches whose first argument points to a configuration: X(function, offset of the stream in that).
+#define RHPC_HIP_CONFIGURED_LAUNCHES(X) X(hipDrvLaunchKernelEx, 32) X(hipLaunchKernelExC, 32)
+
 // The calls that return a new stream through their first argument.
 #define RHPC_HIP_STREAM_CREATORS(X) \
   X(hipExtStreamCreateWithCUMask) X(hipStreamCreate) X(hipStreamCreateWithFlags) X(hipStreamCreateWithPriority)

@@ -1,5 +1,6 @@
 // Copies, allocations and scratch memory.
 #include "rocprofiler/back_end.h"
+#include "rocprofiler/gate.h"
 #include "rocprofiler/launch.h"
 
 namespace rhpc::rocprofiler {
@@ -71,9 +72,10 @@ class Scratch final : public MemoryListener {
 
   void Hear(const Event& event, sdk::Slot& slot) override {
     if (event.phase == sdk::kPhaseEnter) {
-      slot = BootNs();
+      slot = IsGateOpen() ? BootNs() : 0;
       return;
     }
+    if (!slot) return;
     const auto& scratch = event.As<sdk::ScratchPayload>();
     MemoryRow row = RowOf(event, Api::kScratch, slot, BootNs());
     row.agent = NodeOf(scratch.agent);
@@ -97,6 +99,9 @@ void TraceIfOn(sdk::Handle context, const char* variable, std::string_view name)
 void TraceMemory(sdk::Handle context) {
   TraceIfOn<Copies>(context, "ROCPROF_MEMORY_COPY_TRACE", "MEMORY_COPY");
   TraceIfOn<Allocations>(context, "ROCPROF_MEMORY_ALLOCATION_TRACE", "MEMORY_ALLOCATION");
+}
+
+void TraceScratch(sdk::Handle context) {
   TraceIfOn<Scratch>(context, "ROCPROF_SCRATCH_MEMORY_TRACE", "SCRATCH_MEMORY");
 }
 

@@ -1,63 +1,73 @@
-// RCCL calls that reach the SDK. The host drops those that the preloaded wrappers have seen, which leaves those of a
-// program that looks RCCL's functions up on its own handle, or has linked it statically.
-#include <strings.h>
+// RCCL calls that the preloaded wrappers cannot see, as in a program that has linked RCCL statically.
+//
+// They are taken from RCCL's dispatch table, which the SDK lets a tool edit, and not from its tracing service. That
+// keeps memory for each call that it reports, and would report every poll, and the 2N sends and receives that RCCL
+// makes of an all-to-all. The host drops the calls that it has seen, and RCCL's calls to itself.
+#include <atomic>
+#include <type_traits>
 
-#include <cstring>
-
+#include "rccl_arguments.h"
 #include "rocprofiler/back_end.h"
 #include "rocprofiler/rccl_calls.h"
 
 namespace rhpc::rocprofiler {
 namespace {
 
-struct Field {
-  const char* function;
-  size_t from, to, bytes;
-};
+template <auto kCollect>
+class Interceptor;
 
-#define RHPC_FIELD(function, theirs, ours, offset) \
-  {#function, offset, offsetof(RcclArguments, ours), sizeof(RcclArguments::ours)},
-constexpr Field kFields[] = {RHPC_RCCL_ARGUMENTS(RHPC_FIELD) RHPC_LATER_RCCL_ARGUMENTS(RHPC_FIELD)};
-
-class RcclCalls final : public Listener {
+template <typename... Parameters, RcclArguments (*kCollect)(Parameters...)>
+class Interceptor<kCollect> {
  public:
-  explicit RcclCalls(const sdk::Domain& domain) : names_(domain.operations()), fields_(names_.size()) {
-    for (size_t operation = 0; operation < names_.size(); operation++) {
-      for (const Field& field : kFields) {
-        // Later releases spell ncclAllToAll as ncclAlltoAll.
-        if (strcasecmp(field.function, names_[operation]) == 0) fields_[operation].push_back(field);
-      }
-    }
-  }
-
-  void Hear(const Event& event, sdk::Slot&) override {
-    if (event.phase == sdk::kPhaseExit) {
-      int result;
-      memcpy(&result, static_cast<const char*>(event.payload) + sdk::kRcclResultOffset, sizeof result);
-      return host->end_rccl(result);
-    }
-    RcclArguments arguments;
-    for (const Field& field : fields_.at(event.operation)) {
-      // The id is passed by value, and the host wants its address.
-      const char* argument = event.Argument(field.from);
-      const void* value =
-          field.to == offsetof(RcclArguments, unique_id) ? static_cast<const void*>(&argument) : argument;
-      memcpy(reinterpret_cast<char*>(&arguments) + field.to, value, field.bytes);
-    }
-    if (arguments.made) NoteRcclInUse();
-    host->begin_rccl(names_[event.operation], &arguments);
+  // The SDK hands a table over again when another tool joins late. Our function may still be in it.
+  static void Install(void*& entry, const char* name) {
+    void* const ours = reinterpret_cast<void*>(Call);
+    if (!entry || entry == ours) return;
+    name_ = name;
+    next_ = reinterpret_cast<Function>(entry);
+    entry = ours;
   }
 
  private:
-  const std::vector<const char*> names_;
-  std::vector<std::vector<Field>> fields_;
+  using Function = int (*)(std::decay_t<Parameters>...);
+
+  static int Call(std::decay_t<Parameters>... parameters) {
+    const RcclArguments arguments = kCollect(parameters...);
+    if (arguments.made) NoteRcclInUse();
+    host->begin_rccl(name_, &arguments);
+    struct Ending {
+      int result = rccl::kSystemError;  // if an exception passes through
+      ~Ending() { host->end_rccl(result); }
+    } ending;
+    return ending.result = next_.load()(parameters...);
+  }
+
+  static inline const char* name_;
+  static inline std::atomic<Function> next_;
 };
+
+void Intercept(int, uint64_t, uint64_t, void** tables, uint64_t, void* known) noexcept {
+  auto& table = *static_cast<sdk::RcclTable*>(tables[0]);
+  // Each interceptor leads to one library, so a second RCCL in the process is left to the preloaded wrappers.
+  static const sdk::RcclTable* const first = &table;
+  if (&table != first) return;
+  const size_t places = (table.size - offsetof(sdk::RcclTable, functions)) / sizeof(void*);
+  // Some builds of RCCL moved the later functions, which only an SDK that knows those functions checks for.
+#define RHPC_INTERCEPT(function, place)                                                    \
+  if (place < places && static_cast<const sdk::Domain*>(known)->Find(#function) >= 0) {    \
+    Interceptor<rccl::arguments_of::function>::Install(table.functions[place], #function); \
+  }
+  RHPC_RCCL_PLACES(RHPC_INTERCEPT)
+  RHPC_LATER_RCCL_PLACES(RHPC_INTERCEPT)
+}
 
 }  // namespace
 
-void TraceRccl(sdk::Handle context) {
-  const auto domain = DomainIfOn("ROCPROF_RCCL_API_TRACE", "RCCL_API");
-  if (domain) Listen(context, *domain, *new RcclCalls(*domain));
+void InterceptRccl() {
+  const sdk::Domain known("RCCL_API");
+  if (!host->is_on("ROCPROF_RCCL_API_TRACE") || !known.exists()) return;
+  sdk::Check(sdk::api.at_intercept_table_registration(Intercept, sdk::kRcclTable, new sdk::Domain(known)),
+             "asking for RCCL's table");
 }
 
 }  // namespace rhpc::rocprofiler

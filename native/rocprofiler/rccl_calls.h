@@ -1,45 +1,19 @@
-// Where the SDK keeps the arguments of RCCL's calls.
+// The places in RCCL's dispatch table of the functions that are recorded: X(function, place).
 #pragma once
 
-#define RHPC_RCCL_TRANSFER(X, function, count_name, count_offset, communicator_offset) \
-  X(function, count_name, count, count_offset)                                         \
-  X(function, datatype, datatype, count_offset + 8)                                    \
-  X(function, comm, communicator, communicator_offset)                                 \
-  X(function, stream, stream, communicator_offset + 8)
-
-#define RHPC_RCCL_INIT(X, function, made_name) \
-  X(function, made_name, made, 0)              \
-  X(function, nranks, size, 8)                 \
-  X(function, commId, unique_id, 12)           \
-  X(function, myrank, rank, 140)
-
-// X(function, the SDK's field, the member of RcclArguments, offset among the arguments)
 // clang-format off
-#define RHPC_RCCL_ARGUMENTS(X)                                                                                  \
-  RHPC_RCCL_TRANSFER(X, ncclAllGather, sendcount, 16, 32)                                                       \
-  RHPC_RCCL_TRANSFER(X, ncclAllToAll, count, 16, 32)                                                            \
-  RHPC_RCCL_TRANSFER(X, ncclAllReduce, count, 16, 32)         X(ncclAllReduce, op, reduction, 28)               \
-  RHPC_RCCL_TRANSFER(X, ncclReduceScatter, recvcount, 16, 32) X(ncclReduceScatter, op, reduction, 28)           \
-  RHPC_RCCL_TRANSFER(X, ncclBroadcast, count, 16, 32)         X(ncclBroadcast, root, peer, 28)                  \
-  RHPC_RCCL_TRANSFER(X, ncclGather, sendcount, 16, 32)        X(ncclGather, root, peer, 28)                     \
-  RHPC_RCCL_TRANSFER(X, ncclScatter, recvcount, 16, 32)       X(ncclScatter, root, peer, 28)                    \
-  RHPC_RCCL_TRANSFER(X, ncclSend, count, 8, 24)               X(ncclSend, peer, peer, 20)                       \
-  RHPC_RCCL_TRANSFER(X, ncclRecv, count, 8, 24)               X(ncclRecv, peer, peer, 20)                       \
-  RHPC_RCCL_TRANSFER(X, ncclReduce, count, 16, 40)                                                              \
-  X(ncclReduce, op, reduction, 28)             X(ncclReduce, root, peer, 32)                                    \
-  X(ncclAllToAllv, sendcounts, send_counts, 8) X(ncclAllToAllv, recvcounts, receive_counts, 32)                 \
-  X(ncclAllToAllv, datatype, datatype, 48)     X(ncclAllToAllv, comm, communicator, 56)                         \
-  X(ncclAllToAllv, stream, stream, 64)                                                                          \
-  RHPC_RCCL_INIT(X, ncclCommInitRank, newcomm) RHPC_RCCL_INIT(X, ncclCommInitRankConfig, comm)                  \
-  X(ncclCommInitAll, comms, made, 0)           X(ncclCommInitAll, ndev, size, 8)                                \
-  X(ncclCommSplit, comm, communicator, 0)      X(ncclCommSplit, color, colour, 8)                               \
-  X(ncclCommSplit, newcomm, made, 16)          X(ncclCommFinalize, comm, communicator, 0)                       \
-  X(ncclCommDestroy, comm, communicator, 0)    X(ncclCommAbort, comm, communicator, 0)                          \
-  X(ncclCommGetAsyncError, comm, communicator, 0) X(ncclCommGetAsyncError, asyncError, state, 8)
+#define RHPC_RCCL_PLACES(X)                                                                          \
+  X(ncclAllGather, 0)            X(ncclAllReduce, 1)       X(ncclAllToAll, 2)                        \
+  X(ncclAllToAllv, 3)            X(ncclBroadcast, 4)       X(ncclGather, 5)                          \
+  X(ncclReduce, 6)               X(ncclReduceScatter, 7)   X(ncclScatter, 8)                         \
+  X(ncclSend, 9)                 X(ncclRecv, 10)           X(ncclGroupStart, 13)                     \
+  X(ncclGroupEnd, 14)            X(ncclGetUniqueId, 16)    X(ncclCommInitRank, 17)                   \
+  X(ncclCommInitAll, 18)         X(ncclCommInitRankConfig, 19) X(ncclCommFinalize, 20)               \
+  X(ncclCommDestroy, 21)         X(ncclCommAbort, 22)      X(ncclCommSplit, 23)                      \
+  X(ncclCommGetAsyncError, 26)   X(ncclCommRegister, 35)   X(ncclCommDeregister, 36)
 
 // Not in the headers of SDK 1.0 and older.
-#define RHPC_LATER_RCCL_ARGUMENTS(X)                                                                            \
-  RHPC_RCCL_TRANSFER(X, ncclAllReduceWithBias, count, 16, 32) X(ncclAllReduceWithBias, op, reduction, 28)       \
-  X(ncclCommShrink, comm, communicator, 0)     X(ncclCommShrink, newcomm, made, 24)                             \
-  X(ncclCommShrink, excludeRanksList, excluded, 8) X(ncclCommShrink, excludeRanksCount, excluded_count, 16)
+#define RHPC_LATER_RCCL_PLACES(X)                                                                    \
+  X(ncclAllReduceWithBias, 37)   X(ncclCommShrink, 38)     X(ncclAlltoAll, 41)                       \
+  X(ncclAlltoAllv, 42)           X(ncclCommRevoke, 43)
 // clang-format on

@@ -1,4 +1,6 @@
 // Calls into HIP, HSA, rocDecode and rocJPEG.
+#include <pthread.h>
+
 #include <cstring>
 
 #include "rocprofiler/back_end.h"
@@ -22,7 +24,13 @@ constexpr PlainApi kPlainApis[] = {
     {"ROCPROF_ROCJPEG_API_TRACE", "ROCJPEG_API", Api::kRocjpeg},
 };
 
-thread_local int64_t current_stream;
+// Not `thread_local`: in a library that is loaded late, the loader allocates those on first use, and aborts if it
+// cannot.
+std::optional<pthread_key_t> stream_key;
+
+void SetCurrentStream(int64_t stream) {
+  if (stream_key) pthread_setspecific(*stream_key, reinterpret_cast<void*>(stream));
+}
 
 void Record(const Event& event, Api::Value api, KeptText name) {
   if (event.phase == sdk::kPhaseEnter) return host->begin_call(api, name, event.correlation);
@@ -65,8 +73,11 @@ class HipCalls final : public Listener {
       return operation < 0 ? absent : calls_[operation];
     };
 #define RHPC_USES_STREAM(function, offset) named(#function).stream_offset = offset;
+#define RHPC_IS_CONFIGURED(function, offset) RHPC_USES_STREAM(function, offset) named(#function).configured = true;
 #define RHPC_CREATES_STREAM(function) named(#function).creates_stream = true;
     RHPC_HIP_STREAM_CALLS(RHPC_USES_STREAM)
+    RHPC_LATER_HIP_STREAM_CALLS(RHPC_USES_STREAM)
+    RHPC_HIP_CONFIGURED_LAUNCHES(RHPC_IS_CONFIGURED)
     RHPC_HIP_STREAM_CREATORS(RHPC_CREATES_STREAM)
   }
 
@@ -84,10 +95,12 @@ class HipCalls final : public Listener {
     if (call.name) Record(event, Api::kHipRuntime, call.name);
     if (call.stream_offset >= 0) {
       if (event.phase == sdk::kPhaseEnter) {
-        outer_stream = current_stream;
-        current_stream = host->stream_id(PointerAt(event.Argument(call.stream_offset)));
+        outer_stream = CurrentStream();
+        const char* holder =
+            call.configured ? static_cast<const char*>(PointerAt(event.Argument(0))) : event.Argument(0);
+        SetCurrentStream(holder ? host->stream_id(PointerAt(holder + call.stream_offset)) : 0);
       } else {
-        current_stream = outer_stream;
+        SetCurrentStream(outer_stream);
       }
     } else if (call.creates_stream && event.phase == sdk::kPhaseExit) {
       // Streams are numbered by first sight, and so in the order of their creation, as rocprofv3's are.
@@ -99,6 +112,7 @@ class HipCalls final : public Listener {
   struct Call {
     KeptText name = 0;  // 0 if it is not recorded
     int stream_offset = -1;
+    bool configured = false;  // the offset is in what the first argument points to
     bool creates_stream = false;
   };
 
@@ -114,6 +128,7 @@ class HipCalls final : public Listener {
 }  // namespace
 
 void TraceRuntimeCalls(sdk::Handle context) {
+  if (pthread_key_t key; pthread_key_create(&key, nullptr) == 0) stream_key = key;
   const sdk::Domain hip("HIP_RUNTIME_API");
   HipCalls& calls = *new HipCalls(hip);
   if (const std::vector<int> wanted = calls.Wanted(); !wanted.empty()) Listen(context, hip, calls, wanted);
@@ -122,6 +137,6 @@ void TraceRuntimeCalls(sdk::Handle context) {
   }
 }
 
-int64_t CurrentStream() { return current_stream; }
+int64_t CurrentStream() { return stream_key ? reinterpret_cast<int64_t>(pthread_getspecific(*stream_key)) : 0; }
 
 }  // namespace rhpc::rocprofiler

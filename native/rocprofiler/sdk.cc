@@ -11,20 +11,26 @@ Functions api;
 namespace {
 
 template <typename Function>
-void Resolve(void* library, const char* name, bool required, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  if (required && !function) throw Failure(std::string("rocprofiler-sdk has no ") + name);
+void Require(const char* name, Function function) {
+  if (!function) throw Failure(std::string("rocprofiler-sdk has no rocprofiler_") + name);
 }
 
 }  // namespace
 
+#define RHPC_FIND(name, parameters) \
+  api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, "rocprofiler_" #name));
+#define RHPC_REQUIRE(name, parameters) Require(#name, api.name);
+
 void Bind(void* library) {
-#define RHPC_REQUIRED(name, parameters) Resolve(library, "rocprofiler_" #name, true, api.name);
-#define RHPC_OPTIONAL(name, parameters) Resolve(library, "rocprofiler_" #name, false, api.name);
-  RHPC_SDK_FUNCTIONS(RHPC_REQUIRED)
-  RHPC_SDK_OPTIONAL_FUNCTIONS(RHPC_OPTIONAL)
-  RHPC_REQUIRED(get_status_string, )
+  RHPC_SDK_FUNCTIONS(RHPC_FIND)
+  RHPC_SDK_COUNTER_FUNCTIONS(RHPC_FIND)
+  RHPC_SDK_OPTIONAL_FUNCTIONS(RHPC_FIND)
+  RHPC_FIND(get_status_string, )
+  RHPC_SDK_FUNCTIONS(RHPC_REQUIRE)
+  RHPC_REQUIRE(get_status_string, )
 }
+
+void RequireCounterFunctions(){RHPC_SDK_COUNTER_FUNCTIONS(RHPC_REQUIRE)}
 
 uint32_t Version() {
   uint32_t major = 0, minor = 0, patch = 0;
@@ -70,6 +76,12 @@ Domain::Domain(std::string_view name) : name_(name) {
         return 0;
       },
       &operations_);
+  // Before 0.6, some operations go by `LOAD` for `CODE_OBJECT_LOAD`. Functions start with no capital.
+  for (const char*& operation : operations_) {
+    const bool short_name =
+        operation[0] >= 'A' && operation[0] <= 'Z' && std::string_view(operation).rfind(name, 0) != 0;
+    if (short_name) operation = (new std::string(name_ + '_' + operation))->c_str();
+  }
 }
 
 int Domain::Find(std::string_view operation) const {

@@ -16,6 +16,7 @@ struct Failure : std::runtime_error {
 struct Functions {
 #define RHPC_DECLARE(name, parameters) Status(*name) parameters;
   RHPC_SDK_FUNCTIONS(RHPC_DECLARE)
+  RHPC_SDK_COUNTER_FUNCTIONS(RHPC_DECLARE)
   RHPC_SDK_OPTIONAL_FUNCTIONS(RHPC_DECLARE)
 #undef RHPC_DECLARE
   const char* (*get_status_string)(Status);
@@ -24,8 +25,11 @@ struct Functions {
 // Filled in by Bind.
 extern Functions api;
 
-// Takes the functions from a `dlopen` handle. Throws Failure if one is missing.
+// Takes the functions from a `dlopen` handle. Throws Failure if one that tracing needs is missing.
 void Bind(void* library);
+
+// Throws Failure if one of RHPC_SDK_COUNTER_FUNCTIONS is missing.
+void RequireCounterFunctions();
 
 uint32_t Version();
 std::string VersionText(uint32_t version);
@@ -42,7 +46,7 @@ class Domain {
   int kind() const { return kind_; }
   const std::string& name() const { return name_; }
 
-  // Names by operation number. They last as long as the SDK; a gap is an empty name.
+  // Names by operation number, as SDK 1.0 has them. They last as long as the SDK; a gap is an empty name.
   const std::vector<const char*>& operations() const { return operations_; }
 
   // -1 if this release has no such operation.

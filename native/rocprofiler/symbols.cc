@@ -4,9 +4,9 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/json.h"
 #include "base/kernel_names.h"
@@ -82,14 +82,15 @@ class Symbols final : public Listener {
     int finalizing = 0;
     sdk::api.is_finalized(&finalizing);
     Symbol& symbol = symbols_[payload.kernel_id];
-    if (!finalizing) CopyName(payload.kernel_id, symbol);
+    if (!finalizing) Try([&] { CopyName(payload.kernel_id, symbol); });
     symbol.announced.name = nullptr;
   }
 
   static void CopyName(uint64_t kernel_id, Symbol& symbol) {
     if (symbol.used) return;
-    symbol.used = std::make_unique<Kernel>();
-    symbol.used->symbol = symbol.announced.name ? symbol.announced.name : "kernel " + std::to_string(kernel_id);
+    auto kernel = std::make_unique<Kernel>();
+    kernel->symbol = symbol.announced.name ? symbol.announced.name : "kernel " + std::to_string(kernel_id);
+    symbol.used = std::move(kernel);
   }
 
   void FirstUse(uint64_t kernel_id, Symbol& symbol) {
@@ -117,7 +118,7 @@ class Symbols final : public Listener {
   const int load_, kernel_symbol_, host_function_;
   const pid_t pid_ = getpid();  // a forked child may have inherited the mutex locked
   std::mutex mutex_;
-  std::unordered_map<uint64_t, Symbol> symbols_;
+  std::map<uint64_t, Symbol> symbols_;
   JsonList code_objects_, kernels_;
   bool changed_ = false;
   int64_t next_publication_ns_ = 0;
@@ -131,7 +132,7 @@ void TraceSymbols(sdk::Handle context) {
   const sdk::Domain domain("CODE_OBJECT");
   symbols = new Symbols(domain);
   Listen(context, domain, *symbols);
-  host->add_flush_hook([](void*) { symbols->Publish(false); }, nullptr);
+  host->add_flush_hook([](void*) { Try([] { symbols->Publish(false); }); }, nullptr);
 }
 
 const Kernel& KernelOf(uint64_t kernel_id) { return symbols->Use(kernel_id); }

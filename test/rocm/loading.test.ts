@@ -49,7 +49,7 @@ describe.each([
 test.each([
   ['no ROCm', {}],
   ['another release', site],
-  ['a release that only rocprofv3 records', { ROCM_PATH: rocmWith('0.4.0') }],
+  ['a release that only rocprofv3 records', { ROCM_PATH: rocmWith('0.7.0') }],
   ['another release named by --rocm-root', { ROCPROF_HPC_ROCM_ROOT: rocmWith('0.6.0') }],
 ])("pip's ROCm is recorded by its own SDK where the site has %s", async (_, env) => {
   expect(await asAlone([python, wheel.hip, 'start'], env)).toMatchObject({ sdk: '1.0.0', notices: [] });

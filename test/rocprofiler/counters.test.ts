@@ -121,14 +121,17 @@ test.each([
   expect([exitCode, trace]).toEqual([2, undefined]);
 });
 
-test("without a GPU here, names are checked against ROCm's definitions", async () => {
-  const definitions = file('counter_defs.yaml', 'rocprofiler-sdk:\n  counters:\n  - name: SQ_INSTS\n');
-  const env = { STAND_IN_NO_GPU: '1', ROCPROFILER_METRICS_PATH: join(definitions, '..') };
-  expect((await profile('1.0.0', ['--pmc', 'SQ_INSTS'], 'count', env)).exitCode).toBe(0);
-  expect((await profile('1.0.0', ['--pmc', 'SQ_INST'], 'count', env)).stderr).toContain(
-    'this ROCm has no counter SQ_INST;',
-  );
-});
+test.each(['counter_defs.yaml', 'config.yaml'])(
+  "without a GPU here, names are checked against ROCm's %s",
+  async (name) => {
+    const definitions = file(name, 'rocprofiler-sdk:\n  counters:\n  - name: SQ_INSTS\n');
+    const env = { STAND_IN_NO_GPU: '1', ROCPROFILER_METRICS_PATH: join(definitions, '..') };
+    expect((await profile('1.0.0', ['--pmc', 'SQ_INSTS'], 'count', env)).exitCode).toBe(0);
+    expect((await profile('1.0.0', ['--pmc', 'SQ_INST'], 'count', env)).stderr).toContain(
+      'this ROCm has no counter SQ_INST;',
+    );
+  },
+);
 
 test('an exception out of the SDK costs the counters and not the job', async () => {
   const { exitCode, stderr, trace } = await profile('0.6.0', ['--pmc', 'SQ_INSTS'], '2*saxpy sync', {

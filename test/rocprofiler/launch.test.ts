@@ -1,9 +1,10 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { profile, programOn, rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
-import { cli } from '../support/cli.ts';
+import { cli, rocprofHpc, run } from '../support/cli.ts';
 import { anyMpi, compile, mpiEnvironment } from '../support/mpi.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
@@ -34,7 +35,9 @@ test.each([
   ['1.0.0', ['--sdk-version', '1.2.3'], '--sdk-version: there is no librocprofiler-sdk.so.1.2.3'],
   ['1.0.0', ['--rocm-root', '/nowhere'], '--rocm-root: /nowhere has no lib folder'],
   ['1.0.0', ['--att'], "--advanced-thread-trace: this ROCm's rocprofv3"],
-  ['0.4.0', ['--gpu-backend', 'rocprofiler'], "rocprofiler-sdk 0.4.0 needs the site's rocprofv3"],
+  ['0.7.0', ['--gpu-backend', 'rocprofiler'], "rocprofiler-sdk 0.7.0 needs the site's rocprofv3"],
+  ['0.4.0', ['--gpu-backend', 'rocprofiler', '--pmc', 'SQ_INSTS'], "counting on ROCm 6.2 needs the site's rocprofv3"],
+  ['0.4.0', ['--pmc', 'SQ_INST'], 'gfx942 has no counter SQ_INST;'],
 ])('SDK %s refuses %j', async (version, options, message) => {
   const { exitCode, stderr, trace } = await profile(version, options, 'saxpy sync');
   expect(stderr).toContain(message);
@@ -63,7 +66,7 @@ test("--gpu-backend rocprofv3 gives the GPU to the site's tool and keeps our own
   expect(stdout.split('\n')).toEqual([
     'inherited:  ',
     'told: --kernel-trace --memory-copy-trace --collection-period 0:60000000000:1 --collection-period-unit=nsec ' +
-      `--pmc SQ_INSTS --rccl-trace --marker-trace -d ${folder}/rocprofv3 -o %hostname%/%pid% --output-format json -- ${programOn('1.0.0')} saxpy mark sync`,
+      `--pmc SQ_INSTS --rccl-trace --marker-trace -d ${folder}/rocprofv3/${hostname()} -o %pid% --output-format json -- ${programOn('1.0.0')} saxpy mark sync`,
   ]);
   expect([trace.kernel.length, trace.call.length]).toEqual([0, 1]);
   expect(trace.info.configuration).toMatchObject({ ROCPROF_OUTPUT_PATH: folder, ROCPROF_STATS: '1' });
@@ -71,12 +74,62 @@ test("--gpu-backend rocprofv3 gives the GPU to the site's tool and keeps our own
 });
 
 test('an unknown SDK and PC sampling each choose rocprofv3, in the chosen ranks', async () => {
-  expect((await profile('0.4.0', [], 'saxpy')).stdout).toContain('told: --kernel-trace');
+  expect((await profile('0.7.0', [], 'saxpy')).stdout).toContain('told: --kernel-trace');
   const sampling =
     '--pc-sampling-beta-enabled --pc-sampling-method=host_trap --pc-sampling-unit=time --pc-sampling-interval=5';
   const options = ['--ranks', '1', ...sampling.split(' ')];
   expect((await profile('1.0.0', options, 'saxpy', { PMI_RANK: '1', PMI_SIZE: '2' })).stdout).toContain(sampling);
   expect((await profile('1.0.0', options, 'saxpy', { PMI_RANK: '0', PMI_SIZE: '2' })).stdout).toBe('');
+});
+
+describe('the rocprofv3 of ROCm 6.2', () => {
+  test('counts without --pmc, and writes where the merge looks', async () => {
+    const options = ['--pmc', 'SQ_INSTS', 'GRBM_COUNT'];
+    const { stdout, folder, trace } = await profile('0.4.0', options, 'saxpy mark', {
+      ROCPROFILER_KERNEL_FILTER: 'a b',
+    });
+    expect(stdout).toContain('--kernel-names a b');
+    expect(stdout).toContain('counting: pmc: SQ_INSTS GRBM_COUNT');
+    expect(existsSync(join(folder, 'rocprofv3', trace.info.host, `${trace.info.pid}_results.json`))).toBe(true);
+  });
+
+  test('is dealt one group, and refuses groups that take turns', async () => {
+    const options = ['--spread-counters', '--pmc', 'SQ_INSTS', '--pmc', 'GRBM_COUNT'];
+    const { stdout } = await profile('0.4.0', options, 'saxpy', { PMI_RANK: '1', PMI_SIZE: '2' });
+    expect(stdout).toMatch(/counting: pmc: GRBM_COUNT$/);
+    const input = join(scratchFolder(), 'groups.yaml');
+    writeFileSync(input, 'jobs:\n- pmc_groups: [[SQ_INSTS], [GRBM_COUNT]]\n');
+    expect((await profile('0.4.0', ['-i', input], 'saxpy')).stderr).toContain(
+      'pmc_groups needs the rocprofv3 of ROCm 7.0',
+    );
+  });
+
+  test('stays out of an app that runs on another ROCm', async () => {
+    const { stdout, trace } = await profile('1.0.0', ['--pmc', 'SQ_INSTS'], 'saxpy sync', {
+      ROCM_PATH: rocmWith('0.4.0'),
+    });
+    expect([stdout, trace.counter.length]).toEqual(['', 1]);
+  });
+
+  test('is named where the app brings ROCm 6.2 itself, whose kernels are still traced', async () => {
+    const { stderr, trace } = await profile('0.4.0', ['--pmc', 'SQ_INSTS'], 'saxpy sync', {
+      ROCM_PATH: rocmWith('1.0.0'),
+    });
+    expect(stderr).toContain('counters need --gpu-backend rocprofv3');
+    expect(trace.kernel).toHaveLength(1);
+  });
+});
+
+test("rocprofv3's folder is closed to others if the command line holds a secret", async () => {
+  const modeAfter = async (...words) => {
+    const folder = scratchFolder();
+    const command = ['-d', folder, '--gpu-backend', 'rocprofv3', '--', 'true', ...words];
+    await run(['bash', '-c', 'umask 022; exec "$@"', '-', rocprofHpc, ...command], {
+      env: { ROCM_PATH: rocmWith('1.0.0') },
+    });
+    return statSync(join(folder, 'rocprofv3')).mode & 0o777;
+  };
+  expect([await modeAfter('--password=hunter22'), await modeAfter('--steps=3')]).toEqual([0o700, 0o755]);
 });
 
 test('rocprofv3 around a launcher is refused', async () => {

@@ -74,12 +74,15 @@ describe.each(['0.6.0', '1.0.0'])('SDK %s', (version) => {
   });
 });
 
-test('SDK 0.5 records what it has of --runtime-trace', async () => {
-  const { trace, stderr } = await profile('0.5.0', ['-r'], 'malloc upload saxpy sync');
-  expect(stderr).not.toMatch(/cannot|needs/);
-  expect(names(trace.kernel)).toEqual([saxpy]);
-  expect(names(trace.memory)).toEqual(['MEMORY_COPY_HOST_TO_DEVICE', 'SCRATCH_MEMORY_ALLOC']);
-});
+test.each(['0.4.0', '0.5.0'])(
+  'SDK %s records what it has of --runtime-trace, under the later names',
+  async (version) => {
+    const { trace, stderr } = await profile(version, ['-r'], 'malloc upload saxpy sync');
+    expect(stderr).not.toMatch(/cannot|needs/);
+    expect(names(trace.kernel)).toEqual([saxpy]);
+    expect(names(trace.memory)).toEqual(['MEMORY_COPY_HOST_TO_DEVICE', 'SCRATCH_MEMORY_ALLOC']);
+  },
+);
 
 test('=no takes a domain away', async () => {
   const options = ['--kernel-trace=no', '--hip-runtime-trace=no'];
@@ -110,8 +113,13 @@ test('kernels in flight at exit, or whose module is unloaded, keep their names',
   expect(trace.info.kernel_symbols).toHaveLength(2);
 });
 
-test('a crash loses no kernel that had ended', async () => {
-  const { trace, signal } = await profile('1.0.0', [], '20000*saxpy sync abort');
+test('a launch with a configuration has its stream', async () => {
+  const { trace } = await profile('1.0.0', [], 'configured stream configured sync');
+  expect(trace.kernel.map(({ stream }) => stream)).toEqual([0, 1]);
+});
+
+test.each(['0.4.0', '1.0.0'])('on SDK %s, a crash loses no kernel that had ended', async (version) => {
+  const { trace, signal } = await profile(version, [], '20000*saxpy sync abort');
   expect(signal).toBe('SIGABRT');
   expect(trace.kernel).toHaveLength(20_000);
 });
@@ -149,7 +157,7 @@ test('a rank that is not chosen subscribes to nothing', async () => {
 });
 
 test('an app that brings an unknown SDK of its own runs on, with a notice', async () => {
-  const { trace, stderr, exitCode } = await profile('0.4.0', [], 'saxpy mark sync', { ROCM_PATH: rocmWith('1.0.0') });
-  expect(stderr).toContain("the app's ROCm has rocprofiler-sdk 0.4.0");
+  const { trace, stderr, exitCode } = await profile('0.7.0', [], 'saxpy mark sync', { ROCM_PATH: rocmWith('1.0.0') });
+  expect(stderr).toContain("the app's ROCm has rocprofiler-sdk 0.7.0");
   expect([exitCode, trace.kernel.length, names(trace.call)]).toEqual([0, 0, ['here']]);
 });

@@ -1,10 +1,12 @@
 # Lays the stand-ins out under OUT as one ROCm installation for each SDK version.
 OUT ?= $(abspath ../../../.cache/rocm)
-VERSIONS := 0.4.0 0.5.0 0.6.0 1.0.0
+VERSIONS := 0.4.0 0.5.0 0.6.0 0.7.0 1.0.0 1.3.2
 RELEASE_0.4.0 := 6.2.4
 RELEASE_0.5.0 := 6.3.3
 RELEASE_0.6.0 := 6.4.1
+RELEASE_0.7.0 := 6.5.0
 RELEASE_1.0.0 := 7.0.0
+RELEASE_1.3.2 := 7.14.0
 COMPILE := g++ -std=c++17 -fPIC -pthread
 LINK_APP = -rdynamic -L$(OUT)/$*/lib -lrocprofiler-sdk -Wl,--disable-new-dtags,-rpath,$(OUT)/$*/lib
 

@@ -132,9 +132,8 @@ int LoadDefinitions(const char* yaml, size_t size, int flags) {
   return 0;
 }
 
-int rocprofiler_configure_callback_dispatch_counting_service(uint64_t context, decltype(service.choose) choose,
-                                                             void* choose_data, decltype(service.receive) receive,
-                                                             void* receive_data) {
+int ConfigureCounting(uint64_t context, decltype(service.choose) choose, void* choose_data,
+                      decltype(service.receive) receive, void* receive_data) {
   return service = {context, choose, choose_data, receive, receive_data}, 0;
 }
 }

@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <string>
@@ -24,7 +26,16 @@ struct UniqueId {
   char bytes[128];
 };
 
-static bool hidden;
+static bool hidden, starved;
+
+// After `starve`, our back end gets no memory.
+extern "C" void* __libc_malloc(size_t);
+extern "C" void* malloc(size_t bytes) noexcept {
+  Dl_info caller;
+  const bool refused =
+      starved && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "librocprof-hpc-rocprofiler");
+  return refused ? nullptr : __libc_malloc(bytes);
+}
 
 template <typename... Arguments>
 static uint64_t Invoke(const char* name, Arguments... arguments) {
@@ -52,6 +63,7 @@ int main(int count, char** words) {
        [&] {
          hipLaunchKernel(stencil, {5, 6, 7}, {8, 4, 2}, nullptr, 100, stream);
        }},
+      {"configured", [&] { standInLaunchConfigured(stream); }},
       {"sync", hipDeviceSynchronize},
       {"unload", standInUnload},
       {"others",
@@ -67,6 +79,10 @@ int main(int count, char** words) {
       {"hidden", [] { hidden = true; }},
       {"communicator", [&] { Invoke("ncclCommInitRank", &communicator, 4, UniqueId{"job"}, 1); }},
       {"allreduce", [&] { Invoke("ncclAllReduce", host, host, 256L, 7, 2, communicator, stream); }},
+      {"alltoall", [&] { Invoke("ncclAllToAll", host, host, 16L, 7, communicator, stream); }},
+      {"poll", [&] { Invoke("ncclCommGetAsyncError", communicator, &devices); }},
+      {"rccl-again", [] { standInRegisterRccl(false); }},
+      {"another-rccl", [] { standInRegisterRccl(true); }},
       {"send", [&] { Invoke("ncclSend", host, 10L, 8, 3, communicator, stream); }},
       {"mark", [] { Invoke("roctxMarkA", "here"); }},
       {"push", [] { Invoke("roctxRangePushA", "step"); }},
@@ -75,6 +91,7 @@ int main(int count, char** words) {
       {"stop", [&] { Invoke("roctxRangeStop", range); }},
       {"pause", [] { Invoke("roctxProfilerPause", 0L); }},
       {"resume", [] { Invoke("roctxProfilerResume", 0L); }},
+      {"await-stop", standInAwaitStop},
       {"nap", [] { usleep(10'000); }},
       {"fork",
        [] {
@@ -83,6 +100,8 @@ int main(int count, char** words) {
          wait(&status);
          printf("%d\n", WEXITSTATUS(status));
        }},
+      {"starve", [] { starved = true; }},
+      {"trap", [] { feenableexcept(FE_ALL_EXCEPT); }},
       {"abort", abort},
   };
   for (int index = 1; index < count; index++) {

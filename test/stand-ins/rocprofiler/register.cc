@@ -25,6 +25,8 @@ void* FindSdk() {
 
 }  // namespace
 
-int rocprofiler_register_library_api_table(const char* name, void*, uint32_t, void**, uint64_t, uint64_t*) {
-  return HasTool() ? reinterpret_cast<int (*)(const char*)>(FindSdk())(name) : 1;
+int rocprofiler_register_library_api_table(const char* name, void*, uint32_t version, void** tables, uint64_t count,
+                                           uint64_t*) {
+  using SetTable = int (*)(const char*, uint64_t, uint64_t, void**, uint64_t);
+  return HasTool() ? reinterpret_cast<SetTable>(FindSdk())(name, version, 0, tables, count) : 1;
 }

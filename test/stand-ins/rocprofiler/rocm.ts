@@ -12,7 +12,7 @@ await mustRun(['flock', 'Makefile', 'make', `OUT=${built}`], {
   timeout: 0,
 });
 
-/** The folder of the stand-in ROCm with this SDK: 0.4.0, 0.5.0, 0.6.0 or 1.0.0. */
+/** The folder of the stand-in ROCm with this SDK, which is one of the Makefile's VERSIONS. 0.7.0 is one that we do not know. */
 export const rocmWith = (version) => join(built, version);
 
 /** Its steps are listed in program.cc. */

@@ -12,6 +12,10 @@
 #include "register.h"
 #include "sdk.h"
 
+struct UniqueId {
+  char bytes[128];
+};
+
 namespace {
 
 struct Symbol {
@@ -83,8 +87,7 @@ uint64_t KernelId(const void* function, const char* name) {
   return symbol.id;
 }
 
-void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds, hipStream_t stream) {
-  Call call("HIP_RUNTIME_API", "hipLaunchKernel", Bytes().Put(56, stream));
+void Dispatch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds) {
   Bytes info;
   info.Put(8, AgentOfNode(gpu_node)).Put(16, 5L).Put(24, KernelId(function, name)).Put(32, ++last_dispatch);
   info.Put(40, 48).Put<uint32_t>(44, 512 + lds).Put(48, threads);
@@ -98,6 +101,11 @@ void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, s
     dispatch.Tell(payload);
     counted.Finish(start, end);
   });
+}
+
+void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds, hipStream_t stream) {
+  Call call("HIP_RUNTIME_API", "hipLaunchKernel", Bytes().Put(56, stream));
+  Dispatch(function, name, blocks, threads, lds);
 }
 
 void Copy(size_t bytes, hipMemcpyKind kind) {
@@ -118,11 +126,54 @@ void Allocation(const char* operation, uint64_t agent, void* address, size_t byt
   allocation.Exit(Bytes().Put(8, start).Put(16, Now()).Put(24, agent).Put(32, address).Put(40, bytes));
 }
 
-}  // namespace
-
-struct UniqueId {
-  char bytes[128];
+// RCCL's public functions go through this table, which it hands to the SDK from ROCm 6.3.
+struct RcclTable {
+  uint64_t size;
+  void* functions[37];
 };
+
+RcclTable& Rccl();
+
+template <typename Function>
+Function Through(int place, Function) {
+  return reinterpret_cast<Function>(Rccl().functions[place]);
+}
+
+int InitRank(void** made, int size, UniqueId, int) {
+  Call call("RCCL_API", "ncclCommInitRank");
+  return *made = new int(size), 0;
+}
+
+int AllReduce(const void*, void*, size_t, int, int, void*, hipStream_t stream) {
+  Call call("RCCL_API", "ncclAllReduce");
+  return Launch(&pending, "ncclDevKernel_Generic", 8, 256, 0, stream), 0;
+}
+
+int Send(const void*, size_t, int, int, void*, hipStream_t) { return Call("RCCL_API", "ncclSend"), 0; }
+int Poll(void*, int* state) { return Call("RCCL_API", "ncclCommGetAsyncError"), *state = 0; }
+
+int AllToAll(const void* from, void*, size_t count, int type, void* communicator, hipStream_t stream) {
+  Call call("RCCL_API", "ncclAllToAll");
+  for (int peer = 0; peer < *static_cast<int*>(communicator); peer++) {
+    Through(9, Send)(from, count, type, peer, communicator, stream);
+  }
+  return Launch(&pending, "ncclDevKernel_Generic", 8, 256, 0, stream), 0;
+}
+
+RcclTable& Rccl() {
+  static RcclTable table{sizeof table, {}};
+  static const bool registered = [] {
+    const auto put = [](int place, auto function) { table.functions[place] = reinterpret_cast<void*>(function); };
+    put(1, AllReduce), put(2, AllToAll), put(9, Send), put(17, InitRank), put(26, Poll);
+    Start();
+    Announce("RUNTIME_INITIALIZATION_RCCL", 22203);
+    return kSdkVersion >= 500 && Register("rccl", &table) == 0;
+  }();
+  (void)registered;
+  return table;
+}
+
+}  // namespace
 
 extern "C" {
 
@@ -175,6 +226,12 @@ hipError_t hipDeviceSynchronize() {
   return hipSuccess;
 }
 
+void standInLaunchConfigured(hipStream_t stream) {
+  const Bytes configuration = Bytes().Put(32, stream);
+  Call call("HIP_RUNTIME_API", "hipLaunchKernelExC", Bytes().Put(8, +configuration.data));
+  Dispatch(&symbols, "configured", 1, 64, 0);
+}
+
 void standInCall(const char* domain, const char* function) { Call call(domain, function); }
 
 void standInUnload() {
@@ -186,22 +243,29 @@ void standInUnload() {
 }
 
 int ncclCommInitRank(void** made, int size, UniqueId id, int rank) {
-  Start();
-  Announce("RUNTIME_INITIALIZATION_RCCL", 22203);
-  Call call("RCCL_API", __func__, Bytes().Put(8, made).Put(16, size).Put(20, id).Put(148, rank));
-  return *made = malloc(1), 0;
+  return Through(17, InitRank)(made, size, id, rank);
 }
 
-int ncclAllReduce(const void*, void*, size_t count, int type, int reduction, void* communicator, hipStream_t stream) {
-  Call call("RCCL_API", __func__,
-            Bytes().Put(24, count).Put(32, type).Put(36, reduction).Put(40, communicator).Put(48, stream));
-  return Launch(&pending, "ncclDevKernel_Generic", 8, 256, 0, stream), 0;
+int ncclAllReduce(const void* from, void* to, size_t count, int type, int reduction, void* communicator,
+                  hipStream_t stream) {
+  return Through(1, AllReduce)(from, to, count, type, reduction, communicator, stream);
 }
 
-int ncclSend(const void*, size_t count, int type, int peer, void* communicator, hipStream_t stream) {
-  Call call("RCCL_API", __func__,
-            Bytes().Put(16, count).Put(24, type).Put(28, peer).Put(32, communicator).Put(40, stream));
-  return 0;
+int ncclAllToAll(const void* from, void* to, size_t count, int type, void* communicator, hipStream_t stream) {
+  return Through(2, AllToAll)(from, to, count, type, communicator, stream);
+}
+
+int ncclSend(const void* from, size_t count, int type, int peer, void* communicator, hipStream_t stream) {
+  return Through(9, Send)(from, count, type, peer, communicator, stream);
+}
+
+int ncclCommGetAsyncError(void* communicator, int* state) { return Through(26, Poll)(communicator, state); }
+
+// As when a second tool joins the SDK late, or a second RCCL is loaded.
+void standInRegisterRccl(bool another) {
+  static RcclTable second;
+  second = {sizeof second, {nullptr, reinterpret_cast<void*>(abort)}};
+  Register("rccl", another ? &second : &Rccl());
 }
 
 void roctxMarkA(const char* text) { Call call("MARKER_CORE_API", __func__, Bytes().Put(8, text)); }
@@ -222,7 +286,9 @@ void* standInFind(const char* function) {
   if (std::string(function) == #name) return reinterpret_cast<void*>(name);
   OWN(ncclCommInitRank)
   OWN(ncclAllReduce)
+  OWN(ncclAllToAll)
   OWN(ncclSend)
+  OWN(ncclCommGetAsyncError)
   OWN(roctxMarkA)
   OWN(roctxRangePushA)
   OWN(roctxRangePop) OWN(roctxRangeStartA) OWN(roctxRangeStop) OWN(roctxProfilerPause) OWN(roctxProfilerResume) abort();

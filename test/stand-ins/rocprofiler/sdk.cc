@@ -43,7 +43,7 @@ const std::vector<Domain>& Domains() {
         {"HSA_FINALIZE_EXT_API", {"hsa_ext_program_destroy"}},
         {"HIP_RUNTIME_API",
          {"hipDeviceSynchronize", "hipFree", "hipGetDeviceCount", "hipLaunchKernel", "hipMalloc", "hipMemcpy",
-          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate"}},
+          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate", "hipLaunchKernelExC"}},
         {"HIP_COMPILER_API", {"__hipRegisterFatBinary"}},
         {"MARKER_CORE_API", {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}},
         {"MARKER_CONTROL_API", {"roctxProfilerPause", "roctxProfilerResume"}},
@@ -55,7 +55,7 @@ const std::vector<Domain>& Domains() {
         {"MEMORY_COPY",
          {"MEMORY_COPY_NONE", "MEMORY_COPY_HOST_TO_HOST", "MEMORY_COPY_HOST_TO_DEVICE", "MEMORY_COPY_DEVICE_TO_HOST",
           "MEMORY_COPY_DEVICE_TO_DEVICE"}},
-        {"RCCL_API", {"ncclAllReduce", "ncclCommInitRank", "ncclGroupEnd", "ncclGroupStart", "ncclSend"}},
+        {"RCCL_API", {"ncclAllReduce", "ncclAllToAll", "ncclCommGetAsyncError", "ncclCommInitRank", "ncclSend"}, 500},
         {"MEMORY_ALLOCATION", {"MEMORY_ALLOCATION_NONE", "MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_FREE"}, 600},
         {"RUNTIME_INITIALIZATION",
          {"RUNTIME_INITIALIZATION_NONE", "RUNTIME_INITIALIZATION_HIP", "RUNTIME_INITIALIZATION_RCCL"},
@@ -78,6 +78,11 @@ struct Request {
   void* data;
 } request;
 
+struct TableHook {
+  void (*callback)(int, uint64_t, uint64_t, void**, uint64_t, void*);
+  void* data;
+} rccl_hook;
+
 struct Tool {
   size_t size;
   int (*initialize)(void (*)(), void*);
@@ -99,7 +104,8 @@ std::atomic<uint64_t> last_correlation;
 thread_local uint64_t open_correlation;
 uint64_t contexts;
 const pid_t first_pid = getpid();
-bool configuring;
+bool configuring, interposed;
+std::atomic<bool> queues_live;
 int initialized, finalized;
 void (*drain_gpus)();
 
@@ -154,6 +160,16 @@ void Initialize(void* forced) {
     if (tool) tool->initialize(Finalize, tool->data);
     configuring = false;
   }
+  const char* choice = getenv("ROCPROFILER_QUEUE_INTERPOSITION");
+  interposed = kSdkVersion >= 10302 && !(choice && choice == std::string("0"));
+  if (getenv("STAND_IN_TELL_INTERPOSITION")) puts(interposed ? "interposed" : "intercepted");
+}
+
+bool FollowsQueues(uint64_t context) {
+  return std::any_of(subscriptions.begin(), subscriptions.end(), [=](const Subscription& subscription) {
+    const std::string& domain = Domains()[subscription.domain].name;
+    return subscription.context == context && (domain == "KERNEL_DISPATCH" || domain == "SCRATCH_MEMORY");
+  });
 }
 
 }  // namespace
@@ -165,6 +181,7 @@ void DrainAtExit(void (*drain)()) {
 
 Traced::Traced(const std::string& domain, const std::string& operation, Kind kind)
     : kind_(kind), thread_(syscall(SYS_gettid)) {
+  if (domain == "KERNEL_DISPATCH") queues_live = true;
   const auto& domains = Domains();
   domain_ =
       std::find_if(domains.begin(), domains.end(), [&](auto& each) { return each.name == domain; }) - domains.begin();
@@ -208,7 +225,18 @@ void Traced::Deliver(int phase, Bytes& payload) {
 
 extern "C" {
 
-int rocprofiler_set_api_table(const char*) { return Initialize(nullptr), 0; }
+int rocprofiler_set_api_table(const char* name, uint64_t version, uint64_t instance, void** tables, uint64_t count) {
+  Initialize(nullptr);
+  if (rccl_hook.callback && name == std::string("rccl"))
+    rccl_hook.callback(64, version, instance, tables, count, rccl_hook.data);
+  return 0;
+}
+
+int rocprofiler_at_intercept_table_registration(decltype(rccl_hook.callback) callback, int tables, void* data) {
+  if (!configuring || tables != 64) return 1;
+  return rccl_hook = {callback, data}, 0;
+}
+
 int rocprofiler_is_initialized(int* status) { return *status = initialized, 0; }
 
 int rocprofiler_force_configure(void* configure) {
@@ -227,12 +255,24 @@ int rocprofiler_get_version(uint32_t* major, uint32_t* minor, uint32_t* patch) {
 const char* rocprofiler_get_status_string(int status) { return status == 38 ? "too many for the hardware" : "refused"; }
 int rocprofiler_is_finalized(int* status) { return *status = finalized, 0; }
 int rocprofiler_create_context(uint64_t* context) { return configuring && !*context ? (*context = ++contexts, 0) : 1; }
-int rocprofiler_start_context(uint64_t context) { return context_started[context] = true, 0; }
+
+// In the real SDK, this can hang the GPU where the queues are interposed and live.
+int rocprofiler_start_context(uint64_t context) {
+  if (interposed && queues_live && FollowsQueues(context)) abort();
+  return context_started[context] = true, 0;
+}
 
 // In the real SDK, stopping a context that counts can hang the GPU.
 int rocprofiler_stop_context(uint64_t context) {
   if (context == CountingContext()) abort();
   return context_started[context] = false, 0;
+}
+
+// Returns once no context follows the queues.
+void standInAwaitStop() {
+  for (uint64_t context = 1; context <= contexts; context++) {
+    while (FollowsQueues(context) && context_started[context]) usleep(1000);
+  }
 }
 
 int rocprofiler_iterate_callback_tracing_kinds(int (*visit)(int, void*), void* data) {
@@ -251,7 +291,11 @@ int rocprofiler_iterate_callback_tracing_kind_operations(int kind, int (*visit)(
 }
 
 int rocprofiler_query_callback_tracing_kind_operation_name(int kind, int operation, const char** name, uint64_t*) {
-  return *name = Domains().at(kind).operations.at(operation).c_str(), 0;
+  // Older releases leave the domain's name out of some of its operations' names.
+  const Domain& domain = Domains().at(kind);
+  const bool bare =
+      (domain.name == "CODE_OBJECT" && kSdkVersion < 600) || (domain.name == "MEMORY_COPY" && kSdkVersion < 500);
+  return *name = domain.operations.at(operation).c_str() + (bare ? domain.name.size() + 1 : 0), 0;
 }
 
 int rocprofiler_configure_callback_tracing_service(uint64_t context, int kind, const int* operations, size_t count,

@@ -31,6 +31,9 @@ inline const char* hipGetErrorString(hipError_t) { return "no error"; }
 // What has no function of its own here: one call of any domain, and unloading all kernels.
 void standInCall(const char* domain, const char* function);
 void standInUnload();
+void standInAwaitStop();
+void standInLaunchConfigured(hipStream_t stream);
+void standInRegisterRccl(bool another);
 // One of the library's own RCCL and ROCTx functions, past any preloaded one.
 void* standInFind(const char* function);
 }
