@@ -7,7 +7,7 @@ import { withTrace } from '../../../aggregator/store/trace-file.ts';
 import { FrameKind } from '../../../tables/records.ts';
 
 const [from, to] = process.argv.slice(2);
-const dropped = ['ancestors', 'libraries', 'machine', 'environment', 'configuration'];
+const dropped = ['ancestors', 'cwd', 'libraries', 'machine', 'environment', 'configuration'];
 const envelopeBytes = 48;
 const [decoder, encoder] = [new (addon().Decoder)(), new (addon().Encoder)()];
 
