@@ -28,10 +28,10 @@ export class ClockEvidence {
   private readonly peers: Int32Array;
   private readonly mostPeers: number;
 
-  constructor(job: Job) {
+  constructor(job: Job, mostWindows = windowLimits.most) {
     const nodes = Math.max(1, job.nodes.length);
     this.nodes = nodes;
-    const wanted = Math.min(windowLimits.most, Math.max(windowLimits.fewest, job.endNs / finestWindowNs));
+    const wanted = Math.min(mostWindows, Math.max(windowLimits.fewest, job.endNs / finestWindowNs));
     const affordable = Math.max(windowLimits.fewestOnAnyJob, windowLimits.overAllNodes / nodes);
     this.windows = Math.floor(Math.min(wanted, affordable));
     this.windowNs = samplesPerWindow * Math.ceil(Math.max(job.endNs, 1e6) / this.windows / samplesPerWindow);

@@ -1,46 +1,98 @@
 // The merge's entry: from paths to a `Merge`, which lives as long as its scratch folder.
 import { tmpdir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { diagnose } from '../findings/index.ts';
+import { leastUsualNs } from '../findings/kinds/hang.ts';
 import { verdictOf } from '../findings/verdict.ts';
+import { type LastEventsOptions, mergeLastEvents } from '../merge/last-events.ts';
 import { LocalRunner } from '../merge/local-runner.ts';
 import { planMerge } from '../merge/plan.ts';
 import { type PassResults, runPasses } from '../merge/run-passes.ts';
 import { streamCollectives, streamCriticalPath, streamMessages, streamWaits } from '../merge/streams.ts';
+import type { Job } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
-import type { Merge, MergeOptions } from '../model/merge.ts';
+import type { Merge, MergeOptions, Settings } from '../model/merge.ts';
 import { readAttachments } from '../read/attachments.ts';
 import { readEvents, readState } from '../read/events.ts';
 import { readJob } from '../read/job.ts';
 import { siteLocator } from '../read/locate.ts';
-import { makeScratch, noScratch } from '../store/scratch.ts';
+import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { summarise } from '../summarise/summarise.ts';
 
-export async function withMerge<Result>(
+export const withMerge = <Result>(
   paths: readonly string[],
   options: MergeOptions,
   use: (merge: Merge) => Result | Promise<Result>,
+): Promise<Result> =>
+  withJob(paths, options, async (job, settings, scratch) => {
+    const local = new LocalRunner();
+    let results: PassResults;
+    try {
+      results = await runPasses(planMerge(job, settings), scratch.path(), options.runner ?? local.run, options);
+    } catch (error) {
+      if (!options.mayLackWaits || !isOutOfRoom(error)) throw scratch.explain(error);
+      return use(await withoutWaits(job, settings, scratch, options, noScratch(scratch.parent, error)));
+    } finally {
+      await local.close();
+    }
+    return use(await conclude(results, scratch, options));
+  });
+
+/** Where each rank is and what it waits for, from the traces' last events. The summary holds no more than that. */
+export const readStates = (
+  paths: readonly string[],
+  options: MergeOptions & Pick<LastEventsOptions, 'firstRows'>,
+): Promise<Pick<Merge, 'job' | 'summary'>> =>
+  withJob(paths, options, (job, settings, scratch) =>
+    conclude(mergeLastEvents(job, settings, { ...options, leastCountedNs: leastUsualNs }), scratch, options),
+  );
+
+async function withJob<Result>(
+  paths: readonly string[],
+  options: MergeOptions,
+  use: (job: Job, settings: Settings, scratch: Scratch) => Promise<Result>,
 ): Promise<Result> {
-  const scratch = makeScratch(resolve(options.scratchParent ?? tmpdir()));
+  const scratch = new Scratch(resolve(options.scratchParent ?? tmpdir()));
   try {
-    const merged = await merge(paths, options, scratch.path).catch((error: NodeJS.ErrnoException) => {
-      throw error.code === 'ENOSPC' || error.code === 'EDQUOT' ? noScratch(dirname(scratch.path), error) : error;
-    });
-    return await use(merged);
+    const job = await readJob(paths, () => scratch.path(), options).catch((error) =>
+      Promise.reject(scratch.explain(error)),
+    );
+    return await use(job, { ...job.processes[0].info.configuration, ...options.settings }, scratch);
   } finally {
     await scratch.remove();
   }
 }
 
-async function merge(paths: readonly string[], options: MergeOptions, scratch: string): Promise<Merge> {
-  const job = await readJob(paths, scratch, options);
-  const settings = { ...job.processes[0].info.configuration, ...options.settings };
-  const attachments = await readAttachments(job.attachments, job.skipped);
-  const local = new LocalRunner();
-  const plan = planMerge(job, settings);
-  const results = await runPasses(plan, scratch, options.runner ?? local.run, options).finally(() => local.close());
+async function withoutWaits(
+  job: Job,
+  settings: Settings,
+  scratch: Scratch,
+  options: MergeOptions,
+  refusal: Error,
+): Promise<Merge> {
+  scratch.discardFiles();
+  const merge = await conclude(
+    mergeLastEvents(job, settings, { ...options, leastCountedNs: () => 0 }),
+    scratch,
+    options,
+  );
+  const { summary } = merge;
+  summary.collectives = [];
+  summary.worst_collectives = [];
+  summary.notes.unshift(
+    `This report lacks messages, collectives, waiting, its causes and the critical path: ${refusal.message}.`,
+  );
+  const refuse = (): never => {
+    throw refusal;
+  };
+  return Object.assign(merge, { messages: refuse, collectives: refuse });
+}
 
+async function conclude(results: PassResults, scratch: Scratch, options: MergeOptions): Promise<Merge> {
+  const { job, settings } = results.plan;
+  for (const [process, damage] of results.damage.entries()) job.processes[process].damage.push(...damage);
+  const attachments = await readAttachments(job.attachments, job.skipped);
   const { clocks } = results;
   const sources: Pick<Merge, 'events' | 'locate'> = {
     events: (process, window) => {
@@ -53,7 +105,10 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: s
   const stored = attachments.slurm[job.run.job ?? ''] ?? null;
   const summary = await summarise(results, sources, (await options.askSlurm?.(job, stored)) ?? stored);
   const merged: Merge = {
-    ...{ job, clocks, settings, scratch, summary, ...sources },
+    ...{ job, clocks, settings, summary, ...sources },
+    get scratch() {
+      return scratch.path();
+    },
     heatMap: heatMapOf(results),
     matrix: results.messages.matrix,
     state: (process) => readState(process, clocks[process.node]),

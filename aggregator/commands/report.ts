@@ -46,7 +46,7 @@ export async function report(paths: string[], options: ReportOptions = {}): Prom
   };
   const needsMatches = (settings: Settings): boolean => !options.json && Boolean(settings.ROCPROF_OUTPUT_FORMAT);
   try {
-    return await withMerge(paths, { ...options, onProgress, needsMatches }, async (merge) => {
+    return await withMerge(paths, { ...options, onProgress, needsMatches, mayLackWaits: true }, async (merge) => {
       const part = selection(merge.summary, options.ranks, options.time);
       const folder = options.json ? null : (options.outputFolder ?? outputFolder(paths));
       let statistics: Statistics;

@@ -12,7 +12,7 @@ import { summaryJson } from '../write/summary-json.ts';
 import { tellPassedOver } from '../write/terminal/passed-over.ts';
 import { withProgress } from '../write/terminal/progress.ts';
 import { type Column, harmless, table, wrap } from '../write/terminal/text.ts';
-import { withMerge } from './merge.ts';
+import { readStates, withMerge } from './merge.ts';
 
 export interface Stack {
   rank: number;
@@ -34,13 +34,12 @@ const mostStacks = 4;
 const faultKinds = kindsAbout('failure', 'traces');
 
 export async function status(paths: string[], { run, json, takeStack }: StatusOptions = {}): Promise<void> {
-  const { summary, job } = await withProgress((onProgress) =>
-    withMerge(
-      paths,
-      { run, live: true, onProgress: process.stderr.isTTY ? onProgress : undefined },
-      async (merge) => merge,
-    ),
-  );
+  const { summary, job } = await withProgress((onProgress) => {
+    const options = { run, live: true, onProgress: process.stderr.isTTY ? onProgress : undefined };
+    return json
+      ? withMerge(paths, { ...options, needsMatches: () => false }, (merge) => merge)
+      : readStates(paths, options);
+  });
   const unended = job.processes.filter(({ main, info }) => main && !info.ending);
   const newestNs = unended.reduce((least, one) => Math.min(least, ageOf(one)), Number.POSITIVE_INFINITY);
   const running = unended.filter((one) => ageOf(one) < staleNs);

@@ -150,11 +150,18 @@ function lastPosts(merge: Merge, positions: Positions, blocked: Position[]): Map
   }
   const posts = new Map<string, number>();
   for (const [rank, needs] of wanted) {
-    const { process } = positions.get(rank) as Position;
+    const { process, lastCall, heardNs } = positions.get(rank) as Position;
     const channels = new Set(needs.map(({ member, tag }) => member + tag * 2 ** 20));
-    for (const batch of merge.events(process)) notePosts(batch, channels, posts);
     const state = merge.state(process);
     if (state) notePosts(state, channels, posts);
+    // Sequence numbers rise, so the search goes back from its last call only until each channel has shown.
+    const lastNs = lastCall?.endNs ?? heardNs;
+    for (let spanNs = 1e6, endNs = lastNs + settledNs; endNs > Number.NEGATIVE_INFINITY; spanNs *= 16) {
+      const startNs = spanNs > lastNs ? Number.NEGATIVE_INFINITY : lastNs - spanNs;
+      for (const batch of merge.events(process, { startNs, endNs })) notePosts(batch, channels, posts);
+      if (needs.every((need) => posts.get(partnerChannel(need)))) break;
+      endNs = startNs;
+    }
   }
   return posts;
 }

@@ -173,8 +173,8 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCa
     oldest.set(end.process, { ...merge.placeOf(end.place), ...call });
   };
   const traced = new Set(merge.job.processes.map(({ rank }) => rank));
-  const isFollowed = ({ library, known, inferred, size }: JobCommunicator): boolean =>
-    library === 'rccl' && known && !inferred && size > 1;
+  const isFollowed = ({ library, known, inferred, folded, size }: JobCommunicator): boolean =>
+    library === 'rccl' && known && !inferred && !folded && size > 1;
   const progressOf = (process: number, key: number) =>
     looseEnds.progress[process].communicators.filter((seat) => seat.key === key);
 

@@ -52,11 +52,11 @@ export async function timingOf({ job, summary, locate }: Merge, results: PassRes
 
 async function explainCulprits(
   culprits: Culprit[],
-  { ranks, causes, endpoints, totals }: PassResults,
+  { plan, ranks, causes, endpoints, totals }: PassResults,
   locate: Merge['locate'],
 ): Promise<ExplainedCulprit[]> {
   const profileOf = (rank: ScannedRank): ReturnType<typeof loadProfile> => {
-    const profile = loadProfile(rank);
+    const profile = loadProfile(plan, rank);
     for (const activity of profile.activities) {
       const domain = domainOfApi[activity.api];
       if (domain === 'marker' || domain === 'kernel') activity.name = rowOf(totals, domain, activity.name);

@@ -21,6 +21,8 @@ export function verdictOf(results: PassResults, summary: Summary): string {
   const isWhole = missing_ranks.length === 0 && ranks.every(({ complete }) => complete);
   const finding = decisive ?? (isWhole ? (timing ?? incomplete) : (incomplete ?? timing));
   if (finding) return finding.text;
+  if (!results.matchedAll)
+    return 'There is no verdict on time: the merge ran out of scratch disk before it had measured the waiting.';
   if (results.plan.job.processes.some(({ info }) => info.serialised)) {
     return 'There is no verdict on time: counter collection ran the kernels one at a time. Profile without counters for one.';
   }

@@ -3,12 +3,18 @@ import { standsForOthers } from '../../tables/mpi-classes.ts';
 import type { Join } from './join.ts';
 
 export function isMatched(join: Pick<Join, 'sides' | 'ends' | 'catalogue' | 'operations'>, first: number): boolean {
-  const { member, shape, peerOrRoot, tagOrCount, bytes, communicator } = join.sides;
+  const { member, communicator } = join.sides;
   const { known, size } = join.catalogue.communicators[communicator[first]];
   const end = join.ends[first];
-  if (!known || end - first !== size || member[first] !== 0) return false;
-  for (let other = first + 1; other < end; other++) {
-    if (member[other] !== other - first) return false;
+  if (!known || end - first !== size) return false;
+  for (let row = first; row < end; row++) if (member[row] !== row - first) return false;
+  return membersAgree(join, first);
+}
+
+/** Those that took part. */
+export function membersAgree(join: Parameters<typeof isMatched>[0], first: number): boolean {
+  const { shape, peerOrRoot, tagOrCount, bytes } = join.sides;
+  for (let other = first + 1, end = join.ends[first]; other < end; other++) {
     const isSame =
       shape[other] === shape[first] &&
       peerOrRoot[other] === peerOrRoot[first] &&

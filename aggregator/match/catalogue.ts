@@ -2,7 +2,7 @@
 // joining them gives the job's numbers, and a table from each task's to those.
 
 import { entry } from '../base/numbers.ts';
-import type { Communicator } from '../model/communicator.ts';
+import { type Communicator, mostCommunicators } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
 import { parseRankList } from '../model/rank-list.ts';
@@ -33,6 +33,7 @@ export interface SeenCommunicator {
   descriptor: Communicator;
   /** Member index and world rank, pair after pair, where the descriptor lists no members. */
   seats: number[];
+  folded?: true;
 }
 
 export interface CatalogueItems {
@@ -47,7 +48,7 @@ const placeKey = ({ name, site }: Place): string => `${name}\0${site}`;
 const shapeKey = ({ operation, datatype, reduction }: Shape): string => `${operation}\0${datatype}\0${reduction}`;
 
 export class TaskCatalogue {
-  readonly communicators = new Numbering<SeenCommunicator>();
+  private readonly communicators = new Numbering<SeenCommunicator>();
   private readonly places = new Numbering<Place>();
   private readonly shapes = new Numbering<Shape>();
   private readonly threads: number[] = [];
@@ -55,7 +56,23 @@ export class TaskCatalogue {
 
   /** Empty if it makes no sense. */
   ranksIn(members: string): number[] {
+    if (this.rankLists.size > mostCommunicators) this.rankLists.clear();
     return entry(this.rankLists, members, () => parseRankList(members) ?? []);
+  }
+
+  /** The number of a communicator, which has this rank as a member. */
+  communicator(key: number, descriptor: Communicator, rank: number): number {
+    const number = this.communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
+    if (!descriptor.members) this.communicators.items[number].seats.push(descriptor.rank, rank);
+    return number;
+  }
+
+  /** The number that stands for a communicator past the limit, and for all like it. Its key is no id's. */
+  folded({ library, id, size, firstGroup }: Communicator): number {
+    const kind = (Number(library === 'rccl') * 2 + Number(id === null)) * 2 + Number(firstGroup !== undefined);
+    const key = -(8 * size + kind + 0.5);
+    const descriptor = { library, id, name: 'other communicators', size, rank: 0, firstGroup };
+    return this.communicators.numberOf(key, () => ({ key, descriptor, seats: [], folded: true }));
   }
 
   /** A new number each time. */
@@ -103,8 +120,8 @@ export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): Job
     threads: addThreads(task.threads),
     places: Int32Array.from(task.places, (place) => places.numberOf(placeKey(place), () => place)),
     shapes: Int32Array.from(task.shapes, (shape) => shapes.numberOf(shapeKey(shape), () => shape)),
-    communicators: Int32Array.from(task.communicators, ({ key, descriptor, seats }) => {
-      const number = communicators.numberOf(key, () => describe(key, descriptor));
+    communicators: Int32Array.from(task.communicators, ({ key, descriptor, seats, folded }) => {
+      const number = communicators.numberOf(key, () => ({ ...describe(key, descriptor), folded }));
       const joined = communicators.items[number];
       for (let at = 0; at < seats.length; at += 2) if (seats[at] < joined.size) joined.ranks[seats[at]] = seats[at + 1];
       joined.inferred ||= descriptor.inferred === true;

@@ -2,10 +2,17 @@
 // mean is said here.
 
 import { operationNamed } from '../../tables/operations.ts';
+import { entry } from '../base/numbers.ts';
 import type { Batch } from '../model/batch.ts';
-import { keyOf, parseCommunicator, rcclDescriptorStart } from '../model/communicator.ts';
+import {
+  type Communicator,
+  keyOf,
+  mostCommunicators,
+  parseCommunicator,
+  rcclDescriptorStart,
+} from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
-import type { LooseEnds } from '../model/matches.ts';
+import type { Seat } from '../model/matches.ts';
 import { missesCalls } from '../model/unseen.ts';
 import {
   addon,
@@ -22,10 +29,21 @@ export interface EndpointContext {
   nodeOfRank: Int32Array;
 }
 
+/** Of the folded communicators, those that a process used last are listed after all: a hang would be on one of them. */
+const mostLastFolded = 100;
+/** More than a frame names. */
+const mostRecentDescriptors = 10_000;
+
 export class EndpointCollector implements EndpointNumbers {
   private readonly decoder: EndpointDecoder;
   private texts: readonly string[] = [];
-  private textsSeen = 0;
+  private descriptors: readonly string[] = [];
+  private descriptorsSeen = 0;
+  private readonly listed = new Set<number>();
+  /** The descriptors of the folded communicators in the latest frames, by key: those of late, and those before. */
+  private recent: Map<number, string>[] = [];
+  /** For the communicators that have no id, by descriptor. */
+  private readonly ownKeys = new Map<string, number>();
 
   constructor(
     private readonly context: EndpointContext,
@@ -36,11 +54,14 @@ export class EndpointCollector implements EndpointNumbers {
   }
 
   add(batch: Batch, places: CallPlaces): void {
-    this.texts = batch.texts;
+    const { texts, descriptors = texts } = batch;
+    if (descriptors !== this.descriptors) this.descriptorsSeen = 0;
+    if (descriptors !== this.descriptors || this.recent.length > 0) this.decoder.forgetDescriptors();
+    [this.texts, this.descriptors] = [texts, descriptors];
     this.decoder.add(batch, places);
     // An RCCL communicator's members are known only from their own traces, where one that is never used has no row.
-    for (; this.textsSeen < batch.texts.length; this.textsSeen++) {
-      if (batch.texts[this.textsSeen].startsWith(rcclDescriptorStart)) this.decoder.addSeat(this.textsSeen);
+    for (; this.descriptorsSeen < descriptors.length; this.descriptorsSeen++) {
+      if (descriptors[this.descriptorsSeen].startsWith(rcclDescriptorStart)) this.decoder.addSeat(this.descriptorsSeen);
     }
   }
 
@@ -54,37 +75,40 @@ export class EndpointCollector implements EndpointNumbers {
     const { call, texts } = state;
     const placeOf = (name: number, row: number): number =>
       this.context.catalogue.place({ name: texts[name], site: texts[call.site[row]] });
-    this.texts = texts;
+    this.texts = this.descriptors = texts;
     this.decoder.addOpen(state, {
       activityOfCall: Int32Array.from(call.name.keys()),
       placeOfActivity: call.name.map(placeOf),
     });
   }
 
-  finish(): { communicators: LooseEnds['progress'][number]['communicators']; orphanKernels: number } {
-    const { ending } = this.process.info;
-    const { seats, orphanKernels } = this.decoder.finish(ending?.how !== 'exit' || Boolean(ending.status));
-    const { items } = this.context.catalogue.communicators;
-    const communicators = seats.map(({ communicator, member, posted, completed }) => ({
-      key: items[communicator].key,
-      member,
-      posted,
-      completed,
-    }));
-    return { communicators, orphanKernels };
+  finish(): { communicators: Seat[]; orphanKernels: number } {
+    const { process, context, recent } = this;
+    const { ending } = process.info;
+    const figures = this.decoder.finish(ending?.how !== 'exit' || Boolean(ending.status), mostLastFolded);
+    const communicators: Seat[] = [];
+    for (let at = 1; at < figures.length; ) {
+      const next = (): number => figures[at++];
+      const key = next();
+      const seat = { key, member: next(), posted: next(), firstPosted: next(), completed: next(), firstOpen: next() };
+      const folded = recent[0]?.get(key) ?? recent[1]?.get(key);
+      if (folded) context.catalogue.communicator(key, { ...this.parse(folded), rank: seat.member }, process.rank);
+      if (folded || this.listed.has(key)) communicators.push(seat);
+    }
+    return { communicators, orphanKernels: figures[0] };
   }
 
   seat(text: number): ReturnType<EndpointNumbers['seat']> {
-    const { process, context } = this;
-    const parsed = parseCommunicator(this.texts[text]);
-    // A rank's child that starts MPI has a world of its own.
-    const isApart = (parsed.library === 'mpi' && !process.main) || missesCalls(process.info, parsed.library);
-    const descriptor = isApart ? { ...parsed, id: null } : parsed;
+    const { process, listed, ownKeys } = this;
+    const { catalogue, nodeOfRank } = this.context;
+    const json = this.descriptors[text];
+    const descriptor = this.parse(json);
     const { id, rank: member, size, library, members } = descriptor;
-    const key = id === null ? -(process.index * 2 ** 26 + text + 1) : keyOf(id);
-    const { catalogue, nodeOfRank } = context;
-    const communicator = catalogue.communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
-    if (!members) catalogue.communicators.items[communicator].seats.push(member, process.rank);
+    const key = id === null ? entry(ownKeys, json, () => -(process.index * 2 ** 26 + ownKeys.size + 1)) : keyOf(id);
+    if (listed.size < mostCommunicators) listed.add(key);
+    const folded = !listed.has(key);
+    if (folded) this.remember(key, json);
+    const communicator = folded ? catalogue.folded(descriptor) : catalogue.communicator(key, descriptor, process.rank);
     const ranks = members ? catalogue.ranksIn(members) : [];
     let nearFrom = member;
     let nearTo = member + 1;
@@ -99,6 +123,7 @@ export class EndpointCollector implements EndpointNumbers {
       isRccl: library === 'rccl',
       matchable: id !== null,
       holdsTheJob,
+      folded,
       nearFrom,
       nearTo,
     };
@@ -112,5 +137,18 @@ export class EndpointCollector implements EndpointNumbers {
 
   thread(id: number): number {
     return this.context.catalogue.thread(this.process.index, id);
+  }
+
+  /** A rank's child that starts MPI has a world of its own. */
+  private parse(json: string): Communicator {
+    const parsed = parseCommunicator(json);
+    const { main, info } = this.process;
+    return (parsed.library === 'mpi' && !main) || missesCalls(info, parsed.library) ? { ...parsed, id: null } : parsed;
+  }
+
+  private remember(key: number, json: string): void {
+    const [latest] = this.recent;
+    if (!latest || latest.size >= mostRecentDescriptors) this.recent = [new Map(), ...this.recent.slice(0, 1)];
+    this.recent[0].set(key, json);
   }
 }

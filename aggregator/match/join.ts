@@ -48,7 +48,11 @@ export class Join {
     this.sides = before?.sides ?? makeColumns(usualRows);
     this.ends = before?.ends ?? new Int32Array(usualRows);
     this.native = before?.native ?? new (addon().Join)();
-    this.native.open(paths, catalogue.renumbering, clocks.some(corrects) ? clocks.map(clockOf) : []);
+    const keys = catalogue.communicators.some(({ folded }) => folded)
+      ? catalogue.communicators.map(({ key, folded }) => (folded ? 0 : key))
+      : [];
+    const corrections = clocks.some(corrects) ? clocks.map(clockOf) : [];
+    this.native.open(paths, catalogue.renumbering, corrections, Float64Array.from(keys));
   }
 
   close(): void {

@@ -35,7 +35,7 @@ export interface Plan {
   detailEndNs: number;
 }
 
-const rowsPerPartition = 2_000_000;
+const rowsPerPartition = 1_000_000;
 const rowsPerBucket = 300_000;
 const mostPartitions = 8192;
 const mostBuckets = 16_384;
@@ -47,11 +47,11 @@ const mostHeatRows = 256;
 /** Opening a trace costs about as much as this many rows. */
 const rowsPerProcess = 2000;
 
-export function planMerge(job: Job, settings: Settings): Plan {
+export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSITIVE_INFINITY): Plan {
   const rows = sum(job.processes.map((process) => process.rows));
   const work = rows + rowsPerProcess * job.processes.length;
   // Every task of a pass leaves a block for every partition of the next, so tasks grow only with the root of the rows.
-  const tasks = Math.min(Math.ceil(work / 250_000), Math.max(16, Math.ceil(Math.sqrt(work) / 250)));
+  const tasks = Math.min(mostTasks, Math.ceil(work / 250_000), Math.max(16, Math.ceil(Math.sqrt(work) / 250)));
   const partitions = Math.max(
     1,
     Math.min(mostPartitions, Math.max(Math.min(tasks, Math.ceil(rows / 200_000)), Math.ceil(rows / rowsPerPartition))),

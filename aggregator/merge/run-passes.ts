@@ -1,29 +1,22 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { join } from 'node:path';
 import { ClockEvidence, solveClocks } from '../align/index.ts';
-import { type CatalogueItems, joinCatalogues } from '../match/catalogue.ts';
 import type { Endpoints } from '../match/join.ts';
-import { alignTime } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
-import type { LooseEnds } from '../model/matches.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
-import { addTotals, emptyTotals, type JobTotals } from '../profile/totals.ts';
 import { discard, load, store } from '../store/scratch.ts';
 import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
-import type { ScannedRank } from './passes/scan.ts';
 import { type Plan, scanTasks } from './plan.ts';
+import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
 import { type Swept, sweep } from './sweep.ts';
 import { inputFile, type PassName, type RunPass, resultFile, storePlan } from './tasks.ts';
 
-export interface PassResults extends Swept {
+export interface PassResults extends Scanned, Swept {
   plan: Plan;
-  ranks: ScannedRank[];
-  totals: JobTotals;
-  /** Rows of ranks by bins of time. */
-  exposedNs: Float64Array;
-  progress: LooseEnds['progress'];
+  /** If not, only the last events were matched: enough for hangs and the ranks' states, but not for waiting. */
+  matchedAll: boolean;
   endpoints: Endpoints;
   clocks: NodeClock[];
   messages: MessageTotals;
@@ -59,8 +52,13 @@ export async function runPasses(
     }
   };
 
-  const scanned = await scanRanks(plan, run);
-  const { endpoints, ranks } = scanned;
+  const scanned = emptyScanned(plan);
+  const written: Parameters<typeof endpointsOf>[1] = [];
+  await run('scan', scanTasks(plan), null, (result) => {
+    addScanned(scanned, result);
+    written.push({ endpointsPath: result.endpointsPath, catalogue: result.catalogue });
+  });
+  const endpoints = endpointsOf(plan, written);
 
   const clocks = await alignClocks(plan, run, endpoints);
 
@@ -76,54 +74,14 @@ export async function runPasses(
   });
   if (!needsMatches(plan.settings)) discard(endpoints.paths);
 
-  alignScanned(plan, ranks, scanned.progress, clocks);
+  alignScanned(plan, scanned, clocks);
   const places = endpoints.catalogue.places.length;
-  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks, clocks, places });
-  return { plan, ...scanned, clocks, messages, collectives, ...swept };
-}
-
-type Scanned = Pick<PassResults, 'ranks' | 'totals' | 'exposedNs' | 'progress' | 'endpoints'>;
-
-async function scanRanks(plan: Plan, run: RunPass): Promise<Scanned> {
-  const { job, timeBins, ranksPerRow } = plan;
-  const exposedNs = new Float64Array(Math.ceil(job.size / ranksPerRow) * timeBins.bins);
-  const scanned: Omit<Scanned, 'endpoints'> = { ranks: [], totals: emptyTotals(), exposedNs, progress: [] };
-  const paths: string[] = [];
-  const catalogues: CatalogueItems[] = [];
-  await run('scan', scanTasks(plan), null, (result) => {
-    paths.push(result.endpointsPath);
-    catalogues.push(result.catalogue);
-    for (const rank of result.ranks) scanned.ranks.push(rank);
-    addTotals(scanned.totals, result.totals);
-    for (const [row, bins] of result.exposedNs)
-      for (const [bin, ns] of bins.entries()) exposedNs[row * timeBins.bins + bin] += ns;
-    for (const { damage, progress } of result.processes) {
-      job.processes[scanned.progress.length].damage.push(...new Set(damage));
-      scanned.progress.push(progress);
-    }
-  });
-  const endpoints = { paths, partitions: plan.partitions, catalogue: joinCatalogues(job, catalogues) };
-  return { ...scanned, endpoints };
+  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places });
+  return { plan, matchedAll: true, ...scanned, endpoints, clocks, messages, collectives, ...swept };
 }
 
 async function alignClocks({ job, clockTasks }: Plan, run: RunPass, endpoints: Endpoints): Promise<NodeClock[]> {
   const evidence = new ClockEvidence(job);
   if (job.nodes.length > 1) await run('clocks', clockTasks, endpoints, (found) => evidence.absorb(found));
   return solveClocks(job, evidence);
-}
-
-/** The scan ran before the clocks were known. */
-function alignScanned({ job }: Plan, ranks: ScannedRank[], progress: LooseEnds['progress'], clocks: NodeClock[]): void {
-  const mains = job.processes.filter(({ main }) => main);
-  for (const [index, rank] of ranks.entries()) {
-    const clock = clocks[mains[index].node];
-    // Shifted as a whole, so that its durations stay those of its own clock.
-    const shiftNs = alignTime(clock, rank.endNs) - rank.endNs;
-    for (const field of ['startNs', 'endNs', 'workStartNs', 'workEndNs'] as const) rank[field] += shiftNs;
-    if (rank.summedFromNs !== null) rank.summedFromNs += shiftNs;
-  }
-  for (const { index, node } of job.processes) {
-    const { lastCall } = progress[index];
-    if (lastCall) lastCall.endNs = alignTime(clocks[node], lastCall.endNs);
-  }
 }

@@ -12,7 +12,11 @@ export type Columns<Name extends TableName> = { readonly length: number } & {
  * One frame's rows, as tables/records.ts describes them. Text columns index `texts`. An index means the same
  * text for as long as batches come with the same list, which grows. The arrays are reused for the next batch: copy what you keep.
  */
-export type Batch = { readonly texts: readonly string[] } & { readonly [Name in TableName]: Columns<Name> };
+export type Batch = {
+  readonly texts: readonly string[];
+  /** If present, `communicator` columns index this instead, and it may start afresh at any batch. */
+  readonly descriptors?: readonly string[];
+} & { readonly [Name in TableName]: Columns<Name> };
 
 /** The name of an empty call that stands where a source shows a collective's kernel and no call. */
 export const unrecordedCall = '(RCCL call not recorded)';

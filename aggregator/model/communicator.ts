@@ -21,6 +21,9 @@ export interface Communicator {
 /** An `id` as a number. */
 export const keyOf = (id: string): number => Number.parseInt(id, 16);
 
+/** Of one process. Past them, all but its last few are matched as ever, but summed by library and size. */
+export const mostCommunicators = 1000;
+
 export const rcclDescriptorStart = '{"library":"rccl"';
 
 const unknown: Communicator = { library: 'mpi', id: null, name: 'unknown', size: 1, rank: 0 };

@@ -65,6 +65,8 @@ export interface JobCommunicator extends Pick<Communicator, 'library' | 'name' |
   /** False if its creation was not seen: nothing on it is matched. */
   known: boolean;
   inferred: boolean;
+  /** It stands for all of its library and size that are past the limit of communicators. */
+  folded?: true;
 }
 
 export const waitKinds = ['late_sender', 'late_receiver', 'collective'] as const;
@@ -94,6 +96,17 @@ export interface Place {
   site: string;
 }
 
+/** How far a process got as one member of a communicator, in sequence numbers of collectives. 0 is none. */
+export interface Seat {
+  key: number;
+  member: number;
+  posted: number;
+  firstPosted: number;
+  completed: number;
+  /** Of those that it was inside when last heard of. */
+  firstOpen: number;
+}
+
 /** What did not come to a clean end: the evidence for hangs and mismatches. */
 export interface LooseEnds {
   /** Each communicator's first few instances that are unmatched or that a member never finished, open calls included. */
@@ -103,7 +116,7 @@ export interface LooseEnds {
   /** By process: the last MPI or RCCL call that it left, and how far it got on each communicator. */
   progress: {
     lastCall: (Place & { endNs: number }) | null;
-    communicators: { key: number; member: number; posted: number; completed: number }[];
+    communicators: Seat[];
   }[];
   communicators: Map<number, JobCommunicator>;
 }

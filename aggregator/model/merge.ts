@@ -73,6 +73,8 @@ export interface MergeOptions {
   live?: boolean;
   /** Whether the caller will ask for `messages` or `collectives`. If not, their scratch files go early. */
   needsMatches?: (settings: Settings) => boolean;
+  /** If scratch disk runs out, the merge gives the totals and the ranks' states instead of failing. */
+  mayLackWaits?: boolean;
   /** Where scratch files go. The default is the system's temporary folder. */
   scratchParent?: string;
   /** The default is this machine's cores. */

@@ -5,8 +5,9 @@ import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { Damage } from '../model/damage.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { addon, clockOf } from '../store/addon.ts';
+import { addon, clockOf, type FramePlace } from '../store/addon.ts';
 import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
+import { lastRowsOf } from './last-rows.ts';
 import { NameFolder } from './name-folder.ts';
 import { kernelNamer } from './naming.ts';
 
@@ -16,6 +17,8 @@ export interface Reading {
   clock?: NodeClock;
   /** Asked of each frame's time range. */
   wanted?: (firstNs: number, lastNs: number) => boolean;
+  /** Only the end of the trace, with about so many rows of messages and collectives. `onCut` is told when that begins. */
+  last?: { rows: number; onCut(fromNs: number): void };
   need?: Need;
   /** Ranges keep their names, however many there are. The list of texts may then start afresh at any batch. */
   ownNames?: boolean;
@@ -24,11 +27,11 @@ export interface Reading {
 }
 
 /** Looking texts up is several times as fast among few. */
-const mostSpentTexts = 4096;
+const mostTexts = 4096;
 
 export function* readEvents(
   process: TracedProcess,
-  { settings, clock, wanted, need, ownNames, onDamage }: Reading,
+  { settings, clock, wanted, last, need, ownNames, onDamage }: Reading,
 ): Generator<Batch> {
   const trace = new TraceFile(process.trace);
   const knownDamage = trace.damage.length;
@@ -36,16 +39,21 @@ export function* readEvents(
   const name = kernelNamer(settings);
   const aligned = (ns: number): number => (clock ? alignTime(clock, ns + process.shiftNs) : ns + process.shiftNs);
   try {
-    for (const decoded of trace.events(
-      process.shiftNs,
-      wanted && ((f) => wanted(aligned(f.firstNs), aligned(f.lastNs))),
-      need,
-    )) {
+    const start = last && trace.lastFrames(['message', 'collective'], last.rows);
+    const isWanted = ({ offset, firstNs, lastNs }: FramePlace): boolean =>
+      offset >= (start?.from.offset ?? 0) && (!wanted || wanted(aligned(firstNs), aligned(lastNs)));
+    let cut = start;
+    for (let decoded of trace.events(process.shiftNs, isWanted, need)) {
+      if (cut) {
+        decoded = lastRowsOf(decoded, cut.rows);
+        last?.onCut(decoded.call.end[0] ?? cut.from.lastNs + process.shiftNs);
+        cut = undefined;
+      }
       const batch = folder?.fold(decoded) ?? decoded;
       name(batch);
       if (clock) align(batch, clock);
       yield batch;
-      if ((folder?.dropped ?? batch.texts.length) > mostSpentTexts) trace.forgetTexts();
+      if (decoded.texts.length > mostTexts) trace.forgetTexts();
     }
     onDamage?.(trace.damage.slice(knownDamage));
   } finally {

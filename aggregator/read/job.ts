@@ -13,10 +13,11 @@ import { type Surveyed, survey } from './survey.ts';
 
 const densitySlices = 4096;
 
-export async function readJob(paths: readonly string[], scratch: string, options: MergeOptions): Promise<Job> {
+/** `scratch` is asked for only if there are other tools' files to convert. */
+export async function readJob(paths: readonly string[], scratch: () => string, options: MergeOptions): Promise<Job> {
   const { traces, importable, attachments, skipped } = await discover(paths);
   if (importable.length > 0) {
-    const folder = join(scratch, 'imported');
+    const folder = join(scratch(), 'imported');
     mkdirSync(folder);
     const imported = await importTraces(importable, folder, options.settings ?? {}, traces);
     traces.push(...imported.traces);

@@ -9,14 +9,12 @@ import { familyOf, mostRows, NameFamily, otherNames } from '../model/name-family
 const fewTexts = 4096;
 
 const textColumns = tableLayouts.flatMap(({ name: table, columns }) =>
-  columns.filter(({ type }) => type === 'text').map(({ name }) => ({ table, name })),
+  columns.filter(({ name, type }) => type === 'text' && name !== 'communicator').map(({ name }) => ({ table, name })),
 );
 const isMarker = domainOfApi.map((domain) => domain === 'marker');
 
 /** Of one reading. Its batches come out with one list of texts, even if they go in with several. */
 export class NameFolder {
-  /** How many of the texts that come in are not passed on. */
-  dropped = 0;
   private texts: string[] | undefined;
   private readonly ids = new Map<string, number>();
   private indexed = 0;
@@ -30,8 +28,7 @@ export class NameFolder {
   fold(batch: Batch): Batch {
     this.texts ??= batch.texts as string[];
     if (this.texts.length <= fewTexts) return batch;
-    if (batch.texts !== this.source)
-      [this.source, this.rangeIds, this.plainIds, this.dropped] = [batch.texts, [], [], 0];
+    if (batch.texts !== this.source) [this.source, this.rangeIds, this.plainIds] = [batch.texts, [], []];
     const isOwnList = batch.texts === this.texts;
     for (const { table, name } of textColumns) {
       const columns = batch[table] as unknown as Record<string, Float64Array>;
@@ -43,7 +40,7 @@ export class NameFolder {
         else if (!isOwnList) ids[row] = this.plainId(ids[row]);
       }
     }
-    return { ...batch, texts: this.texts };
+    return { ...batch, texts: this.texts, descriptors: batch.texts };
   }
 
   private plainId(id: number): number {
@@ -55,7 +52,6 @@ export class NameFolder {
     if (this.rangeIds[id] === undefined) {
       const name = this.source[id];
       const row = name && this.rowOf(name);
-      if (row !== name) this.dropped++;
       this.rangeIds[id] = row === name && this.source === this.texts ? id : this.idOf(row);
     }
     return this.rangeIds[id];

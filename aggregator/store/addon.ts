@@ -59,6 +59,8 @@ export interface EndpointNumbers {
     isRccl: boolean;
     matchable: boolean;
     holdsTheJob: boolean;
+    /** `communicator` stands for many. */
+    folded: boolean;
     /** The members from one up to the other are known to be on its node. */
     nearFrom: number;
     nearTo: number;
@@ -79,10 +81,9 @@ export interface EndpointDecoder {
   addKernels(kernels: Batch['kernel']): void;
   addSeat(descriptor: number): void;
   addOpen(state: Batch, places: CallPlaces): void;
-  finish(cutOff: boolean): {
-    seats: { communicator: number; member: number; posted: number; completed: number }[];
-    orphanKernels: number;
-  };
+  forgetDescriptors(): void;
+  /** Returns how many kernels found no call, and then the fields of each `Seat` in order. */
+  finish(cutOff: boolean, mostFolded: number): Float64Array;
 }
 
 /** From a task's numbers to the job's. `threads` holds the number, the rank and the node of each. */
@@ -90,7 +91,8 @@ export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shape
 
 /** native/merge/join.h. */
 export interface Join {
-  open(paths: string[], renumberings: Renumbering[], clocks: Clock[]): void;
+  /** `keys` go by communicator, and may be empty if none is folded. */
+  open(paths: string[], renumberings: Renumbering[], clocks: Clock[], keys: Float64Array): void;
   load(partition: number, acrossNodes: boolean): number;
   nextMessages(columns: EndpointColumns, capacity: number): number;
   nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;

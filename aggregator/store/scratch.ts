@@ -1,5 +1,5 @@
 // The scratch folder, and the values that tasks pass to each other through it.
-import { mkdtempSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
@@ -8,7 +8,10 @@ import { removeAfterUs } from '../base/cleaner.ts';
 import { InputError } from '../base/errors.ts';
 
 /** It can hold gigabytes, so it is removed however this process ends. */
-export function makeScratch(parent: string, refusal = noScratch): { path: string; remove(): Promise<void> } {
+export function makeScratch(
+  parent: string,
+  refusal: (...why: Parameters<typeof noScratch>) => Error = noScratch,
+): { path: string; remove(): Promise<void> } {
   let path: string;
   try {
     path = mkdtempSync(join(parent, '.rocprof-hpc-merge-'));
@@ -23,6 +26,40 @@ export function makeScratch(parent: string, refusal = noScratch): { path: string
     },
   };
 }
+
+/** A merge's folder, which is made when it is first asked for. */
+export class Scratch {
+  private folder: ReturnType<typeof makeScratch> | undefined;
+
+  constructor(readonly parent: string) {}
+
+  path(): string {
+    this.folder ??= makeScratch(this.parent, (parent, error) =>
+      isOutOfRoom(error) ? error : noScratch(parent, error),
+    );
+    return this.folder.path;
+  }
+
+  /** A full disk as the user is told of it, and any other error as it is. */
+  explain(error: unknown): unknown {
+    return isOutOfRoom(error) ? noScratch(this.parent, error) : error;
+  }
+
+  /** The passes' files go, and the folder of converted traces stays. */
+  discardFiles(): void {
+    if (!this.folder) return;
+    const { path } = this.folder;
+    const files = readdirSync(path, { withFileTypes: true }).filter((file) => !file.isDirectory());
+    discard(files.map(({ name }) => join(path, name)));
+  }
+
+  async remove(): Promise<void> {
+    await this.folder?.remove();
+  }
+}
+
+export const isOutOfRoom = (error: unknown): error is NodeJS.ErrnoException =>
+  ['ENOSPC', 'EDQUOT', 'EFBIG'].includes((error as NodeJS.ErrnoException).code ?? '');
 
 export function noScratch(parent: string, { code }: NodeJS.ErrnoException): InputError {
   return new InputError(

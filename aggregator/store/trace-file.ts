@@ -2,6 +2,7 @@
 
 import { closeSync, openSync, readSync } from 'node:fs';
 import { FrameKind, formatVersion } from '../../tables/records.ts';
+import { sum } from '../base/numbers.ts';
 import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
@@ -34,6 +35,8 @@ export class TraceFile {
   private readonly descriptor: number;
   private readonly workspace: Workspace;
   private texts = [''];
+  /** The frame that the decoder holds, and its tables' row counts. */
+  private opened: { frame: FramePlace; rows: number[] } | undefined;
 
   constructor(part: Omit<FilePart, 'label'>) {
     this.descriptor = openSync(part.path, 'r');
@@ -62,11 +65,13 @@ export class TraceFile {
   forgetTexts(): void {
     this.workspace.decoder.forgetTexts();
     this.texts = [''];
+    this.opened = undefined;
   }
 
   /** All info frames laid over each other. It is partial if some are damaged. */
   info(): Partial<ProcessInfo> {
     const info = {};
+    this.opened = undefined;
     for (const frame of this.frames.filter(({ kind }) => kind === FrameKind.info).sort(byIndex)) {
       this.unlessDamaged(frame, (body) => Object.assign(info, JSON.parse(this.workspace.decoder.info(body))));
     }
@@ -81,6 +86,25 @@ export class TraceFile {
     }
     const tail = this.newest(FrameKind.tail, shiftNs);
     if (tail) yield tail;
+  }
+
+  /**
+   * The latest frame from which on there are `wanted` rows of these tables, and how many of its own those take.
+   * Undefined if there are fewer in all. Damage is left for `events` to tell.
+   */
+  lastFrames(tables: readonly TableName[], wanted: number): { from: FramePlace; rows: number } | undefined {
+    const known = this.damage.length;
+    let rows = wanted;
+    const from = this.frames.findLast((frame) => {
+      if (frame.kind !== FrameKind.events || frame.version > formatVersion) return false;
+      const counts = this.unlessDamaged(frame, (body) => this.open(frame, body)) ?? [];
+      const own = sum(counts.filter((_, table) => tables.includes(tableLayouts[table].name)));
+      if (own >= rows) return true;
+      rows -= own;
+      return false;
+    });
+    this.damage.length = known;
+    return from && { from, rows };
   }
 
   /** Its arrays are its own, and outlast the file. */
@@ -116,7 +140,7 @@ export class TraceFile {
     if (frame.version > formatVersion) return undefined;
     return this.unlessDamaged(frame, (body) => {
       const { workspace } = this;
-      const rows = workspace.decoder.open(body, this.texts);
+      const rows = this.open(frame, body);
       const size = tableLayouts.reduce((sum, { columns }, table) => sum + strideOf(rows[table]) * columns.length, 0);
       if (workspace.values.length < size) workspace.values = new Float64Array(Math.ceil(size * 1.25));
       const batch: Record<string, unknown> = { ...emptyBatch, texts: this.texts };
@@ -136,6 +160,13 @@ export class TraceFile {
       }
       return batch as Batch;
     });
+  }
+
+  private open(frame: FramePlace, body: Buffer): number[] {
+    if (this.opened?.frame === frame) return this.opened.rows;
+    this.opened = undefined;
+    this.opened = { frame, rows: this.workspace.decoder.open(body, this.texts) };
+    return this.opened.rows;
   }
 
   private unlessDamaged<Result>(frame: FramePlace, use: (body: Buffer) => Result): Result | undefined {

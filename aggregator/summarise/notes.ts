@@ -4,6 +4,7 @@ import { isOfClass, type MpiClass } from '../../tables/mpi-classes.ts';
 import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
+import { mostCommunicators } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
@@ -38,7 +39,10 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
     missingCalls.length,
     `Calls of ${nameRanks(missingCalls)} may be missing, so no mismatch, hang or delay is blamed on ${missingCalls.length > 1 ? 'them' : 'it'}.`,
   );
-  note(!summary.waiting, 'Waiting was not measured: no message or collective was matched with usable times.');
+  note(
+    !summary.waiting && results.matchedAll,
+    'Waiting was not measured: no message or collective was matched with usable times.',
+  );
   note(
     summary.ranks.every((rank) => rank.kernel_ns === null),
     'No GPU kernels were recorded.',
@@ -101,6 +105,10 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   );
   const unknown = endpoints.catalogue.communicators.filter(({ known }) => !known).length;
   note(unknown, `${formatCount(unknown)} communicator handles were made unseen, so nothing on them is matched.`);
+  note(
+    endpoints.catalogue.communicators.some(({ folded }) => folded),
+    `Past a process's first ${formatCount(mostCommunicators)} communicators, collectives are summed by size as "other communicators".`,
+  );
   note(messages.unmatched, `${are(messages.unmatched, 'message')} unmatched.`);
   note(
     messages.uncertain,

@@ -6,8 +6,8 @@ import type { Agent } from '../model/process-info.ts';
 import type { Summary } from '../model/summary.ts';
 
 /** Whether anything was matched that could have shown waiting. */
-export function measuredWaiting({ messages, collectives, plan, ranks }: PassResults): boolean {
-  if (ranks.every(({ workStartNs }) => workStartNs >= plan.detailEndNs)) return false;
+export function measuredWaiting({ messages, collectives, plan, ranks, matchedAll }: PassResults): boolean {
+  if (!matchedAll || ranks.every(({ workStartNs }) => workStartNs >= plan.detailEndNs)) return false;
   const totals = [...collectives.rows.values()].flatMap((byOperation) => [...byOperation.values()]);
   return messages.counts.matched > 0 || totals.some(({ timed }) => timed > 0);
 }

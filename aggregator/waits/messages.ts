@@ -69,7 +69,7 @@ function addUnmatched(join: Join, send: number, totals: MessageTotals, waits: Wa
   const seen = join.sides.flags[send + 1] & EndpointFlag.missing ? send : send + 1;
   if (join.sides.endNs[seen] <= waits.detailEndNs) totals.counts.unmatched++;
   waits.addUnseen(join.sides, seen);
-  keepLoose(totals, [messageAt(join, send)]);
+  keepLooseMessages(totals, [messageAt(join, send)]);
 }
 
 export function addMessageTotals(into: MessageTotals, more: MessageTotals): void {
@@ -79,12 +79,12 @@ export function addMessageTotals(into: MessageTotals, more: MessageTotals): void
     into.matrix.counts[cell] += more.matrix.counts[cell];
   }
   addLinkTimes(into.links, more.links);
-  keepLoose(into, more.loose);
+  keepLooseMessages(into, more.loose);
 }
 
 /** Keeps the earliest. */
-function keepLoose({ loose }: MessageTotals, more: Message[]): void {
-  loose.push(...more);
+export function keepLooseMessages({ loose }: MessageTotals, more: Message[]): void {
+  for (const message of more) loose.push(message);
   if (loose.length < 2 * mostLoose) return;
   const postedNs = ({ send, receive }: Message): number => (send ?? receive)?.calledNs ?? 0;
   loose.sort((a, b) => postedNs(a) - postedNs(b)).length = mostLoose;

@@ -16,7 +16,10 @@ Napi::Error CurrentError(Napi::Env env) {
     return with_code(damage, "DAMAGED_FRAME");
   } catch (const std::system_error& error) {
     const int number = error.code().value();
-    return with_code(error, number == ENOSPC ? "ENOSPC" : number == EDQUOT ? "EDQUOT" : "EIO");
+    return with_code(error, number == ENOSPC   ? "ENOSPC"
+                            : number == EDQUOT ? "EDQUOT"
+                            : number == EFBIG  ? "EFBIG"
+                                               : "EIO");
   } catch (const std::exception& error) {
     return Napi::Error::New(env, error.what());
   }

@@ -52,7 +52,8 @@ auto MapOf(Napi::Value value, Convert convert) {
   return all;
 }
 
-inline Napi::Float64Array DoublesOf(Napi::Env env, const std::vector<size_t>& values) {
+template <typename Number>
+Napi::Float64Array DoublesOf(Napi::Env env, const std::vector<Number>& values) {
   auto array = Napi::Float64Array::New(env, values.size());
   std::copy(values.begin(), values.end(), array.Data());
   return array;

@@ -56,6 +56,7 @@ class CatalogueInNode : public Catalogue {
     seat.is_rccl = found.Get("isRccl").ToBoolean();
     seat.matchable = found.Get("matchable").ToBoolean();
     seat.holds_the_job = found.Get("holdsTheJob").ToBoolean();
+    seat.folded = found.Get("folded").ToBoolean();
     return seat;
   }
 
@@ -105,10 +106,11 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
 
   static Napi::Function Define(Napi::Env env) {
     using Self = EndpointDecoderWrap;
-    return DefineClass(env, "EndpointDecoder",
-                       {InstanceMethod<&Self::Add>("add"), InstanceMethod<&Self::AddKernels>("addKernels"),
-                        InstanceMethod<&Self::AddSeat>("addSeat"), InstanceMethod<&Self::AddOpen>("addOpen"),
-                        InstanceMethod<&Self::Finish>("finish")});
+    return DefineClass(
+        env, "EndpointDecoder",
+        {InstanceMethod<&Self::Add>("add"), InstanceMethod<&Self::AddKernels>("addKernels"),
+         InstanceMethod<&Self::AddSeat>("addSeat"), InstanceMethod<&Self::AddOpen>("addOpen"),
+         InstanceMethod<&Self::ForgetDescriptors>("forgetDescriptors"), InstanceMethod<&Self::Finish>("finish")});
   }
 
  private:
@@ -144,6 +146,10 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
     Guarded(call.Env(), [&] { decoder().AddSeat(IntegerOf(call[0])); });
   }
 
+  void ForgetDescriptors(const Napi::CallbackInfo& call) {
+    Guarded(call.Env(), [&] { decoder().ForgetDescriptors(); });
+  }
+
   void AddOpen(const Napi::CallbackInfo& call) {
     Guarded(call.Env(), [&] { decoder().AddOpen(RowsOf(call[0].ToObject(), call[1].ToObject())); });
   }
@@ -151,20 +157,13 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
   Napi::Value Finish(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
       decoder().Finish(call[0].ToBoolean());
-      auto seats = Napi::Array::New(call.Env());
-      for (const Seat& seat : decoder().seats()) {
-        auto one = Napi::Object::New(call.Env());
-        one["communicator"] = seat.communicator;
-        one["member"] = seat.member;
-        one["posted"] = seat.posted;
-        one["completed"] = seat.completed;
-        seats[seats.Length()] = one;
+      std::vector<int64_t> figures = {static_cast<int64_t>(decoder().orphan_kernels())};
+      for (const Seat* seat : decoder().Seats(IntegerOf(call[1]))) {
+        figures.insert(figures.end(), {static_cast<int64_t>(seat->key), seat->member, seat->posted, seat->first_posted,
+                                       seat->completed, seat->first_open});
       }
-      auto result = Napi::Object::New(call.Env());
-      result["seats"] = seats;
-      result["orphanKernels"] = static_cast<double>(decoder().orphan_kernels());
       work_.reset();
-      return result;
+      return DoublesOf(call.Env(), figures);
     });
   }
 
@@ -203,8 +202,12 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
 
  private:
   void Open(const Napi::CallbackInfo& call) {
-    Guarded(call.Env(),
-            [&] { join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf)); });
+    Guarded(call.Env(), [&] {
+      std::unordered_map<int64_t, int32_t> unfolded;
+      int32_t number = 0;
+      for (const double key : VectorOf<double>(call[3])) unfolded[key] = number++;
+      join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf), std::move(unfolded));
+    });
   }
 
   Napi::Value Load(const Napi::CallbackInfo& call) {

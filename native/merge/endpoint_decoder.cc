@@ -37,16 +37,17 @@ EndpointDecoder::EndpointDecoder(EndpointWriter& writer, Catalogue& catalogue, b
 void EndpointDecoder::AddOpen(const Rows& state) {
   rows_ = state;
   // The state's texts are numbered apart from the events'.
+  ForgetDescriptors();
   shapes_.clear();
   recent_shapes_.fill({kNoShape, 0});
   for (size_t row = 0; row < state.collective.length; row++) {
-    const Seat described = catalogue_.SeatOf(Whole(state.collective.communicator[row]));
-    const auto known = std::find_if(seats_.begin(), seats_.end(), [&](const Seat& seat) {
-      return seat.communicator == described.communicator && seat.member == described.member;
-    });
-    if (state.collective.sequence[row] <= (known == seats_.end() ? 0 : known->posted)) continue;
-    Seat& seat = known == seats_.end() ? seats_.emplace_back(described) : *known;
-    seat.posted = state.collective.sequence[row];
+    Seat& seat = SeatOf(Whole(state.collective.communicator[row]));
+    const uint32_t sequence = Whole(state.collective.sequence[row]);
+    KeepFirst(seat.first_open, sequence);
+    seat.last_use = ++uses_;
+    if (sequence <= seat.posted) continue;
+    seat.posted = sequence;
+    KeepFirst(seat.first_posted, sequence);
     Draft open;
     PostCollective(open, row, seat);
     Spill(open);
@@ -56,6 +57,14 @@ void EndpointDecoder::AddOpen(const Rows& state) {
 void EndpointDecoder::Finish(bool cut_off) {
   requests_.GiveUpAll();
   links_.Finish(cut_off);
+}
+
+std::vector<const Seat*> EndpointDecoder::Seats(size_t most_folded) const {
+  std::vector<const Seat*> seats, folded;
+  for (const Seat& seat : seats_) (seat.folded ? folded : seats).push_back(&seat);
+  std::stable_sort(folded.begin(), folded.end(), [](auto* a, auto* b) { return a->last_use < b->last_use; });
+  seats.insert(seats.end(), folded.end() - std::min(most_folded, folded.size()), folded.end());
+  return seats;
 }
 
 void EndpointDecoder::AddMessage(size_t row) {
@@ -102,7 +111,8 @@ void EndpointDecoder::AddCollective(size_t row) {
   Draft& draft = found ? *found : seat.is_rccl || request == 0 ? single_ : requests_.Open(request);
   if (!found) {
     PostCollective(draft, row, seat);
-    seat.posted = std::max(seat.posted, collective.sequence[row]);
+    seat.posted = std::max(seat.posted, draft.sequence);
+    if (flags & MessageFlag::kPosted) KeepFirst(seat.first_posted, draft.sequence);
     if (!seat.is_rccl) draft.since_ns = LastInStep(draft, draft.called_ns);
   }
   if (seat.is_rccl) {
@@ -115,6 +125,7 @@ void EndpointDecoder::AddCollective(size_t row) {
 }
 
 void EndpointDecoder::Begin(Draft& draft, size_t call, Seat& seat, uint32_t flags) {
+  seat.last_use = ++uses_;
   draft.seat = &seat;
   draft.communicator = seat.communicator;
   draft.member = seat.member;
@@ -170,7 +181,7 @@ bool EndpointDecoder::IsAmongOthers(size_t row) {
 
 // The wait for a probed message is in the probe, not in the receive that follows.
 void EndpointDecoder::JoinProbe(Draft& draft) {
-  const bool same_channel = probed_.communicator == draft.communicator && probed_.peer_or_root == draft.peer_or_root;
+  const bool same_channel = probed_.seat == draft.seat && probed_.peer_or_root == draft.peer_or_root;
   if (!same_channel || probed_.tag_or_count != draft.tag_or_count || probed_.sequence != draft.sequence) return;
   draft.start_ns = std::min(draft.start_ns, probed_.start_ns);
   draft.place = probed_.place;
@@ -226,12 +237,12 @@ void EndpointDecoder::Spill(Draft& draft) {
   if (draft.flags & EndpointFlag::kUnmatchable) hash = Stir(seat.key + seat.member, unmatchable_++ >> kRunBits);
   // Collectives and messages never share a hash.
   static_assert(EndpointFlag::kCollective == 1);
-  writer_.Add(draft, (hash & ~1u) | (draft.flags & EndpointFlag::kCollective), is_near);
+  writer_.Add(draft, seat.folded ? seat.key : 0, (hash & ~1u) | (draft.flags & EndpointFlag::kCollective), is_near);
 }
 
 void EndpointDecoder::NoteCompleted(const Draft& draft) {
   Seat& seat = *draft.seat;
-  seat.completed = std::max<double>(seat.completed, draft.sequence);
+  seat.completed = std::max(seat.completed, draft.sequence);
   if (draft.shape >= shape_holds_all_.size() || !shape_holds_all_[draft.shape]) return;
   seat.in_step_ns = draft.end_ns;
   if (!seat.is_rccl && seat.holds_the_job) job_in_step_ns_ = draft.end_ns;
@@ -246,7 +257,7 @@ double EndpointDecoder::LastInStep(const Draft& draft, double ready_ns) {
 }
 
 double EndpointDecoder::LastOnChannel(const Draft& draft, int32_t peer) {
-  const uint32_t hash = Stir(draft.communicator, Pair(peer, draft.flags & EndpointFlag::kReceive));
+  const uint32_t hash = Stir(draft.seat->key, Pair(peer, draft.flags & EndpointFlag::kReceive));
   Channel& channel = channels_[hash % channels_.size()];
   const double last_ns = channel.hash == hash ? channel.posted_ns : -kNever;
   channel = {hash, draft.called_ns};
@@ -260,7 +271,10 @@ Seat& EndpointDecoder::SeatOf(uint32_t descriptor) {
 
 [[gnu::noinline]] Seat& EndpointDecoder::NewSeat(uint32_t descriptor) {
   if (seat_of_text_.size() <= descriptor) seat_of_text_.resize(descriptor + 1);
-  return *(seat_of_text_[descriptor] = &seats_.emplace_back(catalogue_.SeatOf(descriptor)));
+  const Seat described = catalogue_.SeatOf(descriptor);
+  Seat*& seat = seat_of_member_[{described.key, described.member}];
+  if (!seat) seat = &seats_.emplace_back(described);
+  return *(seat_of_text_[descriptor] = seat);
 }
 
 uint32_t EndpointDecoder::ShapeOf(size_t row) {

@@ -15,7 +15,8 @@ struct Shape {
   bool holds_all = false;  // nobody leaves it before everybody has come
 };
 
-// The task's catalogue, which says what the texts of the batch at hand mean. It is asked once for each.
+// The task's catalogue, which says what the texts of the batch at hand mean. It is asked once for each,
+// until `ForgetDescriptors`.
 class Catalogue {
  public:
   virtual ~Catalogue() = default;
@@ -32,11 +33,13 @@ class EndpointDecoder {
   void AddKernels(const KernelColumns& kernels) { links_.AddKernels(kernels); }
   // For a communicator that may have no row.
   void AddSeat(uint32_t descriptor) { SeatOf(descriptor); }
+  void ForgetDescriptors() { seat_of_text_.clear(); }
   // The collectives that the process was still inside when last heard of. It comes after all events.
   void AddOpen(const Rows& state);
   void Finish(bool cut_off);
 
-  const std::deque<Seat>& seats() const { return seats_; }
+  // Of those that are folded, only so many that were used last.
+  std::vector<const Seat*> Seats(size_t most_folded) const;
   size_t orphan_kernels() const { return links_.orphans(); }
 
  private:
@@ -76,7 +79,9 @@ class EndpointDecoder {
   size_t unmatchable_ = 0;
 
   std::deque<Seat> seats_;
+  std::map<std::pair<uint64_t, int32_t>, Seat*> seat_of_member_;
   std::vector<Seat*> seat_of_text_;
+  uint64_t uses_ = 0;
   std::map<ShapeTexts, uint32_t> shapes_;
   std::array<std::pair<ShapeTexts, uint32_t>, 16> recent_shapes_;
   std::vector<uint8_t> shape_holds_all_;

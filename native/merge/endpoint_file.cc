@@ -46,8 +46,9 @@ uint32_t EndpointWriter::WriteBlock(const Run& run, uint32_t first) {
   const Endpoint& one = held_[first].one;
   const int32_t peer = one.flags & EndpointFlag::kCollective ? 0 : one.peer_or_root;
   constexpr size_t kHeadBytes = sizeof run.hash + sizeof(uint16_t);
-  char block[kHeadBytes + 6 * kMostNumberBytes + RunColumn::kCount * kMostColumnBytes], *out = block + kHeadBytes;
-  const int64_t shared[] = {int64_t(rows), one.flags & kKindFlags, one.communicator, one.member, peer, one.thread};
+  char block[kHeadBytes + 7 * kMostNumberBytes + RunColumn::kCount * kMostColumnBytes], *out = block + kHeadBytes;
+  const int64_t shared[] = {int64_t(rows), one.flags & kKindFlags, one.communicator, int64_t(run.key), one.member, peer,
+                            one.thread};
   for (const int64_t number : shared) PutNumber(out, number);
   for (const double* column : columns) PutColumn(out, column, rows);
   const uint16_t bytes = out - block - kHeadBytes;

@@ -1,7 +1,7 @@
 // Endpoints lie in scratch files as runs: up to 64 that one thread has on one side of one channel, or as one member
 // of a communicator. Partners' runs have the same hash, so they are found a run at a time.
 //
-//   hash | bytes of the rest | rows, kind, communicator, member, peer, thread | a packed column for each RunColumn
+//   hash | bytes of the rest | rows, kind, communicator, key, member, peer, thread | a column for each RunColumn
 #pragma once
 #include "merge/endpoint.h"
 #include "merge/packing.h"
@@ -35,12 +35,13 @@ class EndpointWriter {
   EndpointWriter(const std::string& path, size_t partitions);
 
   // `hash` picks the partition. It is the same for endpoints that may be partners, and for few others.
-  void Add(const Endpoint& one, uint32_t hash, bool stays_on_node) {
+  // `key` is 0 unless the communicator is folded.
+  void Add(const Endpoint& one, uint64_t key, uint32_t hash, bool stays_on_node) {
     uint32_t slot = (hash + one.member * 2 + (one.flags & EndpointFlag::kReceive)) % kSlots;
-    while (slots_[slot] != 0 && !Continues(runs_[slots_[slot] - 1], one, hash)) slot = (slot + 1) % kSlots;
+    while (slots_[slot] != 0 && !Continues(runs_[slots_[slot] - 1], one, key, hash)) slot = (slot + 1) % kSlots;
     const uint32_t row = held_.size();
     if (slots_[slot] == 0) {
-      runs_.push_back({hash, slot, row, row, stays_on_node});
+      runs_.push_back({key, hash, slot, row, row, stays_on_node});
       slots_[slot] = runs_.size();
     } else {
       uint32_t& last = runs_[slots_[slot] - 1].last;
@@ -64,15 +65,17 @@ class EndpointWriter {
     uint32_t next;  // in its run; 0 at the end
   };
   struct Run {
+    uint64_t key;
     uint32_t hash, slot, first, last;
     bool stays_on_node;
   };
 
-  bool Continues(const Run& run, const Endpoint& one, uint32_t hash) const {
+  bool Continues(const Run& run, const Endpoint& one, uint64_t key, uint32_t hash) const {
     const Endpoint& last = held_[run.last].one;
     const uint32_t peers = one.flags & EndpointFlag::kCollective ? 0 : one.peer_or_root ^ last.peer_or_root;
-    return ((run.hash ^ hash) | ((one.flags ^ last.flags) & kKindFlags) | (one.communicator ^ last.communicator) |
-            (one.member ^ last.member) | (one.thread ^ last.thread) | peers) == 0;
+    return ((run.key ^ key) | (run.hash ^ hash) | ((one.flags ^ last.flags) & kKindFlags) |
+            (one.communicator ^ last.communicator) | (one.member ^ last.member) | (one.thread ^ last.thread) | peers) ==
+           0;
   }
 
   void WriteRuns();

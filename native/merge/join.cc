@@ -55,6 +55,11 @@ void Join::ListRuns() {
       run.rows = TakeNumber(run.next);
       run.kind = TakeNumber(run.next);
       run.communicator = numbers.communicators.at(TakeNumber(run.next));
+      run.key = TakeNumber(run.next);
+      if (const auto listed = run.key ? unfolded_.find(run.key) : unfolded_.end(); listed != unfolded_.end()) {
+        run.communicator = listed->second;
+        run.key = 0;
+      }
       run.member = TakeNumber(run.next);
       run.peer = TakeNumber(run.next);
       run.thread = numbers.threads.at(TakeNumber(run.next));
@@ -106,8 +111,8 @@ size_t Join::NumberIdentities(const Group& group) {
   for (Run* run = group.first; run < group.end; sequences += run->rows, tags += run->rows, run++) {
     TakeColumn(run->next, run->rows, [=](size_t row, int64_t value) { sequences[row] = value; });
     TakeColumn(run->next, run->rows, [=](size_t row, int64_t value) { tags[row] = value; });
-    is_one_channel &= run->communicator == first.communicator && ChannelOf(*run) == ChannelOf(first) &&
-                      !(run->kind & EndpointFlag::kUnmatchable);
+    is_one_channel &= run->communicator == first.communicator && run->key == first.key &&
+                      ChannelOf(*run) == ChannelOf(first) && !(run->kind & EndpointFlag::kUnmatchable);
   }
   sequences = sequences_.data();
   tags = tags_.data();
@@ -123,7 +128,7 @@ size_t Join::NumberIdentities(const Group& group) {
 
 size_t Join::NumberBySorting(const Group& group) {
   struct Item {
-    std::tuple<uint64_t, uint64_t, uint64_t> identity;
+    std::tuple<uint64_t, int64_t, uint64_t, uint64_t> identity;
     uint32_t endpoint;
   };
   thread_local std::vector<Item> items;
@@ -132,7 +137,7 @@ size_t Join::NumberBySorting(const Group& group) {
     for (uint32_t at = items.size(), end = at + run->rows; at < end; at++) {
       const uint32_t alone = run->kind & EndpointFlag::kUnmatchable ? at + 1 : 0;
       const uint32_t tag = group.is_collective() ? 0 : tags_[at];
-      items.push_back({{Pair(alone, run->communicator), ChannelOf(*run), Pair(tag, sequences_[at])}, at});
+      items.push_back({{Pair(alone, run->communicator), run->key, ChannelOf(*run), Pair(tag, sequences_[at])}, at});
     }
   }
   std::sort(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.identity < b.identity; });

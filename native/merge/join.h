@@ -1,6 +1,8 @@
 // Reads one partition's endpoints back, those of one identity together: a join on identity, never on position.
 // Runs of one hash make a group, which holds all the partners of its endpoints.
 #pragma once
+#include <unordered_map>
+
 #include "merge/clock.h"
 #include "merge/endpoint_file.h"
 
@@ -18,7 +20,10 @@ struct Renumbering {
 class Join {
  public:
   // `renumberings` go by file and `clocks` by node. Without clocks, times are the first guess.
-  void Open(std::vector<std::string> paths, std::vector<Renumbering> renumberings, std::vector<Clock> clocks) {
+  // `unfolded` gives the job's number by key, for the communicators that one process may fold and another list.
+  void Open(std::vector<std::string> paths, std::vector<Renumbering> renumberings, std::vector<Clock> clocks,
+            std::unordered_map<int64_t, int32_t> unfolded) {
+    unfolded_ = std::move(unfolded);
     reader_.Open(std::move(paths));
     renumberings_ = std::move(renumberings);
     clocks_ = std::move(clocks);
@@ -36,6 +41,7 @@ class Join {
  private:
   struct Run {
     const char* next;  // its first column that is not yet read
+    int64_t key;       // of a folded communicator, or 0
     uint32_t hash, file;
     uint16_t rows, kind;
     int32_t communicator, member, peer;
@@ -63,6 +69,7 @@ class Join {
   SpillReader reader_;
   std::vector<Renumbering> renumberings_;
   std::vector<Clock> clocks_;
+  std::unordered_map<int64_t, int32_t> unfolded_;
   std::vector<Run> listed_, runs_;
   std::vector<uint64_t> order_;
   Groups messages_, collectives_;

@@ -27,7 +27,7 @@ const dice = (seed) => {
 /** Merges with `cutsNs(job)` as the edges of buckets, and gives how many slices and waits that made. */
 async function expectSerialResult(paths, cutsNs, tuning) {
   const scratch = scratchFolder();
-  const job = await readJob([paths].flat(), scratch, {});
+  const job = await readJob([paths].flat(), () => scratch, {});
   const bucketEdgesNs = [-Infinity, ...new Set(cutsNs(job).sort((a, b) => a - b)), Infinity];
   const plan = { ...planMerge(job, {}), bucketEdgesNs, mostSlices: 1000, ...tuning };
   const found = [];

@@ -24,6 +24,14 @@ const overdueFactor = 2;
 const mostFindings = 5;
 const mostCycleSteps = 4;
 
+/** Given how long the open calls have lasted: no earlier call that is briefer than this makes any of them usual. */
+export function leastUsualNs(openNs: number[]): number {
+  // These are on the ranks' own clocks.
+  const drift = 0.99;
+  const longNs = openNs.filter((ns) => ns >= drift * leastHangNs);
+  return (drift * longNs.reduce((least, ns) => Math.min(least, ns), Number.POSITIVE_INFINITY)) / overdueFactor;
+}
+
 export const hang: Finder = ({ merge, positions, awaited, wording }) => {
   const blocked = [...positions.values()].filter(
     (position): position is Blocked =>

@@ -5,13 +5,22 @@ import { type Plan, partitionsOfTask } from '../plan.ts';
 
 export function boundClocks(plan: Plan, endpoints: Endpoints, task: number): ReturnType<ClockEvidence['export']> {
   const evidence = new ClockEvidence(plan.job);
+  gatherEvidence(plan, endpoints, partitionsOfTask(plan, task, plan.clockTasks), evidence);
+  return evidence.export();
+}
+
+export function gatherEvidence(
+  plan: Plan,
+  endpoints: Endpoints,
+  partitions: Iterable<number>,
+  evidence: ClockEvidence,
+): void {
   const witnesses = new Witnesses(plan.nodeOfRank, evidence);
   const join = Join.open(endpoints);
-  for (const partition of partitionsOfTask(plan, task, plan.clockTasks)) {
+  for (const partition of partitions) {
     join.load(partition, true);
     for (const rows of join.messages()) witnesses.addMessages(join, rows);
     for (const rows of join.collectives()) witnesses.addCollectives(join, rows);
   }
   join.close();
-  return evidence.export();
 }

@@ -1,22 +1,24 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { deserialize, serialize } from 'node:v8';
-import { entry } from '../../base/numbers.ts';
+import { entry, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { LooseEnds } from '../../model/matches.ts';
+import { communicates } from '../../profile/activities.ts';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../profile/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
-import { readEvents, readState } from '../../read/events.ts';
+import { type Reading, readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
 import { type Plan, ranksOfTask } from '../plan.ts';
 
 export interface ScannedRank extends RankFigures {
   split: RankProfile['split'];
-  /** Where its activities and gauges lie, for `loadProfile`. */
-  profile: { path: string; offset: number; bytes: number };
+  /** Where its activities and gauges lie, if they are kept for `loadProfile`. */
+  profile: { path: string; offset: number; bytes: number } | undefined;
 }
 
 export interface ScanResult {
@@ -27,11 +29,47 @@ export interface ScanResult {
   /** By row of the heat map. */
   exposedNs: Map<number, Float64Array>;
   /** By process, from the task's first. */
-  processes: { damage: TracedProcess['damage']; progress: LooseEnds['progress'][number] }[];
+  processes: {
+    damage: TracedProcess['damage'];
+    progress: LooseEnds['progress'][number];
+    /** How long it had been inside each MPI or RCCL call when last heard of. */
+    openNs: number[];
+  }[];
 }
 
+export interface Scanning {
+  /** Without one, the endpoints are dropped. */
+  endpointsPath?: string;
+  /** What is read of a process. The default is all. */
+  partOf?: (process: TracedProcess) => Pick<Reading, 'wanted' | 'last'>;
+  onProfile?: (profile: RankProfile, processes: TracedProcess[]) => ScannedRank['profile'];
+}
+
+type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
+
+/** A smaller rank's profile would take as much room as its trace, and is quickly made again. */
+const leastRowsOfKeptProfile = 50_000;
+
 export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
-  const endpointsPath = `${stem}.endpoints`;
+  const path = `${stem}.profiles`;
+  const profiles = openSync(path, 'w');
+  let end = 0;
+  const onProfile: Scanning['onProfile'] = ({ activities, gauges }, processes) => {
+    if (sum(processes.map(({ rows }) => rows)) < leastRowsOfKeptProfile) return undefined;
+    const stored = serialize({ activities, gauges });
+    writeFileSync(profiles, stored);
+    end += stored.length;
+    return { path, offset: end - stored.length, bytes: stored.length };
+  };
+  try {
+    return scanRanks(plan, ranksOfTask(plan, task), { endpointsPath: `${stem}.endpoints`, onProfile });
+  } finally {
+    closeSync(profiles);
+  }
+}
+
+export function scanRanks(plan: Plan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
+  const { endpointsPath = devNull, partOf, onProfile } = scanning;
   const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
   const result: Omit<ScanResult, 'endpointsPath' | 'catalogue'> = {
@@ -40,27 +78,20 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
     exposedNs: new Map(),
     processes: [],
   };
-  const path = `${stem}.profiles`;
-  const profiles = openSync(path, 'w');
-  let offset = 0;
-  for (const processes of ranksOfTask(plan, task)) {
+  for (const processes of ranks) {
     const profiler = new RankProfiler(processes, plan.timeBins, plan.detailEndNs, (place) =>
       context.catalogue.place(place),
     );
-    const orphanKernels = scanRank(plan, processes, profiler, context, result.processes);
+    const orphanKernels = scanRank(plan, processes, profiler, context, partOf, result.processes);
     const profile = profiler.finish();
-    const stored = serialize({ activities: profile.activities, gauges: profile.gauges });
-    writeFileSync(profiles, stored);
     const { figures, split, exposedByBin } = profile;
     figures.unlinkedKernels += orphanKernels;
-    result.ranks.push(Object.assign(figures, { split, profile: { path, offset, bytes: stored.length } }));
-    offset += stored.length;
+    result.ranks.push(Object.assign(figures, { split, profile: onProfile?.(profile, processes) }));
     addRank(result.totals, profile);
     const row = Math.floor(figures.rank / plan.ranksPerRow);
     const bins = entry(result.exposedNs, row, () => new Float64Array(exposedByBin.length));
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
-  closeSync(profiles);
   spill.close();
   return { ...result, endpointsPath, catalogue: context.catalogue.items() };
 }
@@ -71,6 +102,7 @@ function scanRank(
   processes: TracedProcess[],
   profiler: RankProfiler,
   context: EndpointContext,
+  partOf: Scanning['partOf'],
   results: ScanResult['processes'],
 ): number {
   let orphans = 0;
@@ -83,6 +115,7 @@ function scanRank(
     const own = profiler.beginProcess(process);
     for (const batch of readEvents(process, {
       settings,
+      ...partOf?.(process),
       need: { readOnly: true },
       onDamage: (found) => damage.push(...found),
     })) {
@@ -93,14 +126,17 @@ function scanRank(
     }
     for (const feedUntil of twinsKernels) feedUntil(Number.POSITIVE_INFINITY);
     const state = readState(process);
+    const openNs: number[] = [];
     if (state) {
       own.addOpen(state);
       endpoints.addOpen(state);
+      const { length, api, start } = state.call;
+      for (let row = 0; row < length; row++) if (communicates(api[row])) openNs.push(process.endNs - start[row]);
     }
     const { communicators, orphanKernels } = endpoints.finish();
     const { lastCall, lastCallEndNs } = own;
     const last = lastCall ? { name: lastCall.name, site: lastCall.site, endNs: lastCallEndNs } : null;
-    results.push({ damage, progress: { lastCall: last, communicators } });
+    results.push({ damage, progress: { lastCall: last, communicators }, openNs });
     orphans += orphanKernels;
   }
   return orphans;
@@ -123,7 +159,16 @@ function kernelFeed(batches: Iterator<Batch>, endpoints: EndpointCollector): (un
   };
 }
 
-export function loadProfile({ profile }: ScannedRank): Pick<RankProfile, 'activities' | 'gauges'> {
+export function loadProfile(plan: Plan, { rank, profile }: ScannedRank): Profile {
+  if (!profile) {
+    let made!: Profile;
+    const processes = [...ranksOfTask(plan, plan.taskOfRank[rank])].filter(([main]) => main.rank === rank);
+    const onProfile = (found: RankProfile): undefined => {
+      made = found;
+    };
+    scanRanks(plan, processes, { onProfile });
+    return made;
+  }
   const stored = Buffer.alloc(profile.bytes);
   const descriptor = openSync(profile.path, 'r');
   readSync(descriptor, stored, 0, profile.bytes, profile.offset);
