@@ -54,11 +54,15 @@ struct Host {
   bool (*is_on)(const char* variable);
   void (*set_info)(const char* key, const char* json);
   void (*notice)(const char* topic, const char* message);
+  void (*unseen_gpu)(const char* text);  // as NoteUnseen of recorder/unseen.h
   void (*set_paused)(bool paused);
   bool (*is_paused)();
   void (*add_pause_hook)(void (*hook)(bool paused, void* data), void* data);  // runs on the thread that pauses
   void (*add_flush_hook)(void (*hook)(void* data), void* data);
   void (*flush)();
+
+  // dlsym, but that it never gives a wrapper of the preloaded library.
+  void* (*look_up)(void* library, const char* name);
 
   // Equal texts give equal values. It takes a lock: keep the result.
   KeptText (*keep_text)(const char* text, size_t length);

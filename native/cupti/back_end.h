@@ -1,29 +1,37 @@
 // The back end for NVIDIA GPUs. The CUDA driver loads it by CUDA_INJECTION64_PATH, and NVTX by NVTX_INJECTION64_PATH.
 //
-//   launches.cc   on the launching thread: notes who launched what, and times the calls that block
-//   buffers.cc    takes finished kernels and copies from CUPTI's buffers
-//   activity.cc   joins them to their launches
+//   turns.cc         starts it, and steps aside for the app's own profiler
+//   subscription.cc  shares CUPTI's callbacks with that profiler
+//   launches.cc      on the launching thread: notes who launched what, and times the calls that block
+//   buffers.cc       takes finished kernels and copies from CUPTI's buffers
+//   activity.cc      joins them to their launches
 #pragma once
 #include <cupti.h>
 
 #include <optional>
+#include <utility>
+#include <vector>
 
+#include "backend/cupti_calls.h"
 #include "backend/host.h"
 
 namespace rhpc::cupti {
 
 // CUPTI is opened at run time, so that the copy which the app has loaded is the one used.
 #define RHPC_CUPTI_FUNCTIONS(X)             \
+  X(cuptiActivityDisable)                   \
   X(cuptiActivityEnable)                    \
   X(cuptiActivityFlushAll)                  \
   X(cuptiActivityGetNextRecord)             \
   X(cuptiActivityGetNumDroppedRecords)      \
   X(cuptiActivityRegisterCallbacks)         \
   X(cuptiActivityRegisterTimestampCallback) \
+  X(cuptiEnableAllDomains)                  \
   X(cuptiEnableCallback)                    \
   X(cuptiGetCallbackName)                   \
   X(cuptiGetResultString)                   \
   X(cuptiGetStreamIdEx)                     \
+  X(cuptiGetVersion)                        \
   X(cuptiSubscribe)                         \
   X(cuptiUnsubscribe)
 
@@ -35,6 +43,15 @@ struct Functions {
 
 extern Functions api;
 extern const Host* host;
+
+// Fills `api`, from the library that holds `of_app` if that is given. Throws if it cannot.
+void OpenCupti(const void* of_app);
+// Null if it lacks the function, or is not open.
+void* InOpenCupti(CuptiCall::Name call);
+void* InOpenCupti(const char* name);
+// After cuptiFinalize.
+bool CanRestartCupti();
+void DescribeRuntime();
 
 // Throws if CUPTI refused.
 void Check(CUptiResult result);
@@ -49,8 +66,21 @@ struct Launch {
   bool paused;
 };
 
-CUpti_SubscriberHandle Subscribe();
-void WatchCalls(CUpti_SubscriberHandle subscriber);
+// Runtimes newer than these headers have further callback ids.
+inline constexpr size_t kCallbackIds = 2048;
+using CallbackId = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
+
+// For one thread at a time. Unsubscribe ends the app's subscription too.
+void Subscribe();
+void Unsubscribe();
+// The result of the app's call, if that is about callbacks.
+std::optional<int> ShareSubscription(const CuptiCall& call);
+
+std::vector<CallbackId> ChooseCallbacks();
+// It is also given those that only the app has chosen.
+void OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+// Callbacks were off for a moment, so the end of a call may have been missed.
+void ForgetOpenCalls();
 // A graph's launch is kept, because many records share it.
 std::optional<Launch> TakeLaunch(uint32_t correlation, bool keep);
 // The `stream` column's value for CUPTI's id of a stream.
@@ -58,7 +88,11 @@ int64_t StreamOf(uint32_t id);
 
 int64_t NextDispatch();
 
-void RecordActivity();
+bool WantsActivity();
+void StartActivity();
+void CollectActivity();
+// Kernels that are still running or queued are lost.
+void StopActivity();
 bool HasEnded(const CUpti_Activity& record);
 // For one thread at a time.
 void PostRecord(const CUpti_Activity& record);

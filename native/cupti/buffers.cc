@@ -6,10 +6,7 @@
 //
 // What was launched after a running kernel can be had only by a forced flush, which loses the times of all that is
 // running or queued. A long wait in a collective is just what users look for, so that is the last resort.
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <vector>
@@ -29,8 +26,6 @@ struct Buffer {
 std::mutex reading;  // held while a buffer is read or freed
 std::mutex listing;
 std::vector<Buffer*>& lent = *new std::vector<Buffer*>();
-std::atomic<bool> exiting{false};
-pid_t recording_process;
 
 void Lend(uint8_t** bytes, size_t* size, size_t* most_records) {
   auto* buffer = static_cast<Buffer*>(std::calloc(1, sizeof(Buffer)));
@@ -52,6 +47,12 @@ CUpti_Activity* PostEnded(Buffer& buffer, size_t filled) {
   return nullptr;
 }
 
+// Since it was last asked.
+bool WereRecordsDropped() {
+  size_t dropped = 0;
+  return api.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped;
+}
+
 void TakeBack(CUcontext, uint32_t, uint8_t* bytes, size_t, size_t filled) {
   const std::lock_guard lock(reading);
   auto* buffer = reinterpret_cast<Buffer*>(bytes);
@@ -63,10 +64,7 @@ void TakeBack(CUcontext, uint32_t, uint8_t* bytes, size_t, size_t filled) {
   }
   while (CUpti_Activity* unended = PostEnded(*buffer, filled)) buffer->last_posted = unended;
   std::free(buffer);
-  size_t dropped = 0;
-  if (api.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped) {
-    host->notice("cupti dropped", "CUPTI ran out of room and dropped some kernels or copies");
-  }
+  if (WereRecordsDropped()) host->notice("cupti dropped", "CUPTI ran out of room and dropped some kernels or copies");
 }
 
 // Returns how many bytes of records are waiting behind one that has not ended.
@@ -79,33 +77,35 @@ size_t ReadLentBuffers() {
   return kBufferBytes * std::count_if(buffers.begin(), buffers.end(), [](Buffer* held) { return !held->last_posted; });
 }
 
-void Collect(void*) {
-  if (exiting) return;
+std::vector<CUpti_ActivityKind> WantedKinds() {
+  std::vector<CUpti_ActivityKind> kinds;
+  if (host->is_on("ROCPROF_MEMORY_COPY_TRACE")) kinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2};
+  if (host->is_on("ROCPROF_KERNEL_TRACE")) kinds.push_back(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  return kinds;
+}
+
+}  // namespace
+
+bool WantsActivity() { return !WantedKinds().empty(); }
+
+void StartActivity() {
+  if (!WantsActivity()) return;
+  Check(api.cuptiActivityRegisterTimestampCallback(BootNs));
+  Check(api.cuptiActivityRegisterCallbacks(Lend, TakeBack));
+  WereRecordsDropped();  // those were the app's
+  for (const CUpti_ActivityKind kind : WantedKinds()) Check(api.cuptiActivityEnable(kind));
+}
+
+void CollectActivity() {
   api.cuptiActivityFlushAll(0);
   if (ReadLentBuffers() <= kMostHeldBytes) return;
   host->notice("cupti forced", "a kernel ran on while many later ones ended; to keep those, it was left out");
   api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
-void CollectAtExit() {
-  if (getpid() != recording_process) return;
-  exiting = true;
+void StopActivity() {
+  for (const CUpti_ActivityKind kind : WantedKinds()) api.cuptiActivityDisable(kind);
   api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-}
-
-}  // namespace
-
-void RecordActivity() {
-  const bool kernels = host->is_on("ROCPROF_KERNEL_TRACE"), copies = host->is_on("ROCPROF_MEMORY_COPY_TRACE");
-  if (!kernels && !copies) return;
-  Check(api.cuptiActivityRegisterTimestampCallback(BootNs));
-  Check(api.cuptiActivityRegisterCallbacks(Lend, TakeBack));
-  if (kernels) Check(api.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  if (copies) Check(api.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
-  if (copies) Check(api.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2));
-  recording_process = getpid();
-  host->add_flush_hook(Collect, nullptr);
-  std::atexit(CollectAtExit);
 }
 
 }  // namespace rhpc::cupti

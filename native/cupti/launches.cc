@@ -17,9 +17,9 @@ struct Watched {
   bool launches;
 };
 
-// By callback id. Runtimes newer than these headers have further ones.
-using WatchList = std::array<Watched, 2048>;
+using WatchList = std::array<Watched, kCallbackIds>;
 WatchList runtime_calls, driver_calls;
+std::atomic<int> interruptions{0};
 
 // Launches that wait for their records. Some never get one, as under graph capture, so when the newer half is full
 // the older is dropped.
@@ -63,8 +63,10 @@ void NoteLaunch(uint32_t correlation) {
 
 // The runtime calls the driver, and only the outer call is recorded.
 void OnCall(const Watched& watched, const CUpti_CallbackData& call) {
-  static thread_local int depth = 0;
+  static thread_local int depth = 0, interruptions_seen = 0;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  const int count = interruptions.load(std::memory_order_relaxed);
+  if (std::exchange(interruptions_seen, count) != count && std::exchange(depth, 0)) host->end_call();
   if (entering && watched.launches) NoteLaunch(call.correlationId);
   if (!watched.name) return;
   if (entering && depth++ == 0) host->begin_call(Api::kHipRuntime, watched.name, call.correlationId);
@@ -78,19 +80,7 @@ void NoteStream(CUcontext context, CUstream stream) {
   streams.handles[id] = stream;
 }
 
-void OnCallback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    const auto& resource = *static_cast<const CUpti_ResourceData*>(data);
-    // The trace starts with the first context, so that a launcher which only counts the GPUs leaves none.
-    if (host->recording()) AgentOf(0);
-    NoteStream(resource.context, id == CUPTI_CBID_RESOURCE_STREAM_CREATED ? resource.resourceHandle.stream : nullptr);
-  } else if (id < runtime_calls.size()) {
-    const WatchList& list = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? runtime_calls : driver_calls;
-    OnCall(list[id], *static_cast<const CUpti_CallbackData*>(data));
-  }
-}
-
-void Watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, WatchList& list) {
+void Watch(CUpti_CallbackDomain domain, WatchList& list, std::vector<CallbackId>& chosen) {
   constexpr char kVariable[] = "ROCPROF_HIP_RUNTIME_API_TRACE";
   const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
   const bool all = host->is_on(kVariable), blocking = all || !*host->setting(kVariable);
@@ -99,25 +89,37 @@ void Watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, Watch
     if (api.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name) continue;
     if ((all && !driver) || (blocking && Blocks(name))) list[id].name = host->Keep(PublicName(name));
     list[id].launches = driver && StartsGpuWork(name);
-    if (list[id].name || list[id].launches) api.cuptiEnableCallback(1, subscriber, domain, id);
+    if (list[id].name || list[id].launches) chosen.emplace_back(domain, id);
   }
+}
+
+void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
+  const bool is_stream = id == CUPTI_CBID_RESOURCE_STREAM_CREATED;
+  if (!is_stream && id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) return;
+  // The trace starts with the first context, so that a launcher which only counts the GPUs leaves none.
+  if (host->recording()) AgentOf(0);
+  NoteStream(resource.context, is_stream ? resource.resourceHandle.stream : nullptr);
 }
 
 }  // namespace
 
-CUpti_SubscriberHandle Subscribe() {
-  CUpti_SubscriberHandle subscriber;
-  Check(api.cuptiSubscribe(&subscriber, OnCallback, nullptr));
-  return subscriber;
+std::vector<CallbackId> ChooseCallbacks() {
+  std::vector<CallbackId> chosen{{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED},
+                                 {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_CREATED}};
+  Watch(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls, chosen);
+  Watch(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls, chosen);
+  return chosen;
 }
 
-void WatchCalls(CUpti_SubscriberHandle subscriber) {
-  Watch(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
-  Watch(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
-  for (const auto id : {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_STREAM_CREATED}) {
-    Check(api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
-  }
+void OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return OnResource(id, *static_cast<const CUpti_ResourceData*>(data));
+  if (id >= kCallbackIds) return;
+  const auto* call = static_cast<const CUpti_CallbackData*>(data);
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) OnCall(runtime_calls[id], *call);
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) OnCall(driver_calls[id], *call);
 }
+
+void ForgetOpenCalls() { interruptions++; }
 
 std::optional<Launch> TakeLaunch(uint32_t correlation, bool keep) {
   const std::lock_guard lock(launches.mutex);

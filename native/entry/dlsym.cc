@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include "backend/wrapped_library.h"
+#include "entry/cupti.h"
 #include "mpi/routing.h"
 #include "mpi/symbols.h"
 #include "rccl/library.h"
@@ -28,6 +29,7 @@ bool StartsWith(const char* text, const char* prefix) {
 
 WrappedLibrary* LibraryOf(const char* name) {
   if (StartsWith(name, "nccl")) return &rccl::library;
+  if (StartsWith(name, "cupti")) return &cupti_library;
   if (StartsWith(name, "roctx")) return &roctx::library;
   if (StartsWith(name, "rocprofiler_register_library_")) return &rocm::register_library;
   return StartsWith(name, "rocprofiler_force_") ? &rocm::sdk_library : nullptr;
@@ -37,7 +39,9 @@ WrappedLibrary* LibraryOf(const char* name) {
 __attribute__((noinline)) void* Answer(WrappedLibrary& library, void* handle, const char* name, const void* caller) {
   void* found = NextLookUp()(handle, name);
   if (!found) return nullptr;
-  if (void* substitute = library.Substitute(name, found, caller)) return substitute;
+  void* substitute =
+      &library == &cupti_library ? SubstituteCupti(name, found, caller) : library.Substitute(name, found, caller);
+  if (substitute) return substitute;
   NextLookUp()(RTLD_NEXT, name);  // fails, which sets dlerror
   return &library;
 }

@@ -6,6 +6,7 @@
 #include "base/per_thread.h"
 #include "rccl/call.h"
 #include "recorder/recorder.h"
+#include "recorder/unseen.h"
 #include "roctx/markers.h"
 
 namespace rhpc {
@@ -97,6 +98,8 @@ constexpr Host MakeHost() {
   host.is_on = [](const char* variable) { return IsOn(variable); };
   host.set_info = [](const char* key, const char* json) { SetInfo(key, json); };
   host.notice = [](const char* topic, const char* message) { Notice(topic, message); };
+  host.unseen_gpu = [](const char* text) { NoteUnseen(Unseen::kGpu, text); };
+  host.look_up = [](void* library, const char* name) { return NextLookUp()(library, name); };
   host.set_paused = SetPaused;
   host.is_paused = IsPaused;
   host.add_pause_hook = AddPauseHook;

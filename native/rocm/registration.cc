@@ -8,6 +8,7 @@
 
 #include "process/files.h"
 #include "recorder/recorder.h"
+#include "recorder/unseen.h"
 #include "rocm/other_tools.h"
 #include "rocm/scoped_variable.h"
 #include "rocm/sdk_search.h"
@@ -95,7 +96,7 @@ void Decide(const void* in_register) {
     kept().back_end = LoadBackEnd();
     stance = Stance::kJoined;
   } catch (const std::exception& error) {
-    Notice("rocprofiler", std::string(error.what()) + "; GPU work is not recorded");
+    NoteUnseen(Unseen::kGpu, std::string("GPU work is not recorded: ") + error.what());
   }
   dlerror();
 }

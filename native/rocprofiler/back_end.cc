@@ -19,7 +19,11 @@ constexpr char kName[] = "rocprof-hpc";
 sdk::Family family;
 const std::vector<sdk::Agent>* agents;
 
-void GiveUp(const char* why) { Tell("rocprofiler", "%s; GPU work is not recorded", why); }
+void GiveUp(const char* why) {
+  char text[512];
+  std::snprintf(text, sizeof text, "GPU work is not recorded: %s", why);
+  host->unseen_gpu(text);
+}
 
 int Initialize(void*, void*) {
   try {

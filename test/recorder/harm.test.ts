@@ -174,7 +174,7 @@ describe.concurrent('the app is not harmed, and its trace says how it ended', ()
       const names = async (flag) =>
         (await mustRun(['nm', '-D', '--format=just-symbols', flag, installed('dist', library)])).stdout.split('\n');
       const wrapped =
-        /^(p?mpi|nccl|roctx|dlsym$|f?exec|_exit$|quick_exit$|unshare$|setns$|sigaction$|(__sysv_)?signal$)/i;
+        /^(p?mpi|nccl|cupti|roctx|dlsym$|f?exec|_exit$|quick_exit$|unshare$|setns$|sigaction$|(__sysv_)?signal$)/i;
       const hooks = /^(rocprof_hpc_|rocprofiler_((force_)?configure|register_library_api_table)$|InitializeInjection)/;
       const allowed = [wrapped, hooks, /^(__gmon_start__|__cxa_finalize)$/];
       expect((await names('--defined-only')).filter((name) => !allowed.some((one) => one.test(name)))).toEqual([]);

@@ -21,6 +21,7 @@ for ranks in 2 4; do
   torchrun --nproc-per-node $ranks --master-addr 127.0.0.1 --no-python \
     "$here/on-one-gpu.sh" python "$here/train.py" --profile "pytorch-$ranks"
 done
+train own-profiler 2 --steps 3 --profile-midway
 mpi graph 2
 mpi endless 1
 

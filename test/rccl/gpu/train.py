@@ -1,5 +1,6 @@
 """Trains a small transformer with DDP under torchrun, and prints the median milliseconds of a step."""
 import argparse
+import contextlib
 import datetime
 import os
 import statistics
@@ -14,6 +15,7 @@ parser.add_argument("--layers", type=int, default=2)
 parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--batch", type=int, default=8)
 parser.add_argument("--profile", help="write PyTorch's own trace into this folder")
+parser.add_argument("--profile-midway", action="store_true", help="rank 0 runs PyTorch's profiler for some steps")
 parser.add_argument("--skip-at", type=int, help="at this step rank 1 skips the all-reduce of the loss")
 parser.add_argument("--then", choices=["skip", "stall"], help="whether it goes on training, or does nothing more")
 options = parser.parse_args()
@@ -59,6 +61,12 @@ if options.profile:
         times = train()
     os.makedirs(options.profile, exist_ok=True)
     profile.export_chrome_trace(f"{options.profile}/rank-{rank}.json.gz")
+elif options.profile_midway:
+    train()
+    with torch.profiler.profile() if rank == 0 else contextlib.nullcontext():
+        train()
+    time.sleep(3)
+    times = train()
 else:
     times = train()
 if rank == 0:

@@ -3,7 +3,9 @@
 #include <cupti.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <iterator>
@@ -30,15 +32,31 @@ struct Buffer {
   bool holds_unended;
 };
 
-CUpti_CallbackFunc callback;
-CUpti_TimestampCallbackFunc now;
+std::atomic<CUpti_CallbackFunc> callback;
+std::atomic<void*> callback_data;
+std::atomic<bool> callback_on[4][3], kind_on[CUPTI_ACTIVITY_KIND_COUNT];
+std::atomic<CUpti_TimestampCallbackFunc> given_clock;
 CUpti_BuffersCallbackRequestFunc borrow;
 CUpti_BuffersCallbackCompleteFunc give_back;
 std::atomic<uint32_t> correlations{0};
 std::mutex mutex;
 std::vector<Buffer>& buffers = *new std::vector<Buffer>();
 
+uint64_t now() {
+  if (const auto clock = given_clock.load()) return clock();
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+void CallBack(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (callback_on[domain][id]) callback.load()(callback_data, domain, id, data);
+}
+
+void SetCallbacks(bool on) {
+  for (auto& domain : callback_on) std::fill(std::begin(domain), std::end(domain), on);
+}
+
 void Append(const Record& record, bool ends) {
+  if (!kind_on[record.kind]) return;
   const std::lock_guard lock(mutex);
   if (buffers.empty() || buffers.back().filled == buffers.back().room) {
     uint8_t* bytes;
@@ -55,19 +73,20 @@ void Call(CUpti_CallbackId id, Work work) {
   CUpti_CallbackData call{};
   call.correlationId = ++correlations;
   call.callbackSite = CUPTI_API_ENTER;
-  callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  CallBack(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   work(call.correlationId);
   call.callbackSite = CUPTI_API_EXIT;
-  callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  CallBack(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
 
 }  // namespace
 
 void StandInStart() {
-  void* tool = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
-  reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+  if (const char* tool = std::getenv("CUDA_INJECTION64_PATH")) {
+    reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
+  }
   const CUpti_ResourceData resource{};
-  callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
+  CallBack(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);
 }
 
 void StandInLaunch(const char* symbol, bool ends) {
@@ -131,22 +150,35 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   return borrow = request, give_back = complete, CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc given, void*) {
-  return *subscriber = nullptr, callback = given, CUPTI_SUCCESS;
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc given, void* data) {
+  if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  return *subscriber = nullptr, callback_data = data, callback = given, CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc given) {
-  return now = given, CUPTI_SUCCESS;
+  return given_clock = given, CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t* count) { return *count = 0, CUPTI_SUCCESS; }
 CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream, uint8_t, uint32_t* id) { return *id = 0, CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult, const char** text) { return *text = "an error", CUPTI_SUCCESS; }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) { return CUPTI_SUCCESS; }
-CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
+CUptiResult cuptiGetVersion(uint32_t* version) { return *version = CUPTI_API_VERSION, CUPTI_SUCCESS; }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return kind_on[kind] = true, CUPTI_SUCCESS; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return kind_on[kind] = false, CUPTI_SUCCESS; }
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) { return SetCallbacks(false), callback = nullptr, CUPTI_SUCCESS; }
+CUptiResult cuptiEnableAllDomains(uint32_t on, CUpti_SubscriberHandle) { return SetCallbacks(on), CUPTI_SUCCESS; }
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (id < std::size(callback_on[0])) callback_on[domain][id] = on;
   return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiFinalize() {
+  for (auto& on : kind_on) on = false;
+  return SetCallbacks(false), callback = nullptr, given_clock = nullptr, CUPTI_SUCCESS;
+}
+
+bool StandInRecordsKernels() { return kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]; }
 
 CUresult cuDeviceGetCount(int* count) { return *count = 1, CUDA_SUCCESS; }
 CUresult cuDeviceGetName(char* name, int size, CUdevice) { return std::strncpy(name, "stand-in", size), CUDA_SUCCESS; }

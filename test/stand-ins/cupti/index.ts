@@ -6,8 +6,8 @@ import { mustRun } from '../../support/cli.ts';
 import { compile } from '../../support/mpi.ts';
 import { scratchFolder } from '../../support/traces.ts';
 
-/** Gives the program, and the variables that make it load `backEnd`. */
-export async function programOnCupti(backEnd) {
+/** Gives the program of `source`, the stand-in's `library`, and the variables that make it load `backEnd`. */
+export async function programOnCupti(backEnd, source = 'program.cc') {
   const ask = ['make', '-s', '--eval=where:; @echo $(CUPTI_INCLUDE) $(CUDA_INCLUDE)', 'where'];
   const { stdout } = await mustRun(ask, { cwd: installed('native') });
   const flags = ['-std=c++17', '-O0', ...stdout.split(' ').map((folder) => `-isystem${folder}`)];
@@ -15,7 +15,8 @@ export async function programOnCupti(backEnd) {
   const folder = scratchFolder();
   for (const name of ['libcuda.so.1', 'libcupti.so.12', 'libcupti.so.13']) symlinkSync(library, join(folder, name));
   return {
-    program: await compile(null, 'test/stand-ins/cupti/program.cc', [...flags, library, '-ldl']),
+    library,
+    program: await compile(null, `test/stand-ins/cupti/${source}`, [...flags, library, '-ldl']),
     variables: { LD_LIBRARY_PATH: folder, CUDA_INJECTION64_PATH: backEnd, NVTX_INJECTION64_PATH: backEnd },
   };
 }

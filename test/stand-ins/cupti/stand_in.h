@@ -6,3 +6,4 @@
 void StandInStart();
 void StandInLaunch(const char* symbol, bool ends);
 void StandInUpload(size_t bytes);
+bool StandInRecordsKernels();
