@@ -16,7 +16,9 @@ import { readAttachments } from '../read/attachments.ts';
 import { readEvents, readState } from '../read/events.ts';
 import { readJob } from '../read/job.ts';
 import { siteLocator } from '../read/locate.ts';
+import { JobSymbols } from '../read/symbols/job-symbols.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
+import { withTrace } from '../store/trace-file.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { summarise } from '../summarise/summarise.ts';
 
@@ -94,13 +96,16 @@ async function conclude(results: PassResults, scratch: Scratch, options: MergeOp
   for (const [process, damage] of results.damage.entries()) job.processes[process].damage.push(...damage);
   const attachments = await readAttachments(job.attachments, job.skipped);
   const { clocks } = results;
-  const sources: Pick<Merge, 'events' | 'locate'> = {
+  const symbols = new JobSymbols(job.processes, attachments.symbols);
+  const sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'> = {
     events: (process, window) => {
       const wanted =
         window && ((firstNs: number, lastNs: number) => lastNs >= window.startNs && firstNs <= window.endNs);
       return readEvents(process, { settings, clock: clocks[process.node], wanted, ownNames: true });
     },
-    locate: siteLocator(job.processes, attachments.sites),
+    stacks: ({ trace }) => withTrace(trace, (file) => file.stacks()),
+    symbols,
+    locate: siteLocator(symbols),
   };
   const stored = attachments.slurm[job.run.job ?? ''] ?? null;
   const summary = await summarise(results, sources, (await options.askSlurm?.(job, stored)) ?? stored);

@@ -11,11 +11,12 @@ import { importTraces } from '../import/index.ts';
 import { attachmentSuffix, bundleSuffix, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { readAttachments } from '../read/attachments.ts';
+import { attachmentOf, readAttachments } from '../read/attachments.ts';
 import { discover } from '../read/discover.ts';
 import { nothingToRead } from '../read/job.ts';
 import { siteLocator } from '../read/locate.ts';
 import { type Surveyed, survey } from '../read/survey.ts';
+import { JobSymbols } from '../read/symbols/job-symbols.ts';
 import { maskedCopy, type Piece } from '../store/masked-copy.ts';
 import { makeScratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
@@ -42,12 +43,12 @@ export async function pack(
     const attachment = await readAttachments(attachments, skipped);
     // One path can have held another build in each run.
     for (const alike of groupBy(surveyed, ({ info }) => info.libraries).values())
-      await siteLocator(alike, attachment.sites)(sitesIn(alike));
+      await siteLocator(new JobSymbols(alike, attachment.symbols))(sitesIn(alike));
 
     const threadTraces = new Set(surveyed.flatMap(({ info }) => info.att_files ?? []).map((file) => basename(file)));
     const isThreadTrace = ({ label }: FilePart): boolean => label.endsWith('.att') && threadTraces.has(basename(label));
     await writeBundle(bundle, [
-      { name: `job${attachmentSuffix}`, pieces: [Buffer.from(JSON.stringify(attachment))] },
+      { name: `job${attachmentSuffix}`, pieces: [Buffer.from(JSON.stringify(attachmentOf(attachment)))] },
       ...surveyed.map((one) => entryOf(one, path)),
       ...importable.filter(isThreadTrace).map((part) => ({ name: nameOf(part, path), pieces: [part] })),
     ]);

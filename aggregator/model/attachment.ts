@@ -1,6 +1,5 @@
 // Facts that were looked up where the job ran and kept beside its traces, so that it reports the same anywhere.
 import { maskText } from '../base/secrets.ts';
-import type { SourceLocation } from './merge.ts';
 import type { Summary } from './summary.ts';
 
 export type SlurmView = NonNullable<Summary['job']['slurm']>;
@@ -10,12 +9,27 @@ export function maskSlurmView(view: SlurmView): SlurmView {
   return view.name ? { ...view, name: maskText(view.name) } : view;
 }
 
-/** By `BUILD_ID+0xOFFSET`, with the path for a module that has no build id. Null for one that cannot be resolved. */
-export type KnownSites = Record<string, SourceLocation | null>;
+/** What a binary says of one frame at an address. `symbol` is demangled. What is unknown is empty or 0. */
+export interface SourceLine {
+  symbol: string;
+  file: string;
+  line: number;
+}
+
+/** By build id, or by path for a module that has none; then by address; innermost first. */
+export type KnownSymbols = Map<string, Map<number, SourceLine[]>>;
+
+export interface Attached {
+  symbols: KnownSymbols;
+  /** By job id. */
+  slurm: Record<string, SlurmView>;
+}
 
 /** The content of a `.rhpc.json` file. */
 export interface Attachment {
-  sites?: KnownSites;
-  /** By job id. */
-  slurm?: Record<string, SlurmView>;
+  /** As `KnownSymbols`. A frame is three numbers: the places in `texts` of its symbol and file, and its line. */
+  symbols?: Record<string, { texts: string[]; frames: Record<number, number[]> }>;
+  /** Bundles from before `symbols`: by `BUILD_ID+0xRETURN_ADDRESS`. */
+  sites?: Record<string, { function: string | null; file: string | null; line: number | null } | null>;
+  slurm?: Attached['slurm'];
 }

@@ -1,7 +1,9 @@
 // A merged job, as writers and the package's users see it. All times are on the aligned clock.
 import type { Batch } from './batch.ts';
+import type { Symbols } from './frames.ts';
 import type { Job, NodeClock, TracedProcess } from './job.ts';
 import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts';
+import type { Stacks } from './stacks.ts';
 import type { Summary } from './summary.ts';
 
 export interface SourceLocation {
@@ -52,6 +54,9 @@ export interface Merge {
   /** In no order. */
   criticalPath(): Iterable<PathSegment>;
   placeOf(place: number): Place;
+  /** What the process's `stackSample` rows refer to. It is read anew each time. */
+  stacks(process: TracedProcess): Stacks;
+  symbols: Symbols;
   /** Sites that cannot be resolved are left out. */
   locate(sites: Iterable<string>): Promise<Map<string, SourceLocation>>;
 }

@@ -1,12 +1,15 @@
 // Functions, call sites and GPUs, short enough for a sentence. It runs in the browser too.
 import type { SourceLocation } from './merge.ts';
+import { addressOfSite } from './stacks.ts';
 
 /** `solve.c:88`, else the function, else the module and the offset. */
 export function describeSite(site: string, location: SourceLocation | undefined): string {
   if (location?.file) return `${baseName(location.file)}${location.line ? `:${location.line}` : ''}`;
-  // Folding its brackets leaves only a return type before the last space.
-  return (location?.function && shortName(location.function, 0).split(' ').at(-1)) || baseName(site);
+  return location?.function ? qualifiedName(location.function) : baseName(addressOfSite(site));
 }
+
+/** `Foam::reduce<…>`. Folding a name's brackets leaves only a return type before the last space. */
+export const qualifiedName = (name: string): string => shortName(name, 0).split(' ').at(-1) as string;
 
 /** A C++ name without its return type and parameters, and with its template arguments cut if it is still long. */
 export function shortName(name: string, longest = 60): string {

@@ -4,6 +4,7 @@ import { addTo, largest, sum, top } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
+import { addressOfSite } from '../model/stacks.ts';
 import type { Summary } from '../model/summary.ts';
 import { summariseCounters } from '../profile/counters.ts';
 import { rowOf, settleRows } from '../profile/name-rows.ts';
@@ -21,7 +22,7 @@ const hourNs = 3600e9;
 
 export async function summarise(
   results: PassResults,
-  sources: Pick<Merge, 'events' | 'locate'>,
+  sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'>,
   slurm: Summary['job']['slurm'],
 ): Promise<Summary> {
   const { plan, totals, causes } = results;
@@ -149,7 +150,7 @@ async function summariseSites(
   return sites.map((total) => ({
     domain: total.domain,
     name: total.name,
-    address: total.site,
+    address: addressOfSite(total.site),
     ...(locations.get(total.site) ?? { function: null, file: null, line: null }),
     count: total.count,
     total_ns: total.totalNs,

@@ -1,0 +1,37 @@
+// Whose code is not the app's own: the system's, and that of the libraries through which apps compute and communicate.
+// An app's own shared libraries and installed packages are in none of these lists.
+
+const words = (text: string): string => text.trim().split(/\s+/).join('|');
+
+/** Files named `lib` and one of these, then a suffix that does not go on with a letter. */
+const sharedLibraries = words(`
+  rocprof-hpc c m mvec dl rt pthread gcc stdc\\+\\+ c\\+\\+(abi)? unwind z zstd lzma numa hwloc event ffi python jemalloc tcmalloc
+  gfortran quadmath flang(rti)? pgmath ifcore(mt)? imf svml intlc f u fi craymath craymp gomp omp(target)? iomp tbb(malloc)?
+  mpi(ch|cxx|fort|chcxx|chfort|f77|f90)? open-pal open-rte mca pmix? pals uc[cmpst] fabric psm cxi ibverbs mlx xpmem hcoll
+  boost_mpi caf_(open)?mpi(ch)? [nr]ccl (roc|nv)shmem amdhip hsa(kmt)? amd_comgr drm roctx roctracer rocprofiler cupti
+  (hip|roc|cu)(blas|blaslt|blasLt|fft|solver|sparse|rand|rtc|dnn) MIOpen cuda(rt)? nvidia
+  (open|flexi|c)?blasp? blis lapacke? scalapack blacs sci mkl fftw3[flq]? elpa hdf p?netcdff? adios
+  petsc slepc HYPRE [cdsz]?mumps superlu (par)?metis (pt)?scotch trilinos kokkos(core|containers|kernels)?
+  torch c10 gloo xla tensorflow`);
+
+const pythonPackages = words(`
+  mpi4py petsc4py slepc4py numpy scipy pandas h5py numba cupy torch torchvision triton jax jaxlib jax_\\w+ flax optax
+  tensorflow keras horovod deepspeed accelerate lightning\\w* pytorch_lightning nvidia tqdm`);
+
+/** By the path of a binary or of Python's source. */
+export const libraryModules = [
+  new RegExp(`(^|/)lib(${sharedLibraries})(?![A-Za-z])[^/]*\\.so[^/]*$`),
+  /(^|\/)(ld-[^/]*\.so[^/]*|linux-vdso[^/]*|\[vdso\]|mca_\w+\.so|python[\d.]*[td]?)$/,
+  new RegExp(`/(site|dist)-packages/(${pythonPackages})(\\.libs)?/`),
+  /\/lib(64)?\/python\d\.\d+t?\/(?!(site|dist)-packages\/)|^<frozen /,
+];
+
+/** Code that was linked or inlined into the app, by the path of its source... */
+export const librarySources =
+  /^\/usr\/include\/(c\+\+|[\w-]+\/(bits|c\+\+))\/|\/include\/(c\+\+|hip|thrust|rocprim|boost)\//;
+
+/** ...or by its function's name. */
+export const libraryFunctions = new RegExp(
+  `^(${words('std __gnu_cxx MPI boost thrust Kokkos RAJA c10d? torch')})::|` +
+    `^(${words('_start$ __libc_ _gfortran_ GOMP_ __kmp P?MPIX?_[A-Z] MPI[DR][A-Z]*_ ompi_ mpi_f08\\w*:: Petsc[A-Z] hypre_ HYPRE_')})`,
+);
