@@ -7,8 +7,8 @@ import { Api, MessageFlag } from '../../tables/records.ts';
 import type { Bench, Row } from '../bench.ts';
 import { timeCommand } from '../merge.ts';
 
-const steps = 1e6;
 const ranks = 2;
+const steps = 1e6 / ranks;
 const stepNs = 10_000;
 
 export default async function measure(bench: Bench): Promise<Row[]> {
@@ -18,7 +18,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
   const { calls }: Summary = JSON.parse(readFileSync(join(folder, 'report/summary.json'), 'utf8'));
   if (calls.find(({ name }) => name === 'step N')?.count !== ranks * steps)
     throw new Error('the steps are not one row');
-  const what = `report on ${ranks} ranks, each with a million ranges "step N"`;
+  const what = 'report on a million ranges named "step N"';
   return [
     { what, unit: 's', ours: runs.map(({ seconds }) => seconds), target: { atMost: 10 } },
     { what: 'its memory', unit: 'MB', ours: runs.map(({ megabytes }) => megabytes), target: { atMost: 400 } },
@@ -40,7 +40,7 @@ function writeRank(folder: string, rank: number): void {
       const call = writer.add('call', { start, end: end - 100, api: Api.mpi, name: 'MPI_Barrier' });
       writer.add('collective', { ...barrier, call, flags, sequence });
     }
-    writer.add('call', { start: end - stepNs, end, api: Api.pushedRange, name: `step ${step}` });
+    writer.add('call', { start: end - stepNs, end, api: Api.pushedRange, name: `step ${rank * steps + step}` });
   }
   writer.close();
 }
