@@ -2,13 +2,15 @@
 import { join } from 'node:path';
 import { withMerge } from '../../aggregator/commands/merge.ts';
 import { TraceWriter } from '../../aggregator/store/trace-writer.ts';
-import { Api, MessageFlag } from '../../tables/records.ts';
+import { Api, MessageFlag, SampleFlag } from '../../tables/records.ts';
+import { periodNs, SampleWriter } from './samples.ts';
 import { scratchFolder } from './traces.ts';
 
 export const ms = 1e6;
 /** What every message and collective takes once both sides are there. */
 export const transferNs = 500;
 const { posted, completed, receive } = MessageFlag;
+const insideCall = ['/lib/librocprof-hpc.so+0x110', '/lib/libmpi.so.40+0x210', '/lib/libopen-pal.so.40+0x310'];
 
 export const summaryOf = (paths, options = {}) => withMerge([paths].flat(), options, ({ summary }) => summary);
 
@@ -57,7 +59,7 @@ export function simulate(size, program, infoOf = () => ({})) {
       yield* program(rank, calls);
       yield calls.collective('finalize');
     }
-    return { writer, steps: whole(), pending: () => true, done: false };
+    return { writer, calls, steps: whole(), pending: () => true, done: false };
   });
   while (ranks.some(({ done }) => !done)) {
     let moved = false;
@@ -70,7 +72,10 @@ export function simulate(size, program, infoOf = () => ({})) {
     }
     if (!moved) throw new Error('the simulated job is deadlocked');
   }
-  for (const { writer } of ranks) writer.close();
+  for (const { writer, calls } of ranks) {
+    calls.samples.flush();
+    writer.close();
+  }
   return folder;
 }
 
@@ -78,9 +83,23 @@ export function simulate(size, program, infoOf = () => ({})) {
 class SimulatedRank {
   now = 0;
   counts = new Map();
+  /** Once it is set, calls are sampled too, as made from this stack. */
+  caller = undefined;
 
   constructor(rank, world, writer, arrivals) {
-    Object.assign(this, { rank, world, writer, arrivals });
+    Object.assign(this, { rank, world, writer, arrivals, samples: new SampleWriter(writer), thread: 100 + rank });
+  }
+
+  /** Works in a stack as `SampleWriter` takes them. The trace's info should have `sampled`. */
+  run(ns, stack, flags = 0) {
+    this.sample(this.now + ns, stack, flags);
+    this.now += ns;
+  }
+
+  /** Each tick of the sampler's clock from now until then counts for a period. */
+  sample(untilNs, stack, flags = 0, thread = this.thread) {
+    const [start, end] = [this.now, untilNs].map((ns) => Math.round(ns / periodNs) * periodNs);
+    if (end > start) this.samples.add(stack, { start, end, thread, flags });
   }
 
   work(ns, range) {
@@ -144,6 +163,7 @@ class SimulatedRank {
   }
 
   call(name, end, bytes = 0, api = Api.mpi) {
+    if (this.caller) this.sample(end, [...this.caller, ...insideCall], SampleFlag.inCall);
     const index = this.writer.add('call', { start: this.now, end, api, name, site: `app+0x${name.length}`, bytes });
     this.now = end;
     return index;
