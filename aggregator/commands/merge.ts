@@ -96,7 +96,7 @@ async function conclude(results: PassResults, scratch: Scratch, options: MergeOp
   for (const [process, damage] of results.damage.entries()) job.processes[process].damage.push(...damage);
   const attachments = await readAttachments(job.attachments, job.skipped);
   const { clocks } = results;
-  const symbols = new JobSymbols(job.processes, attachments.symbols);
+  const symbols = new JobSymbols(job.processes, attachments.symbols, settings);
   const sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'> = {
     events: (process, window) => {
       const wanted =

@@ -43,7 +43,7 @@ export async function pack(
     const attachment = await readAttachments(attachments, skipped);
     // One path can have held another build in each run.
     for (const alike of groupBy(surveyed, ({ info }) => info.libraries).values())
-      await siteLocator(new JobSymbols(alike, attachment.symbols))(sitesIn(alike));
+      await siteLocator(new JobSymbols(alike, attachment.symbols, settings))(sitesIn(alike));
 
     const threadTraces = new Set(surveyed.flatMap(({ info }) => info.att_files ?? []).map((file) => basename(file)));
     const isThreadTrace = ({ label }: FilePart): boolean => label.endsWith('.att') && threadTraces.has(basename(label));

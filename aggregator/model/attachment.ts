@@ -9,7 +9,7 @@ export function maskSlurmView(view: SlurmView): SlurmView {
   return view.name ? { ...view, name: maskText(view.name) } : view;
 }
 
-/** What a binary says of one frame at an address. `symbol` is demangled. What is unknown is empty or 0. */
+/** What a binary says of one frame at an address. What is unknown is empty or 0. */
 export interface SourceLine {
   symbol: string;
   file: string;

@@ -8,8 +8,18 @@ export function describeSite(site: string, location: SourceLocation | undefined)
   return location?.function ? qualifiedName(location.function) : baseName(addressOfSite(site));
 }
 
-/** `Foam::reduce<…>`. Folding a name's brackets leaves only a return type before the last space. */
-export const qualifiedName = (name: string): string => shortName(name, 0).split(' ').at(-1) as string;
+/** A function without its return type and parameters, and with its template's arguments folded: `Foam::reduce<…>`. */
+export function qualifiedName(name: string): string {
+  if (!/\S\(/.test(name)) return name.indexOf('<') > 0 ? fold(name, '<', '>') : name;
+  // An operator's brackets and spaces are part of its name, so they are set aside.
+  const operators: string[] = [];
+  const signature = name
+    .replaceAll('(anonymous namespace)::', '')
+    .replace(/\boperator(\(\)|[-<=>*]+ ?| [^(<]+)/g, (operator) => `\0${operators.push(operator.trim()) - 1}`);
+  const folded = fold(fold(signature, '(', ')'), '<', '>').replace(/\(…?\)( const| volatile| &&?)*( \[.*)?$/, '');
+  const last = folded.replaceAll(' const::', '::').split(' ').at(-1) as string;
+  return last.replace(/\0(\d+)/g, (_, index) => operators[index]);
+}
 
 /** A C++ name without its return type and parameters, and with its template arguments cut if it is still long. */
 export function shortName(name: string, longest = 60): string {

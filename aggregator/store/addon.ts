@@ -123,6 +123,8 @@ interface Addon {
   EndpointDecoder: new (writer: EndpointWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
   EndpointWriter: new (path: string, partitions: number) => EndpointWriter;
   Join: new () => Join;
+  /** What is no C++ symbol stays as it is. */
+  demangle(symbol: string): string;
   /** `alignTime` of each, in place. */
   align(clock: Clock, times: Float64Array): void;
 }

@@ -7,7 +7,7 @@ export default (command: Command): Command => {
     .description('Pack traces into one file that reports the same on any machine.')
     .argument('<path>', 'a folder of traces')
     .requiredOption('-o, --output <file.tar>', 'the bundle to write');
-  const settings = addReportOptions(command, ['rank-pattern']);
+  const settings = addReportOptions(command, ['symbol-path', 'rank-pattern']);
   return command.action(async (path: string, { output }: { output: string }) => {
     const { pack } = await import('../../aggregator/commands/pack.ts');
     const { traces, skipped } = await pack(path, output, settings());

@@ -29,6 +29,7 @@ static Napi::Object Export(Napi::Env, Napi::Object exports) {
   ExportFormat(exports);
   ExportScratch(exports);
   ExportEndpoints(exports);
+  ExportSymbols(exports);
   return exports;
 }
 

@@ -111,6 +111,15 @@ export const results: OptionGroup = {
       help: 'How exports number the agents.',
     },
     {
+      flag: 'symbol-path',
+      variable: 'ROCPROF_HPC_SYMBOL_PATH',
+      value: takes('PATH'),
+      separator: ':',
+      use: 'report',
+      ours: true,
+      help: 'Copies or debug files of the binaries that ran, or folders of them. They are matched by build id.',
+    },
+    {
       flag: 'rank-pattern',
       variable: 'ROCPROF_HPC_RANK_PATTERN',
       value: takes('PATTERN'),

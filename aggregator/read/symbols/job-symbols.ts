@@ -1,69 +1,117 @@
-// From instructions to frames. A binary is asked once about each address, and only while it is the build that ran.
-import { libraryFunctions, libraryModules, librarySources } from '../../../tables/libraries.ts';
+// A job's symbols. A binary is asked once about each address, and only if it is the build that ran.
+import { availableParallelism } from 'node:os';
 import { entry } from '../../base/numbers.ts';
 import type { KnownSymbols, SourceLine } from '../../model/attachment.ts';
 import { type Frame, type Instruction, keyOfInstruction, type Symbols } from '../../model/frames.ts';
-import { baseName, qualifiedName } from '../../model/names.ts';
+import type { Settings } from '../../model/merge.ts';
 import type { ProcessInfo } from '../../model/process-info.ts';
-import { lookUp } from './look-up.ts';
-import { inSource } from './source-names.ts';
+import { Binaries, type Build } from './binaries.ts';
+import type { Address } from './elf.ts';
+import { isLibrary, machineFrames, pythonFrame } from './frames.ts';
+import { sourceLinesAt } from './source-lines.ts';
+
+interface Module {
+  /** Undefined if there is no file to ask: for Python, generated code, or a path that held several builds. */
+  build: Build | undefined;
+  isLibrary: boolean;
+  /** The addresses that were looked up, with a result or without. */
+  asked: Set<number>;
+}
+
+/** A tool can take gigabytes for one large library. */
+const mostToolsAtOnce = 4;
 
 export class JobSymbols implements Symbols {
-  private readonly buildIds: Map<string, string | null>;
+  private readonly builds = new Map<string, Build | undefined>();
+  private readonly modules = new Map<string, Module>();
   private readonly frames = new Map<string, Frame[]>();
+  private readonly binaries: Binaries;
+  private readonly hasSymbolPath: boolean;
+  private readonly unlisted: Omit<Build, 'paths'>;
 
   /** What it learns is added to `known`. */
   constructor(
     processes: { info: ProcessInfo }[],
     private readonly known: KnownSymbols,
+    settings: Settings,
   ) {
-    const libraryLists = new Set(processes.map(({ info }) => info.libraries ?? []));
-    this.buildIds = new Map([...libraryLists].flat().map(({ path, build_id }) => [path, build_id]));
+    const sources = [settings, process.env, processes[0]?.info.configuration];
+    const symbolPath = [
+      ...new Set(sources.flatMap((source) => source?.ROCPROF_HPC_SYMBOL_PATH?.split(':') ?? [])),
+    ].filter(Boolean);
+    this.binaries = new Binaries(symbolPath);
+    this.hasSymbolPath = symbolPath.length > 0;
+    const startedMs = processes.reduce((ms, { info }) => Math.min(ms, Number(info.origin.real_ns) / 1e6), Infinity);
+    this.unlisted = { id: null, startedMs, folder: processes[0]?.info.cwd };
+    const byIdentity = new Map<string, Build>();
+    for (const { path, build_id: id } of [...new Set(processes.map(({ info }) => info.libraries ?? []))].flat()) {
+      const build = entry(byIdentity, id || path, () => ({ ...this.unlisted, id, paths: [] }));
+      if (!this.builds.has(path) || build.paths.length === 0) build.paths.push(path);
+      this.builds.set(path, this.builds.has(path) && this.builds.get(path) !== build ? undefined : build);
+    }
   }
 
   async resolve(instructions: Iterable<Instruction>): Promise<void> {
-    const unknown = new Map<string, Set<number>>();
-    for (const { module, address, function: name } of instructions) {
-      if (name || !module.startsWith('/') || this.linesIn(module).has(address)) continue;
-      entry(unknown, module, () => new Set()).add(address);
+    const wanted = new Map<Build, Map<number, Address>>();
+    for (const instruction of instructions) {
+      if (instruction.function) continue;
+      const { address } = instruction;
+      const { build, asked } = this.moduleAt(instruction.module);
+      if (!build || asked.has(address)) continue;
+      asked.add(address);
+      const lines = this.linesOf(build).get(address);
+      // Whoever reads a bundle may have the debug files that its maker lacked.
+      if (!lines || (this.hasSymbolPath && !lines[0]?.line))
+        entry(wanted, build, () => new Map()).set(address, instruction);
     }
-    for (const [module, addresses] of unknown) {
-      const found = await lookUp(module, this.buildIds.get(module) ?? null, [...addresses]);
-      for (const address of addresses) this.linesIn(module).set(address, found.get(address) ?? []);
-    }
-    if (unknown.size > 0) this.frames.clear();
+    const queue = wanted.entries();
+    const work = async (): Promise<void> => {
+      for (const [build, addresses] of queue) await this.lookUp(build, [...addresses.values()]);
+    };
+    await Promise.all(Array.from({ length: Math.min(mostToolsAtOnce, availableParallelism()) }, work));
   }
 
   framesAt(instruction: Instruction): readonly Frame[] {
-    return entry(this.frames, keyOfInstruction(instruction), () => {
-      if (instruction.function) return [pythonFrame(instruction)];
-      return machineFrames(instruction, this.linesIn(instruction.module).get(instruction.address) ?? []);
+    const key = keyOfInstruction(instruction);
+    const cached = this.frames.get(key);
+    if (cached) return cached;
+    const { build, isLibrary, asked } = this.moduleAt(instruction.module);
+    const lines = (build && this.linesOf(build).get(instruction.address)) ?? [];
+    const frames = instruction.function
+      ? [pythonFrame(instruction, isLibrary)]
+      : machineFrames({ ...instruction, module: build?.paths[0] ?? instruction.module }, lines, isLibrary);
+    if (instruction.function || asked.has(instruction.address)) this.frames.set(key, frames);
+    return frames;
+  }
+
+  private async lookUp(build: Build, addresses: Address[]): Promise<void> {
+    const known = this.linesOf(build);
+    const files = this.binaries.filesOf(build);
+    // A copy may yet be found elsewhere, but only a build id would show that it is one.
+    if (files.length === 0 && build.id) return;
+    const symbols = new Map(files.flatMap((file) => [...file.functionsAt(addresses)]));
+    const offsets = addresses.map(({ address }) => address).sort((a, b) => a - b);
+    const debugFile = files.find(({ hasLines }) => hasLines);
+    const found = debugFile && (await sourceLinesAt(debugFile, offsets));
+    for (const address of offsets) {
+      const lines = found?.get(address) ?? [];
+      // The tools take the nearest symbol, however far away it ends.
+      const outermost = { file: '', line: 0, ...lines.pop(), symbol: symbols.get(address) ?? '' };
+      if (!outermost.symbol && !outermost.line) outermost.file = '';
+      if (lines.length > 0 || outermost.symbol || outermost.line) lines.push(outermost);
+      if (lines[0]?.line || !known.get(address)?.length) known.set(address, lines);
+    }
+  }
+
+  private moduleAt(path: string): Module {
+    return entry(this.modules, path, () => {
+      const unlisted = path.startsWith('/') ? { ...this.unlisted, paths: [path] } : undefined;
+      const build = this.builds.has(path) ? this.builds.get(path) : unlisted;
+      return { build, isLibrary: isLibrary(path), asked: new Set() };
     });
   }
 
-  private linesIn(module: string): Map<number, SourceLine[]> {
-    return entry(this.known, this.buildIds.get(module) || module, () => new Map());
+  private linesOf({ id, paths }: Build): Map<number, SourceLine[]> {
+    return entry(this.known, id || paths[0], () => new Map());
   }
-}
-
-const isLibrary = (module: string): boolean => !module || libraryModules.some((pattern) => pattern.test(module));
-
-function pythonFrame({ module, address, function: name }: Instruction): Frame {
-  return {
-    ...{ id: `${module.split('/').slice(-2).join('/')}\0${name}`, name, named: true },
-    ...{ file: module, line: address || null, language: 'python', module, own: !isLibrary(module), inlined: false },
-  };
-}
-
-function machineFrames({ module, entry: start, address }: Instruction, lines: SourceLine[]): Frame[] {
-  const inLibrary = isLibrary(module);
-  const unnamed = module ? `${baseName(module)}+0x${(start || address).toString(16)}` : '(generated code)';
-  return (lines.length > 0 ? lines : [{ symbol: '', file: '', line: 0 }]).map(({ symbol, file, line }, depth) => {
-    const { name, language } = inSource(symbol, file);
-    return {
-      ...{ id: `${baseName(module)}\0${name || unnamed}`, name: name || unnamed, named: name !== '' },
-      ...{ file: file || null, line: line || null, language, module, inlined: depth < lines.length - 1 },
-      own: !inLibrary && !librarySources.test(file) && !libraryFunctions.test(qualifiedName(name)),
-    };
-  });
 }
