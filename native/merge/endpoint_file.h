@@ -37,7 +37,7 @@ class EndpointWriter {
   // `hash` picks the partition. It is the same for endpoints that may be partners, and for few others.
   // `key` is 0 unless the communicator is folded.
   void Add(const Endpoint& one, uint64_t key, uint32_t hash, bool stays_on_node) {
-    uint32_t slot = (hash + one.member * 2 + (one.flags & EndpointFlag::kReceive)) % kSlots;
+    uint32_t slot = (hash + one.member * 0x9E3779B1u) * 0x85EBCA6Bu / (UINT32_MAX / kSlots + 1);
     while (slots_[slot] != 0 && !Continues(runs_[slots_[slot] - 1], one, key, hash)) slot = (slot + 1) % kSlots;
     const uint32_t row = held_.size();
     if (slots_[slot] == 0) {
