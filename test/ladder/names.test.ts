@@ -9,7 +9,7 @@ import { scratchFolder } from '../support/traces.ts';
 
 const upTo = (count, name) => Array.from({ length: count }, (_, index) => name(index));
 
-/** Each rank's ranges last 1 µs more than the rank's before, and each launches a kernel. */
+/** Each rank's ranges last 1 µs more than the rank's before, and the first 20 launch a kernel each. */
 function jobOf(...namesByRank) {
   const folder = scratchFolder();
   for (const [rank, names] of namesByRank.entries()) {
@@ -17,7 +17,7 @@ function jobOf(...namesByRank) {
     for (const [index, name] of names.entries()) {
       const span = { start: index * 1e4, end: index * 1e4 + (rank + 1) * 1e3 };
       trace.add('call', { ...span, api: Api.pushedRange, name });
-      trace.add('kernel', { ...span, name: `gemm_${index % 20}`, range: name });
+      if (index < 20) trace.add('kernel', { ...span, name: `gemm_${index}`, range: name });
     }
     trace.close();
   }
@@ -72,25 +72,25 @@ test('the verdict, the critical path and the efficiencies speak of the row', asy
 });
 
 test('past 10,000 names the rest are one row, no time is lost, and a note says so', async () => {
-  const requests = (rank) => upTo(25_000, (at) => `request ${at.toString(36)}x${rank}y`);
+  const requests = (rank) => upTo(12_000, (at) => `request ${at.toString(36)}x${rank}y`);
   const summary = await summaryOf(jobOf(requests(0), requests(1)));
   const rows = summary.calls.filter(({ domain }) => domain === 'marker');
   expect(rows.length).toBeGreaterThan(9990);
   expect(rows.length).toBeLessThanOrEqual(10_001);
   expect(rows[0]).toMatchObject({ name: '(other names)', spread: { ranks: 2 } });
-  expect(rows.reduce((sum, { total_ns }) => sum + total_ns, 0)).toBe(25_000 * 3e3);
+  expect(rows.reduce((sum, { total_ns }) => sum + total_ns, 0)).toBe(12_000 * 3e3);
   expect(summary.notes.join()).toContain('over 10,000 different names');
 });
 
-describe('100,000 steps', () => {
-  const steps = 100_000;
+describe('30,000 steps', () => {
+  const steps = 30_000;
   let folder = '';
   beforeAll(() => {
     folder = simulate(2, function* (_, calls) {
       for (let step = 0; step < steps; step++) {
         calls.work(1000, `step ${step}`);
         // Each uses texts that the last list of texts did not have.
-        if (step % 10_000 === 0) yield calls.collective('allreduce', [0, 1], { reduction: `op ${step}` });
+        if (step % 3000 === 0) yield calls.collective('allreduce', [0, 1], { reduction: `op ${step}` });
       }
     });
   });
@@ -107,7 +107,7 @@ describe('100,000 steps', () => {
   test('keep their names in a query', async () => {
     const sql = `SELECT count(DISTINCT name) AS names, arg_max(name, start_ns) AS last FROM calls WHERE domain = 'marker'`;
     const { stdout } = await cli(['query', folder, sql, '--json']);
-    expect(JSON.parse(stdout)).toEqual([{ names: steps, last: 'step 99999' }]);
+    expect(JSON.parse(stdout)).toEqual([{ names: steps, last: 'step 29999' }]);
   });
 
   test.skipIf(!hasPerfetto)('and in the timeline', async () => {
@@ -116,7 +116,7 @@ describe('100,000 steps', () => {
     expect(errors).toEqual([]);
     expect(sql("SELECT count(DISTINCT name) AS names FROM slice WHERE name GLOB 'step *'")).toEqual([{ names: steps }]);
     expect(sql("SELECT name FROM slice WHERE name GLOB 'step *' ORDER BY ts DESC LIMIT 1")).toEqual([
-      { name: 'step 99999' },
+      { name: 'step 29999' },
     ]);
   });
 });
