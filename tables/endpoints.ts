@@ -56,4 +56,4 @@ export const busyPollingNs = 5000;
  * A partition is stored as two: the endpoints that may have a partner on another node, and then those known not to,
  * which the pass over clocks need not read.
  */
-export const lanes = 2;
+export const partsOfPartition = 2;

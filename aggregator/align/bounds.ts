@@ -5,7 +5,7 @@
 // the greatest drift. That gives each edge a weight at each knot, and shortest paths to and from the first node give
 // the interval. Tight intervals at some knots then narrow the loose ones beside them.
 import { type ClockGraph, shortestPaths } from './graph.ts';
-import { placeAfter, type Series } from './series.ts';
+import { indexAfter, type Series } from './series.ts';
 
 /** What is assumed of the clocks. */
 export interface Allowance {
@@ -85,7 +85,7 @@ function intervalsAt(
 }
 
 function boundAt(series: Series, ns: number, { wander, stampNs }: Allowance): number {
-  const split = placeAfter(series, ns);
+  const split = indexAfter(series, ns);
   const from = Math.max(0, split - 2 * pointsInReach);
   const to = Math.min(series.length, split + 2 * pointsInReach);
   let best = Number.POSITIVE_INFINITY;

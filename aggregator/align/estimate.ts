@@ -4,12 +4,12 @@
 import { selectNth } from '../base/numbers.ts';
 import type { OffsetBounds } from './bounds.ts';
 import type { NodePair } from './evidence.ts';
-import { placeAfter, type Series } from './series.ts';
+import { indexAfter, type Series } from './series.ts';
 
 /** Ends differ by about a network latency for good reasons, however many are averaged. */
 const endBiasNs = 10e3;
 const usualDrift = 50e-6;
-const samplesInReach = 16;
+const pointsInReach = 16;
 const deviationsPerMedianDeviation = 1.4826;
 
 /** By knot, then by node. `pairs` are sorted, so a pair's lower node is settled before it is built on. */
@@ -30,12 +30,12 @@ export function estimateOffsets(bounds: OffsetBounds, pairs: readonly NodePair[]
   });
 }
 
-/** A line through the nearest samples, by medians, since a descheduled rank ends far later than the rest. */
+/** A line through the nearest points, by medians, since a descheduled rank ends far later than the rest. */
 function endsAt(ends: Series, ns: number): { laterNs: number; variance: number } {
-  const count = Math.min(ends.length / 2, 2 * samplesInReach);
-  const first = Math.max(0, Math.min(placeAfter(ends, ns) - 2 * samplesInReach, ends.length - 2 * count));
-  const timeOf = (sample: number): number => ends[first + 2 * sample] - ns;
-  const laterOf = (sample: number): number => ends[first + 2 * sample + 1];
+  const count = Math.min(ends.length / 2, 2 * pointsInReach);
+  const first = Math.max(0, Math.min(indexAfter(ends, ns) - 2 * pointsInReach, ends.length - 2 * count));
+  const timeOf = (point: number): number => ends[first + 2 * point] - ns;
+  const laterOf = (point: number): number => ends[first + 2 * point + 1];
   const half = Math.ceil(count / 2);
   const slope = median(count - half, (i) => (laterOf(i + half) - laterOf(i)) / (timeOf(i + half) - timeOf(i)));
   const level = median(count, (i) => laterOf(i) - slope * timeOf(i));
@@ -49,7 +49,7 @@ function endsAt(ends: Series, ns: number): { laterNs: number; variance: number }
   return { laterNs, variance: endBiasNs ** 2 + noise + trust * slopeVariance * middle ** 2 };
 }
 
-const values = new Float64Array(2 * samplesInReach);
+const values = new Float64Array(2 * pointsInReach);
 
 function median(count: number, valueAt: (index: number) => number): number {
   if (count === 0) return 0;

@@ -1,7 +1,7 @@
 // What the job's communication says about its clocks. If something left node A at `s` on A's clock and had reached
 // node B by `r` on B's, then at that moment B's clock was at most `r - s` ahead of A's.
 import type { Job } from '../model/job.ts';
-import { addBound, addSample, type Series } from './series.ts';
+import { addBound, addPoint, type Series } from './series.ts';
 
 export interface NodePair {
   low: number;
@@ -18,7 +18,7 @@ export interface NodePair {
 const finestWindowNs = 250e6;
 const windowLimits = { fewest: 32, most: 4096, overAllNodes: 1 << 17, fewestOnAnyJob: 4 };
 const pairLimits = { overAllNodes: 1 << 15, perNode: 16 };
-const samplesPerWindow = 4;
+const pointsPerWindow = 4;
 
 export class ClockEvidence {
   readonly nodes: number;
@@ -34,7 +34,7 @@ export class ClockEvidence {
     const wanted = Math.min(mostWindows, Math.max(windowLimits.fewest, job.endNs / finestWindowNs));
     const affordable = Math.max(windowLimits.fewestOnAnyJob, windowLimits.overAllNodes / nodes);
     this.windows = Math.floor(Math.min(wanted, affordable));
-    this.windowNs = samplesPerWindow * Math.ceil(Math.max(job.endNs, 1e6) / this.windows / samplesPerWindow);
+    this.windowNs = pointsPerWindow * Math.ceil(Math.max(job.endNs, 1e6) / this.windows / pointsPerWindow);
     this.peers = new Int32Array(nodes);
     this.mostPeers = Math.max(pairLimits.perNode, pairLimits.overAllNodes / nodes);
   }
@@ -63,7 +63,7 @@ export class ClockEvidence {
       this.addBound(pair.upward, enteredNs[lowest], leftNs[node]);
       this.addBound(pair.downward, enteredNs[node], leftNs[lowest]);
       const laterNs = leftNs[node] - leftNs[lowest];
-      if (Number.isFinite(laterNs)) addSample(pair.ends, this.windowNs / samplesPerWindow, leftNs[lowest], laterNs);
+      if (Number.isFinite(laterNs)) addPoint(pair.ends, this.windowNs / pointsPerWindow, leftNs[lowest], laterNs);
     }
   }
 
@@ -77,7 +77,7 @@ export class ClockEvidence {
       if (!pair) continue;
       pair.upward = joined(pair.upward, upward, this.windowNs, addBound);
       pair.downward = joined(pair.downward, downward, this.windowNs, addBound);
-      pair.ends = joined(pair.ends, ends, this.windowNs / samplesPerWindow, addSample);
+      pair.ends = joined(pair.ends, ends, this.windowNs / pointsPerWindow, addPoint);
       pair.hasMessages ||= hasMessages;
       pair.hasCollectives ||= hasCollectives;
     }

@@ -4,7 +4,7 @@
 export type Series = number[];
 
 /** The place of the first point that is later than `ns`. */
-export function placeAfter(series: Series, ns: number): number {
+export function indexAfter(series: Series, ns: number): number {
   let high = series.length >> 1;
   if (high === 0 || series[series.length - 2] <= ns) return series.length;
   let low = 0;
@@ -23,7 +23,7 @@ export function placeAfter(series: Series, ns: number): number {
 export function addBound(series: Series, windowNs: number, ns: number, bound: number): void {
   const startNs = Math.floor(ns / windowNs) * windowNs;
   const endNs = startNs + windowNs;
-  let to = placeAfter(series, ns);
+  let to = indexAfter(series, ns);
   let from = to;
   if (from > 0 && series[from - 2] === ns) {
     if (series[from - 1] <= bound) return;
@@ -42,10 +42,10 @@ export function addBound(series: Series, windowNs: number, ns: number, bound: nu
   replace(series, from, to, ns, bound);
 }
 
-/** Adds a sample, keeping the earliest of each slot. */
-export function addSample(series: Series, slotNs: number, ns: number, difference: number): void {
+/** Adds a point, keeping the earliest of each slot. */
+export function addPoint(series: Series, slotNs: number, ns: number, difference: number): void {
   const startNs = Math.floor(ns / slotNs) * slotNs;
-  const at = placeAfter(series, ns);
+  const at = indexAfter(series, ns);
   if (at > 0 && series[at - 2] >= startNs) {
     if (series[at - 2] === ns) series[at - 1] = Math.min(series[at - 1], difference);
     return;

@@ -76,28 +76,28 @@ async function writeResults(
 ): Promise<Statistics> {
   let statistics: Statistics;
   const { summary, settings } = merge;
-  const writeReport = async (staging: string): Promise<void> => {
-    const leftOut = writeTimeline(merge, join(staging, 'timeline.pftrace'), {
+  const writeReport = async (partial: string): Promise<void> => {
+    const leftOut = writeTimeline(merge, join(partial, 'timeline.pftrace'), {
       ...part,
       budget: timelineBudget(settings),
       onProgress: (done, total) => onProgress('writing the timeline', done, total),
     });
     if (leftOut) summary.notes.unshift(leftOut);
-    writeFileSync(join(staging, 'summary.json'), summaryJson(summary));
-    writeFileSync(join(staging, 'report.html'), reportPage(merge));
+    writeFileSync(join(partial, 'summary.json'), summaryJson(summary));
+    writeFileSync(join(partial, 'report.html'), reportPage(merge));
     if (isOn(settings.ROCPROF_OUTPUT_CONFIG_FILE))
-      writeFileSync(join(staging, 'config.json'), `${JSON.stringify(settings, null, 2)}\n`);
-    statistics = writeStatistics(merge, staging);
+      writeFileSync(join(partial, 'config.json'), `${JSON.stringify(settings, null, 2)}\n`);
+    statistics = writeStatistics(merge, partial);
   };
-  const writeExports = async (staging: string): Promise<void> => {
+  const writeExports = async (partial: string): Promise<void> => {
     for (const format of chosenFormats(settings)) {
       onProgress(`writing ${format}`, 0, 1);
       const { default: write } = await import(`../write/formats/${format}.ts`);
-      await write(merge, staging);
+      await write(merge, partial);
     }
   };
   if (existsSync(join(folder, 'summary.json'))) {
-    await publish(folder, (staging) => writeExports(staging).then(() => writeReport(staging)));
+    await publish(folder, (partial) => writeExports(partial).then(() => writeReport(partial)));
   } else {
     // With no earlier report to keep, an export that fails need not cost the user this one.
     await publish(folder, writeReport);

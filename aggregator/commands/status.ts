@@ -65,8 +65,8 @@ function worthALook({ findings, states }: Summary, running: TracedProcess[]): Tr
   const byRank = new Map(running.map((one) => [one.rank, one]));
   const runningAmong = (ranks: number[]): TracedProcess[] => ranks.flatMap((rank) => byRank.get(rank) ?? []);
   const blamed = runningAmong(findings.flatMap(({ kind, ranks }) => (kind === 'hang' ? ranks : [])));
-  const samples = states.toReversed().flatMap(({ ranks }) => runningAmong(ranks).slice(0, 1));
-  return [...new Set(blamed.length > 0 ? blamed : samples)].slice(0, mostStacks);
+  const examples = states.toReversed().flatMap(({ ranks }) => runningAmong(ranks).slice(0, 1));
+  return [...new Set(blamed.length > 0 ? blamed : examples)].slice(0, mostStacks);
 }
 
 function heading({ job, nodes, states }: Summary, newestNs: number): string {

@@ -23,7 +23,7 @@ export interface PassResults extends Scanned, Swept {
   collectives: CollectiveTotals;
 }
 
-const stages: Record<PassName, string> = {
+const phases: Record<PassName, string> = {
   scan: 'reading traces',
   clocks: 'aligning clocks',
   waits: 'matching',
@@ -44,8 +44,8 @@ export async function runPasses(
     if (count === 0) return;
     store(scratch, inputFile(pass), input);
     let done = 0;
-    onProgress?.(stages[pass], done, count);
-    await runner(scratch, pass, count, () => onProgress?.(stages[pass], ++done, count));
+    onProgress?.(phases[pass], done, count);
+    await runner(scratch, pass, count, () => onProgress?.(phases[pass], ++done, count));
     for (let task = 0; task < count; task++) {
       fold(load(scratch, resultFile(pass, task)), task);
       discard([join(scratch, resultFile(pass, task))]);

@@ -1,4 +1,4 @@
-// The one shape in which every stage sees events, whatever their source.
+// The one shape in which every pass sees events, whatever their source.
 import { recordTables } from '../../tables/records.ts';
 
 export type TableName = keyof typeof recordTables;

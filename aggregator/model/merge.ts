@@ -86,5 +86,5 @@ export interface MergeOptions {
   runner?: TaskRunner;
   /** Gives Slurm's view of the job, or null to go by the one that was `stored` with the traces. */
   askSlurm?: (job: Job, stored: Summary['job']['slurm']) => Promise<Summary['job']['slurm']>;
-  onProgress?: (stage: string, done: number, total: number) => void;
+  onProgress?: (phase: string, done: number, total: number) => void;
 }

@@ -5,7 +5,7 @@ import { type Batch, forEachTimeColumn } from '../model/batch.ts';
 import type { Damage } from '../model/damage.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { addon, clockOf, type FramePlace } from '../store/addon.ts';
+import { addon, clockOf, type FrameEntry } from '../store/addon.ts';
 import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
 import { lastRowsOf } from './last-rows.ts';
 import { NameFolder } from './name-folder.ts';
@@ -40,7 +40,7 @@ export function* readEvents(
   const aligned = (ns: number): number => (clock ? alignTime(clock, ns + process.shiftNs) : ns + process.shiftNs);
   try {
     const start = last && trace.lastFrames(['message', 'collective'], last.rows);
-    const isWanted = ({ offset, firstNs, lastNs }: FramePlace): boolean =>
+    const isWanted = ({ offset, firstNs, lastNs }: FrameEntry): boolean =>
       offset >= (start?.from.offset ?? 0) && (!wanted || wanted(aligned(firstNs), aligned(lastNs)));
     let cut = start;
     for (let decoded of trace.events(process.shiftNs, isWanted, need)) {

@@ -1,4 +1,4 @@
-// The read stage's entry: from paths to one run's processes on a first guess at a common time axis.
+// From paths to one run's processes on a first guess at a common time axis.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';

@@ -1,4 +1,4 @@
-// Keeps a million range names from the stages that keep something for each name. It only bounds them: which names
+// Keeps a million range names from the passes that keep something for each name. It only bounds them: which names
 // share a row is settled in profile/name-rows.ts.
 import { domainOfApi } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';

@@ -6,7 +6,7 @@ import type { Batch } from '../model/batch.ts';
 import type { NodeClock } from '../model/job.ts';
 
 /** A frame as its envelope describes it. `offset` and `bytes` place its body in the file. */
-export interface FramePlace {
+export interface FrameEntry {
   version: number;
   kind: number;
   index: number;
@@ -105,7 +105,7 @@ export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
 }
 
 interface Addon {
-  /** `frames` holds the fields of each `FramePlace` in order. */
+  /** `frames` holds the fields of each `FrameEntry` in order. */
   index(descriptor: number, offset: number, bytes: number): { frames: Float64Array; damagedBytes: number };
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;

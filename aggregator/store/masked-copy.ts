@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { FrameKind } from '../../tables/records.ts';
 import type { FilePart } from '../model/job.ts';
 import { maskInfo } from '../model/masked-info.ts';
-import { addon, type Decoder, type Encoder, type FramePlace, isDamage } from './addon.ts';
+import { addon, type Decoder, type Encoder, type FrameEntry, isDamage } from './addon.ts';
 import { withTrace } from './trace-file.ts';
 
 /** New bytes, or a stretch of the original. */
@@ -39,7 +39,7 @@ export function maskedCopy(trace: FilePart): Piece[] {
 }
 
 /** With its envelope. Undefined if the frame can stay as it is. */
-function maskedFrame(descriptor: number, frame: FramePlace): Buffer | undefined {
+function maskedFrame(descriptor: number, frame: FrameEntry): Buffer | undefined {
   codec ??= { decoder: new (addon().Decoder)(), encoder: new (addon().Encoder)() };
   const stored = Buffer.alloc(envelopeBytes + frame.bytes);
   readSync(descriptor, stored, 0, stored.length, frame.offset - envelopeBytes);

@@ -8,7 +8,7 @@ import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { Stacks } from '../model/stacks.ts';
-import { addon, type Decoder, type FramePlace, isDamage } from './addon.ts';
+import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
 interface Workspace {
@@ -29,20 +29,20 @@ export interface Need {
 }
 
 export class TraceFile {
-  readonly frames: FramePlace[];
+  readonly frames: FrameEntry[];
   /** What is wrong with it so far. */
   readonly damage: Damage[] = [];
   private readonly descriptor: number;
   private readonly workspace: Workspace;
   private texts = [''];
   /** The frame that the decoder holds, and its tables' row counts. */
-  private opened: { frame: FramePlace; rows: number[] } | undefined;
+  private opened: { frame: FrameEntry; rows: number[] } | undefined;
 
   constructor(part: Omit<FilePart, 'label'>) {
     this.descriptor = openSync(part.path, 'r');
     try {
       const { frames, damagedBytes } = addon().index(this.descriptor, part.offset, part.bytes);
-      this.frames = placesOf(frames);
+      this.frames = entriesOf(frames);
       if (damagedBytes > 0) this.damage.push({ code: 'bytes', bytes: damagedBytes });
     } catch (error) {
       closeSync(this.descriptor);
@@ -79,7 +79,7 @@ export class TraceFile {
   }
 
   /** The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times. */
-  *events(shiftNs = 0, wanted: (frame: FramePlace) => boolean = () => true, need: Need = {}): Generator<Batch> {
+  *events(shiftNs = 0, wanted: (frame: FrameEntry) => boolean = () => true, need: Need = {}): Generator<Batch> {
     for (const frame of this.frames) {
       const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, need);
       if (batch) yield batch;
@@ -92,7 +92,7 @@ export class TraceFile {
    * The latest frame from which on there are `wanted` rows of these tables, and how many of its own those take.
    * Undefined if there are fewer in all. Damage is left for `events` to tell.
    */
-  lastFrames(tables: readonly TableName[], wanted: number): { from: FramePlace; rows: number } | undefined {
+  lastFrames(tables: readonly TableName[], wanted: number): { from: FrameEntry; rows: number } | undefined {
     const known = this.damage.length;
     let rows = wanted;
     const from = this.frames.findLast((frame) => {
@@ -136,7 +136,7 @@ export class TraceFile {
     return undefined;
   }
 
-  private decode(frame: FramePlace, shiftNs: number, need: Need = {}): Batch | undefined {
+  private decode(frame: FrameEntry, shiftNs: number, need: Need = {}): Batch | undefined {
     if (frame.version > formatVersion) return undefined;
     return this.unlessDamaged(frame, (body) => {
       const { workspace } = this;
@@ -162,14 +162,14 @@ export class TraceFile {
     });
   }
 
-  private open(frame: FramePlace, body: Buffer): number[] {
+  private open(frame: FrameEntry, body: Buffer): number[] {
     if (this.opened?.frame === frame) return this.opened.rows;
     this.opened = undefined;
     this.opened = { frame, rows: this.workspace.decoder.open(body, this.texts) };
     return this.opened.rows;
   }
 
-  private unlessDamaged<Result>(frame: FramePlace, use: (body: Buffer) => Result): Result | undefined {
+  private unlessDamaged<Result>(frame: FrameEntry, use: (body: Buffer) => Result): Result | undefined {
     const { workspace } = this;
     if (workspace.body.length < frame.bytes) workspace.body = Buffer.allocUnsafeSlow(frame.bytes + (1 << 16));
     const got = readSync(this.descriptor, workspace.body, 0, frame.bytes, frame.offset);
@@ -193,13 +193,13 @@ export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: Tr
   }
 }
 
-const byIndex = (a: FramePlace, b: FramePlace): number => a.index - b.index;
+const byIndex = (a: FrameEntry, b: FrameEntry): number => a.index - b.index;
 
 /** An odd number of cache lines. Full frames have 2^13 rows, and columns that far apart evict each other. */
 const strideOf = (rows: number): number => ((rows + 7) & ~7) | 8;
 
-function placesOf(fields: Float64Array): FramePlace[] {
-  const frames: FramePlace[] = [];
+function entriesOf(fields: Float64Array): FrameEntry[] {
+  const frames: FrameEntry[] = [];
   for (let at = 0; at < fields.length; ) {
     const next = (): number => fields[at++];
     frames.push({

@@ -1,5 +1,5 @@
 // The C++ view of tables/endpoints.ts.
-import { busyPollingNs, EndpointFlag, endpointColumns, lanes } from '../../tables/endpoints.ts';
+import { busyPollingNs, EndpointFlag, endpointColumns, partsOfPartition } from '../../tables/endpoints.ts';
 import { capital, snake } from './records.ts';
 
 const types: Record<string, string> = {
@@ -18,7 +18,7 @@ export default function generate(): Record<string, string> {
       '#include <cstdint>',
       'namespace rhpc {',
       `inline constexpr double kBusyPollingNs = ${busyPollingNs};`,
-      `inline constexpr uint32_t kLanes = ${lanes};`,
+      `inline constexpr uint32_t kPartsOfPartition = ${partsOfPartition};`,
       `struct EndpointFlag { enum : uint32_t { ${flags.map(([name, value]) => `k${capital(name)} = ${value}`)} }; };`,
       'struct EndpointColumns {',
       ...columns.map(([name, type]) => `  ${types[type.name]}* __restrict ${snake(name)};`),

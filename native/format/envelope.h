@@ -31,13 +31,13 @@ static_assert(sizeof(Envelope) == 48);
 constexpr size_t kPaddingHeaderBytes = 8;
 void PadTo(size_t size, std::string& bytes);
 
-struct FramePlace {
+struct FrameEntry {
   Envelope envelope;
   uint64_t body_offset;
 };
 
 struct TraceIndex {
-  std::vector<FramePlace> frames;
+  std::vector<FrameEntry> frames;
   uint64_t damaged_bytes = 0;  // in no whole frame
 };
 

@@ -3,7 +3,7 @@
 namespace rhpc {
 
 EndpointWriter::EndpointWriter(const std::string& path, size_t partitions)
-    : partitions_(partitions), spill_(path, partitions * kLanes), slots_(kSlots) {
+    : partitions_(partitions), spill_(path, partitions * kPartsOfPartition), slots_(kSlots) {
   held_.reserve(kUsualHeld + 1);
 }
 
@@ -54,7 +54,7 @@ uint32_t EndpointWriter::WriteBlock(const Run& run, uint32_t first) {
   const uint16_t bytes = out - block - kHeadBytes;
   std::memcpy(block, &run.hash, sizeof run.hash);
   std::memcpy(block + sizeof run.hash, &bytes, sizeof bytes);
-  spill_.Add((run.hash * partitions_ >> 32) * kLanes + run.stays_on_node, block, out);
+  spill_.Add((run.hash * partitions_ >> 32) * kPartsOfPartition + run.stays_on_node, block, out);
   return next;
 }
 

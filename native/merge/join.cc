@@ -11,7 +11,7 @@ constexpr size_t kUsualRows = 1024;
 }  // namespace
 
 size_t Join::Load(size_t partition, bool across_nodes) {
-  reader_.Load(partition * kLanes, across_nodes ? 1 : kLanes);
+  reader_.Load(partition * kPartsOfPartition, across_nodes ? 1 : kPartsOfPartition);
   ListRuns();
   messages_ = collectives_ = {};
   size_t most_rows = 0;
