@@ -90,7 +90,8 @@ function boundAt(series: Series, ns: number, { wander, stampNs }: Allowance): nu
   const to = Math.min(series.length, split + 2 * pointsInReach);
   let best = Number.POSITIVE_INFINITY;
   for (let at = from; at < to; at += 2) {
-    best = Math.min(best, series[at + 1] + (greatestDrift + wander) * Math.abs(series[at] - ns));
+    const bound = series[at + 1] + (greatestDrift + wander) * Math.abs(series[at] - ns);
+    if (bound < best) best = bound;
   }
   if (split === 0 || split === series.length) return best + stampNs;
 
@@ -121,8 +122,10 @@ function balanced(graph: ClockGraph, start: Float64Array): Float64Array {
         const node = group[member];
         let most = Number.POSITIVE_INFINITY;
         let least = Number.NEGATIVE_INFINITY;
-        for (const { from, aheadNs } of graph.incoming[node]) most = Math.min(most, offsets[from] + aheadNs);
-        for (const { to, aheadNs } of graph.outgoing[node]) least = Math.max(least, offsets[to] - aheadNs);
+        for (const { from, aheadNs } of graph.incoming[node])
+          if (offsets[from] + aheadNs < most) most = offsets[from] + aheadNs;
+        for (const { to, aheadNs } of graph.outgoing[node])
+          if (offsets[to] - aheadNs > least) least = offsets[to] - aheadNs;
         offsets[node] = (least + most) / 2;
       }
     }

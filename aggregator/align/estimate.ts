@@ -15,12 +15,18 @@ const deviationsPerMedianDeviation = 1.4826;
 /** By knot, then by node. `pairs` are sorted, so a pair's lower node is settled before it is built on. */
 export function estimateOffsets(bounds: OffsetBounds, pairs: readonly NodePair[], stepNs: number): Float64Array[] {
   const meeting = pairs.filter(({ ends }) => ends.length > 0);
+  const lines: (Line | undefined)[] = meeting.map(() => undefined);
   return bounds.least.map((least, knot) => {
     const most = bounds.most[knot];
     const offsets = least.map((low, node) => low + bounds.balance[knot][node] * (most[node] - low));
     const variances = least.map((low, node) => (most[node] - low) ** 2 / 12);
-    for (const { low, high, ends } of meeting) {
-      const { laterNs, variance } = endsAt(ends, knot * stepNs + offsets[low]);
+    for (let pair = 0; pair < meeting.length; pair++) {
+      const { low, high, ends } = meeting[pair];
+      const ns = knot * stepNs + offsets[low];
+      const line = lineNear(ends, ns, lines[pair]);
+      lines[pair] = line;
+      const laterNs = line.middleLaterNs + line.slope * (ns - line.middleNs);
+      const variance = line.variance + line.slopeVariance * (ns - line.middleNs) ** 2;
       const weight = variances[high] / (variances[high] + variances[low] + variance);
       const offset = offsets[high] + weight * (offsets[low] + laterNs - offsets[high]);
       offsets[high] = Math.max(least[high], Math.min(most[high], offset));
@@ -30,30 +36,47 @@ export function estimateOffsets(bounds: OffsetBounds, pairs: readonly NodePair[]
   });
 }
 
-/** A line through the nearest points, by medians, since a descheduled rank ends far later than the rest. */
-function endsAt(ends: Series, ns: number): { laterNs: number; variance: number } {
-  const count = Math.min(ends.length / 2, 2 * pointsInReach);
-  const first = Math.max(0, Math.min(indexAfter(ends, ns) - 2 * pointsInReach, ends.length - 2 * count));
-  const timeOf = (point: number): number => ends[first + 2 * point] - ns;
-  const laterOf = (point: number): number => ends[first + 2 * point + 1];
-  const half = Math.ceil(count / 2);
-  const slope = median(count - half, (i) => (laterOf(i + half) - laterOf(i)) / (timeOf(i + half) - timeOf(i)));
-  const level = median(count, (i) => laterOf(i) - slope * timeOf(i));
-  const scatter = median(count, (i) => Math.abs(laterOf(i) - slope * timeOf(i) - level));
-  const noise = count < 5 ? endBiasNs ** 2 : (2 * (deviationsPerMedianDeviation * scatter) ** 2) / count;
-
-  const middle = median(count, timeOf);
-  const slopeVariance = (12 * noise + 1) / Math.max(1, timeOf(count - 1) - timeOf(0)) ** 2;
-  const trust = usualDrift ** 2 / (usualDrift ** 2 + slopeVariance);
-  const laterNs = level + (1 - trust) * slope * middle;
-  return { laterNs, variance: endBiasNs ** 2 + noise + trust * slopeVariance * middle ** 2 };
+/** How much later collectives ended, around the middle of some points. */
+interface Line {
+  /** Where those start in their series. */
+  first: number;
+  middleNs: number;
+  middleLaterNs: number;
+  slope: number;
+  variance: number;
+  slopeVariance: number;
 }
 
 const values = new Float64Array(2 * pointsInReach);
 
-function median(count: number, valueAt: (index: number) => number): number {
+/** A line through the nearest points, by medians, since a descheduled rank ends far later than the rest. */
+function lineNear(ends: Series, ns: number, last: Line | undefined): Line {
+  const count = Math.min(ends.length / 2, 2 * pointsInReach);
+  const first = Math.max(0, Math.min(indexAfter(ends, ns) - 2 * pointsInReach, ends.length - 2 * count));
+  if (last?.first === first) return last;
+  const middleNs = (ends[first + 2 * ((count - 1) >> 1)] + ends[first + 2 * (count >> 1)]) / 2;
+  const half = Math.ceil(count / 2);
+  for (let i = 0, at = first; i < count - half; i++, at += 2) {
+    values[i] = (ends[at + 2 * half + 1] - ends[at + 1]) / (ends[at + 2 * half] - ends[at]);
+  }
+  const slope = medianOfValues(count - half);
+  for (let i = 0, at = first; i < count; i++, at += 2) values[i] = ends[at + 1] - slope * (ends[at] - middleNs);
+  const middleLaterNs = medianOfValues(count);
+  for (let i = 0; i < count; i++) values[i] = Math.abs(values[i] - middleLaterNs);
+  const scatter = medianOfValues(count);
+  const noise = count < 5 ? endBiasNs ** 2 : (2 * (deviationsPerMedianDeviation * scatter) ** 2) / count;
+
+  const slopeVariance = (12 * noise + 1) / Math.max(1, ends[first + 2 * (count - 1)] - ends[first]) ** 2;
+  const trust = usualDrift ** 2 / (usualDrift ** 2 + slopeVariance);
+  const variance = endBiasNs ** 2 + noise;
+  return { first, middleNs, middleLaterNs, slope: trust * slope, variance, slopeVariance: trust * slopeVariance };
+}
+
+function medianOfValues(count: number): number {
   if (count === 0) return 0;
-  for (let index = 0; index < count; index++) values[index] = valueAt(index);
   const higher = values[selectNth(values, count, count >> 1)];
-  return count % 2 === 1 ? higher : (higher + values[selectNth(values, count >> 1, (count >> 1) - 1)]) / 2;
+  if (count % 2 === 1) return higher;
+  let lower = values[0];
+  for (let at = 1; at < count >> 1; at++) lower = Math.max(lower, values[at]);
+  return (higher + lower) / 2;
 }

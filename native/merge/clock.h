@@ -30,25 +30,37 @@ class Clock {
 
   // In place. What is infinite stays so.
   void AlignAll(double* times, size_t count) {
-    for (double *ns = times, *end = times + count; ns < end;) {
-      if (!(std::abs(*ns) < kLatestNs)) {
-        ns++;
-        continue;
-      }
-      if (*ns < stretches_[near_].from_ns || *ns >= stretches_[near_ + 1].from_ns) MoveTo(*ns);
+    for (size_t from = 0, to; from < count; from = to) {
+      to = from + 1;
+      const double ns = times[from];
+      if (!(std::abs(ns) < 0x1p52)) continue;
+      if (ns < stretches_[near_].from_ns || ns >= stretches_[near_ + 1].from_ns) MoveTo(ns);
       const Stretch stretch = stretches_[near_];
-      const double from_ns = std::max(stretch.from_ns, -kLatestNs);
-      const double until_ns = std::min(stretches_[near_ + 1].from_ns, kLatestNs);
-      do {
-        const double raised = *ns + (stretch.correction_ns + (*ns - stretch.knot_ns) * stretch.slope) + 0.5;
-        const int64_t truncated = raised;
-        *ns = truncated - (raised < truncated);
-      } while (++ns<end&& * ns> from_ns && *ns < until_ns);
+      const double from_ns = std::max(stretch.from_ns, -kMostSmallNs);
+      const double until_ns = std::min(stretches_[near_ + 1].from_ns, kMostSmallNs);
+      if (std::abs(ns) < kMostSmallNs && std::abs(stretch.correction_ns) < kMostSmallNs) {
+        while (to < count && times[to] >= from_ns && times[to] < until_ns) to++;
+        AlignSmall(stretch, times + from, to - from);
+      } else {
+        times[from] = std::floor(Raised(stretch, ns));
+      }
     }
   }
 
  private:
-  static constexpr double kLatestNs = 0x1p52;
+  static constexpr double kMostSmallNs = 0x1p49;
+
+  static double Raised(const Stretch& stretch, double ns) {
+    return ns + (stretch.correction_ns + (ns - stretch.knot_ns) * stretch.slope) + 0.5;
+  }
+
+  // Adding 1.5 times 2^52 rounds a small number. Unlike `floor`, every processor does that to several at once.
+  static void AlignSmall(const Stretch stretch, double* times, size_t count) {
+    for (size_t at = 0; at < count; at++) {
+      const double raised = Raised(stretch, times[at]), nearest = raised + 0x1.8p52 - 0x1.8p52;
+      times[at] = nearest - (nearest > raised ? 1.0 : 0.0);
+    }
+  }
 
   // Knots are almost evenly spaced.
   void MoveTo(double ns) {

@@ -184,7 +184,7 @@ size_t Join::PlaceCollectives(const Group& group, size_t identities, size_t row,
 }
 
 // A column or a few at a time, since a run's rows lie far apart and those of the next run beside them.
-void Join::FillColumns(const Group& group, const EndpointColumns& columns) {
+RHPC_VECTORISED void Join::FillColumns(const Group& group, const EndpointColumns& columns) {
   const EndpointColumns out = columns;
   const auto each_run = [&](auto fill) {
     const uint32_t* rows = rows_.data();

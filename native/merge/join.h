@@ -63,7 +63,7 @@ class Join {
   size_t NumberBySorting(const Group& group);
   size_t PlaceMessages(const Group& group, size_t identities, size_t row, const EndpointColumns& out);
   size_t PlaceCollectives(const Group& group, size_t identities, size_t row, int32_t* ends);
-  void FillColumns(const Group& group, const EndpointColumns& out);
+  RHPC_VECTORISED void FillColumns(const Group& group, const EndpointColumns& out);
   void FillTimes(Run& run, const uint32_t* rows, const EndpointColumns& out);
 
   SpillReader reader_;

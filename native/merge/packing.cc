@@ -41,7 +41,7 @@ char* PutBits(char* out, size_t from, size_t count, size_t bits, ValueOf value_o
 
 }  // namespace
 
-void PutColumn(char*& next, const double* values, size_t count) {
+RHPC_VECTORISED void PutColumn(char*& next, const double* values, size_t count) {
   uint64_t differences = 0;
   for (size_t row = 1; row < count; row++) differences |= BitsOf(values[row]) ^ BitsOf(values[0]);
   int64_t wholes[kBlockRows];

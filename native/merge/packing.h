@@ -11,6 +11,13 @@
 #include <cstdint>
 #include <cstring>
 
+// Wider vectors make the loops over columns about twice as fast, on the processors that have them.
+#if defined(__x86_64__) && !defined(__clang__)
+#define RHPC_VECTORISED [[gnu::flatten, gnu::target_clones("avx2", "default")]]
+#else
+#define RHPC_VECTORISED [[gnu::flatten]]
+#endif
+
 namespace rhpc {
 
 inline constexpr size_t kBlockRows = 64;
