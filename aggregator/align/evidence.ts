@@ -28,7 +28,7 @@ export class ClockEvidence {
   private readonly peers: Int32Array;
   private readonly mostPeers: number;
 
-  constructor(job: Job, mostWindows = windowLimits.most) {
+  constructor(job: Pick<Job, 'nodes' | 'endNs'>, mostWindows = windowLimits.most) {
     const nodes = Math.max(1, job.nodes.length);
     this.nodes = nodes;
     const wanted = Math.min(mostWindows, Math.max(windowLimits.fewest, job.endNs / finestWindowNs));

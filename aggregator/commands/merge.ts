@@ -7,9 +7,9 @@ import { verdictOf } from '../findings/verdict.ts';
 import { type LastEventsOptions, mergeLastEvents } from '../merge/last-events.ts';
 import { LocalRunner } from '../merge/local-runner.ts';
 import { planMerge } from '../merge/plan.ts';
-import { type PassResults, runPasses } from '../merge/run-passes.ts';
+import { type PassResults, runPasses, runSurvey } from '../merge/run-passes.ts';
 import { streamCollectives, streamCriticalPath, streamMessages, streamWaits } from '../merge/streams.ts';
-import type { Job } from '../model/job.ts';
+import type { FilePart, Job } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { Merge, MergeOptions, Settings } from '../model/merge.ts';
 import { readAttachments } from '../read/attachments.ts';
@@ -22,60 +22,67 @@ import { withTrace } from '../store/trace-file.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { summarise } from '../summarise/summarise.ts';
 
-export const withMerge = <Result>(
+export function withMerge<Result>(
   paths: readonly string[],
   options: MergeOptions,
   use: (merge: Merge) => Result | Promise<Result>,
-): Promise<Result> =>
-  withJob(paths, options, async (job, settings, scratch) => {
-    const local = new LocalRunner();
-    let results: PassResults;
-    try {
-      results = await runPasses(planMerge(job, settings), scratch.path(), options.runner ?? local.run, options);
-    } catch (error) {
-      if (!options.mayLackWaits || !isOutOfRoom(error)) throw scratch.explain(error);
-      return use(await withoutWaits(job, settings, scratch, options, noScratch(scratch.parent, error)));
-    } finally {
-      await local.close();
-    }
-    return use(await conclude(results, scratch, options));
-  });
+): Promise<Result> {
+  return withScratch(options, async (scratch) => use(await merge(paths, options, scratch)));
+}
 
 /** Where each rank is and what it waits for, from the traces' last events. The summary holds no more than that. */
-export const readStates = (
+export function readStates(
   paths: readonly string[],
   options: MergeOptions & Pick<LastEventsOptions, 'firstRows'>,
-): Promise<Pick<Merge, 'job' | 'summary'>> =>
-  withJob(paths, options, (job, settings, scratch) =>
-    conclude(mergeLastEvents(job, settings, { ...options, leastCountedNs: leastUsualNs }), scratch, options),
-  );
+): Promise<Pick<Merge, 'job' | 'summary'>> {
+  return withScratch(options, async (scratch) => {
+    const job = await readJob(paths, () => scratch.path(), options).catch((error) => scratch.refuse(error));
+    const results = mergeLastEvents(job, settingsOf(job, options), { ...options, leastCountedNs: leastUsualNs });
+    return conclude(results, scratch, options);
+  });
+}
 
-async function withJob<Result>(
-  paths: readonly string[],
-  options: MergeOptions,
-  use: (job: Job, settings: Settings, scratch: Scratch) => Promise<Result>,
-): Promise<Result> {
+async function withScratch<Result>(options: MergeOptions, use: (scratch: Scratch) => Promise<Result>): Promise<Result> {
   const scratch = new Scratch(resolve(options.scratchParent ?? tmpdir()));
   try {
-    const job = await readJob(paths, () => scratch.path(), options).catch((error) =>
-      Promise.reject(scratch.explain(error)),
-    );
-    return await use(job, { ...job.processes[0].info.configuration, ...options.settings }, scratch);
+    return await use(scratch);
   } finally {
     await scratch.remove();
   }
 }
 
-async function withoutWaits(
-  job: Job,
-  settings: Settings,
-  scratch: Scratch,
-  options: MergeOptions,
-  refusal: Error,
-): Promise<Merge> {
+const settingsOf = (job: Job, { settings }: MergeOptions): Settings => ({
+  ...job.processes[0].info.configuration,
+  ...settings,
+});
+
+async function merge(paths: readonly string[], options: MergeOptions, scratch: Scratch): Promise<Merge> {
+  const local = new LocalRunner();
+  const runner = options.runner ?? local.run;
+  const folder = (): string => scratch.path();
+  // The survey needs no scratch disk but to be shared out.
+  const survey = (traces: FilePart[]) =>
+    runSurvey(traces, folder, runner, options).catch((error) =>
+      isOutOfRoom(error) ? undefined : scratch.refuse(error),
+    );
+  let job: Job | undefined;
+  let results: PassResults;
+  try {
+    job = await readJob(paths, folder, options, survey);
+    results = await runPasses(planMerge(job, settingsOf(job, options)), folder(), runner, options);
+  } catch (error) {
+    if (!job || !options.mayLackWaits || !isOutOfRoom(error)) return scratch.refuse(error);
+    return withoutWaits(job, scratch, options, noScratch(scratch.parent, error));
+  } finally {
+    await local.close();
+  }
+  return conclude(results, scratch, options);
+}
+
+async function withoutWaits(job: Job, scratch: Scratch, options: MergeOptions, refusal: Error): Promise<Merge> {
   scratch.discardFiles();
   const merge = await conclude(
-    mergeLastEvents(job, settings, { ...options, leastCountedNs: () => 0 }),
+    mergeLastEvents(job, settingsOf(job, options), { ...options, leastCountedNs: () => 0 }),
     scratch,
     options,
   );

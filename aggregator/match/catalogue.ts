@@ -1,6 +1,7 @@
 // Numbers for the threads, communicators, places and shapes that records refer to. Each task keeps a catalogue of its own;
 // joining them gives the job's numbers, and a table from each task's to those.
 
+import { joinedKey } from '../base/keys.ts';
 import { entry } from '../base/numbers.ts';
 import { type Communicator, mostCommunicators } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
@@ -44,8 +45,9 @@ export interface CatalogueItems {
   shapes: Shape[];
 }
 
-const placeKey = ({ name, site }: Place): string => `${name}\0${site}`;
-const shapeKey = ({ operation, datatype, reduction }: Shape): string => `${operation}\0${datatype}\0${reduction}`;
+const placeKey = ({ name, site }: Place): string => joinedKey(name, site);
+const shapeKey = ({ operation, datatype, reduction }: Shape): string =>
+  joinedKey(joinedKey(operation, datatype), reduction);
 
 export class TaskCatalogue {
   private readonly communicators = new Numbering<SeenCommunicator>();
@@ -121,7 +123,7 @@ export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): Job
     places: Int32Array.from(task.places, (place) => places.numberOf(placeKey(place), () => place)),
     shapes: Int32Array.from(task.shapes, (shape) => shapes.numberOf(shapeKey(shape), () => shape)),
     communicators: Int32Array.from(task.communicators, ({ key, descriptor, seats, folded }) => {
-      const number = communicators.numberOf(key, () => ({ ...describe(key, descriptor), folded }));
+      const number = communicators.numberOf(key, () => describe(key, descriptor, folded));
       const joined = communicators.items[number];
       for (let at = 0; at < seats.length; at += 2) if (seats[at] < joined.size) joined.ranks[seats[at]] = seats[at + 1];
       joined.inferred ||= descriptor.inferred === true;
@@ -132,10 +134,14 @@ export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): Job
   return { threads, communicators: communicators.items, places: places.items, shapes: shapes.items, renumbering };
 }
 
-function describe(key: number, { library, name, size, firstGroup, members, id }: Communicator): JobCommunicator {
+function describe(
+  key: number,
+  { library, name, size, firstGroup, members, id }: Communicator,
+  folded?: true,
+): JobCommunicator {
   const listed = members ? parseRankList(members) : null;
   const ranks = listed?.length === size ? listed : new Array<number>(size).fill(-1);
-  return { key, library, name, label: name, size, firstGroup, ranks, known: id !== null, inferred: false };
+  return { key, library, name, label: name, size, firstGroup, ranks, known: id !== null, inferred: false, folded };
 }
 
 function tellApart(communicators: JobCommunicator[]): void {

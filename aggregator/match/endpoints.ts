@@ -48,7 +48,7 @@ export class EndpointCollector implements EndpointNumbers {
   constructor(
     private readonly context: EndpointContext,
     private readonly process: TracedProcess,
-    tracesKernels: boolean,
+    private readonly tracesKernels: boolean,
   ) {
     this.decoder = new (addon().EndpointDecoder)(context.spill, this, tracesKernels);
   }
@@ -67,7 +67,7 @@ export class EndpointCollector implements EndpointNumbers {
 
   /** Also settles the operations that have long waited for a kernel, so a batch without any counts too. */
   addKernels(kernels: Batch['kernel']): void {
-    this.decoder.addKernels(kernels);
+    if (this.tracesKernels || kernels.length > 0) this.decoder.addKernels(kernels);
   }
 
   /** The collectives that it was still inside when last heard of. */

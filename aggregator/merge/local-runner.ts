@@ -37,8 +37,8 @@ export class LocalRunner {
       claimTasks(shared, tell),
     ];
     await Promise.all(threads.map((thread) => thread.catch(fail)));
+    if (failures.length > 0 || performance.now() - startMs > longPassMs) await this.close();
     if (failures.length > 0) throw failures[0];
-    if (performance.now() - startMs > longPassMs) await this.close();
   };
 
   async close(): Promise<void> {

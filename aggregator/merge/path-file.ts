@@ -1,7 +1,7 @@
 // The critical path on scratch disk: a partition for each part of the time of each scan task's ranks.
 import type { OnSegment } from '../causes/critical-path.ts';
 import { RecordReader, RecordWriter, type Spill } from '../store/spill.ts';
-import { type Plan, scanTasks } from './plan.ts';
+import { scanTasks, type TaskPlan } from './plan.ts';
 
 enum Segment {
   end = 0,
@@ -19,11 +19,11 @@ export interface StoredPath {
   trueUntilNs: Float64Array;
 }
 
-export const pathPartitions = (plan: Plan): number => scanTasks(plan) * plan.pathParts;
+export const pathPartitions = (plan: TaskPlan): number => scanTasks(plan) * plan.pathParts;
 
-const partNsOf = ({ job, pathParts }: Plan): number => Math.ceil(job.endNs / pathParts);
+const partNsOf = ({ job, pathParts }: TaskPlan): number => Math.ceil(job.endNs / pathParts);
 
-export function spanOfPartition(plan: Plan, partition: number): { task: number; fromNs: number; untilNs: number } {
+export function spanOfPartition(plan: TaskPlan, partition: number): { task: number; fromNs: number; untilNs: number } {
   const part = partition % plan.pathParts;
   return {
     task: Math.floor(partition / plan.pathParts),
@@ -33,7 +33,7 @@ export function spanOfPartition(plan: Plan, partition: number): { task: number; 
 }
 
 /** A segment goes whole into each part of the time that it touches. */
-export function pathWriter(plan: Plan, path: string, slice = -1): { add: OnSegment; close(): Spill } {
+export function pathWriter(plan: TaskPlan, path: string, slice = -1): { add: OnSegment; close(): Spill } {
   const { pathParts, taskOfRank } = plan;
   const spill = new RecordWriter(path, pathPartitions(plan), Segment.fields);
   const partNs = partNsOf(plan);

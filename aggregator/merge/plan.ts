@@ -8,8 +8,14 @@ import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import type { TimeBins } from '../profile/coverage.ts';
 
-export interface Plan {
+export interface Plan extends TaskPlan {
   job: Job;
+}
+
+/** What every task knows. The processes are most of a large job, so a task asks for those that it needs. */
+export interface TaskPlan {
+  job: Omit<Job, 'processes'>;
+  processesOf(scanTask: number): Job['processes'];
   settings: Settings;
   /** Where each task's processes start in the job's list, and where the last one's end. A rank is never split. */
   processStarts: number[];
@@ -25,7 +31,7 @@ export interface Plan {
   leastSliceWaits: number;
   mostSlices: number;
   historyDepth: number;
-  /** The scan task that has each rank. */
+  /** The scan task that has each rank, or would have. It never falls. */
   taskOfRank: Int32Array;
   /** -1 for a rank with no trace. */
   nodeOfRank: Int32Array;
@@ -67,9 +73,8 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
 
   const taskOfRank = new Int32Array(job.size);
   for (let task = 0; task + 1 < processStarts.length; task++) {
-    for (let index = processStarts[task]; index < processStarts[task + 1]; index++) {
-      taskOfRank[job.processes[index].rank] = task;
-    }
+    const [first, next] = [job.processes[processStarts[task]], job.processes.at(processStarts[task + 1])];
+    taskOfRank.fill(task, first.rank, next?.rank);
   }
   const mostRows = largest(job.processes.map((process) => process.rows));
 
@@ -78,6 +83,7 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
 
   return {
     job,
+    processesOf: (task) => job.processes.slice(processStarts[task], processStarts[task + 1]),
     settings,
     processStarts,
     partitions,
@@ -115,18 +121,19 @@ function edgesOf({ rowDensity, endNs }: Job, rowsEach: number): number[] {
   return [...edgesNs, Number.POSITIVE_INFINITY];
 }
 
-export const scanTasks = ({ processStarts }: Plan): number => processStarts.length - 1;
+export const scanTasks = ({ processStarts }: TaskPlan): number => processStarts.length - 1;
 
-export function* partitionsOfTask({ partitions }: Plan, task: number, tasks: number): Generator<number> {
+export function* partitionsOfTask({ partitions }: TaskPlan, task: number, tasks: number): Generator<number> {
   for (let partition = task; partition < partitions; partition += tasks) yield partition;
 }
 
 /** A scan task's ranks, each as its processes. */
-export function* ranksOfTask({ job, processStarts }: Plan, task: number): Generator<Job['processes']> {
-  for (let from = processStarts[task]; from < processStarts[task + 1]; ) {
+export function* ranksOfTask(plan: TaskPlan, task: number): Generator<Job['processes']> {
+  const processes = plan.processesOf(task);
+  for (let from = 0; from < processes.length; ) {
     let to = from + 1;
-    while (job.processes[to]?.main === false) to++;
-    yield job.processes.slice(from, to);
+    while (processes[to]?.main === false) to++;
+    yield processes.slice(from, to);
     from = to;
   }
 }

@@ -2,12 +2,14 @@
 import { join } from 'node:path';
 import { ClockEvidence, solveClocks } from '../align/index.ts';
 import type { Endpoints } from '../match/join.ts';
-import type { NodeClock } from '../model/job.ts';
+import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
+import type { Survey } from '../read/survey.ts';
 import { discard, load, store } from '../store/scratch.ts';
 import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
+import { tracesPerSurvey } from './passes/survey-traces.ts';
 import { type Plan, scanTasks } from './plan.ts';
 import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
 import { type Swept, sweep } from './sweep.ts';
@@ -23,7 +25,10 @@ export interface PassResults extends Scanned, Swept {
   collectives: CollectiveTotals;
 }
 
+const fewestSurveys = 8;
+
 const phases: Record<PassName, string> = {
+  survey: 'listing traces',
   scan: 'reading traces',
   clocks: 'aligning clocks',
   waits: 'matching',
@@ -33,14 +38,8 @@ const phases: Record<PassName, string> = {
   path: 'following the critical path',
 };
 
-export async function runPasses(
-  plan: Plan,
-  scratch: string,
-  runner: TaskRunner,
-  { onProgress, needsMatches = () => true }: MergeOptions,
-): Promise<PassResults> {
-  storePlan(scratch, plan);
-  const run: RunPass = async (pass, count, input, fold) => {
+function passRunner(scratch: string, runner: TaskRunner, onProgress: MergeOptions['onProgress']): RunPass {
+  return async (pass, count, input, fold) => {
     if (count === 0) return;
     store(scratch, inputFile(pass), input);
     let done = 0;
@@ -51,7 +50,30 @@ export async function runPasses(
       discard([join(scratch, resultFile(pass, task))]);
     }
   };
+}
 
+/** Undefined for so few traces that tasks would gain nothing. */
+export async function runSurvey(
+  traces: FilePart[],
+  scratch: () => string,
+  runner: TaskRunner,
+  { onProgress }: MergeOptions,
+): Promise<Survey[] | undefined> {
+  const tasks = Math.ceil(traces.length / tracesPerSurvey);
+  if (tasks < fewestSurveys) return undefined;
+  const surveys: Survey[] = [];
+  await passRunner(scratch(), runner, onProgress)('survey', tasks, traces, (survey) => surveys.push(survey));
+  return surveys;
+}
+
+export async function runPasses(
+  plan: Plan,
+  scratch: string,
+  runner: TaskRunner,
+  { onProgress, needsMatches = () => true }: MergeOptions,
+): Promise<PassResults> {
+  storePlan(scratch, plan);
+  const run = passRunner(scratch, runner, onProgress);
   const scanned = emptyScanned(plan);
   const written: Parameters<typeof endpointsOf>[1] = [];
   await run('scan', scanTasks(plan), null, (result) => {

@@ -10,9 +10,11 @@ import { followPath } from './passes/follow-path.ts';
 import { keepHistory } from './passes/keep-history.ts';
 import { scan } from './passes/scan.ts';
 import { settleWaits } from './passes/settle-waits.ts';
-import type { Plan } from './plan.ts';
+import { surveyTraces } from './passes/survey-traces.ts';
+import { type Plan, scanTasks, type TaskPlan } from './plan.ts';
 
 export const passes = {
+  survey: surveyTraces,
   scan,
   clocks: boundClocks,
   waits: findWaits,
@@ -35,19 +37,28 @@ const planFile = 'plan';
 export const inputFile = (pass: string): string => `${pass}.input`;
 export const resultFile = (pass: string, task: number): string => `${pass}-${task}.result`;
 
-let cached: { scratch: string; plan: Plan; pass?: string; input?: unknown } | undefined;
+const processesFile = (task: number): string => `processes-${task}`;
+
+let cached: { scratch: string; plan?: TaskPlan; pass?: string; input?: unknown } | undefined;
 
 /** Tasks on this thread share the caller's, which they only read. */
 export function storePlan(scratch: string, plan: Plan): void {
-  store(scratch, planFile, plan);
+  const { processesOf, job, ...rest } = plan;
+  store(scratch, planFile, { ...rest, job: { ...job, processes: undefined } });
+  for (let task = 0; task < scanTasks(plan); task++) store(scratch, processesFile(task), processesOf(task));
   cached = { scratch, plan };
 }
 
+function loadPlan(scratch: string): TaskPlan {
+  return { ...load<TaskPlan>(scratch, planFile), processesOf: (task) => load(scratch, processesFile(task)) };
+}
+
 export function runTask(scratch: string, pass: string, task: number): void {
-  if (cached?.scratch !== scratch) cached = { scratch, plan: load(scratch, planFile) };
+  if (cached?.scratch !== scratch) cached = { scratch };
+  if (pass !== 'survey') cached.plan ??= loadPlan(scratch);
   if (cached.pass !== pass) Object.assign(cached, { pass, input: load(scratch, inputFile(pass)) });
-  const result = passes[pass as PassName](cached.plan, cached.input as never, task, join(scratch, `${pass}-${task}`));
-  store(scratch, resultFile(pass, task), result);
+  const [plan, stem] = [cached.plan as TaskPlan, join(scratch, `${pass}-${task}`)];
+  store(scratch, resultFile(pass, task), passes[pass as PassName](plan, cached.input as never, task, stem));
 }
 
 /** The folder is listed, since a network file system may remember that a name was missing. */

@@ -41,5 +41,6 @@ export function parseCommunicator(json: string): Communicator {
   const isWhole = Number.isInteger(size) && Number.isInteger(rank) && rank >= 0 && rank < size;
   if (!isWhole || size > formatLimits.ranks) return { ...unknown, library };
   const isKnown = typeof id === 'string' && /^[0-9a-f]{1,13}$/.test(id);
-  return { ...parsed, library, id: isKnown ? id : null, name: String(name), size, rank };
+  const { members, firstGroup, inferred } = parsed ?? {};
+  return { library, id: isKnown ? id : null, name: String(name), size, rank, members, firstGroup, inferred };
 }

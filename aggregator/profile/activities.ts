@@ -1,5 +1,6 @@
 // One process's events, numbered by what they are: API, name and call site.
 import { Api } from '../../tables/records.ts';
+import { joinedKey } from '../base/keys.ts';
 import type { Columns } from '../model/batch.ts';
 
 export interface Kind {
@@ -66,7 +67,7 @@ export class Activities {
   private fetch(api: number, name: number, site: number): number {
     const at = slotOf(name, site);
     const { texts } = this;
-    const key = `${api}\0${texts[name]}\0${texts[site]}`;
+    const key = joinedKey(joinedKey(api, texts[name]), texts[site]);
     let number = this.byKey.get(key);
     if (number === undefined) {
       number = this.all.push({ api, name: texts[name], site: texts[site] }) - 1;

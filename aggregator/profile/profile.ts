@@ -107,7 +107,7 @@ export class RankProfiler {
     this.counters.endDispatch();
     const { tally, processes } = this;
     const byProcess = this.profilers.map((profiler) => profiler.finish());
-    const activities = byProcess.flat();
+    const activities = byProcess.length === 1 ? byProcess[0] : byProcess.flat();
     let { startNs, endNs } = processes[0];
     for (const process of processes) {
       startNs = Math.min(startNs, process.startNs);

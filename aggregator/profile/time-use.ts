@@ -1,7 +1,6 @@
 // Splits a rank's time into compute, overlapped and exposed communication, copies and idle time. These are unions over
 // all its threads, streams and GPUs, so they add up to its wall time.
 
-import { sum } from '../base/numbers.ts';
 import { Coverage, type TimeBins } from './coverage.ts';
 
 export interface TimeSplit {
@@ -11,6 +10,8 @@ export interface TimeSplit {
   copyNs: number | null;
   idleNs: number | null;
 }
+
+const sum = (byBin: Float64Array): number => byBin.reduce((total, ns) => total + ns, 0);
 
 export class TimeUse {
   private readonly communication: Coverage;

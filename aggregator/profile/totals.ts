@@ -1,6 +1,7 @@
 // The job's sums. Adding is associative, so tasks sum their own ranks first.
 
 import { domainOfApi } from '../../tables/records.ts';
+import { joinedKey } from '../base/keys.ts';
 import { addTo } from '../base/numbers.ts';
 import { unrecordedCall } from '../model/batch.ts';
 import type { Spread, Summary } from '../model/summary.ts';
@@ -34,9 +35,9 @@ export function addRank(into: JobTotals, { activities, counters, instructions, f
     const { api, name, site, count } = activity;
     if (count === 0 || name === unrecordedCall) continue;
     const domain = domainOfApi[api] ?? 'other';
-    const key = `${domain}\0${name}`;
+    const key = joinedKey(domain, name);
     addTotal(own.calls, key, totalOf(activity, domain, figures.rank));
-    if (site && domain !== 'marker') addTotal(own.sites, `${key}\0${site}`, totalOf(activity, domain, figures.rank));
+    if (site && domain !== 'marker') addTotal(own.sites, joinedKey(key, site), totalOf(activity, domain, figures.rank));
     if (isRange(api)) into.ranges.add(key);
   }
   addFamilies(into, familiesOfRank(own.calls));

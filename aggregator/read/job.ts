@@ -3,18 +3,26 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { importTraces } from '../import/index.ts';
-import type { Job, JobNode, TracedProcess } from '../model/job.ts';
+import type { FilePart, Job, JobNode, TracedProcess } from '../model/job.ts';
 import type { MergeOptions } from '../model/merge.ts';
 import { discover } from './discover.ts';
 import { type Family, findFamilies } from './families.ts';
 import { chooseRun, findRuns, outlineOf } from './runs.ts';
 import { numberSpawnedWorkers } from './spawned.ts';
-import { type Surveyed, survey } from './survey.ts';
+import { joinSurveys, type Survey, type Surveyed, surveyEach } from './survey.ts';
 
 const densitySlices = 4096;
 
-/** `scratch` is asked for only if there are other tools' files to convert. */
-export async function readJob(paths: readonly string[], scratch: () => string, options: MergeOptions): Promise<Job> {
+/**
+ * `scratch` is asked for only if there are other tools' files to convert. `surveyInParts` may have the traces surveyed
+ * elsewhere.
+ */
+export async function readJob(
+  paths: readonly string[],
+  scratch: () => string,
+  options: MergeOptions,
+  surveyInParts?: (traces: FilePart[]) => Promise<Survey[] | undefined>,
+): Promise<Job> {
   const { traces, importable, attachments, skipped } = await discover(paths);
   if (importable.length > 0) {
     const folder = join(scratch(), 'imported');
@@ -23,7 +31,8 @@ export async function readJob(paths: readonly string[], scratch: () => string, o
     traces.push(...imported.traces);
     skipped.push(...imported.skipped);
   }
-  const surveyed = survey(traces, skipped, (done) => options.onProgress?.('listing traces', done, traces.length));
+  const onEach = (done: number): void => options.onProgress?.('listing traces', done, traces.length);
+  const surveyed = joinSurveys((await surveyInParts?.(traces)) ?? [surveyEach(traces, onEach)], skipped);
   if (surveyed.length === 0) throw nothingToRead(paths, skipped);
 
   numberSpawnedWorkers(surveyed);
@@ -69,11 +78,28 @@ function layOut(families: Family[]): Pick<Job, 'size' | 'processes' | 'nodes' | 
     for (const one of [main, ...others]) {
       const shiftNs = Number(one.bootNs - nodes[node].bootNsAtZero);
       const { trace, info, rows, damage } = one;
-      const span = { startNs: shiftNs + one.firstNs, endNs: shiftNs + one.lastNs };
-      const place = { index: processes.length, rank: main.info.rank, node, main: one === main };
-      processes.push({ ...place, trace, info, shiftNs, ...span, rows, damage });
+      const [index, rank, startNs, lastNs] = [
+        processes.length,
+        main.info.rank,
+        shiftNs + one.firstNs,
+        shiftNs + one.lastNs,
+      ];
+      // One literal: V8 gives each object that is spread together a shape of its own, which slows all who read it.
+      processes.push({
+        index,
+        rank,
+        node,
+        main: one === main,
+        trace,
+        info,
+        shiftNs,
+        startNs,
+        endNs: lastNs,
+        rows,
+        damage,
+      });
       densities.push(one.density);
-      endNs = Math.max(endNs, span.endNs);
+      endNs = Math.max(endNs, lastNs);
     }
   }
   return { size, processes, nodes, endNs, rowDensity: sumDensities(processes, densities, endNs) };

@@ -1,6 +1,7 @@
 // What each trace says of itself, learnt without decoding its events.
 
 import { FrameKind, formatLimits, formatVersion } from '../../tables/records.ts';
+import { entry } from '../base/numbers.ts';
 import { abilitiesOf } from '../model/abilities.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart, Job } from '../model/job.ts';
@@ -24,17 +25,32 @@ export interface Surveyed {
 
 const mostStretches = 64;
 
-export function survey(traces: FilePart[], skipped: Job['skipped'], onEach: (done: number) => void): Surveyed[] {
-  const surveyed = new Map<string, Surveyed>();
-  const shared = new Map<string, unknown>();
-  for (const [index, trace] of traces.entries()) {
+/** By trace. */
+export type Survey = (Surveyed | Skipped)[];
+
+export const survey = (traces: FilePart[], skipped: Job['skipped'], onEach: (done: number) => void): Surveyed[] =>
+  joinSurveys([surveyEach(traces, onEach)], skipped);
+
+export function surveyEach(traces: FilePart[], onEach?: (done: number) => void): Survey {
+  const shared = new Map<unknown, unknown>();
+  return traces.map((trace, index) => {
     const result = surveyOrSkip(trace);
-    onEach(index + 1);
+    if (!('code' in result)) share(result.info, shared, maskPart);
+    onEach?.(index + 1);
+    return result;
+  });
+}
+
+/** Of several copies of one trace, the fullest is kept. */
+export function joinSurveys(surveys: Survey[], skipped: Job['skipped']): Surveyed[] {
+  const surveyed = new Map<string, Surveyed>();
+  const shared = new Map<unknown, unknown>();
+  for (const result of surveys.flat()) {
     if ('code' in result) {
       skipped.push(result);
       continue;
     }
-    maskAndShare(result.info, shared);
+    if (surveys.length > 1) share(result.info, shared);
     const { source, host, pid, rank } = result.info;
     const identity = [source, host, pid, rank, result.bootNs].join('\0');
     const earlier = surveyed.get(identity);
@@ -79,7 +95,6 @@ function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
   const damage = [...trace.damage];
   if (eventFrames.length < written) damage.push({ code: 'lostFrames', lost: written - eventFrames.length, written });
 
-  const result = { trace: part, info, bootNs: BigInt(info.origin.boot_ns), damage };
   let [firstNs, lastNs, rows] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0];
   for (const frame of trace.frames) {
     if (frame.kind === FrameKind.info && !info.coversWholeRun && eventFrames.length > 0) continue;
@@ -96,7 +111,7 @@ function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
     const rowsHere = frames.reduce((sum, frame) => sum + frame.rows, 0);
     density.push(first, Math.max(first, frames[frames.length - 1].lastNs), rowsHere);
   }
-  return { ...result, firstNs, lastNs, rows, density };
+  return { trace: part, info, bootNs: BigInt(info.origin.boot_ns), damage, firstNs, lastNs, rows, density };
 }
 
 function namesProcess(info: Partial<ProcessInfo>): info is ProcessInfo {
@@ -110,13 +125,16 @@ function namesProcess(info: Partial<ProcessInfo>): info is ProcessInfo {
   );
 }
 
-/** Ranks repeat their libraries, agents and variables: each is masked and kept once. */
-function maskAndShare(info: ProcessInfo, shared: Map<string, unknown>): void {
+const sharedKeys = [...new Set([...repeatedKeys, ...keysWithSecrets])];
+
+/** Ranks repeat their libraries, agents and variables: each is kept once, and with `mask` masked once. */
+function share(info: ProcessInfo, shared: Map<unknown, unknown>, mask?: typeof maskPart): void {
   const fields = info as unknown as Record<string, unknown>;
-  for (const key of [...repeatedKeys, ...keysWithSecrets]) {
-    if (fields[key] === undefined) continue;
-    const json = key + JSON.stringify(fields[key]);
-    if (!shared.has(json)) shared.set(json, maskPart(key, fields[key]));
-    fields[key] = shared.get(json);
+  for (const key of sharedKeys) {
+    const value = fields[key];
+    if (value === undefined) continue;
+    const kept = (): unknown => entry(shared, key + JSON.stringify(value), () => (mask ? mask(key, value) : value));
+    // What one survey has shared is one object already.
+    fields[key] = mask || typeof value !== 'object' ? kept() : entry(shared, value, kept);
   }
 }

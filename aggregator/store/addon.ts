@@ -20,14 +20,18 @@ export interface FrameEntry {
 /** A body that cannot be decoded throws an error for which `isDamage` holds. */
 export interface Decoder {
   info(body: Uint8Array): string;
-  /** Appends the texts that it has not seen before to `texts`, and returns each table's row count. */
-  open(body: Uint8Array, texts: string[]): number[];
+  /**
+   * Returns each table's row count, and then the places in `pool` of the texts that the caller's list lacks, which has
+   * so many `texts`. The pool outlasts the list, since the next trace has much the same.
+   */
+  open(body: Uint8Array, pool: string[], texts: number): Uint32Array;
   /**
    * Lays a table's columns `stride` apart from `at` on, with `shiftNs` added to the times. Returns a bit for each column
    * that it left unwritten because it is all 0. Those are never times or texts.
    */
   fill(table: number, target: Float64Array, at: number, stride: number, shiftNs: number): number;
-  forgetTexts(): void;
+  /** The next frame starts a new list. Returns whether it starts a new pool too. */
+  forgetTexts(): boolean;
 }
 
 /** Both return an envelope and its body. */

@@ -40,9 +40,9 @@ export class Scratch {
     return this.folder.path;
   }
 
-  /** A full disk as the user is told of it, and any other error as it is. */
-  explain(error: unknown): unknown {
-    return isOutOfRoom(error) ? noScratch(this.parent, error) : error;
+  /** Throws a full disk as the user is told of it, and any other error as it is. */
+  refuse(error: unknown): never {
+    throw isOutOfRoom(error) ? noScratch(this.parent, error) : error;
   }
 
   /** The passes' files go, and the folder of converted traces stays. */

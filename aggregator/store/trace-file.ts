@@ -13,6 +13,7 @@ import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
 // Decoders and their buffers are large, so they pass from one trace to the next.
 interface Workspace {
   decoder: Decoder;
+  pool: string[];
   body: Buffer;
   values: Float64Array;
 }
@@ -50,6 +51,7 @@ export class TraceFile {
     }
     this.workspace = idleWorkspaces.pop() ?? {
       decoder: new (addon().Decoder)(),
+      pool: [],
       body: Buffer.alloc(0),
       values: new Float64Array(0),
     };
@@ -57,13 +59,13 @@ export class TraceFile {
 
   close(): void {
     closeSync(this.descriptor);
-    this.workspace.decoder.forgetTexts();
+    this.forgetTexts();
     idleWorkspaces.push(this.workspace);
   }
 
   /** The next batch starts a new list. */
   forgetTexts(): void {
-    this.workspace.decoder.forgetTexts();
+    if (this.workspace.decoder.forgetTexts()) this.workspace.pool = [];
     this.texts = [''];
     this.opened = undefined;
   }
@@ -165,7 +167,10 @@ export class TraceFile {
   private open(frame: FrameEntry, body: Buffer): number[] {
     if (this.opened?.frame === frame) return this.opened.rows;
     this.opened = undefined;
-    this.opened = { frame, rows: this.workspace.decoder.open(body, this.texts) };
+    const { decoder, pool } = this.workspace;
+    const figures = decoder.open(body, pool, this.texts.length);
+    for (let at = tableLayouts.length; at < figures.length; at++) this.texts.push(pool[figures[at]]);
+    this.opened = { frame, rows: tableLayouts.map((_, table) => figures[table]) };
     return this.opened.rows;
   }
 

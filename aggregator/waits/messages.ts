@@ -21,7 +21,7 @@ const mostMatrixSide = 128;
 const mostLoose = 4096;
 const never = Number.POSITIVE_INFINITY;
 
-export function emptyMessageTotals({ size }: Job): MessageTotals {
+export function emptyMessageTotals({ size }: Pick<Job, 'size'>): MessageTotals {
   const ranksPerCell = Math.ceil(size / mostMatrixSide);
   const side = Math.ceil(size / ranksPerCell);
   return {

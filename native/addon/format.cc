@@ -67,20 +67,29 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
   Napi::Value Open(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
       decoder_.OpenTables(BytesOf(call[0]));
-      auto texts = call[1].As<Napi::Array>();
+      auto pool = call[1].As<Napi::Array>();
+      std::vector<uint32_t> figures;
+      for (uint32_t table = 0; table < kTableCount; table++) figures.push_back(decoder_.rows(table));
+      uint32_t next_id = IntegerOf(call[2]);
       ids_.assign(1, 0);
       for (size_t local = 1; local < decoder_.texts().size(); local++) {
         const std::string_view text = decoder_.texts()[local];
         auto known = known_.find(text);
         if (known == known_.end()) {
-          known = known_.emplace(kept_.emplace_back(text), texts.Length()).first;
-          texts[known->second] = Napi::String::New(call.Env(), text.data(), text.size());
+          const uint32_t place = kept_.size();
+          known = known_.emplace(kept_.emplace_back(text), Known{place, 0, 0}).first;
+          pool[place] = Napi::String::New(call.Env(), text.data(), text.size());
+          kept_bytes_ += text.size();
         }
-        ids_.push_back(known->second);
+        if (known->second.list != list_) {
+          known->second = {known->second.place, next_id++, list_};
+          figures.push_back(known->second.place);
+        }
+        ids_.push_back(known->second.id);
       }
-      auto rows = Napi::Array::New(call.Env(), kTableCount);
-      for (uint32_t table = 0; table < kTableCount; table++) rows[table] = static_cast<double>(decoder_.rows(table));
-      return rows;
+      auto result = Napi::Uint32Array::New(call.Env(), figures.size());
+      std::copy(figures.begin(), figures.end(), result.Data());
+      return result;
     });
   }
 
@@ -94,14 +103,28 @@ class Decoder : public Napi::ObjectWrap<Decoder> {
     });
   }
 
-  void ForgetTexts(const Napi::CallbackInfo&) {
-    known_.clear();
-    kept_.clear();
+  Napi::Value ForgetTexts(const Napi::CallbackInfo& call) {
+    list_++;
+    const bool is_full = kept_.size() > kMostPooled || kept_bytes_ > kMostPooledBytes;
+    if (is_full) {
+      known_.clear();
+      kept_.clear();
+      kept_bytes_ = 0;
+    }
+    return Napi::Boolean::New(call.Env(), is_full);
   }
+
+  static constexpr size_t kMostPooled = 2048, kMostPooledBytes = 1 << 20;
+  struct Known {
+    uint32_t place, id;  // in the pool, and in the caller's list of texts
+    uint64_t list;       // the last one that has it
+  };
 
   FrameDecoder decoder_;
   std::deque<std::string> kept_;
-  std::unordered_map<std::string_view, uint32_t> known_;
+  size_t kept_bytes_ = 0;
+  uint64_t list_ = 1;
+  std::unordered_map<std::string_view, Known> known_;
   std::vector<double> ids_;  // the frame's text ids, as indexes into the caller's list
 };
 

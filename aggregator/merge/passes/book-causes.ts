@@ -5,7 +5,7 @@ import { RootCauseSweep, type SweepShape } from '../../causes/root-causes.ts';
 import type { SweptSlice } from '../../causes/seams.ts';
 import { RecordWriter, type Spill } from '../../store/spill.ts';
 import { pathWriter } from '../path-file.ts';
-import { type Plan, scanTasks } from '../plan.ts';
+import { scanTasks, type TaskPlan } from '../plan.ts';
 import type { Slice } from '../slices.ts';
 import { bucketReader } from './keep-history.ts';
 import type { SettledSlice } from './settle-waits.ts';
@@ -20,7 +20,7 @@ interface Input {
 
 /** Task 0 has the last slice, since the results are joined from there. */
 export function bookCauses(
-  plan: Plan,
+  plan: TaskPlan,
   { shape, slices, settled, endNs }: Input,
   task: number,
   stem: string,

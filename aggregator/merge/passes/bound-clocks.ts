@@ -1,16 +1,16 @@
 // The first pass over partitions: what the matches that span nodes say about their clocks.
 import { ClockEvidence, Witnesses } from '../../align/index.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
-import { type Plan, partitionsOfTask } from '../plan.ts';
+import { partitionsOfTask, type TaskPlan } from '../plan.ts';
 
-export function boundClocks(plan: Plan, endpoints: Endpoints, task: number): ReturnType<ClockEvidence['export']> {
+export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number): ReturnType<ClockEvidence['export']> {
   const evidence = new ClockEvidence(plan.job);
   gatherEvidence(plan, endpoints, partitionsOfTask(plan, task, plan.clockTasks), evidence);
   return evidence.export();
 }
 
 export function gatherEvidence(
-  plan: Plan,
+  plan: TaskPlan,
   endpoints: Endpoints,
   partitions: Iterable<number>,
   evidence: ClockEvidence,

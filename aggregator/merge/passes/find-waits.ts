@@ -8,10 +8,10 @@ import { CollectiveAnalyser } from '../../waits/collectives.ts';
 import { analyseMessages, emptyMessageTotals, type MessageTotals } from '../../waits/messages.ts';
 import { Found } from '../../waits/wait-record.ts';
 import { WaitSpiller } from '../../waits/waits.ts';
-import { type Plan, partitionsOfTask } from '../plan.ts';
+import { partitionsOfTask, type TaskPlan } from '../plan.ts';
 
 export function findWaits(
-  plan: Plan,
+  plan: TaskPlan,
   { endpoints, clocks }: { endpoints: Endpoints; clocks: NodeClock[] },
   task: number,
   stem: string,

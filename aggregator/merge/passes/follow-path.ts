@@ -10,7 +10,7 @@ import type { NodeClock } from '../../model/job.ts';
 import { readEvents, readState } from '../../read/events.ts';
 import type { Spill } from '../../store/spill.ts';
 import { readPath, type StoredPath, spanOfPartition } from '../path-file.ts';
-import { type Plan, ranksOfTask } from '../plan.ts';
+import { ranksOfTask, type TaskPlan } from '../plan.ts';
 import { bucketReader } from './keep-history.ts';
 
 export interface FollowedPath {
@@ -23,7 +23,7 @@ export interface FollowedPath {
 
 /** `delays` go by slice, from the last to the first. */
 export function followPath(
-  plan: Plan,
+  plan: TaskPlan,
   { path, delays, clocks }: { path: StoredPath; delays: Spill[]; clocks: NodeClock[] },
   partition: number,
 ): FollowedPath {
@@ -33,7 +33,7 @@ export function followPath(
     entry(byRank, rank, newStretches)[Number(onGpu)].add(Math.max(fromNs, startNs), Math.min(untilNs, endNs)),
   );
   const activities: PathActivities = new Map();
-  follow(plan, clocks, task, byRank, activities);
+  if (byRank.size > 0) follow(plan, clocks, task, byRank, activities);
   return {
     activities,
     criticalNs: new Map([...byRank].map(([rank, [onHost, onGpu]]) => [rank, onHost.totalNs + onGpu.totalNs])),
@@ -41,9 +41,9 @@ export function followPath(
   };
 }
 
-function findEpisodes({ job, processStarts }: Plan, task: number, delays: Spill[]): FollowedPath['late'] {
-  const firstRank = job.processes[processStarts[task]].rank;
-  const finder = new EpisodeFinder(firstRank, job.processes[processStarts[task + 1] - 1].rank + 1 - firstRank);
+function findEpisodes({ taskOfRank }: TaskPlan, task: number, delays: Spill[]): FollowedPath['late'] {
+  const firstRank = taskOfRank.indexOf(task);
+  const finder = new EpisodeFinder(firstRank, taskOfRank.lastIndexOf(task) + 1 - firstRank);
   for (const ofSlice of delays) finder.add(bucketReader.read(ofSlice, task));
   return { firstRank, episodes: finder.finish() };
 }
@@ -51,7 +51,7 @@ function findEpisodes({ job, processStarts }: Plan, task: number, delays: Spill[
 const newStretches = (): Stretches[] => [new Stretches(), new Stretches()];
 
 function follow(
-  plan: Plan,
+  plan: TaskPlan,
   clocks: NodeClock[],
   task: number,
   byRank: Map<number, Stretches[]>,

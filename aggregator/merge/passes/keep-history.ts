@@ -2,7 +2,7 @@
 import { HistoryWriter, historyGroups } from '../../causes/history.ts';
 import { RecordReader, RecordWriter, type Spill } from '../../store/spill.ts';
 import { Found } from '../../waits/wait-record.ts';
-import type { Plan } from '../plan.ts';
+import type { TaskPlan } from '../plan.ts';
 import type { Slice } from '../slices.ts';
 
 export interface History {
@@ -15,7 +15,7 @@ export interface History {
 export const bucketReader = new RecordReader();
 
 export function keepHistory(
-  { job, historyDepth, bucketEdgesNs }: Plan,
+  { job, historyDepth, bucketEdgesNs }: TaskPlan,
   { found, slices }: { found: Spill; slices: Slice[] },
   task: number,
   stem: string,

@@ -13,7 +13,7 @@ import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from 
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { type Reading, readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
-import { type Plan, ranksOfTask } from '../plan.ts';
+import { ranksOfTask, type TaskPlan } from '../plan.ts';
 
 export interface ScannedRank extends RankFigures {
   split: RankProfile['split'];
@@ -50,7 +50,7 @@ type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
 /** A smaller rank's profile would take as much room as its trace, and is quickly made again. */
 const leastRowsOfKeptProfile = 50_000;
 
-export function scan(plan: Plan, _: null, task: number, stem: string): ScanResult {
+export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanResult {
   const path = `${stem}.profiles`;
   const profiles = openSync(path, 'w');
   let end = 0;
@@ -68,7 +68,7 @@ export function scan(plan: Plan, _: null, task: number, stem: string): ScanResul
   }
 }
 
-export function scanRanks(plan: Plan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
+export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
   const { endpointsPath = devNull, partOf, onProfile } = scanning;
   const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
@@ -98,7 +98,7 @@ export function scanRanks(plan: Plan, ranks: Iterable<TracedProcess[]>, scanning
 
 /** Returns how many kernels found no call. */
 function scanRank(
-  { settings }: Plan,
+  { settings }: TaskPlan,
   processes: TracedProcess[],
   profiler: RankProfiler,
   context: EndpointContext,
@@ -159,7 +159,7 @@ function kernelFeed(batches: Iterator<Batch>, endpoints: EndpointCollector): (un
   };
 }
 
-export function loadProfile(plan: Plan, { rank, profile }: ScannedRank): Profile {
+export function loadProfile(plan: TaskPlan, { rank, profile }: ScannedRank): Profile {
   if (!profile) {
     let made!: Profile;
     const processes = [...ranksOfTask(plan, plan.taskOfRank[rank])].filter(([main]) => main.rank === rank);

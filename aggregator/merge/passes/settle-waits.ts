@@ -3,7 +3,7 @@ import { historyGroups, reversed, slicesToRecall } from '../../causes/history.ts
 import { InheritanceSweep } from '../../causes/inheritance.ts';
 import { RecordWriter, type Spill } from '../../store/spill.ts';
 import { Settled } from '../../waits/wait-record.ts';
-import type { Plan } from '../plan.ts';
+import type { TaskPlan } from '../plan.ts';
 import type { Slice } from '../slices.ts';
 import { bucketReader, type History } from './keep-history.ts';
 
@@ -18,7 +18,7 @@ export interface SettledSlice {
 let idle: InheritanceSweep | undefined;
 
 export function settleWaits(
-  { job, historyDepth }: Plan,
+  { job, historyDepth }: TaskPlan,
   { found, slices, histories }: { found: Spill; slices: Slice[]; histories: History[] },
   task: number,
   stem: string,
