@@ -27,11 +27,12 @@ class Hooks {
   std::atomic<Hook*> first_{nullptr};
 };
 
-Hooks state_hooks, frame_hooks;
+Hooks state_hooks, range_hooks, frame_hooks;
 
 }  // namespace
 
 void AddStateHook(void (*call)(Sink&)) { state_hooks.Add(call); }
+void AddRangeHook(void (*call)(Sink&)) { range_hooks.Add(call); }
 void AddFrameHook(void (*call)(Sink&)) { frame_hooks.Add(call); }
 
 Collector::Collector(Intake& intake, uint64_t origin_boot_ns, std::function<void()> on_full)
@@ -106,7 +107,9 @@ Frame& Collector::FinishFrame() {
   return frame_;
 }
 
-void Collector::DescribeOpenCalls(Frame& state) {
+void Collector::DescribeOpenCalls(Frame& state, bool exiting) {
+  sink_.frame_ = exiting ? &frame_ : &state;
+  range_hooks.Run(sink_);
   sink_.frame_ = &state;
   for (const LogReader& reader : readers_) {
     sink_.thread_ = reader.thread();

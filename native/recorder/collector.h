@@ -20,7 +20,7 @@ class Collector {
   void TakeEvents();
 
   // Adds the calls that were in progress all through the last pass.
-  void DescribeOpenCalls(Frame& state);
+  void DescribeOpenCalls(Frame& state, bool exiting);
 
   void RefreshModules() { sink_.sites_.Refresh(); }
 

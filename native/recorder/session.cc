@@ -152,7 +152,8 @@ void Session::Write(uint32_t ticket, bool last) {
   const Busy busy(*this);
   Pass();
   state_.Clear();
-  collector_.DescribeOpenCalls(state_);
+  const auto cause = ending_.cause();
+  collector_.DescribeOpenCalls(state_, last && cause && cause->how == std::string_view("exit"));
   collector_.RefreshModules();
   if (last) journal_.StopSparingDisk();
   FinishFrame();

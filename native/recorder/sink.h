@@ -16,6 +16,7 @@ class Sink {
   int64_t FromBootNs(uint64_t boot_ns) const { return clock_.FromBootNs(boot_ns); }
 
   // Where the rows of calls in progress end.
+  Ticks snapshot() const { return snapshot_; }
   int64_t snapshot_ns() { return FromTicks(snapshot_); }
 
   // The text id, in this frame, of a return address.
@@ -38,6 +39,9 @@ class Sink {
 
 // The hook adds further rows to each state frame, after those of the open calls. It runs on the collector.
 void AddStateHook(void (*hook)(Sink& sink));
+
+// The same for open ranges. But those that exit() ends go into the last frame of events, and count like any other.
+void AddRangeHook(void (*hook)(Sink& sink));
 
 // The hook puts the last touches to each frame of events. It runs on the collector.
 void AddFrameHook(void (*hook)(Sink& sink));

@@ -18,13 +18,11 @@ namespace {
 constexpr size_t kMaxOpenRanges = 16384;
 constexpr size_t kMaxOpenTextBytes = 2 * kMaxTextBytes;
 
-struct StartedRanges {
-  struct Range {
-    MarkerEvent event;
-    std::string text;
-  };
+// Of the ranges that never closed, the trace has this many, with this much of each name.
+constexpr size_t kMostDescribed = 256, kMostDescribedBytes = 1024;
 
-  std::unordered_map<uint64_t, Range> open;
+struct StartedRanges {
+  std::unordered_map<uint64_t, OpenRange> open;
   size_t text_bytes = 0;
 };
 
@@ -57,7 +55,84 @@ bool IsOutermostRegion(int change) {
   return !counted || regions == (change > 0);
 }
 
+Ticks forked_at = 0;
+
+// The collector never waits long for a lock: a thread that forks or has crashed may hold it, and be waiting in turn.
+template <typename Tag, typename Work>
+void IfLockComesFree(Work work) {
+  std::unique_lock lock(ForkSafeMutex<Tag>(), std::try_to_lock);
+  for (int tries = 0; !lock && tries < 50 && !lock.try_lock(); tries++) usleep(100);
+  if (lock) work();
+}
+
+void CopyStarted(std::vector<OpenRange>& into) {
+  for (const auto& [id, range] : started().open) {
+    if (into.size() == kMostDescribed) return;
+    into.push_back({range.event, range.text.substr(0, kMostDescribedBytes)});
+  }
+}
+
+// The innermost comes first, as when they are popped.
+void DescribeOpenRanges(Sink& sink) {
+  std::vector<OpenRange> open;
+  IfLockComesFree<RangeStack>([&] { RangeStack::CopyAll(open); });
+  IfLockComesFree<StartedRanges>([&] { CopyStarted(open); });
+  std::sort(open.begin(), open.end(), [](auto& one, auto& other) { return one.event.start > other.event.start; });
+  for (auto& [event, text] : open) {
+    event.end = sink.snapshot();
+    // Those from before a fork are the parent's.
+    const bool is_ours = event.start > forked_at && event.start <= event.end;
+    if (is_ours && !WasPaused(event.start)) event.Record(sink, text);
+  }
+}
+
+void FollowOpenRanges() {
+  static std::atomic<bool> followed{false};
+  if (followed.load(std::memory_order_relaxed) || followed.exchange(true)) return;
+  // Their first use must not be the collector's.
+  ForkSafeMutex<RangeStack>(), ForkSafeMutex<StartedRanges>();
+  pthread_atfork(nullptr, nullptr, [] { forked_at = Now(); });
+  IfMemoryAllows([] { AddRangeHook(DescribeOpenRanges); });
+}
+
 }  // namespace
+
+RangeStack* RangeStack::first_ = nullptr;
+
+RangeStack::RangeStack() : thread_(static_cast<int>(syscall(SYS_gettid))) {
+  FollowOpenRanges();
+  const std::lock_guard lock(ForkSafeMutex<RangeStack>());
+  if ((next_ = first_)) next_->previous_ = this;
+  first_ = this;
+}
+
+RangeStack::~RangeStack() {
+  while (Pop() >= 0) continue;
+  const std::lock_guard lock(ForkSafeMutex<RangeStack>());
+  (previous_ ? previous_->next_ : first_) = next_;
+  if (next_) next_->previous_ = previous_;
+}
+
+void RangeStack::CopyAll(std::vector<OpenRange>& into) {
+  for (const RangeStack* stack = first_; stack; stack = stack->next_) stack->CopyOpen(into);
+}
+
+// The thread takes no lock to push or pop, so it may be rewriting a range. One whose start is the same before and
+// after the copy, and which is open then, is whole.
+__attribute__((no_sanitize("thread"))) void RangeStack::CopyOpen(std::vector<OpenRange>& into) const {
+  const volatile size_t& depth = depth_;
+  for (size_t level = 0; level < depth && into.size() < kMostDescribed; level++) {
+    const volatile Range& range = ranges_[level];
+    const Ticks start = range.start;
+    OpenRange copy{{start, 0, range.site, range.kept, thread_, Api::kPushedRange}, {}};
+    const size_t first = range.text_start, bytes = range.text_bytes;
+    const size_t end = std::min(first + std::min(bytes, kMostDescribedBytes), texts_.capacity());
+    const volatile char* texts = texts_.data();
+    for (size_t at = first; at < end; at++) copy.text += char{texts[at]};
+    if (level >= depth || range.start != start) return;
+    into.push_back(std::move(copy));
+  }
+}
 
 void NoteOutOfMemory() { Notice("range memory", "the process is out of memory, so some ROCTx ranges are left out"); }
 
@@ -81,6 +156,7 @@ int RangeStack::PushCopy(const char* name, const void* site) {
     return depth_ + unkept_++;
   }
   const auto grow = [&] {
+    const std::lock_guard lock(ForkSafeMutex<RangeStack>());
     if (depth_ == ranges_.size()) ranges_.emplace_back();
     texts_.reserve(std::max(texts_.size() + text.size(), 2 * texts_.size()));
   };
@@ -92,9 +168,8 @@ int RangeStack::PushCopy(const char* name, const void* site) {
   if (++copies_ % kKeepEvery == 0 && copies_ <= kKeepEvery * kMostKept && text.size() <= kLongestKept) {
     KnownAt(name) = KeepRangeName(text);
   }
-  const int level = Open(site, nullptr);
   texts_.insert(texts_.end(), text.begin(), text.end());
-  return level;
+  return Open(site, nullptr, text.size());
 }
 
 KeptText RangeStack::Innermost() {
@@ -109,6 +184,7 @@ KeptText RangeStack::Innermost() {
 
 void StartRange(uint64_t id, const char* name, const void* site) {
   if (!LogForMarkers()) return;
+  FollowOpenRanges();
   const std::string_view text = MarkerText(name);
   const auto thread = static_cast<int32_t>(syscall(SYS_gettid));
   std::unique_lock lock(ForkSafeMutex<StartedRanges>());
@@ -117,7 +193,7 @@ void StartRange(uint64_t id, const char* name, const void* site) {
     return NoteTooManyOpen();
   }
   const bool kept = IfMemoryAllows([&] {
-    StartedRanges::Range range{{Now(), 0, site, nullptr, thread, Api::kStartedRange}, std::string(text)};
+    OpenRange range{{Now(), 0, site, nullptr, thread, Api::kStartedRange}, std::string(text)};
     if (started().open.emplace(id, std::move(range)).second) started().text_bytes += text.size();
   });
   lock.unlock();

@@ -1,6 +1,8 @@
-// The ranges that are open, and their rows when they close.
+// The ranges that are open, and their rows when they close or the process ends.
 #pragma once
+#include <atomic>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +21,11 @@ struct MarkerEvent {
   void Record(Sink& sink, std::string_view text) const;
 };
 
+struct OpenRange {
+  MarkerEvent event;
+  std::string text;
+};
+
 // The calling thread's log, or null if markers are not recorded.
 inline ThreadLog* LogForMarkers() {
   static const bool on = IsOn("ROCPROF_MARKER_API_TRACE");
@@ -32,6 +39,10 @@ inline ThreadLog* LogForMarkers() {
 // pops cannot use up memory.
 class RangeStack {
  public:
+  RangeStack();
+  // A thread's ranges end with it.
+  ~RangeStack();
+
   // Both return the range's level, from 0. Pop returns -1 if there is none.
   [[gnu::always_inline]] int Push(const char* name, const void* site) {
     const Text* known = KnownAt(name);
@@ -55,31 +66,39 @@ class RangeStack {
 
   KeptText Innermost();
 
+  // For the collector, which must hold the lock under which a stack grows. The outermost comes first.
+  static void CopyAll(std::vector<OpenRange>& into);
+
  private:
   struct Range {
     Ticks start;
     const void* site;
     const Text* kept;
-    size_t text_start;
+    uint32_t text_start, text_bytes;
   };
 
   const Text*& KnownAt(const char* name) {
     return known_[reinterpret_cast<uintptr_t>(name) * 0x9E3779B97F4A7C15u >> (64 - kKnownBits)];
   }
-  [[gnu::always_inline]] int Open(const void* site, const Text* kept) {
-    ranges_[depth_] = {LogForMarkers() ? Now() : 0, site, kept, texts_.size()};
+  [[gnu::always_inline]] int Open(const void* site, const Text* kept, uint32_t text_bytes = 0) {
+    const auto text_start = static_cast<uint32_t>(texts_.size() - text_bytes);
+    ranges_[depth_] = {LogForMarkers() ? Now() : 0, site, kept, text_start, text_bytes};
+    std::atomic_signal_fence(std::memory_order_release);
     return depth_++;
   }
-  std::string_view CopyOf(const Range& innermost) const {
-    return {texts_.data() + innermost.text_start, texts_.size() - innermost.text_start};
-  }
+  std::string_view CopyOf(const Range& range) const { return {texts_.data() + range.text_start, range.text_bytes}; }
   int PushCopy(const char* name, const void* site);
+  void CopyOpen(std::vector<OpenRange>& into) const;
 
   static constexpr int kKnownBits = 8;
   std::vector<Range> ranges_;
   std::vector<char> texts_;
   size_t depth_ = 0, unkept_ = 0, copies_ = 0;
   const Text* known_[1 << kKnownBits] = {};
+
+  const int thread_;
+  RangeStack *next_ = nullptr, *previous_ = nullptr;
+  static RangeStack* first_;
 };
 
 // Ranges that any thread may stop.

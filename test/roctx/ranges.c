@@ -85,11 +85,37 @@ static void Forks(void) {
   printf("%d ", failures);
 }
 
+static void* LeaveOpen(void* stay) {
+  roctxRangePushA(stay ? "thread that stays" : "thread that ends");
+  if (stay) pthread_barrier_wait(stay);
+  while (stay) pause();
+  return NULL;
+}
+
+static void Unclosed(int hangs) {
+  static pthread_barrier_t pushed;
+  pthread_t thread;
+  pthread_barrier_init(&pushed, NULL, 2);
+  roctxRangePushA("main");
+  roctxRangeStartA("started");
+  pthread_create(&thread, NULL, LeaveOpen, NULL);
+  pthread_join(thread, NULL);
+  pthread_create(&thread, NULL, LeaveOpen, &pushed);
+  pthread_barrier_wait(&pushed);
+  roctxRangePushA("closed");
+  roctxRangePop();
+  roctxRangePushA("solve");
+  if (fork() == 0) roctxMarkA("child"), _exit(0);
+  wait(NULL);
+  while (hangs) pause();
+}
+
 int main(int count, char** arguments) {
   if (strcmp(arguments[1], "ranges") == 0) Ranges();
   if (strcmp(arguments[1], "regions") == 0) Regions();
   if (strcmp(arguments[1], "deep") == 0) Deep();
   if (strcmp(arguments[1], "reused") == 0) Reused();
   if (strcmp(arguments[1], "forks") == 0) Forks();
+  if (strcmp(arguments[1], "unclosed") == 0) Unclosed(count > 2);
   printf("%ld\n", standInRoctxCalls());
 }

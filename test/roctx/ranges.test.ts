@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Api } from '../../tables/records.ts';
-import { runRanks, tracesByRank } from '../rccl/jobs.ts';
+import { runRanks, startRanks, tracesByRank } from '../rccl/jobs.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { run } from '../support/cli.ts';
 import { compile } from '../support/mpi.ts';
@@ -44,6 +44,30 @@ test('ranges nested past the limit are left out with a notice, and later ones ar
   expect(call).toHaveLength(16384 + 1);
   expect(call.at(-1).name).toBe('after');
   expect(info.notices.join()).toContain('too many ROCTx ranges');
+});
+
+const [closed, unclosed] = [
+  ['thread that ends', 'closed'],
+  ['solve', 'thread that stays', 'started', 'main'],
+];
+const namesOf = ({ call }) => call.map(({ name }) => name);
+
+test('ranges that are open end with their thread or the process, and not again in a child', async () => {
+  const traces = tracesByRank((await runRanks(1, [await programWith(), 'unclosed'])).folder);
+  expect(traces.map(namesOf).sort()).toEqual([['child'], [...closed, ...unclosed]]);
+  expect(traces.flatMap(({ state }) => state.call)).toEqual([]);
+});
+
+test('the ranges that a killed process was in are in its trace', async () => {
+  const { folder, ranks } = await startRanks(1, [await programWith(), 'unclosed', 'hangs']);
+  const own = () => tracesByRank(folder).find(({ info }) => info.pid === ranks[0].pid);
+  try {
+    await vi.waitFor(() => expect(namesOf(own().state)).toContain('solve'), { timeout: 60_000, interval: 100 });
+  } finally {
+    ranks[0].kill('SIGKILL');
+    await ranks[0];
+  }
+  expect([namesOf(own()), namesOf(own().state)]).toEqual([closed, unclosed]);
 });
 
 test('a buffer that changes its text changes the range’s name', async () => {
