@@ -86,7 +86,9 @@ export interface ProcessInfo extends Partial<Abilities> {
     runtimes?: { name: string; version: string; boot_ns: string }[];
   };
   /** GPU tracing stopped then, at the cap on the SDK's memory. */
-  gpu_stopped?: { boot_ns: string };
+  gpu_stopped?: { boot_ns: string } | null;
+  /** How long GPU work went unrecorded while the app's own profiler ran, but for a gap that `gpu_stopped` leaves open. */
+  gpu_gap_ns?: number;
   agents?: Agent[];
   /** Network devices: `infiniband`, `cxi` and the like. */
   networks?: { name: string; kind: string }[];

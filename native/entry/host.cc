@@ -4,6 +4,7 @@
 
 #include "backend/names.h"
 #include "base/per_thread.h"
+#include "process/text.h"
 #include "rccl/call.h"
 #include "recorder/recorder.h"
 #include "recorder/unseen.h"
@@ -12,12 +13,24 @@
 namespace rhpc {
 namespace {
 
+// Kernels of RCCL in a process that has made no call to it show that the calls pass us by.
+void CheckForUnseenRccl(std::string_view row) {
+  static bool told = false;
+  if (told || rccl::IsAnyLinkDrawn()) return;
+  const Text* kept;
+  std::memcpy(&kept, row.data() + offsetof(KernelRow, name), sizeof kept);
+  const std::string_view name = kept ? kept->value() : std::string_view();
+  told = StartsWith(name, "ncclDevKernel") || StartsWith(name, "ncclKernel") || StartsWith(name, "rcclGenericKernel");
+  if (told) rccl::NoteCallsUnseen();
+}
+
 // A back end's row, which follows as the event's extra. A start of 0 lies in no pause.
 struct RowEvent {
   Ticks start, end;
   size_t table;
 
   void Record(Sink& sink, std::string_view extra) const {
+    if (table == KernelRow::kTable) CheckForUnseenRccl(extra);
     const TableSchema& schema = kTables[table];
     std::array<int64_t, KernelRow::kColumns> values;  // the widest table
     std::memcpy(values.data(), extra.data(), std::min(extra.size(), sizeof values));

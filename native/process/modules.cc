@@ -68,7 +68,31 @@ int AddModule(dl_phdr_info* loaded, size_t, void* modules) try {
   return 1;
 }
 
+struct Search {
+  std::string_view text;
+  bool found;
+};
+
+// The program is the first object.
+int SearchProgram(dl_phdr_info* program, size_t, void* data) {
+  constexpr size_t kMostSearchedBytes = 64 << 20;
+  auto& [text, found] = *static_cast<Search*>(data);
+  for (int i = program->dlpi_phnum; i-- > 0 && !found;) {
+    const ElfW(Phdr)& header = program->dlpi_phdr[i];
+    if (header.p_type != PT_LOAD || (header.p_flags & (PF_R | PF_W)) != PF_R) continue;
+    const void* start = reinterpret_cast<const void*>(program->dlpi_addr + header.p_vaddr);
+    found = memmem(start, std::min<size_t>(header.p_filesz, kMostSearchedBytes), text.data(), text.size());
+  }
+  return 1;
+}
+
 }  // namespace
+
+bool ProgramHolds(std::string_view text) {
+  Search search{text, false};
+  dl_iterate_phdr(SearchProgram, &search);
+  return search.found;
+}
 
 std::vector<Module> LoadedModules() {
   std::vector<Module> modules;

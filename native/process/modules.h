@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rhpc {
@@ -15,6 +16,9 @@ struct Module {
 
 // In the loader's order, the program first.
 std::vector<Module> LoadedModules();
+
+// Whether the constants of the program itself hold `text`, which shows a library that is linked into it.
+bool ProgramHolds(std::string_view text);
 
 // Rises whenever one is loaded or unloaded.
 uint64_t ModuleChanges();

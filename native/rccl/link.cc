@@ -4,7 +4,9 @@
 #include <mutex>
 #include <vector>
 
+#include "process/settings.h"
 #include "recorder/lifecycle.h"
+#include "recorder/unseen.h"
 
 namespace rhpc::rccl {
 
@@ -19,6 +21,7 @@ struct Launch {
 };
 
 std::mutex mutex;
+std::atomic<int64_t> next_block{0};
 
 std::vector<Launch>& outstanding() {
   static std::vector<Launch> launches;
@@ -32,9 +35,13 @@ void Remove(Predicate predicate) {
 
 }  // namespace
 
-int64_t NewLinkBlock() {
-  static std::atomic<int64_t> next{0};
-  return next.fetch_add(kLinkBlock, std::memory_order_relaxed);
+int64_t NewLinkBlock() { return next_block.fetch_add(kLinkBlock, std::memory_order_relaxed); }
+
+bool IsAnyLinkDrawn() { return next_block.load(std::memory_order_relaxed) != 0; }
+
+void NoteCallsUnseen() {
+  if (IsAnyLinkDrawn() || !IsOn("ROCPROF_RCCL_API_TRACE")) return;
+  NoteUnseen(Unseen::kRccl, "RCCL or NCCL is linked statically, so its calls are not recorded; link it dynamically");
 }
 
 int64_t CurrentLink() {

@@ -35,6 +35,12 @@ inline int64_t NewLink(ThreadState& thread) {
   return ++thread.last_link;
 }
 
+// Whether the process has made an RCCL call that we saw.
+bool IsAnyLinkDrawn();
+
+// For when RCCL is known to run, and none of its calls was seen.
+void NoteCallsUnseen();
+
 // For GPU work that the calling thread launches now.
 int64_t CurrentLink();
 

@@ -15,6 +15,8 @@
 namespace rhpc {
 namespace {
 
+std::atomic<void (*)()> watch{nullptr};
+
 struct SampleEvent {
   Ticks start, end;
 
@@ -52,6 +54,8 @@ bool OnlyOwnThreadsAreLeft() {
 
 }  // namespace
 
+void SetWatch(void (*check)()) { watch = check; }
+
 void Watcher::Start(const Variables& variables) {
   StartOwnThread(Posts::kEvents, Runs::kOwnCode, [this, variables] {
     LeaveDescriptorTable();
@@ -73,6 +77,7 @@ void Watcher::Run(const Variables& variables) {
     const bool last = bell_.WaitUntil([this] { return finishing_.load(); }, kSecond);
     Post(process.Read(OwnThreads(), OwnThreadsCpuNs()));
     FollowAffinity();
+    if (const auto check = watch.load()) check();
     if (last) return;
     if (!told_gone && OnlyOwnThreadsAreLeft()) app_is_gone_ = told_gone = true;
     std::unique_lock guard(lock_);

@@ -12,6 +12,9 @@
 
 namespace rhpc {
 
+// The one further check that the watcher makes with each sample.
+void SetWatch(void (*check)());
+
 class Watcher {
  public:
   void Start(const Variables& variables);

@@ -8,10 +8,11 @@
 
 #include "process/files.h"
 #include "recorder/recorder.h"
-#include "recorder/unseen.h"
+#include "recorder/watcher.h"
 #include "rocm/other_tools.h"
 #include "rocm/scoped_variable.h"
 #include "rocm/sdk_search.h"
+#include "rocm/unseen.h"
 
 namespace rhpc::rocm {
 namespace {
@@ -38,7 +39,7 @@ enum class Stance { kUndecided, kJoined, kApart };
 // These belong to the thread that has set `busy`. No other waits for it, as one may hold the loader's lock;
 // rocprofiler-register itself turns away a call that comes during another.
 std::atomic<bool> busy{false};
-Stance stance = Stance::kUndecided;
+std::atomic<Stance> stance{Stance::kUndecided};
 bool started_for_us = false;  // alone, the app would not have started the SDK
 
 struct Kept {
@@ -51,16 +52,19 @@ Kept& kept() {
   return state;
 }
 
-// The constructors of the program's libraries run before this library's.
-bool linked_at_start = true;
-[[gnu::constructor]] void NoteLinkedRuntime() {
-  linked_at_start = NextLookUp()(RTLD_NEXT, kRegisterSymbols[0]);
-  dlerror();
-}
-
 bool IsWanted() {
   const std::string_view backend = Setting("ROCPROF_HPC_GPU_BACKEND");
   return (backend == "auto" || backend == "rocprofiler") && (IsAwaitingRank() || CurrentIdentity().IsChosen());
+}
+
+// The constructors of the program's libraries run before this library's.
+bool linked_at_start = true;
+[[gnu::constructor]] void AtLoad() {
+  linked_at_start = NextLookUp()(RTLD_NEXT, kRegisterSymbols[0]);
+  dlerror();
+  SetWatch([] {
+    if (stance == Stance::kUndecided && IsWanted()) CheckForUnregisteredRuntime();
+  });
 }
 
 // Kernels are registered as soon as a library is loaded, which in Python is before the app's profiler is. Ranges can
@@ -96,7 +100,7 @@ void Decide(const void* in_register) {
     kept().back_end = LoadBackEnd();
     stance = Stance::kJoined;
   } catch (const std::exception& error) {
-    NoteUnseen(Unseen::kGpu, std::string("GPU work is not recorded: ") + error.what());
+    NoteGpuUnseen(error.what());
   }
   dlerror();
 }

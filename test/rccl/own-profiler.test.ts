@@ -51,6 +51,12 @@ describe.skipIf(!existsSync(backEnd)).concurrent("the app's own profiler (needs 
     expect([kernels, calls, info.unseen]).toEqual(['a b c', 3, undefined]);
   });
 
+  test('or none: NCCL kernels without any NCCL call give one notice', async ({ expect }) => {
+    const { stderr, info } = await beside('init saxpy ncclDevKernel_AllReduce ncclDevKernel_Broadcast', expect);
+    expect(stderr.match(/NCCL is linked statically/g)).toHaveLength(1);
+    expect(info.unseen).toMatchObject([{ what: 'rccl' }]);
+  });
+
   test("is led to the copy of CUPTI that has the driver, if it opens another as Triton's does", async ({ expect }) => {
     const steps = 'init a register on-by-other-copy b off collect'.split(' ');
     const { stdout } = await cli([program, ...steps], { env: { ...env, ROCPROF_OUTPUT_PATH: scratchFolder() } });

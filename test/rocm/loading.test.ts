@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packagedRocm, profilerLibrary, stepsProgram } from '../stand-ins/rocm/index.ts';
 import { profile, rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
-import { cli, run } from '../support/cli.ts';
+import { cli, run, summaryOf } from '../support/cli.ts';
 import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
 const python = await stepsProgram();
@@ -83,6 +83,28 @@ describe('GPU work that cannot be recorded gives one notice, and the app runs on
   ])('%s', async (_, rocm, env, reason) => {
     const { notices, sdk } = await asAlone([python, rocm.hip, 'start'], env);
     expect([notices, sdk]).toEqual([[expect.stringContaining(reason)], undefined]);
+  });
+
+  test('the report has the note, and tells of an RCCL inside the program too', async () => {
+    const program = await stepsProgram(['-DLINKED_IN="ncclDevKernel_Generic"']);
+    const { folder } = await asAlone([program, packagedRocm(null).hip, 'start']);
+    const { notes, verdict } = await summaryOf(folder);
+    expect(notes.slice(0, 2)).toEqual([
+      expect.stringMatching(/^On rank 0, GPU work is not recorded: .* has no rocprofiler-sdk/),
+      expect.stringContaining('RCCL or NCCL is linked statically'),
+    ]);
+    expect(verdict).toMatch(/^There is no verdict on time/);
+  });
+
+  test.each([
+    [true, [expect.stringContaining('built without rocprofiler-register')]],
+    [false, []],
+  ])('a runtime that never registers, and has opened the driver: %s', async (opened, expected) => {
+    const sysfs = scratchFolder();
+    const hsa = join(sysfs, 'libhsa-runtime64.so.1');
+    copyFileSync(await profilerLibrary(), hsa);
+    const steps = opened ? [hsa, `!mkdir -p ${sysfs}/class/kfd/kfd/proc/$PPID/queues`] : [hsa];
+    expect((await recorded([python, ...steps], { ROCPROF_HPC_SYSFS: sysfs })).notices).toEqual(expected);
   });
 
   test('a program that loads HIP and never starts it gets none', async () => {

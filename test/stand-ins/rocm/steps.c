@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef LINKED_IN
+const char kernel_name[] = LINKED_IN;
+#endif
+
 int main(int count, char** words) {
   void* libraries[8] = {RTLD_DEFAULT};
   int last = 0;
