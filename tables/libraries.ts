@@ -35,3 +35,29 @@ export const libraryFunctions = new RegExp(
   `^(${words('std __gnu_cxx MPI boost thrust Kokkos RAJA c10d? torch')})::|` +
     `^(${words('_start$ __libc_ _gfortran_ GOMP_ __kmp P?MPIX?_[A-Z] MPI[DR][A-Z]*_ ompi_ mpi_f08\\w*:: Petsc[A-Z] hypre_ HYPRE_')})`,
 );
+
+const modulesNamed = (names: string, others: string): RegExp =>
+  new RegExp(`(^|/)(lib(${words(names)})(?![A-Za-z])[^/]*\\.so[^/]*|${words(others)})$`);
+
+/** What the frames of a library mean in a sample. */
+export const moduleRoles = {
+  /** Ours. What lies inside it is the time of a recorded call. */
+  recorder: /(^|\/)librocprof-hpc[^/]*$/,
+  /** They start threads, and make the system calls. */
+  system: modulesNamed('c dl rt pthread gcc stdc\\+\\+ c\\+\\+(abi)?', 'ld-[^/]*\\.so[^/]* linux-vdso[^/]* \\[vdso\\]'),
+  interpreter: modulesNamed('python', 'python[\\d.]*[td]?'),
+  /** These three do none of the app's work: they hand it out, and poll while they wait. */
+  threading: modulesNamed('gomp omp iomp craymp nvomp tbb', 'libgomp-\\w+\\.so[^/]*'),
+  network: modulesNamed(
+    'mpi(ch|cxx|fort)? open-pal open-rte mca pmix? event pals uc[cmpst] fabric psm cxi ibverbs mlx hcoll [nr]ccl gloo',
+    'mca_\\w+\\.so',
+  ),
+  gpu: modulesNamed('amdhip hsa(kmt)? drm rocprofiler roctracer cuda(rt)? cupti', 'libnvidia-[^/]*'),
+};
+
+/** The system's functions in which a thread waits for work, or for another thread or process. */
+export const waitingFunctions = new RegExp(
+  `^(_*GI)?_*(libc_|new_)?(${words(`
+    pthread_(cond|mutex|rwlock|barrier|spin|join|clockjoin|timedjoin)\\w* sem_\\w*wait\\w* futex\\w* lll_\\w+ syscall sched_yield
+    p?poll p?select epoll_p?wait2? accept4? wait(pid|id|[34])? pause sig(suspend|wait|waitinfo|timedwait)`)})(@.*)?$`,
+);

@@ -1,32 +1,51 @@
 // What a rank did while the critical path ran through it.
 
+import { Api } from '../../tables/records.ts';
 import { addTo } from '../base/numbers.ts';
 import type { Batch } from '../model/batch.ts';
 import { isRange } from '../profile/activities.ts';
+import type { SampleSums } from '../profile/samples.ts';
 import { PathCalls, Time } from './path-calls.ts';
 import { Stretches } from './stretches.ts';
 
 /** Time by kind, name and site, joined with NULs. */
 export type PathActivities = Map<string, number>;
 
+/** The part of a rank's path that is the host's own code, between its calls. */
+export interface HostOnPath {
+  hostNs: number;
+  /** Time in the GPU's runtime is then no part of it. */
+  recordsGpuCalls: boolean;
+}
+
 /**
  * `onHost` are the rank's stretches of the path, and `onGpu` those in which its GPU was the late one. Where the host
  * only sat waiting for the GPU, the time goes to the kernels that ran meanwhile; where the GPU stood idle, to the host.
+ * `samples` gets the part of each stack sample that lies in the host's stretches.
  */
 export function addPathActivities(
   into: PathActivities,
   read: (within: Stretches[]) => Iterable<Batch>,
   onHost: Stretches,
   onGpu: Stretches,
-): void {
+  samples: SampleSums,
+): HostOnPath {
   const gpuIdle = onGpu.totalNs > 0 ? idleWithin(onGpu, read([onGpu])) : onGpu;
-  const calls = new PathCalls(onHost, onGpu, gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost);
-  for (const batch of read([onHost, onGpu])) calls.add(batch);
+  const own = gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost;
+  const calls = new PathCalls(onHost, onGpu, own);
+  for (const batch of read([onHost, onGpu])) {
+    calls.add(batch);
+    const { start, end, duration, thread } = batch.stackSample;
+    const share = (row: number): number => own.overlap(start[row], end[row]) / (end[row] - start[row]);
+    samples.add(batch.stackSample, (row) => (thread[row] === samples.mainThread ? duration[row] * share(row) : 0));
+  }
+  const host = { hostNs: 0, recordsGpuCalls: calls.activities.all.some(({ api }) => api === Api.hipRuntime) };
   const { blocked } = calls;
   let creditedNs = 0;
   const credit = (kind: string, name: string, site: string, ns: number): void => {
     if (ns > 0) addTo(into, [kind, name, site].join('\0'), ns);
     if (kind !== 'range') creditedNs += ns;
+    if (kind === 'host' && ns > 0) host.hostNs += ns;
   };
   for (const [number, { api, name, site }] of calls.activities.all.entries()) {
     credit(isRange(api) ? 'range' : 'call', name, site, calls.sums[number * Time.fields + Time.inside]);
@@ -35,7 +54,7 @@ export function addPathActivities(
   credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
 
   const gpuNs = blocked.totalNs + onGpu.totalNs - gpuIdle.totalNs;
-  if (gpuNs === 0) return;
+  if (gpuNs === 0) return host;
   const byName = new Map<string, number>();
   let kernelNs = 0;
   for (const { kernel, texts } of read([blocked, onGpu])) {
@@ -50,6 +69,7 @@ export function addPathActivities(
   const scale = Math.min(1, gpuNs / kernelNs);
   for (const [name, ns] of byName) credit('kernel', name, '', Math.floor(ns * scale));
   credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
+  return host;
 }
 
 function idleWithin(stretches: Stretches, batches: Iterable<Batch>): Stretches {

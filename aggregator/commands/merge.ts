@@ -19,7 +19,9 @@ import { siteLocator } from '../read/locate.ts';
 import { JobSymbols } from '../read/symbols/job-symbols.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
+import { functionsByRank } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
+import { JobSamples } from '../summarise/job-samples.ts';
 import { summarise } from '../summarise/summarise.ts';
 
 export function withMerge<Result>(
@@ -90,7 +92,7 @@ async function withoutWaits(job: Job, scratch: Scratch, options: MergeOptions, r
   summary.collectives = [];
   summary.worst_collectives = [];
   summary.notes.unshift(
-    `This report lacks messages, collectives, waiting, its causes and the critical path: ${refusal.message}.`,
+    `This report lacks messages, collectives, waiting, its causes, the critical path and functions: ${refusal.message}.`,
   );
   const refuse = (): never => {
     throw refusal;
@@ -98,12 +100,13 @@ async function withoutWaits(job: Job, scratch: Scratch, options: MergeOptions, r
   return Object.assign(merge, { messages: refuse, collectives: refuse });
 }
 
-async function conclude(results: PassResults, scratch: Scratch, options: MergeOptions): Promise<Merge> {
-  const { job, settings } = results.plan;
-  for (const [process, damage] of results.damage.entries()) job.processes[process].damage.push(...damage);
+async function conclude(passed: PassResults, scratch: Scratch, options: MergeOptions): Promise<Merge> {
+  const { job, settings } = passed.plan;
+  for (const [process, damage] of passed.damage.entries()) job.processes[process].damage.push(...damage);
   const attachments = await readAttachments(job.attachments, job.skipped);
-  const { clocks } = results;
+  const { clocks } = passed;
   const symbols = new JobSymbols(job.processes, attachments.symbols, settings);
+  const results = { ...passed, samples: await JobSamples.of(passed, symbols) };
   const sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'> = {
     events: (process, window) => {
       const wanted =
@@ -124,6 +127,7 @@ async function conclude(results: PassResults, scratch: Scratch, options: MergeOp
     heatMap: heatMapOf(results),
     matrix: results.messages.matrix,
     state: (process) => readState(process, clocks[process.node]),
+    functions: () => functionsByRank(results),
     messages: () => streamMessages(results),
     collectives: () => streamCollectives(results),
     waits: () => streamWaits(results),

@@ -10,6 +10,7 @@ import type { NodeClock } from '../model/job.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { discard } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
+import type { PathSamples } from './passes/follow-path.ts';
 import type { History } from './passes/keep-history.ts';
 import type { SettledSlice } from './passes/settle-waits.ts';
 import { pathPartitions, pathWriter, type StoredPath } from './path-file.ts';
@@ -23,6 +24,7 @@ export interface Swept {
   waits: SweptWaits[];
   path: StoredPath;
   pathActivities: PathActivities;
+  pathSamples: PathSamples[];
 }
 
 interface Matched {
@@ -46,6 +48,7 @@ export function unswept(plan: Plan, places: number): Swept {
     waits: [],
     path: { segments: emptySpill(), trueUntilNs: new Float64Array(0) },
     pathActivities: new Map(),
+    pathSamples: [],
   };
 }
 
@@ -87,7 +90,8 @@ export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: 
   walk.stayUntil((ranks.find(({ rank }) => rank === walk.point.rank) as RankFigures).startNs);
   addSpill(path.segments, surePath.close());
 
-  await run('path', pathPartitions(plan), { path, delays, clocks }, ({ activities, criticalNs, late }) => {
+  await run('path', pathPartitions(plan), { path, delays, clocks }, ({ activities, samples, criticalNs, late }) => {
+    for (const ofRank of samples) swept.pathSamples.push(ofRank);
     for (const [key, ns] of activities) addTo(pathActivities, key, ns);
     for (const [rank, ns] of criticalNs) causes.criticalNs[rank] += ns;
     for (const [field, byRank] of Object.entries(late?.episodes ?? {})) {

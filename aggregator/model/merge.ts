@@ -57,6 +57,8 @@ export interface Merge {
   /** What the process's `stackSample` rows refer to. It is read anew each time. */
   stacks(process: TracedProcess): Stacks;
   symbols: Symbols;
+  /** Rank after rank, with all of its functions. */
+  functions(): Iterable<[rank: number, functions: Summary['functions']]>;
   /** Sites that cannot be resolved are left out. */
   locate(sites: Iterable<string>): Promise<Map<string, SourceLocation>>;
 }

@@ -21,6 +21,9 @@ export function qualifiedName(name: string): string {
   return last.replace(/\0(\d+)/g, (_, index) => operators[index]);
 }
 
+/** A sampled function's name in a sentence or a narrow column. Python's and stand-ins in brackets stay whole. */
+export const functionName = (name: string): string => (/\S\(|::/.test(name) ? qualifiedName(name) : name);
+
 /** A C++ name without its return type and parameters, and with its template arguments cut if it is still long. */
 export function shortName(name: string, longest = 60): string {
   if (name.length <= longest || !/^(void )?[\w.]+(::|<|\()|^[\w ]+::|^(void )?\(anonymous/.test(name)) return name;

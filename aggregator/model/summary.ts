@@ -132,6 +132,26 @@ const site = z.object({
   spread,
 });
 
+const source = {
+  name: text.describe('As in the source; without a symbol, MODULE+0xOFFSET'),
+  file: text.nullable(),
+  line: count.nullable().describe('Where most of that time is'),
+};
+
+const functionRow = z.object({
+  ...source,
+  language: z.enum(['c', 'c++', 'fortran', 'python']).nullable(),
+  module: text.nullable().describe("The binary, or Python's source"),
+  own: z.boolean().describe("It is the app's, and no known library's"),
+  called_from: text.nullable().describe("The app's function that it spends most time under"),
+  self_ns: ns.describe('In its own code, or blocked there. Summed over threads and ranks, as are the next'),
+  total_ns: ns.describe('With all that it calls'),
+  blocked_ns: ns.describe('The part of self_ns that it did not run'),
+  in_calls_ns: ns.describe('The part of total_ns in MPI and RCCL calls, which is the self time of no function'),
+  spread,
+  self_spread: spread.nullable(),
+});
+
 const collective = z.object({
   library: z.enum(['mpi', 'rccl']),
   op: text,
@@ -187,6 +207,7 @@ const finding = z.object({
   ranks: ranks.describe('Those at fault'),
   cost_ns: measuredNs.describe("What it cost of the job's elapsed time"),
   text: text.describe('The evidence, and what to try'),
+  functions: z.array(text).optional().describe('Those that the text names, the cause first'),
   window: z.object({ start_ns: ns, end_ns: ns }).optional().describe('A moment that shows it'),
   evidence: z.record(text, z.union([z.number(), text, z.null()])).optional(),
 });
@@ -202,6 +223,9 @@ export const summarySchema = z.object({
   nodes: z.array(node),
   calls: z.array(call).describe('Longest first'),
   sites: z.array(site).describe('The longest call sites'),
+  functions: z
+    .array(functionRow)
+    .describe('From stack samples: the longest by self and by total time, most self time first'),
   collectives: z.array(collective).describe('Most waiting first'),
   worst_collectives: z.array(instance),
   messages: z.object({
@@ -225,6 +249,9 @@ export const summarySchema = z.object({
     .object({
       length_ns: ns,
       activities: z.array(z.object({ kind: z.enum(['kernel', 'range', 'call', 'host']), name: text, time_ns: ns })),
+      functions: z
+        .array(z.object({ ...source, time_ns: ns }))
+        .describe("The `host` time, by the app's innermost function"),
     })
     .nullable()
     .describe('`host` is the time before the call that it names. Ranges overlap the other kinds'),

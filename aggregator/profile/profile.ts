@@ -8,6 +8,7 @@ import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
 import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
+import { SampleSums } from './samples.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
 
 export interface GaugeReading {
@@ -67,6 +68,7 @@ export function tracesKernels(processes: TracedProcess[]): boolean {
 }
 
 export class RankProfiler {
+  readonly samples = new Map<TracedProcess, SampleSums>();
   private readonly tally: RankTally;
   private readonly profilers: ProcessProfiler[] = [];
   private readonly counters = new CounterCollector();
@@ -93,8 +95,12 @@ export class RankProfiler {
   }
 
   /** A batch's samples and counters. */
-  addReadings(batch: Batch, { main, info }: TracedProcess): void {
+  addReadings(batch: Batch, process: TracedProcess): void {
+    const { main, info } = process;
     if (main) this.addSamples(batch);
+    if (batch.stackSample.length > 0) {
+      entry(this.samples, process, () => new SampleSums(main ? info.pid : null, this.tally)).add(batch.stackSample);
+    }
     this.counters.add(batch, info);
     const { instruction, texts } = batch;
     for (let row = 0; row < instruction.length; row++) {

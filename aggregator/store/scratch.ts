@@ -1,5 +1,15 @@
 // The scratch folder, and the values that tasks pass to each other through it.
-import { mkdtempSync, readdirSync, readFileSync, renameSync, unlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
@@ -76,6 +86,21 @@ export function store(scratch: string, name: string, value: unknown): void {
 
 export function load<Value>(scratch: string, name: string): Value {
   return deserialize(readFileSync(join(scratch, name)));
+}
+
+/** Where one of a file's several values lies. */
+export interface StoredPart {
+  path: string;
+  offset: number;
+  bytes: number;
+}
+
+export function loadPart<Value>({ path, offset, bytes }: StoredPart): Value {
+  const stored = Buffer.alloc(bytes);
+  const descriptor = openSync(path, 'r');
+  readSync(descriptor, stored, 0, bytes, offset);
+  closeSync(descriptor);
+  return deserialize(stored);
 }
 
 /** Gives back the room of files that no task will read again. */

@@ -12,6 +12,8 @@ import { longestFirst, spreadOf, summariseCalls } from '../profile/totals.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
 import { summariseEfficiency } from './efficiency.ts';
+import { functionsOnPath, summariseFunctions } from './functions.ts';
+import type { Results } from './job-samples.ts';
 import { notesOf } from './notes.ts';
 import { measuredWaiting, summariseNodes, summariseRanks } from './ranks.ts';
 
@@ -21,7 +23,7 @@ const mostInstructionsPerKernel = 20;
 const hourNs = 3600e9;
 
 export async function summarise(
-  results: PassResults,
+  results: Results,
   sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'>,
   slurm: Summary['job']['slurm'],
 ): Promise<Summary> {
@@ -45,6 +47,7 @@ export async function summarise(
     nodes,
     calls: summariseCalls(totals),
     sites: await summariseSites(results, sources.locate, hasWaits),
+    functions: summariseFunctions(results),
     collectives: summariseCollectives(results),
     worst_collectives: await summariseWorst(results, sources),
     messages: results.messages.counts,
@@ -159,10 +162,8 @@ async function summariseSites(
   }));
 }
 
-async function summarisePath(
-  { causes, pathActivities, totals }: PassResults,
-  locate: Merge['locate'],
-): Promise<Summary['critical_path']> {
+async function summarisePath(results: Results, locate: Merge['locate']): Promise<Summary['critical_path']> {
+  const { causes, pathActivities, totals } = results;
   const byRow = new Map<string, number>();
   for (const [key, ns] of pathActivities) {
     const [kind, name] = key.split('\0');
@@ -180,6 +181,7 @@ async function summarisePath(
       name: site ? `${name} at ${describeSite(site, locations.get(site))}` : name,
       time_ns: ns,
     })),
+    functions: functionsOnPath(results, mostPathActivities),
   };
 }
 

@@ -1,7 +1,7 @@
 // How the terminal, the page and the timeline all put things. It runs in the browser too.
 
 import { formatDuration } from '../base/units.ts';
-import { describeSite, shortName } from '../model/names.ts';
+import { baseName, describeSite, functionName, shortName } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
 
 export const notMeasured = '–';
@@ -31,6 +31,12 @@ export function siteLine({ file, line, address }: Site): string {
 
 export function siteName(site: Site): string {
   return site.function ? `${shortName(site.function, 30)} ${siteLine(site)}` : siteLine(site);
+}
+
+/** The line of one of the app's functions. A library's is of less use than who called it. */
+export function functionPlace({ file, line, module, own, called_from }: Summary['functions'][number]): string {
+  if (!own && called_from) return `from ${functionName(called_from)}`;
+  return file ? describeSite('', { function: null, file, line }) : baseName(module ?? '');
 }
 
 export function clockQuality({ error_ns, method }: Summary['nodes'][number]['clock']): string {

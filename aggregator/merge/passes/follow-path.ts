@@ -3,18 +3,27 @@
 
 import { entry } from '../../base/numbers.ts';
 import { EpisodeFinder, type Episodes } from '../../causes/episodes.ts';
-import { addPathActivities, type PathActivities } from '../../causes/path-activities.ts';
+import { addPathActivities, type HostOnPath, type PathActivities } from '../../causes/path-activities.ts';
 import { Stretches } from '../../causes/stretches.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { NodeClock } from '../../model/job.ts';
+import { SampleSums } from '../../profile/samples.ts';
 import { readEvents, readState } from '../../read/events.ts';
+import type { StoredPart } from '../../store/scratch.ts';
 import type { Spill } from '../../store/spill.ts';
 import { readPath, type StoredPath, spanOfPartition } from '../path-file.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
+import { SampleFile } from '../sample-file.ts';
 import { bucketReader } from './keep-history.ts';
+
+export interface PathSamples extends HostOnPath {
+  stored: StoredPart;
+}
 
 export interface FollowedPath {
   activities: PathActivities;
+  /** Of each rank that has any. */
+  samples: PathSamples[];
   /** By rank. */
   criticalNs: Map<number, number>;
   /** Of the ranks from `firstRank` on. Only one task of those that share these ranks has it. */
@@ -26,6 +35,7 @@ export function followPath(
   plan: TaskPlan,
   { path, delays, clocks }: { path: StoredPath; delays: Spill[]; clocks: NodeClock[] },
   partition: number,
+  stem: string,
 ): FollowedPath {
   const { task, fromNs, untilNs } = spanOfPartition(plan, partition);
   const byRank = new Map<number, Stretches[]>();
@@ -33,9 +43,10 @@ export function followPath(
     entry(byRank, rank, newStretches)[Number(onGpu)].add(Math.max(fromNs, startNs), Math.min(untilNs, endNs)),
   );
   const activities: PathActivities = new Map();
-  if (byRank.size > 0) follow(plan, clocks, task, byRank, activities);
+  const samples = byRank.size > 0 ? follow(plan, clocks, task, byRank, activities, `${stem}.samples`) : [];
   return {
     activities,
+    samples,
     criticalNs: new Map([...byRank].map(([rank, [onHost, onGpu]]) => [rank, onHost.totalNs + onGpu.totalNs])),
     late: partition % plan.pathParts === 0 ? findEpisodes(plan, task, delays) : undefined,
   };
@@ -56,7 +67,10 @@ function follow(
   task: number,
   byRank: Map<number, Stretches[]>,
   activities: PathActivities,
-): void {
+  samplesPath: string,
+): PathSamples[] {
+  const sampleFile = new SampleFile(samplesPath);
+  const samples: PathSamples[] = [];
   for (const processes of ranksOfTask(plan, task)) {
     const stretches = byRank.get(processes[0].rank);
     if (!stretches) continue;
@@ -73,12 +87,17 @@ function follow(
           settings: plan.settings,
           clock: clocks[process.node],
           wanted,
-          need: { tables: ['call', 'kernel'], readOnly: true },
+          need: { tables: ['call', 'kernel', 'stackSample'], readOnly: true },
         });
         const state = readState(process, clocks[process.node]);
-        if (state) yield state;
+        if (state) yield { ...state, stackSample: { ...state.stackSample, length: 0 } };
       }
     }
-    addPathActivities(activities, read, stretches[0], stretches[1]);
+    const sums = new SampleSums(processes[0].info.pid);
+    const host = addPathActivities(activities, read, stretches[0], stretches[1], sums);
+    const stored = sampleFile.add(new Map([[processes[0], sums]]));
+    if (stored) samples.push({ ...host, stored });
   }
+  sampleFile.close();
+  return samples;
 }

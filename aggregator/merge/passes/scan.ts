@@ -1,7 +1,7 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
-import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { deserialize, serialize } from 'node:v8';
+import { serialize } from 'node:v8';
 import { entry, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
@@ -13,12 +13,15 @@ import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from 
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { type Reading, readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
+import { loadPart, type StoredPart } from '../../store/scratch.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
+import { SampleFile } from '../sample-file.ts';
 
 export interface ScannedRank extends RankFigures {
   split: RankProfile['split'];
   /** Where its activities and gauges lie, if they are kept for `loadProfile`. */
-  profile: { path: string; offset: number; bytes: number } | undefined;
+  profile: StoredPart | undefined;
+  samples: StoredPart | undefined;
 }
 
 export interface ScanResult {
@@ -40,6 +43,8 @@ export interface ScanResult {
 export interface Scanning {
   /** Without one, the endpoints are dropped. */
   endpointsPath?: string;
+  /** Without one, so are the stack samples. */
+  samplesPath?: string;
   /** What is read of a process. The default is all. */
   partOf?: (process: TracedProcess) => Pick<Reading, 'wanted' | 'last'>;
   onProfile?: (profile: RankProfile, processes: TracedProcess[]) => ScannedRank['profile'];
@@ -62,14 +67,19 @@ export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanR
     return { path, offset: end - stored.length, bytes: stored.length };
   };
   try {
-    return scanRanks(plan, ranksOfTask(plan, task), { endpointsPath: `${stem}.endpoints`, onProfile });
+    return scanRanks(plan, ranksOfTask(plan, task), {
+      endpointsPath: `${stem}.endpoints`,
+      samplesPath: `${stem}.samples`,
+      onProfile,
+    });
   } finally {
     closeSync(profiles);
   }
 }
 
 export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
-  const { endpointsPath = devNull, partOf, onProfile } = scanning;
+  const { endpointsPath = devNull, samplesPath, partOf, onProfile } = scanning;
+  const sampleFile = samplesPath ? new SampleFile(samplesPath) : undefined;
   const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
   const result: Omit<ScanResult, 'endpointsPath' | 'catalogue'> = {
@@ -86,13 +96,15 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
     const profile = profiler.finish();
     const { figures, split, exposedByBin } = profile;
     figures.unlinkedKernels += orphanKernels;
-    result.ranks.push(Object.assign(figures, { split, profile: onProfile?.(profile, processes) }));
+    const samples = sampleFile?.add(profiler.samples);
+    result.ranks.push(Object.assign(figures, { split, samples, profile: onProfile?.(profile, processes) }));
     addRank(result.totals, profile);
     const row = Math.floor(figures.rank / plan.ranksPerRow);
     const bins = entry(result.exposedNs, row, () => new Float64Array(exposedByBin.length));
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];
   }
   spill.close();
+  sampleFile?.close();
   return { ...result, endpointsPath, catalogue: context.catalogue.items() };
 }
 
@@ -169,9 +181,5 @@ export function loadProfile(plan: TaskPlan, { rank, profile }: ScannedRank): Pro
     scanRanks(plan, processes, { onProfile });
     return made;
   }
-  const stored = Buffer.alloc(profile.bytes);
-  const descriptor = openSync(profile.path, 'r');
-  readSync(descriptor, stored, 0, profile.bytes, profile.offset);
-  closeSync(descriptor);
-  return deserialize(stored);
+  return loadPart(profile);
 }

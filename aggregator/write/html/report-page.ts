@@ -43,7 +43,7 @@ function reportData({ summary, heatMap, matrix }: Merge): ReportData {
     worst: listed(summary.worst_collectives).rows,
     efficiency: summary.efficiency && { ...summary.efficiency, ranges: listed(summary.efficiency.ranges).rows },
     criticalPath: summary.critical_path && {
-      length_ns: summary.critical_path.length_ns,
+      ...summary.critical_path,
       activities: listed(summary.critical_path.activities).rows,
     },
     skipped: listed(summary.skipped_files),

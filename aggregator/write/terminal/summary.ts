@@ -1,8 +1,9 @@
 // The summary on one screen, whatever the job's size: the verdict, then the figures behind it.
 
+import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
-import { shortName } from '../../model/names.ts';
+import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
 import { meanShares, shareNames, shares, timeShares } from '../time-shares.ts';
@@ -73,14 +74,7 @@ function overview(summary: Summary): Entry[] {
     lost.length > 0 && `waiting cost ${lost.join(' and ')}`,
     job.overhead_ns !== null && `recording cost about ${formatDuration(job.overhead_ns)}`,
   ];
-  const onPath = path?.activities
-    .filter(({ kind, time_ns }) => kind !== 'range' && time_ns >= 0.01 * path.length_ns)
-    .sort((a, b) => b.time_ns - a.time_ns)
-    .slice(0, 3)
-    .map(
-      ({ kind, name, time_ns }) =>
-        `${formatPercent(time_ns / (path.length_ns || 1))} ${kind === 'host' ? 'before' : 'in'} ${shortName(name)}`,
-    );
+  const onPath = path && longestOnPath(path);
   const sent = `${formatCount(messages.matched)} matched (${formatBytes(messages.bytes)})`;
   const entries: (Entry | false)[] = [
     ['Job', [name, size, formatDuration(job.wall_ns), job.command.join(' ')].filter(Boolean).join(', '), 1],
@@ -93,6 +87,22 @@ function overview(summary: Summary): Entry[] {
     ],
   ];
   return entries.filter((entry) => entry !== false);
+}
+
+/** The host's own time goes by function, if the samples cover most of it. */
+function longestOnPath({ activities, functions, length_ns }: NonNullable<Summary['critical_path']>): string[] {
+  const timeOf = (rows: { time_ns: number }[]): number => sum(rows.map(({ time_ns }) => time_ns));
+  const byFunction = timeOf(functions) > timeOf(activities.filter(({ kind }) => kind === 'host')) / 2;
+  const rows = activities
+    .filter(({ kind }) => kind !== 'range' && !(byFunction && kind === 'host'))
+    .map(({ kind, name, time_ns }) => ({ where: `${kind === 'host' ? 'before' : 'in'} ${shortName(name)}`, time_ns }));
+  for (const { name, time_ns } of byFunction ? functions : [])
+    rows.push({ where: `in ${functionName(name)}`, time_ns });
+  return rows
+    .filter(({ time_ns }) => time_ns >= 0.01 * length_ns)
+    .sort((a, b) => b.time_ns - a.time_ns)
+    .slice(0, 3)
+    .map(({ where, time_ns }) => `${formatPercent(time_ns / (length_ns || 1))} ${where}`);
 }
 
 function notes({ notes: all, verdict }: Summary): Entry[] {

@@ -1,10 +1,19 @@
 // The terminal summary's tables, which share the lines that the verdict leaves.
 
+import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
-import { baseName, gpuModels, shortName } from '../../model/names.ts';
+import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { clockQuality, formatBandwidth, formatValue, measuredDuration, notMeasured, siteName } from '../wording.ts';
+import {
+  clockQuality,
+  formatBandwidth,
+  formatValue,
+  functionPlace,
+  measuredDuration,
+  notMeasured,
+  siteName,
+} from '../wording.ts';
 import { type Column, table } from './text.ts';
 
 interface Section {
@@ -16,7 +25,7 @@ interface Section {
 
 /** Each table's lines, titles first. A table takes at least three lines of `room`, with the gap before it. */
 export function summaryTables(summary: Summary, width: number, room: number): string[][] {
-  const sections = [calls, sites, collectives, nodes, counters, instructions]
+  const sections = [functions, calls, sites, collectives, nodes, counters, instructions]
     .map((make) => make(summary))
     .filter(({ rows }) => rows > 0)
     .slice(0, Math.floor(room / 3));
@@ -40,6 +49,26 @@ function section<Row>(rows: Row[], most: number, [first, ...others]: Column<Row>
     );
   };
   return { rows: rows.length, most, lines };
+}
+
+/** Those with a hundredth of the time outside calls or more. */
+function functions(summary: Summary): Section {
+  type Row = Summary['functions'][number];
+  const allNs = sum(summary.functions.map(({ self_ns }) => self_ns));
+  const rows = summary.functions.filter(({ self_ns }) => self_ns > 0 && self_ns >= 0.01 * allNs);
+  const blocked: Column<Row>[] = rows.some(({ blocked_ns }) => blocked_ns >= 0.01 * allNs)
+    ? [{ title: 'blocked', cell: ({ blocked_ns, self_ns }) => formatPercent(blocked_ns / self_ns) }]
+    : [];
+  return section(rows, 8, [
+    { title: 'Functions', text: true, cell: ({ name }) => functionName(name) },
+    { title: 'where', text: true, cell: functionPlace },
+    { title: 'self', cell: ({ self_ns }) => formatDuration(self_ns) },
+    ...blocked,
+    { title: 'total', cell: ({ total_ns }) => formatDuration(total_ns) },
+    { title: 'self mean', cell: ({ self_spread }) => measuredDuration(self_spread?.mean_ns ?? null) },
+    { title: 'max', cell: ({ self_spread }) => measuredDuration(self_spread?.max_ns ?? null) },
+    { title: 'on rank', cell: ({ self_spread }) => String(self_spread?.max_rank) },
+  ]);
 }
 
 /** Ranges and a framework's operators hold other calls, and would crowd them out: only the longest two keep their place. */

@@ -1,0 +1,124 @@
+// Summed samples on scratch disk: a tree for each rank, over one list of instructions for each task. Functions are known
+// only once the whole job's instructions have been looked up, and the trees wait here until then.
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { deserialize, serialize } from 'node:v8';
+import { moduleRoles } from '../../tables/libraries.ts';
+import { entry } from '../base/numbers.ts';
+import type { Instruction } from '../model/frames.ts';
+import type { TracedProcess } from '../model/job.ts';
+import type { StackNode } from '../model/stacks.ts';
+import { SampleKind, type SampleSums } from '../profile/samples.ts';
+import type { StoredPart } from '../store/scratch.ts';
+import { withTrace } from '../store/trace-file.ts';
+
+export interface SampleTree {
+  /** By node. A parent comes before its children, and is -1 for the outermost. */
+  parents: Int32Array;
+  instructions: Int32Array;
+  /** By place. Its node is -1 if no stack was seen. */
+  nodes: Int32Array;
+  kinds: Uint16Array;
+  ns: Float64Array;
+}
+
+export interface SampledInstructions {
+  all: Instruction[];
+  /** The time of the samples that passed through each. */
+  ns: number[];
+}
+
+const instructionsPath = (path: string): string => `${path}.instructions`;
+
+/** It makes no file unless there are samples. */
+export class SampleFile {
+  private readonly instructions: SampledInstructions = { all: [], ns: [] };
+  /** By module, Python's function and address. */
+  private readonly numbers = new Map<string, Map<string, Map<number, number>>>();
+  private readonly isOurs = new Map<string, boolean>();
+  private end = 0;
+
+  constructor(private readonly path: string) {}
+
+  /** One rank's. */
+  add(processes: Map<TracedProcess, SampleSums>): StoredPart | undefined {
+    if (processes.size === 0) return undefined;
+    const tree: Record<keyof SampleTree, number[]> = { parents: [], instructions: [], nodes: [], kinds: [], ns: [] };
+    for (const [process, sums] of processes) this.addProcess(tree, process, sums);
+    if (tree.ns.length === 0) return undefined;
+    this.weigh(tree);
+    const stored = serialize({
+      ...{ parents: new Int32Array(tree.parents), instructions: new Int32Array(tree.instructions) },
+      ...{ nodes: new Int32Array(tree.nodes), kinds: new Uint16Array(tree.kinds), ns: new Float64Array(tree.ns) },
+    } satisfies SampleTree);
+    (this.end === 0 ? writeFileSync : appendFileSync)(this.path, stored);
+    this.end += stored.length;
+    return { path: this.path, offset: this.end - stored.length, bytes: stored.length };
+  }
+
+  close(): void {
+    if (this.end > 0) writeFileSync(instructionsPath(this.path), serialize(this.instructions));
+  }
+
+  private addProcess(tree: Record<keyof SampleTree, number[]>, { trace }: TracedProcess, sums: SampleSums): void {
+    const places = sums.finish();
+    if (places.length === 0) return;
+    const { nodes } = withTrace(trace, (file) => file.stacks());
+    const addNode = (parent: number, node: StackNode, offset: number): number => {
+      tree.instructions.push(this.numberOf(node, node.address + offset));
+      return tree.parents.push(parent) - 1;
+    };
+    const copies = new Map<number, number>();
+    const copyOf = (id: number): number => {
+      const uncopied: number[] = [];
+      let at = id;
+      for (; nodes.has(at) && !copies.has(at); at = (nodes.get(at) as StackNode).parent) uncopied.push(at);
+      let copy = copies.get(at) ?? -1;
+      for (const next of uncopied.reverse()) {
+        copy = addNode(copy, nodes.get(next) as StackNode, 0);
+        copies.set(next, copy);
+      }
+      return copy;
+    };
+    for (const { stack, offset, kind, ns } of places) {
+      const isCall = (kind & SampleKind.inCall) !== 0;
+      const leaf = offset > 0 && !isCall ? nodes.get(stack) : undefined;
+      const id = isCall ? this.callerOf(stack, nodes) : stack;
+      tree.nodes.push(leaf ? addNode(copyOf(leaf.parent), leaf, offset) : copyOf(id));
+      tree.kinds.push(kind);
+      tree.ns.push(ns);
+    }
+  }
+
+  /** The node that made the recorded call. */
+  private callerOf(stack: number, nodes: Map<number, StackNode>): number {
+    let caller = stack;
+    for (let node = nodes.get(stack); node; node = node.parent ? nodes.get(node.parent) : undefined) {
+      const { module } = node;
+      if (entry(this.isOurs, module, () => moduleRoles.recorder.test(module))) caller = node.parent;
+    }
+    return caller;
+  }
+
+  private numberOf({ module, entry: start, function: name }: StackNode, address: number): number {
+    const inModule = entry(this.numbers, module, newMap<string, Map<number, number>>);
+    const byAddress = entry(inModule, name, newMap<number, number>);
+    return entry(byAddress, address, () => {
+      this.instructions.ns.push(0);
+      return this.instructions.all.push({ module, entry: start, address, function: name }) - 1;
+    });
+  }
+
+  private weigh({ parents, instructions, nodes, ns }: Record<keyof SampleTree, number[]>): void {
+    const below = new Float64Array(parents.length);
+    for (const [place, node] of nodes.entries()) if (node >= 0) below[node] += ns[place];
+    for (let node = parents.length - 1; node >= 0; node--) {
+      this.instructions.ns[instructions[node]] += below[node];
+      if (parents[node] >= 0) below[parents[node]] += below[node];
+    }
+  }
+}
+
+const newMap = <Key, Value>(): Map<Key, Value> => new Map();
+
+export const loadInstructions = (path: string): SampledInstructions =>
+  deserialize(readFileSync(instructionsPath(path)));

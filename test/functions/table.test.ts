@@ -1,0 +1,156 @@
+// Time by function, on made-up samples whose sums are known.
+import { expect, test } from 'vitest';
+import { withMerge } from '../../aggregator/commands/merge.ts';
+import { runTask } from '../../aggregator/merge/tasks.ts';
+import { summarySchema } from '../../aggregator/model/summary.ts';
+import { terminalSummary } from '../../aggregator/write/terminal/summary.ts';
+import { FrameKind, SampleFlag } from '../../tables/records.ts';
+import { ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
+import { SampleWriter, sampled } from '../support/samples.ts';
+import { scratchFolder } from '../support/traces.ts';
+
+const { blocked, collecting, inCall } = SampleFlag;
+const main = '/app/run.py:5 main';
+const libc = '/lib/libc.so.6+0x110';
+const selfTimes = ({ functions }) =>
+  Object.fromEntries(functions.filter(({ self_ns }) => self_ns).map(({ name, self_ns }) => [name, self_ns / ms]));
+
+/** Each row is a thread, milliseconds, a stack and flags. A thread's rows follow each other, and 100 is the main one. */
+function oneRank(rows) {
+  const folder = scratchFolder();
+  const writer = traceOf(folder, 0, 1, sampled);
+  const samples = new SampleWriter(writer);
+  const ends = new Map();
+  for (const [thread, length, stack, flags] of rows) {
+    const start = ends.get(thread) ?? 0;
+    ends.set(thread, start + length * ms);
+    samples.add(stack, { start, end: start + length * ms, thread, flags });
+  }
+  samples.flush();
+  writer.close();
+  return summaryOf(folder);
+}
+
+function* uneven(rank, calls) {
+  calls.caller = [main];
+  for (let step = 0; step < 10; step++) {
+    calls.run(20 * ms, [main, '/app/run.py:9 solve']);
+    calls.run((rank + 1) * 10 * ms, [main, '/app/run.py:11 solve', '/app/force.py:30 force']);
+    calls.run(10 * ms, [main, '/app/run.py:11 solve', '/app/force.py:31 force']);
+    yield calls.collective();
+  }
+}
+
+test('sums self and total time over the ranks, with the busiest line and the spread', async () => {
+  const summary = summarySchema.parse(await summaryOf(simulate(3, uneven, () => sampled)));
+  const spread = { ranks: 3, min_ns: 200 * ms, mean_ns: 300 * ms, max_ns: 400 * ms, max_rank: 2 };
+  expect(summary.functions).toMatchObject([
+    { name: 'force', file: '/app/force.py', line: 30, language: 'python', called_from: 'solve', spread },
+    { name: 'solve', line: 9, self_ns: 600 * ms, total_ns: 1500 * ms, self_spread: { max_ns: 200 * ms } },
+    { name: 'main', self_ns: 0, total_ns: 1800 * ms, in_calls_ns: 300 * ms, self_spread: null },
+  ]);
+  const screen = terminalSummary(summary, { width: 110, bold: false });
+  expect(screen).toMatch(/^force +force\.py:30 +900 ms +900 ms +300 ms +400 ms +2$/m);
+  expect(screen).toContain('critical path: 67% in force, 33% in solve');
+});
+
+test("the critical path has only the late rank's functions", async () => {
+  function* program(rank, calls) {
+    calls.caller = [main];
+    for (let step = 0; step < 6; step++) {
+      if (rank === step % 2) calls.run(100 * ms, [main, `/app/run.py:${rank + 1} late${rank}`, libc], blocked);
+      else calls.run(80 * ms, [main, '/app/run.py:3 early']);
+      yield calls.collective();
+    }
+  }
+  const { functions } = (await summaryOf(simulate(2, program, () => sampled))).critical_path;
+  const rounded = functions.map(({ name, line, time_ns }) => [name, line, Math.round(time_ns / ms)]);
+  expect(rounded.filter(([, , time]) => time).sort()).toEqual([
+    ['late0', 1, 300],
+    ['late1', 2, 300],
+  ]);
+});
+
+test('counts a recursive function once', async () => {
+  const walk = ['/app/t.py:3 walk', '/app/t.py:8 visit'];
+  const { functions } = await oneRank([[100, 50, [main, ...walk, ...walk, '/app/t.py:2 walk']]]);
+  expect(functions.map(({ name, self_ns, total_ns }) => [name, self_ns / ms, total_ns / ms]).sort()).toEqual([
+    ['main', 0, 50],
+    ['visit', 0, 50],
+    ['walk', 50, 50],
+  ]);
+});
+
+test('leaves out idle helper threads, but no work of theirs and nothing of the main thread', async () => {
+  const [gomp, openPal] = ['/lib/libgomp.so.1+0x110', '/lib/libopen-pal.so.40+0x110'];
+  const summary = await oneRank([
+    [100, 990, [main, '/app/io.py:2 read_input', libc], blocked],
+    [100, 10, [main, '/lib/librocprof-hpc.so+0x110', openPal], inCall],
+    [101, 1000, [libc, openPal, libc], blocked],
+    [102, 1000, [libc, openPal]],
+    [103, 1000, [libc, '/app/dog.py:4 watchdog', libc], blocked],
+    [104, 300, [libc, gomp, '/app/run.py:20 region']],
+    [104, 200, [libc, gomp, '/app/run.py:21 region', gomp]],
+    [104, 500, [libc, gomp], blocked],
+    [105, 400, [libc, '/lib/libopenblas.so.0+0x110']],
+    [105, 600, [libc, '/lib/libopenblas.so.0+0x210', libc], blocked],
+    [106, 700, [libc, '/app/io.py:7 prefetch', libc], blocked],
+    [106, 100, [libc, '/app/io.py:8 prefetch']],
+    [107, 1000, [libc, gomp, '/app/run.py:30 sleepy_region', libc], blocked],
+  ]);
+  expect(selfTimes(summary)).toEqual({
+    read_input: 990,
+    region: 300,
+    'libopenblas.so.0+0x100': 400,
+    prefetch: 800,
+    sleepy_region: 1000,
+  });
+  expect(summary.functions.find(({ name }) => name === 'prefetch').blocked_ns).toBe(700 * ms);
+});
+
+test("the interpreter's time is Python's function's, but not that of collecting garbage", async () => {
+  const python = '/usr/bin/python3.11+0x110';
+  const summary = await oneRank([
+    [100, 30, [python, libc, python, main, python, python]],
+    [100, 20, [python, libc, python, main, python], collecting],
+    [100, 10, []],
+  ]);
+  expect(selfTimes(summary)).toEqual({ main: 30, '(garbage collection)': 20, '(not seen)': 10 });
+  expect(summary.functions).toHaveLength(3);
+});
+
+test('adds the totals of a capped trace, and not the latest stacks of its state', async () => {
+  const folder = scratchFolder();
+  const writer = traceOf(folder, 0, 1, sampled);
+  const samples = new SampleWriter(writer);
+  samples.add([main], { start: 0, end: 10 * ms, thread: 100 });
+  samples.flush();
+  for (const kind of [FrameKind.tail, FrameKind.tail, FrameKind.state]) {
+    samples.add([main], { start: 10 * ms, end: 900 * ms, duration: 500 * ms, thread: 100 });
+    writer.flush(kind);
+  }
+  writer.close(null);
+  expect(selfTimes(await summaryOf(folder))).toEqual({ main: 510 });
+});
+
+test('senseless samples cost their names, and not the report', async () => {
+  const folder = scratchFolder();
+  const writer = traceOf(folder, 0, 1, sampled);
+  const rows = [{ stack: 7 }, { stack: -3 }, { stack: 2 ** 40, offset: -1 }, { duration: -5 }, { flags: 2 ** 20 }];
+  for (const row of rows) writer.add('stackSample', { start: 0, end: ms, duration: ms, thread: 100, ...row });
+  writer.close();
+  expect(selfTimes(await summaryOf(folder))).toEqual({ '(not seen)': 4 });
+});
+
+test('is the same in whatever order many tasks run', async () => {
+  const folder = simulate(160, uneven, () => sampled);
+  let tasks = 0;
+  const backwards = async (scratch, pass, count) => {
+    if (pass === 'scan') tasks = count;
+    for (let task = count - 1; task >= 0; task--) runTask(scratch, pass, task);
+  };
+  const summary = await withMerge([folder], { runner: backwards }, (merge) => merge.summary);
+  expect(tasks).toBeGreaterThan(1);
+  expect(summary.functions[0].self_ns).toBe(((160 * 163) / 2) * 100 * ms);
+  expect(summary).toEqual(await summaryOf(folder));
+});
