@@ -22,6 +22,7 @@ import { withTrace } from '../store/trace-file.ts';
 import { functionsByRank } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { JobSamples } from '../summarise/job-samples.ts';
+import type { StackSource } from '../summarise/stack-tree.ts';
 import { summarise } from '../summarise/summarise.ts';
 
 export function withMerge<Result>(
@@ -36,7 +37,7 @@ export function withMerge<Result>(
 export function readStates(
   paths: readonly string[],
   options: MergeOptions & Pick<LastEventsOptions, 'firstRows'>,
-): Promise<Pick<Merge, 'job' | 'summary'>> {
+): Promise<StackSource & Pick<Merge, 'summary'>> {
   return withScratch(options, async (scratch) => {
     const job = await readJob(paths, () => scratch.path(), options).catch((error) => scratch.refuse(error));
     const results = mergeLastEvents(job, settingsOf(job, options), { ...options, leastCountedNs: leastUsualNs });
@@ -113,7 +114,7 @@ async function conclude(passed: PassResults, scratch: Scratch, options: MergeOpt
         window && ((firstNs: number, lastNs: number) => lastNs >= window.startNs && firstNs <= window.endNs);
       return readEvents(process, { settings, clock: clocks[process.node], wanted, ownNames: true });
     },
-    stacks: ({ trace }) => withTrace(trace, (file) => file.stacks()),
+    stacks: ({ trace }, only) => withTrace(trace, (file) => (only ? file.someStacks(only) : file.stacks())),
     symbols,
     locate: siteLocator(symbols),
   };

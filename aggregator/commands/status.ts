@@ -8,9 +8,13 @@ import type { TracedProcess } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { formatRankList } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { latestStacks } from '../profile/latest-stacks.ts';
+import { stackTreeOf } from '../summarise/stack-tree.ts';
+import { backtraceOf } from '../write/backtrace.ts';
 import { summaryJson } from '../write/summary-json.ts';
 import { tellPassedOver } from '../write/terminal/passed-over.ts';
 import { withProgress } from '../write/terminal/progress.ts';
+import { stackTreeLines } from '../write/terminal/stack-tree.ts';
 import { type Column, harmless, table, wrap } from '../write/terminal/text.ts';
 import { readStates, withMerge } from './merge.ts';
 
@@ -18,14 +22,15 @@ export interface Stack {
   rank: number;
   host: string;
   pid: number;
-  /** What the tool printed, or why there is none. */
+  source: 'trace' | 'debugger';
+  /** Its threads' frames, or why there are none. */
   text: string;
 }
 
 export interface StatusOptions {
   run?: string;
   json?: boolean;
-  /** Called for each running rank that is worth a look. */
+  /** Asks for stacks. It is called for a running rank that is worth a look, if its trace has none. */
   takeStack?: (info: ProcessInfo) => Promise<string>;
 }
 
@@ -34,38 +39,48 @@ const mostStacks = 4;
 const faultKinds = kindsAbout('failure', 'traces');
 
 export async function status(paths: string[], { run, json, takeStack }: StatusOptions = {}): Promise<void> {
-  const { summary, job } = await withProgress((onProgress) => {
+  const merge = await withProgress((onProgress) => {
     const options = { run, live: true, onProgress: process.stderr.isTTY ? onProgress : undefined };
     return json
       ? withMerge(paths, { ...options, needsMatches: () => false }, (merge) => merge)
       : readStates(paths, options);
   });
+  const { summary, job } = merge;
   const unended = job.processes.filter(({ main, info }) => main && !info.ending);
   const newestNs = unended.reduce((least, one) => Math.min(least, ageOf(one)), Number.POSITIVE_INFINITY);
   const running = unended.filter((one) => ageOf(one) < staleNs);
-  const stacks =
-    takeStack &&
-    (await Promise.all(
-      worthALook(summary, running).map(async ({ rank, info }) => {
-        return { rank, host: info.host, pid: info.pid, text: await takeStack(info) };
-      }),
-    ));
+  const tree = takeStack && (await stackTreeOf(merge));
+  const stackOf = async (one: TracedProcess): Promise<Stack[]> => {
+    const { rank, info } = one;
+    const [who, threads] = [{ rank, host: info.host, pid: info.pid }, latestStacks(merge, one)];
+    if (threads.some(({ thread, instructions }) => thread === info.pid && instructions.length > 0))
+      return json ? [{ ...who, source: 'trace', text: await backtraceOf(merge.symbols, threads) }] : [];
+    return takeStack ? [{ ...who, source: 'debugger', text: await takeStack(info) }] : [];
+  };
+  const stacks = tree && (await Promise.all(worthALook(summary, running).map(stackOf))).flat();
   tellPassedOver(summary);
   if (json) {
-    process.stdout.write(summaryJson(Object.assign(summary, { stacks })));
+    process.stdout.write(summaryJson(Object.assign(summary, { stacks, stack_tree: tree })));
     return;
   }
   const width = process.stdout.columns || 120;
-  const lines = [...wrap(heading(summary, newestNs), width), ...stateLines(summary, width), ...stackLines(stacks)];
+  const lines = [...wrap(heading(summary, newestNs), width), ...stateLines(summary, width)];
+  if (tree && stacks) {
+    const shown = [...stackTreeLines(tree, new Set(blamedOf(summary)), width), ...stackLines(stacks)];
+    lines.push(...(shown.length > 0 ? shown : ['', 'No rank is running, so there is no stack to take.']));
+  }
   process.stdout.write(`${lines.join('\n')}\n`);
 }
 
+const blamedOf = ({ findings }: Summary): number[] =>
+  findings.flatMap(({ kind, ranks }) => (kind === 'hang' ? ranks : []));
+
 /** The ranks that a hang is blamed on, or else one from each state, the rarest first. */
-function worthALook({ findings, states }: Summary, running: TracedProcess[]): TracedProcess[] {
+function worthALook(summary: Summary, running: TracedProcess[]): TracedProcess[] {
   const byRank = new Map(running.map((one) => [one.rank, one]));
   const runningAmong = (ranks: number[]): TracedProcess[] => ranks.flatMap((rank) => byRank.get(rank) ?? []);
-  const blamed = runningAmong(findings.flatMap(({ kind, ranks }) => (kind === 'hang' ? ranks : [])));
-  const examples = states.toReversed().flatMap(({ ranks }) => runningAmong(ranks).slice(0, 1));
+  const blamed = runningAmong(blamedOf(summary));
+  const examples = summary.states.toReversed().flatMap(({ ranks }) => runningAmong(ranks).slice(0, 1));
   return [...new Set(blamed.length > 0 ? blamed : examples)].slice(0, mostStacks);
 }
 
@@ -98,9 +113,8 @@ function stateLines({ findings, states }: Summary, width: number): string[] {
   ];
 }
 
-function stackLines(stacks: Stack[] | undefined): string[] {
-  if (stacks?.length === 0) return ['', 'No rank is running, so there is no stack to take.'];
-  return (stacks ?? []).flatMap(({ rank, host, pid, text }) =>
+function stackLines(stacks: Stack[]): string[] {
+  return stacks.flatMap(({ rank, host, pid, text }) =>
     [
       '',
       `Stack of rank ${rank} (pid ${pid} on ${host}):`,

@@ -28,7 +28,7 @@ export interface Evidence {
 export type Found = Omit<Finding, 'kind'>;
 
 /** What each file of kinds/ exports. `earlier` has the findings of the kinds before it in tables/findings.ts. */
-export type Finder = (evidence: Evidence, earlier: readonly Finding[]) => Found[];
+export type Finder = (evidence: Evidence, earlier: readonly Finding[]) => Found[] | Promise<Found[]>;
 
 export async function gatherEvidence(
   merge: Merge,

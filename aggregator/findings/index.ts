@@ -38,7 +38,7 @@ export async function diagnose(
   const evidence = await gatherEvidence(merge, looseEnds, live, results);
   const findings: Finding[] = [];
   for (const kind of findingKinds) {
-    for (const found of finders[kind](evidence, findings)) findings.push({ kind, ...found });
+    for (const found of await finders[kind](evidence, findings)) findings.push({ kind, ...found });
   }
   findings.sort((a, b) => (b.cost_ns ?? -1) - (a.cost_ns ?? -1));
   return { findings, states: groupStates(evidence.positions, evidence.awaited, evidence.wording) };

@@ -10,10 +10,10 @@ export interface Recent {
   pollGapNs: number | undefined;
 }
 
-const spanNs = 4e9;
+export const recentNs = 4e9;
 
 export function recentOf(merge: Merge, process: TracedProcess, heardNs: number): Recent {
-  const window = { startNs: heardNs - spanNs, endNs: heardNs + 1 };
+  const window = { startNs: heardNs - recentNs, endNs: heardNs + 1 };
   const readings: { ns: number; cpuNs: number }[] = [];
   let [polls, idleNs] = [0, 0];
   for (const { sample, call } of merge.events(process, window)) {

@@ -3,7 +3,7 @@ import type { Batch } from './batch.ts';
 import type { Symbols } from './frames.ts';
 import type { Job, NodeClock, TracedProcess } from './job.ts';
 import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts';
-import type { Stacks } from './stacks.ts';
+import type { SomeStacks, Stacks } from './stacks.ts';
 import type { Summary } from './summary.ts';
 
 export interface SourceLocation {
@@ -55,7 +55,7 @@ export interface Merge {
   criticalPath(): Iterable<PathSegment>;
   placeOf(place: number): Place;
   /** What the process's `stackSample` rows refer to. It is read anew each time. */
-  stacks(process: TracedProcess): Stacks;
+  stacks(process: TracedProcess, only?: SomeStacks): Stacks;
   symbols: Symbols;
   /** Rank after rank, with all of its functions. */
   functions(): Iterable<[rank: number, functions: Summary['functions']]>;

@@ -7,8 +7,11 @@ import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
 import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
-import { Stacks } from '../model/stacks.ts';
+
+
+import { addressOfSite, type SomeStacks, Stacks } from '../model/stacks.ts';
 import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
+
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
 interface Workspace {
@@ -125,6 +128,23 @@ export class TraceFile {
     for (const frame of this.frames.filter(({ kind }) => kind === FrameKind.stacks).sort(byIndex)) {
       const batch = this.decode(frame, 0);
       if (batch) stacks.add(batch);
+    }
+    return stacks;
+  }
+
+  /** It stops reading once it has them. */
+  someStacks({ nodes, sites }: SomeStacks): Stacks {
+    const stacks = new Stacks();
+    const missing = {
+      nodes: new Set(nodes),
+      sites: new Set([...sites].filter((site) => site !== addressOfSite(site))),
+    };
+    missing.nodes.delete(0);
+    const frames = this.frames.filter(({ kind }) => kind === FrameKind.stacks).sort(byIndex);
+    for (const frame of frames.reverse()) {
+      if (missing.nodes.size + missing.sites.size === 0) break;
+      const batch = this.decode(frame, 0, { readOnly: true });
+      if (batch) stacks.addMissing(batch, missing);
     }
     return stacks;
   }

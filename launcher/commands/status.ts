@@ -16,7 +16,7 @@ export default (command: Command): Command =>
     .description('Show where every rank of a running job is, and whom it awaits.')
     .argument('<path...>', 'the folder that the job writes its traces to')
     .option('--json', 'print summary.json so far')
-    .option('--stacks', "take the awaited ranks' stacks with py-spy, eu-stack or gdb")
+    .option('--stacks', "show all ranks' stacks as one tree; where the traces have none, ask py-spy, eu-stack or gdb")
     .option('--run <name>', 'the run to show, if the folder holds several')
     .addHelpText('after', examples)
     .action(run);

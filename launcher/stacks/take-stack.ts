@@ -1,4 +1,4 @@
-// Takes a running rank's stack from outside, on its own node, with the tools that the site has there.
+// For a running rank whose trace has no stack: takes one from outside, on its own node, with the site's tools.
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { Options } from 'execa';

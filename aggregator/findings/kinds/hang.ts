@@ -14,6 +14,7 @@ import type { Finder, Found } from '../evidence.ts';
 import { largestFirst } from '../groups.ts';
 import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from '../positions.ts';
 import { stateOf } from '../states.ts';
+import { findStuck, type Stuck } from '../stuck.ts';
 import { WaitGraph } from '../wait-graph.ts';
 import type { Wording } from '../wording.ts';
 
@@ -57,7 +58,7 @@ class Hangs {
     this.graph = new WaitGraph(merge.job.size, new Map(followed));
   }
 
-  findings(): Found[] {
+  async findings(): Promise<Found[]> {
     const { graph, awaited } = this;
     // A deadlock never ends, so it need not outlast the call's usual time.
     const deadlocks = graph.deadlocks().filter((ranks) => this.longest(ranks) >= leastHangNs);
@@ -77,11 +78,12 @@ class Hangs {
     const stalled = this.blockedOf(roots.filter(isWaiter));
     const causeOf = ({ rank, call }: Blocked): string =>
       awaited.get(rank)?.why === 'mismatch' ? `${call.needs[0].communicator.key}` : this.wording.call(call);
+    const absences: Found[] = [];
+    for (const group of largestFirst(absentees, (position) => stateOf(position, this.wording)).slice(0, mostFindings))
+      absences.push(this.absenceFinding(group, await findStuck(this.merge, group)));
     return [
       ...(deadlocks.length > 0 ? [this.deadlockFinding(deadlocks)] : []),
-      ...largestFirst(absentees, (position) => stateOf(position, this.wording))
-        .slice(0, mostFindings)
-        .map((group) => this.absenceFinding(group)),
+      ...absences,
       ...(untraced.length > 0 ? [this.untracedFinding(untraced)] : []),
       ...(unseen.length > 0 ? [this.unseenFinding(unseen)] : []),
       ...largestFirst(stalled, causeOf)
@@ -90,7 +92,7 @@ class Hangs {
     ];
   }
 
-  private absenceFinding(absentees: Position[]): Found {
+  private absenceFinding(absentees: Position[], stuck: Stuck | undefined): Found {
     const ranks = absentees.map(({ rank }) => rank);
     const waiters = this.mainWaitersFor(ranks);
     const wait = this.awaited.get(waiters[0].rank) as Awaited;
@@ -98,13 +100,18 @@ class Hangs {
     const isGone = position.life === 'finished' || hasDroppedOut(position);
     const advice = isGone
       ? `Find out why ${agreeing(ranks, 'it', 'they')} ended or stopped: the job's log and the node's may say.`
-      : position.life === 'running'
-        ? '"rocprof-hpc status --stacks" shows what it is doing.'
-        : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
+      : stuck
+        ? '"rocprof-hpc status --stacks" shows the stacks of all ranks.'
+        : position.life === 'running'
+          ? '"rocprof-hpc status --stacks" shows what it is doing.'
+          : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
     const text =
       `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}, and ${absenteeState(absentees, this.wording)}.` +
-      `${this.strayOf(wait)}${absenteeActivity(this.merge, position)}${this.queue(ranks, waiters)} ${advice}`;
-    return this.finding(ranks, ranks, waiters, text);
+      `${stuck?.text ?? ''}${this.strayOf(wait)}${absenteeActivity(this.merge, position)}${this.queue(ranks, waiters)} ${advice}`;
+    const found = this.finding(ranks, ranks, waiters, text);
+    if (!stuck) return found;
+    const { name, file, line } = stuck.frame;
+    return { ...found, evidence: { ...found.evidence, function: name, file, line } };
   }
 
   /** Among several ranks without a trace, the one that is awaited may itself be waiting. */
