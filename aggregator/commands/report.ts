@@ -77,7 +77,7 @@ async function writeResults(
   let statistics: Statistics;
   const { summary, settings } = merge;
   const writeReport = async (partial: string): Promise<void> => {
-    const leftOut = writeTimeline(merge, join(partial, 'timeline.pftrace'), {
+    const leftOut = await writeTimeline(merge, join(partial, 'timeline.pftrace'), {
       ...part,
       budget: timelineBudget(settings),
       onProgress: (done, total) => onProgress('writing the timeline', done, total),

@@ -8,10 +8,8 @@ import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 
-
 import { addressOfSite, type SomeStacks, Stacks } from '../model/stacks.ts';
 import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
-
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
 interface Workspace {

@@ -8,10 +8,10 @@ export const results: OptionGroup = {
       flag: 'output-format',
       short: 'f',
       variable: 'ROCPROF_OUTPUT_FORMAT',
-      value: takes('FORMAT', ['csv', 'json', 'pftrace', 'otf2', 'rocpd', 'parquet']),
+      value: takes('FORMAT', ['csv', 'json', 'pftrace', 'otf2', 'rocpd', 'parquet', 'pprof']),
       separator: ',',
       use: 'report',
-      help: 'Write these too: csv, json, rocpd, otf2, parquet. pftrace is always written.',
+      help: 'Write these too: csv, json, rocpd, otf2, parquet, pprof. pftrace is always written.',
     },
     {
       flag: 'output-config',

@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { report } from '../../aggregator/commands/report.ts';
-import { Api, MessageFlag } from '../../tables/records.ts';
+import { Api, MessageFlag, SampleFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, traceOf } from '../support/jobs.ts';
+import { sampled } from '../support/samples.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 export const steps = 12;
@@ -21,6 +22,22 @@ export async function reportOf(path, options = {}) {
   const folder = options.outputFolder ?? join(scratchFolder(), 'report');
   const summary = await report([path], { output, outputFolder: folder, onProgress() {}, ...options });
   return { summary, printed, folder };
+}
+
+/** In each step two ranks solve for 30 ms and sleep in a read: rank 0 for 20 ms, and rank 1 for 50. A helper sleeps. */
+export function sampledJob(count = steps) {
+  const main = (line) => `/app/train.py:${line} main`;
+  function* program(rank, calls) {
+    calls.caller = [main(9)];
+    for (let step = 0; step < count; step++) {
+      calls.sample(calls.now + 30 * ms, ['/lib/libc.so.6+0x110'], SampleFlag.blocked, 7);
+      calls.run(10 * ms, [main(7), '/app/solve.py:3 solve']);
+      calls.run(20 * ms, [main(7), '/app/solve.py:4 solve', `/app/solve.py:20 ${hostileName}`]);
+      calls.run((rank ? 50 : 20) * ms, [main(8), '/app/data.py:21 load', '/lib/libc.so.6+0x210'], SampleFlag.blocked);
+      yield calls.collective();
+    }
+  }
+  return simulate(2, program, () => sampled);
 }
 
 /** Four ranks on two nodes pass messages round a ring and reduce. Rank 2 is slow in the range `force`. */

@@ -9,7 +9,7 @@ import { communicator, ms, traceOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
 import { hasPerfetto, loadTimeline } from '../support/perfetto.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { gpuJob, longName, reportOf, ringJob, steps, totalsOf } from './jobs.ts';
+import { gpuJob, hostileName, longName, reportOf, ringJob, sampledJob, steps, totalsOf } from './jobs.ts';
 
 /** Loads the timeline without error, with the view `placed`: slices with their track, rank and node. */
 async function timelineOf(path, options) {
@@ -145,6 +145,41 @@ describe.skipIf(!hasPerfetto)("the timeline in Perfetto's trace processor", () =
     const small = await budget('50K');
     expect(small.bytes).toBeLessThanOrEqual(50e3);
     expect(small.values("SELECT DISTINCT rank FROM placed WHERE category = 'mpi'")).toContainEqual(['rank 13']);
+  });
+
+  const stackTimes = `SELECT placed.depth, placed.name, parent.name AS caller, count(*), sum(placed.dur) FROM placed
+    LEFT JOIN slice parent ON parent.id = placed.parent_id WHERE placed.category = 'stack' AND rank = 'rank 1'
+    GROUP BY 1, 2, 3 ORDER BY 1, 2`;
+
+  test("nests each thread's stacks, but for idle helpers', and cuts them with the rest", async () => {
+    const { values, summary, totals } = await timelineOf(sampledJob());
+    expect(totals).toEqual(totalsOf(summary));
+    expect(values("SELECT DISTINCT track FROM placed WHERE category = 'stack' ORDER BY 1").flat()).toEqual([
+      'stack of thread 100',
+      'stack of thread 101',
+    ]);
+    expect(values(stackTimes)).toEqual([
+      [0, 'main', null, 1, steps * 80 * ms],
+      [1, 'load', 'main', steps, steps * 50 * ms],
+      [1, 'solve', 'main', steps, steps * 30 * ms],
+      [2, hostileName, 'solve', steps, steps * 20 * ms],
+      [2, 'libc.so.6', 'load', steps, steps * 50 * ms],
+    ]);
+    const cut = await timelineOf(sampledJob(), { time: { startNs: 25 * ms, endNs: 45 * ms } });
+    expect(cut.values(stackTimes).filter(([depth]) => depth === 1)).toEqual([
+      [1, 'load', 'main', 1, 15 * ms],
+      [1, 'solve', 'main', 1, 5 * ms],
+    ]);
+  });
+
+  test('thins the stacks to a quarter of its budget, keeps their whole time, and says so', async () => {
+    const settings = { ROCPROF_HPC_TIMELINE_BUDGET: '600k' };
+    const { values, summary, totals } = await timelineOf(sampledJob(1000), { settings });
+    expect(totals).toEqual(totalsOf(summary));
+    expect(summary.notes[0]).toMatch(/it holds stacks only every \d+ ms\./);
+    const [[slices]] = values("SELECT count(*) FROM slice WHERE category = 'stack'");
+    expect(slices).toBeLessThan(150e3 / 50);
+    expect(values(stackTimes)[0]).toEqual([0, 'main', null, 1, 80_000 * ms]);
   });
 
   test('is cut by ranks and time', async () => {

@@ -6,19 +6,30 @@ import { type PerfettoFile, TextKind } from './perfetto.ts';
 import type { Window } from './plan.ts';
 import type { RankTracks, Span } from './tracks.ts';
 
-/** Writes a track at the top with the findings, and one with `note` if there is one. */
-export function writeRemarks(file: PerfettoFile, { summary }: Merge, selected: Window, note: string | null): void {
-  const category = file.intern(TextKind.category, 'remark');
-  const shown = { startNs: Math.max(0, selected.startNs), endNs: Math.min(selected.endNs, summary.job.wall_ns) };
-  const remark = (lanes: Lanes, text: string, { startNs, endNs }: Window): void => {
-    const [from, to] = [Math.round(Math.max(startNs, shown.startNs)), Math.round(Math.min(endNs, shown.endNs))];
-    if (from < to) file.slice(lanes.trackFor(from, to), file.intern(TextKind.name, text), category, from, to);
-  };
-  if (note) remark(new Lanes(() => file.track('Left out', 0, -3), false), note, shown);
-  const findings = new Lanes(() => file.track('Findings', 0, -2), false);
+export function writeFindings(file: PerfettoFile, { summary }: Merge, selected: Window): void {
+  const lanes = new Lanes(() => file.track('Findings', 0, -2), false);
   for (const { text, window } of summary.findings.slice(0, 8)) {
-    remark(findings, text, window ? { startNs: window.start_ns, endNs: window.end_ns } : shown);
+    const { start_ns, end_ns } = window ?? { start_ns: 0, end_ns: summary.job.wall_ns };
+    writeRemark(file, lanes, text, selected, Math.max(0, start_ns), Math.min(end_ns, summary.job.wall_ns));
   }
+}
+
+export function writeLeftOut(file: PerfettoFile, { summary }: Merge, selected: Window, note: string): void {
+  writeRemark(file, new Lanes(() => file.track('Left out', 0, -3), false), note, selected, 0, summary.job.wall_ns);
+}
+
+function writeRemark(
+  file: PerfettoFile,
+  lanes: Lanes,
+  text: string,
+  selected: Window,
+  startNs: number,
+  endNs: number,
+): void {
+  const [from, to] = [Math.round(Math.max(startNs, selected.startNs)), Math.round(Math.min(endNs, selected.endNs))];
+  if (from >= to) return;
+  const [name, category] = [file.intern(TextKind.name, text), file.intern(TextKind.category, 'remark')];
+  file.slice(lanes.trackFor(from, to), name, category, from, to);
 }
 
 /** Returns false if more than `mostSegments` lie in the spans, in which case only the last are written. */

@@ -2,20 +2,21 @@
 
 import { closeSync, openSync } from 'node:fs';
 import { isOn } from '../../../tables/switches.ts';
-import { formatBytes } from '../../base/units.ts';
+import { formatBytes, formatDuration } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { Merge } from '../../model/merge.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import { allMatched } from '../time-shares.ts';
-import { writeCriticalPath, writeRemarks, writeWaits } from './analysis.ts';
+import { writeCriticalPath, writeFindings, writeLeftOut, writeWaits } from './analysis.ts';
 import { Arrows } from './arrows.ts';
 import { GpuWork } from './gpu.ts';
 import { HostCalls } from './host.ts';
 import { Labels } from './labels.ts';
 import { OverBudget, PerfettoFile } from './perfetto.ts';
 import { type Plan, planTimeline, type Selection, type Window } from './plan.ts';
+import { SampledStacks } from './stacks.ts';
 import { declareRanks, type RankTracks, type Span, spansOf } from './tracks.ts';
 
 export interface TimelineRequest extends Selection {
@@ -25,15 +26,17 @@ export interface TimelineRequest extends Selection {
 
 /** The critical path may take a tenth of the budget, at some 40 bytes a segment. */
 const budgetPerSegment = 400;
+const shareForStacks = 0.25;
+const noteBytes = 1000;
 
 /** Returns a sentence on what was left out, or null if nothing was. */
-export function writeTimeline(merge: Merge, path: string, request: TimelineRequest): string | null {
+export async function writeTimeline(merge: Merge, path: string, request: TimelineRequest): Promise<string | null> {
   // A plan rests on an estimate. When that proves too low, a smaller plan is tried.
   for (let bytes = request.budget; ; bytes *= 0.6) {
     const plan = planTimeline(merge, request, bytes);
     const descriptor = openSync(path, 'w');
     try {
-      return writePlan(new PerfettoFile(descriptor, request.budget), merge, plan, request);
+      return await writePlan(new PerfettoFile(descriptor, request.budget), merge, plan, request);
     } catch (error) {
       if (!(error instanceof OverBudget) || plan.whole.length + plan.glimpsed.length === 0) throw error;
     } finally {
@@ -42,21 +45,32 @@ export function writeTimeline(merge: Merge, path: string, request: TimelineReque
   }
 }
 
-function writePlan(file: PerfettoFile, merge: Merge, plan: Plan, request: TimelineRequest): string | null {
+async function writePlan(
+  file: PerfettoFile,
+  merge: Merge,
+  plan: Plan,
+  request: TimelineRequest,
+): Promise<string | null> {
   const labels = new Labels(file, merge.summary);
   const ranks = declareRanks(file, merge.job, plan, request.window);
   const pathSpans = spansOf(plan.whole.length > 0 ? [request.window] : plan.moments);
   const isPathWhole = writeCriticalPath(file, merge, pathSpans, Math.ceil(request.budget / budgetPerSegment));
-  const note = leftOut(merge, plan, request, isPathWhole);
-  writeRemarks(file, merge, request.window, note);
+  writeFindings(file, merge, request.window);
   const gpuWaits = writeWaits(file, merge, ranks);
   const shown = merge.job.processes.filter(({ rank }) => ranks[rank]);
   const isMatched = allMatched(merge.summary);
+  const stacks = new SampledStacks(merge);
   shown.forEach((process, done) => {
     request.onProgress(done, shown.length);
-    const { gpu, arrows } = writeProcess(file, merge, labels, process, ranks[process.rank] as RankTracks);
+    const { gpu, arrows } = writeProcess(file, merge, labels, stacks, process, ranks[process.rank] as RankTracks);
     gpu.write(arrows, gpuWaits.get(process.rank) ?? [], isMatched);
   });
+  if (file.size > request.budget) throw new OverBudget();
+  const hasStacks = await stacks.fit(Math.min(request.budget * shareForStacks, request.budget - file.size - noteBytes));
+  stacks.write(file);
+  const stackCut = hasStacks ? stacks.stepNs > 0 && `stacks only every ${formatDuration(stacks.stepNs)}` : 'no stacks';
+  const note = leftOut(merge, plan, request, [!isPathWhole && 'only the end of the critical path', stackCut]);
+  if (note) writeLeftOut(file, merge, request.window, note);
   file.flush();
   return note;
 }
@@ -66,6 +80,7 @@ function writeProcess(
   file: PerfettoFile,
   merge: Merge,
   labels: Labels,
+  stacks: SampledStacks,
   process: TracedProcess,
   tracks: RankTracks,
 ): { gpu: GpuWork; arrows: Arrows } {
@@ -81,14 +96,21 @@ function writeProcess(
     arrows.read(batch);
     host.write(batch, span, unfinished);
     gpu.collect(batch, span);
+    if (!unfinished) stacks.collect(batch, span, process, tracks);
   };
   for (const span of tracks.spans) for (const batch of merge.events(process, span.window)) write(batch, span, false);
   const inProgress = merge.state(process);
   if (inProgress) for (const span of tracks.spans) write(inProgress, span, true);
+  stacks.endProcess(process);
   return { gpu, arrows };
 }
 
-function leftOut({ summary }: Merge, plan: Plan, request: TimelineRequest, isPathWhole: boolean): string | null {
+function leftOut(
+  { summary }: Merge,
+  plan: Plan,
+  request: TimelineRequest,
+  otherCuts: (string | false)[],
+): string | null {
   const stretch = ({ startNs, endNs }: Window): string =>
     `${seconds(Math.max(0, startNs))}-${seconds(Math.min(endNs, summary.job.wall_ns))} s`;
   const asked = [
@@ -100,7 +122,7 @@ function leftOut({ summary }: Merge, plan: Plan, request: TimelineRequest, isPat
     plan.whole.length > 0 && plan.whole.length < request.ranks.length && `${some(plan.whole)} in full`,
     plan.glimpsed.length > 0 && `${some(plan.glimpsed)} only for ${plan.moments.map(stretch).join(', ')}`,
     absent > 0 && `nothing of ${counted(absent, 'rank')}`,
-    !isPathWhole && 'only the end of the critical path',
+    ...otherCuts,
   ].filter(Boolean);
   const sentences = [
     asked.length > 0 && `The timeline holds only ${asked.join(' for ')}, as asked; the rest is left out.`,

@@ -3,7 +3,7 @@ import type { Job } from '../../model/job.ts';
 import type { PerfettoFile } from './perfetto.ts';
 import type { Plan, Window } from './plan.ts';
 
-const orderInRank = { mainThread: 0, waiting: 1, thread: 2, gpu: 3 } as const;
+const orderInRank = { mainThread: 0, waiting: 1, mainStack: 2, thread: 3, gpu: 4, stack: 5 } as const;
 
 /** One of a rank's windows. An event that touches several belongs to the first. */
 export class Span {
