@@ -15,7 +15,7 @@ describeOnCluster(
       const folder = scratchFolder();
       const srun = ['srun', '-N2', '-n4', '--overcommit', `--mpi=${anyMpi.srunMpi}`];
       const job = cluster.run([...srun, rocprofHpc, '-d', folder, await faultsProgram(anyMpi), 'absent'], {
-        env: await napping(),
+        env: { ...(await napping()), ROCPROF_HPC_STACK_RATE: '0' },
       });
       try {
         await untilStill(folder, 5.5);
@@ -31,7 +31,7 @@ describeOnCluster(
       ]);
     }
 
-    test.concurrent('gives a stack from its node through srun, and a report after scancel', () =>
+    test.concurrent('without samples, gives a stack from its node through srun, and a report after scancel', () =>
       hangUntil(async (id, folder) => {
         const { stdout } = await cluster.run([rocprofHpc, 'status', folder, '--stacks']);
         await cluster.run(['scancel', id]);

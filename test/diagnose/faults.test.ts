@@ -80,14 +80,15 @@ describe.concurrent('planted faults', () => {
       expect(findingsOf(summary, 'hang')).toMatchObject([{ ranks: [3] }]);
   });
 
-  test('status names the absent rank and takes its stack', async () => {
-    const [live, ended] = await hang(anyMpi, 'absent', async (folder) => {
+  test('without samples, status names the absent rank and asks a debugger for its stack', async () => {
+    const look = async (folder) => {
       const [text, json] = await Promise.all([cli(['status', folder, '--stacks']), cli(['status', folder, '--json'])]);
       expect(text).toMatchObject({ exitCode: 0, stderr: '' });
       expect(text.stdout).toMatch(new RegExp(`^0-2 +[\\d.]+ s +3 +in MPI_Allreduce no. 8 at ${sum}$`, 'm'));
       expect(text.stdout).toMatch(/^Stack of rank 3 [\s\S]* get_stuck /m);
       expect(JSON.parse(json.stdout).findings).toMatchObject([{ kind: 'hang', ranks: [3] }]);
-    });
+    };
+    const [live, ended] = await hang(anyMpi, 'absent', look, ['--stack-rate', '0']);
     const expected = `in MPI_Allreduce no. 8 at ${sum}; rank 3 never entered it, and last left MPI_Allreduce at ${sum}`;
     expect(live.findings).toMatchObject([{ ranks: [3], text: expect.stringContaining(expected) }]);
     expect(live.findings[0].text).toContain('main thread is sleeping');

@@ -145,7 +145,7 @@ describeOnCluster(
     });
 
     test("status takes a stack in a heterogeneous job's second component", async () => {
-      const hung = `${profiled(1)} hang`;
+      const hung = `env ROCPROF_HPC_STACK_RATE=0 ${profiled(1)} hang`;
       const { id, traces } = await batch(`${srun} ${hung} : ${hung}`, ['-N1', '-n1', ':', '-N1', '-n1']);
       const status = async (...args) => (await cluster.run([rocprofHpc, 'status', traces, ...args])).stdout;
       await expect.poll(status, { timeout: 60_000, interval: 500 }).toMatch(/2 ranks on 2 nodes.* in MPI_Allreduce/s);
