@@ -55,3 +55,15 @@ export function addTo<Key>(map: Map<Key, number>, key: Key, amount: number): voi
 export function top<Key>(map: Map<Key, number>, count: number): [Key, number][] {
   return [...map].sort((a, b) => b[1] - a[1]).slice(0, count);
 }
+
+/**
+ * Chernoff's bound on the chance that `hits` of `trials` stand this far above `otherHits` of `otherTrials`, were both
+ * drawn at one rate. The counts need not be whole.
+ */
+export function chanceOfExcess(hits: number, trials: number, otherHits: number, otherTrials: number): number {
+  if (!(hits / trials > otherHits / otherTrials)) return 1;
+  const rate = (hits + otherHits) / (trials + otherTrials);
+  const term = (seen: number, expected: number): number => (seen > 0 ? seen * Math.log(seen / expected) : 0);
+  const side = (seen: number, all: number): number => term(seen, all * rate) + term(all - seen, all * (1 - rate));
+  return Math.exp(-side(hits, trials) - side(otherHits, otherTrials));
+}

@@ -18,7 +18,7 @@ interface Harm {
 
 /** `describe` gives what follows "Rank 3". */
 export function blame(
-  { ranks, node, costNs, episodes, explanation: { clause, advice, evidence } }: ExplainedCulprit,
+  { ranks, node, costNs, episodes, explanation: { clause, advice, evidence, functions } }: ExplainedCulprit,
   causes: RootCauses,
   summary: Summary,
   describe: (harm: Harm) => string,
@@ -42,6 +42,7 @@ export function blame(
     text:
       `${subject} ${describe({ row, causedNs, longestNs, longestFromNs })}. ${ranks.length === 1 ? 'It' : `Rank ${first}`} ${clause}. ` +
       `Removing that would save up to ${formatDuration(costNs)}. ${action}`,
+    ...(functions && { functions }),
     window: { start_ns: longestFromNs, end_ns: endNs },
     evidence: {
       scope: node === undefined ? 'rank' : 'node',

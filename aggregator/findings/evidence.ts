@@ -1,8 +1,9 @@
 // What the kinds of finding judge, worked out once for all of them.
-import type { PassResults } from '../merge/run-passes.ts';
+
 import type { LooseEnds } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Finding } from '../model/summary.ts';
+import type { Results } from '../summarise/job-samples.ts';
 import { type Awaited, findAwaited } from './awaited.ts';
 import { findGaps, type Gap } from './gaps.ts';
 import { findMismatches, type Mismatch } from './mismatches.ts';
@@ -34,7 +35,7 @@ export async function gatherEvidence(
   merge: Merge,
   looseEnds: LooseEnds,
   live: boolean,
-  results: PassResults | undefined,
+  results: Results | undefined,
 ): Promise<Evidence> {
   const positions = findPositions(merge, looseEnds, live);
   const mismatches = findMismatches(looseEnds);

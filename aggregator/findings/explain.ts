@@ -1,5 +1,5 @@
 // What a slow rank did differently from its peers.
-import { isOfClass } from '../../tables/mpi-classes.ts';
+import { involvesOthers, isOfClass } from '../../tables/mpi-classes.ts';
 import { Api, Gauge } from '../../tables/records.ts';
 import { entry, median, sum } from '../base/numbers.ts';
 import { formatBytes, formatDuration, formatPercent } from '../base/units.ts';
@@ -17,7 +17,11 @@ export interface Explanation {
   clause: string;
   advice: string;
   evidence: Record<string, string | number>;
+  functions?: string[];
 }
+
+/** What stack samples say: it is `unsampled` if the ranks have none that compare, and `unclear` if they name no function. */
+export type Sampled = Explanation | 'unsampled' | 'unclear';
 
 type Kind = 'kernel' | 'range' | 'host' | 'copy' | 'call' | 'blocked';
 
@@ -34,6 +38,7 @@ export async function explain(
   own: Profile,
   peers: Profile[],
   costNs: number,
+  sampled: Sampled,
   locate: Merge['locate'],
 ): Promise<Explanation> {
   const differences = compare(own, peers);
@@ -49,8 +54,21 @@ export async function explain(
   const range = ranges.filter((one) => excess(one) >= 0.8 * excess(ranges[0])).sort((a, b) => a.ownNs - b.ownNs)[0];
   const found = [best('kernel'), best('copy'), range, best('host'), best('call'), best('blocked')].find(weighty);
   const system = found?.kind === 'kernel' ? undefined : explainSystem(own, peers, costNs);
+  if (typeof sampled === 'object' && (!found || isOwnCode(found))) {
+    const inRange = found?.kind === 'range' ? `, in range \`${found.activity.name}\`` : '';
+    const figures = found && found.kind !== 'call' ? evidenceOf(found) : { activity_kind: 'function' };
+    return {
+      clause: `${sampled.clause}${inRange}${system ? `, and ${system.clause}` : ''}`,
+      advice: system?.advice ?? sampled.advice,
+      evidence: { ...figures, ...sampled.evidence, ...system?.evidence },
+      functions: sampled.functions,
+    };
+  }
   if (!found) {
-    const advice = 'Mark its phases with ROCTx ranges to see where.';
+    const advice =
+      sampled === 'unsampled'
+        ? 'Record it with stack samples, or mark its phases with ROCTx ranges, to see where.'
+        : 'No one function stands out in the stack samples; a longer run or a higher --stack-rate would show smaller differences.';
     return (
       system ?? {
         clause: 'does more between its communication calls than its peers, in no one place',
@@ -88,9 +106,18 @@ export async function explain(
   return {
     clause: `spends ${amount} ${where[kind]}${more}${through}${system ? `, and ${system.clause}` : ''}`,
     advice: system?.advice ?? advice,
-    evidence: { activity_kind: kind, activity: activity.name, own_ns: ownNs, median_ns: usualNs, ...system?.evidence },
+    evidence: { ...evidenceOf(found), ...system?.evidence },
   };
 }
+
+/** Time in a call that involves other ranks may be waiting, so the rank's own functions say more. */
+const isOwnCode = ({ kind, activity }: Difference): boolean =>
+  kind === 'range' || kind === 'host' || (kind === 'call' && involvesOthers(activity.name));
+
+const evidenceOf = ({ kind, activity, ownNs, usualNs }: Difference): Explanation['evidence'] => ({
+  ...{ activity_kind: kind, activity: activity.name },
+  ...{ own_ns: ownNs, median_ns: usualNs },
+});
 
 const excess = ({ ownNs, usualNs }: Difference): number => ownNs - usualNs;
 

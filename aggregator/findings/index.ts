@@ -1,9 +1,9 @@
 // From a merged job to its findings, and the states of its ranks.
 import { type FindingKind, findingKinds } from '../../tables/findings.ts';
-import type { PassResults } from '../merge/run-passes.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Finding, Summary } from '../model/summary.ts';
+import type { Results } from '../summarise/job-samples.ts';
 import { type Finder, gatherEvidence } from './evidence.ts';
 import { binding } from './kinds/binding.ts';
 import { hang } from './kinds/hang.ts';
@@ -33,7 +33,7 @@ export async function diagnose(
   merge: Merge,
   looseEnds: LooseEnds,
   live: boolean,
-  results?: PassResults,
+  results?: Results,
 ): Promise<Pick<Summary, 'findings' | 'states'>> {
   const evidence = await gatherEvidence(merge, looseEnds, live, results);
   const findings: Finding[] = [];

@@ -11,11 +11,13 @@ import { describeSite } from '../model/names.ts';
 import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import { rowOf } from '../profile/name-rows.ts';
+import type { Results } from '../summarise/job-samples.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
 import { type Explanation, explain } from './explain.ts';
+import { explainFunctions } from './explain-functions.ts';
 
 export interface Timing {
-  results: PassResults;
+  results: Results;
   /** The time in which waiting could be seen. */
   workNs: number;
   culprits: ExplainedCulprit[];
@@ -31,12 +33,18 @@ export interface ExplainedCulprit extends Culprit {
 
 const mostPeers = 15;
 
+/** Enough of them to compare a rank with. */
+export function somePeers(ranks: ScannedRank[]): ScannedRank[] {
+  const step = Math.ceil(ranks.length / mostPeers);
+  return ranks.filter((_, index) => index % step === 0);
+}
+
 /** Below this, lost time that is nobody's fault is not worth a finding. */
 export const leastFaultlessNs = (spanNs: number): number => Math.max(100e6, 0.25 * spanNs);
 
 export const explainsLostTime = ({ kind }: Finding): boolean => findingTable[kind].about === 'time';
 
-export async function timingOf({ job, summary, locate }: Merge, results: PassResults): Promise<Timing | undefined> {
+export async function timingOf({ job, summary, locate }: Merge, results: Results): Promise<Timing | undefined> {
   if (job.processes.some(({ info }) => info.serialised)) return undefined;
   const workNs = largest(
     results.ranks.map(({ workStartNs, workEndNs, pausedNs }) =>
@@ -52,9 +60,10 @@ export async function timingOf({ job, summary, locate }: Merge, results: PassRes
 
 async function explainCulprits(
   culprits: Culprit[],
-  { plan, ranks, causes, endpoints, totals }: PassResults,
+  results: Results,
   locate: Merge['locate'],
 ): Promise<ExplainedCulprit[]> {
+  const { plan, ranks, causes, endpoints, totals } = results;
   const profileOf = (rank: ScannedRank): ReturnType<typeof loadProfile> => {
     const profile = loadProfile(plan, rank);
     for (const activity of profile.activities) {
@@ -64,14 +73,14 @@ async function explainCulprits(
     return profile;
   };
   const named = new Set(culprits.flatMap((culprit) => culprit.ranks));
-  const innocent = ranks.filter(({ rank }) => !named.has(rank));
-  const step = Math.ceil(innocent.length / mostPeers);
-  const peers = culprits.length > 0 ? innocent.filter((_, index) => index % step === 0).map(profileOf) : [];
+  const peers = somePeers(ranks.filter(({ rank }) => !named.has(rank)));
+  const profiles = culprits.length > 0 ? peers.map(profileOf) : [];
 
   const explained: ExplainedCulprit[] = [];
   for (const culprit of culprits) {
     const own = ranks.find(({ rank }) => rank === culprit.ranks[0]) as ScannedRank;
-    const explanation = await explain(profileOf(own), peers, culprit.costNs, locate);
+    const sampled = explainFunctions(results, own, peers, culprit.costNs);
+    const explanation = await explain(profileOf(own), profiles, culprit.costNs, sampled, locate);
     // Extra time inside a call that involves other ranks may be their fault, or the network's.
     const { activity_kind, activity } = explanation.evidence;
     if (activity_kind === 'call' && involvesOthers(String(activity))) continue;

@@ -62,7 +62,10 @@ export class SampleSums {
       const isHelper = rows.thread[row] !== this.mainThread;
       let kind = (rows.flags[row] & (firstOwnBit - 1)) | (isHelper ? SampleKind.helper : 0);
       const isResting = isHelper && (kind & SampleKind.blocked) !== 0;
-      if (!isResting && (!(rows.end[row] > workStartNs) || rows.start[row] >= workEndNs)) kind |= SampleKind.outside;
+      // A row goes by its middle. A sum of samples has none, and is inside if any of it may be.
+      const halfNs = ns < rows.end[row] - rows.start[row] ? 0 : ns / 2;
+      const isOutside = !(rows.end[row] - halfNs > workStartNs) || rows.start[row] + halfNs >= workEndNs;
+      if (isOutside && !isResting) kind |= SampleKind.outside;
       const key = this.keyWithRoom(within(rows.stack[row], stacks), within(rows.offset[row], offsets), kind);
       addTo(this.places, key, ns);
       if (isHelper) this.vote(rows.thread[row], isResting ? key : -1, ns);

@@ -57,7 +57,7 @@ export function simulate(size, program, infoOf = () => ({})) {
     const calls = new SimulatedRank(rank, world, writer, arrivals);
     function* whole() {
       yield* program(rank, calls);
-      yield calls.collective('finalize');
+      if (!calls.finalized) yield calls.collective('finalize');
     }
     return { writer, calls, steps: whole(), pending: () => true, done: false };
   });
@@ -140,6 +140,7 @@ class SimulatedRank {
 
   /** Everyone stays until the last has come. */
   collective(operation = 'allreduce', members = this.world, fields = {}) {
+    this.finalized ||= operation === 'finalize';
     const sequence = this.next(`${members}`);
     const key = `${members}#${sequence}`;
     this.arrivals.set(key, [...(this.arrivals.get(key) ?? []), this.now]);

@@ -1,0 +1,142 @@
+// The functions in which a slow rank differs from its peers, in words.
+import { sum } from '../base/numbers.ts';
+import { formatDuration } from '../base/units.ts';
+import type { ScannedRank } from '../merge/passes/scan.ts';
+import type { Frame } from '../model/frames.ts';
+import { describeSite, functionName } from '../model/names.ts';
+import { SampleKind } from '../profile/samples.ts';
+import type { Results } from '../summarise/job-samples.ts';
+import { garbageCollection, type NamedStack, ownFunctionOf } from '../summarise/named-stack.ts';
+import type { Sampled } from './explain.ts';
+import { Comparison, type Excess, type SlowFunction } from './sampled-excess.ts';
+
+interface Told {
+  excess: Excess;
+  /** What follows "more than its peers". */
+  where: string;
+  functions: string[];
+  manner: keyof typeof advice;
+}
+
+const advice = {
+  running: 'Check how that work is divided among the ranks.',
+  blocked: 'Look at what it waits for there.',
+  collecting: 'Keep fewer objects alive, call gc.freeze() after start-up, or collect on all ranks in the same step.',
+};
+
+/** A caller, a callee or a manner is mentioned if it holds this share of the excess. */
+const most = 0.6;
+
+export function explainFunctions(
+  { plan, samples }: Results,
+  own: ScannedRank,
+  allPeers: ScannedRank[],
+  costNs: number,
+): Sampled {
+  const mains = new Map(plan.job.processes.filter(({ main }) => main).map(({ rank, info }) => [rank, info]));
+  const { period_ns: periodNs = 0, refused } = mains.get(own.rank)?.sampling ?? {};
+  const peers = allPeers.filter((peer) => {
+    const sampling = mains.get(peer.rank)?.sampling;
+    return peer.samples && sampling?.period_ns === periodNs && !sampling.refused === !refused;
+  });
+  if (!own.samples || !(periodNs > 0) || peers.length === 0) return 'unsampled';
+  const times = [own, ...peers].map((rank) => samples.read(rank.samples));
+  const main = tell(Comparison.of(times, periodNs, 'main'), costNs / 3);
+  // A main thread that is blocked may be waiting for one of the others.
+  const looksFurther = !main || main.manner === 'blocked';
+  const helpers = looksFurther ? tell(Comparison.of(times, periodNs, 'helpers'), costNs / 3) : undefined;
+  const more = ({ excess }: Told): string => `${formatDuration(excess.ns)} more`;
+  const told = [main, helpers?.functions[0] === main?.functions[0] ? undefined : helpers].filter((one) => !!one);
+  if (told.length === 0) return refused ? 'unsampled' : 'unclear';
+  const clauses = told.map((one) => {
+    if (one === main) return `spends ${more(one)} than its peers ${one.where}`;
+    return `${main ? 'while its other threads' : 'has threads that'} spend ${more(one)} than its peers' ${one.where}`;
+  });
+  const [{ excess, functions }] = told;
+  return {
+    clause: clauses.join(', '),
+    advice: advice[told[told.length - 1].manner],
+    evidence: { function: functions[0], function_ns: excess.ownNs, function_median_ns: excess.usualNs },
+    functions: [...new Set(told.flatMap((one) => one.functions))],
+  };
+}
+
+const isCollecting = ({ frames }: NamedStack): boolean => frames.at(-1) === garbageCollection;
+const isNamedOwn = ({ own, named }: Frame): boolean => own && named;
+const quoted = ({ name }: Frame): string => `\`${functionName(name)}\``;
+
+function located(frame: Frame): string {
+  return frame.file ? `${quoted(frame)} (${describeSite('', { ...frame, function: null })})` : quoted(frame);
+}
+
+function tell(all: Comparison, leastNs: number): Told | undefined {
+  const found =
+    all.slowFunction(({ frames }) => frames.filter(isNamedOwn), leastNs) ??
+    all.slowFunction(({ frames }) => frames.filter(({ own }) => own), leastNs);
+  const collecting = all.excessOf(isCollecting, Math.max(leastNs, most * (found?.ns ?? 0)));
+  if (collecting?.isSure) {
+    const frame = all.where(isCollecting).frameBy(ownFunctionOf, ({ id }) => id, most * collecting.ns);
+    const where = `in Python's garbage collection${frame ? `, set off in ${located(frame)}` : ''}`;
+    const functions = [garbageCollection.name, ...(frame ? [frame.name] : [])];
+    return { excess: collecting, where, functions, manner: 'collecting' };
+  }
+  if (!found) return undefined;
+  const caller = callerOf(found);
+  const parts = !caller || found.usualNs > found.ns / 4 ? partsOf(found) : [];
+  if (sum(parts.map(({ ns }) => ns)) >= most * found.ns) {
+    const [first, ...others] = parts.map((part) => describe(part, callerOf(part)));
+    const also = others.map(({ excess, where }) => `, and ${formatDuration(excess.ns)} more ${where}`).join('');
+    const functions = [...parts.map(({ frame }) => frame.name), ...[first, ...others].flatMap((one) => one.functions)];
+    return { ...first, where: first.where + also, functions };
+  }
+  // That the time is somewhere under `main` says nothing.
+  const isItsOwn = found.inside.excessOf((stack) => ownFunctionOf(stack)?.id === found.key, most * found.ns);
+  return isItsOwn || hasCallers(found) ? describe(found, caller) : undefined;
+}
+
+const callerIn = ({ frames }: NamedStack, key: string): Frame | undefined =>
+  frames
+    .slice(
+      0,
+      frames.findIndex(({ id }) => id === key),
+    )
+    .findLast(isNamedOwn);
+
+const callerOf = ({ key, ns, inside }: SlowFunction): Frame | undefined =>
+  inside.frameBy(
+    (stack) => callerIn(stack, key),
+    ({ id }) => id,
+    most * ns,
+  );
+
+const hasCallers = ({ key, ns, inside }: SlowFunction): boolean =>
+  inside.excessOf((stack) => callerIn(stack, key) !== undefined, most * ns) !== undefined;
+
+/** Up to two functions under it that share its excess. */
+function partsOf({ key, ns, inside }: SlowFunction): SlowFunction[] {
+  const deeper = ({ frames }: NamedStack): Frame[] =>
+    frames.slice(frames.findLastIndex(({ id }) => id === key) + 1).filter(isNamedOwn);
+  const first = inside.slowFunction(deeper, ns / 4);
+  if (!first) return [];
+  const second = inside.where(({ frames }) => frames.every(({ id }) => id !== first.key)).slowFunction(deeper, ns / 4);
+  return second ? [first, second].sort((a, b) => b.ns - a.ns) : [first];
+}
+
+function describe(found: SlowFunction, caller: Frame | undefined): Told {
+  const { frame, inside, ns } = found;
+  const isBlocked = inside.excessOf(({ kind }) => (kind & SampleKind.blocked) !== 0, most * ns) !== undefined;
+  const callee = inside.frameBy(
+    (stack) => stack.callee,
+    ({ id }) => id,
+    most * ns,
+  );
+  const how = isBlocked
+    ? `, blocked${callee ? ` in ${quoted(callee)}` : ''}`
+    : callee && `, mostly in ${quoted(callee)}`;
+  return {
+    excess: found,
+    where: `in ${located(frame)}${caller ? `, called from ${quoted(caller)}` : ''}${how ?? ''}`,
+    functions: [frame.name, ...(caller ? [caller.name] : [])],
+    manner: isBlocked ? 'blocked' : 'running',
+  };
+}

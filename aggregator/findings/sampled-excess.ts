@@ -1,0 +1,114 @@
+// Where one rank's samples hold more time than its peers', and whether chance could have done that.
+import { addTo, chanceOfExcess, largest, median, sum } from '../base/numbers.ts';
+import type { Frame } from '../model/frames.ts';
+import { SampleKind } from '../profile/samples.ts';
+import type { NamedStack } from '../summarise/named-stack.ts';
+
+export interface Excess {
+  key: string;
+  ownNs: number;
+  /** The peers' median. */
+  usualNs: number;
+  ns: number;
+  isSure: boolean;
+}
+
+export interface SlowFunction extends Excess {
+  /** At the line with the greatest excess. */
+  frame: Frame;
+  /** Only the samples in it. */
+  inside: Comparison;
+}
+
+type Samples = [NamedStack, number][];
+
+const falseAlarms = 0.01;
+
+export class Comparison {
+  /** The rank in question comes first. `allNs` is how long each was sampled. */
+  private constructor(
+    private readonly ranks: Samples[],
+    private readonly allNs: number,
+    private readonly periodNs: number,
+  ) {}
+
+  /** Of the main threads or of the others, between MPI_Init and MPI_Finalize and outside recorded calls. */
+  static of(ranks: Map<NamedStack, number>[], periodNs: number, threads: 'main' | 'helpers'): Comparison {
+    const wanted = threads === 'main' ? 0 : SampleKind.helper;
+    const all = ranks.map((times) =>
+      [...times].filter(([{ kind }]) => (kind & (SampleKind.helper | SampleKind.outside)) === wanted),
+    );
+    const allNs = largest(all.map((samples) => sum(samples.map(([, ns]) => ns))));
+    return new Comparison(all, allNs, periodNs).where(
+      ({ kind, rest }) => !(kind & SampleKind.inCall) && rest !== 'idles',
+    );
+  }
+
+  where(holds: (stack: NamedStack) => boolean): Comparison {
+    const ranks = this.ranks.map((samples) => samples.filter(([stack]) => holds(stack)));
+    return new Comparison(ranks, this.allNs, this.periodNs);
+  }
+
+  /** Those of `leastNs` or more, greatest first. A sample counts once for each of its keys. */
+  by(keysOf: (stack: NamedStack) => string[], leastNs: number): Excess[] {
+    const [own, ...peers] = this.ranks.map((samples) => {
+      const times = new Map<string, number>();
+      for (const [stack, ns] of samples) for (const key of new Set(keysOf(stack))) addTo(times, key, ns);
+      return times;
+    });
+    const tested = [...own].filter(([, ns]) => ns >= leastNs);
+    const [trials, { periodNs }] = [this.allNs / this.periodNs, this];
+    const excesses = tested.map(([key, ownNs]): Excess => {
+      const others = peers.map((times) => times.get(key) ?? 0);
+      const usualNs = median(others);
+      const pooledNs = Math.max(sum(others), usualNs * peers.length);
+      const chance = chanceOfExcess(ownNs / periodNs, trials, pooledNs / periodNs, trials * peers.length);
+      return { key, ownNs, usualNs, ns: ownNs - usualNs, isSure: chance < falseAlarms / tested.length };
+    });
+    return excesses.filter(({ ns }) => ns >= leastNs).sort((a, b) => b.ns - a.ns);
+  }
+
+  /** The excess of the samples for which it holds, if that is `leastNs` or more. */
+  excessOf(holds: (stack: NamedStack) => boolean, leastNs: number): Excess | undefined {
+    return this.by((stack) => (holds(stack) ? [''] : []), leastNs)[0];
+  }
+
+  /** The one with the greatest excess among the frames that `pick` takes from the stacks. */
+  frameBy(pick: (stack: NamedStack) => Frame | undefined, keyOf: (frame: Frame) => string, leastNs: number) {
+    const frames = new Map<string, Frame>();
+    const [greatest] = this.by((stack) => {
+      const frame = pick(stack);
+      if (frame) frames.set(keyOf(frame), frame);
+      return frame ? [keyOf(frame)] : [];
+    }, leastNs);
+    return greatest && frames.get(greatest.key);
+  }
+
+  /**
+   * The function that holds most of the excess and least of the peers' time, and of several such the deepest. So a
+   * helper that all ranks use gives way to the caller that only this rank reaches.
+   */
+  slowFunction(candidatesOf: (stack: NamedStack) => Frame[], leastNs: number): SlowFunction | undefined {
+    const sure = this.by((stack) => candidatesOf(stack).map(({ id }) => id), leastNs).filter(({ isSure }) => isSure);
+    if (sure.length === 0) return undefined;
+    const weighty = sure.filter(({ ns }) => ns >= 0.6 * sure[0].ns);
+    const leastUsualNs = -largest(weighty.map(({ usualNs }) => -usualNs));
+    const specific = weighty.filter(({ usualNs }) => usualNs <= leastUsualNs + 0.1 * sure[0].ns);
+    const whole = specific.filter(({ ns }) => ns >= 0.9 * specific[0].ns);
+    const [found] = whole.sort((a, b) => this.depthOf(b.key) - this.depthOf(a.key));
+    const frameIn = ({ frames }: NamedStack): Frame | undefined => frames.findLast(({ id }) => id === found.key);
+    const inside = this.where((stack) => frameIn(stack) !== undefined);
+    const frame = inside.frameBy(frameIn, ({ file, line }) => `${file}:${line}`, Number.NEGATIVE_INFINITY) as Frame;
+    return { ...found, frame, inside };
+  }
+
+  /** Its mean depth in the rank's own samples. */
+  private depthOf(id: string): number {
+    let [weighted, allNs] = [0, 0];
+    for (const [{ frames }, ns] of this.ranks[0]) {
+      const depth = frames.findIndex((frame) => frame.id === id);
+      if (depth >= 0) [weighted, allNs] = [weighted + depth * ns, allNs + ns];
+    }
+    return weighted / allNs;
+  }
+}
