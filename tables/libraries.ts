@@ -18,12 +18,16 @@ const pythonPackages = words(`
   mpi4py petsc4py slepc4py numpy scipy pandas h5py numba cupy torch torchvision triton jax jaxlib jax_\\w+ flax optax
   tensorflow keras horovod deepspeed accelerate lightning\\w* pytorch_lightning nvidia tqdm`);
 
+/** What can stand between a GPU call and our record of it. */
+export const profilingModules = /(^|\/)lib(rocprof-hpc|rocprofiler-sdk|cupti)[^/]*$/;
+
 /** By the path of a binary or of Python's source. */
 export const libraryModules = [
   new RegExp(`(^|/)lib(${sharedLibraries})(?![A-Za-z])[^/]*\\.so[^/]*$`),
   /(^|\/)(ld-[^/]*\.so[^/]*|linux-vdso[^/]*|\[vdso\]|mca_\w+\.so|python[\d.]*[td]?)$/,
   new RegExp(`/(site|dist)-packages/(${pythonPackages})(\\.libs)?/`),
   /\/lib(64)?\/python\d\.\d+t?\/(?!(site|dist)-packages\/)|^<frozen /,
+  /\/torchinductor_[^/]*\/|^<eval_with_key>|^<__array_function__ /,
 ];
 
 /** Code that was linked or inlined into the app, by the path of its source... */

@@ -29,7 +29,7 @@ export class PathCalls {
   ) {}
 
   add({ call, texts }: Batch): void {
-    this.activities.use(texts);
+    this.activities.use({ texts });
     for (let row = 0; row < call.length; row++) {
       // Most calls lie in the same piece as the call before, wholly on the path or wholly off it.
       const piece = this.own.pieceAt(this.lastEndNs);

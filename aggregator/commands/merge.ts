@@ -9,14 +9,12 @@ import { LocalRunner } from '../merge/local-runner.ts';
 import { planMerge } from '../merge/plan.ts';
 import { type PassResults, runPasses, runSurvey } from '../merge/run-passes.ts';
 import { streamCollectives, streamCriticalPath, streamMessages, streamWaits } from '../merge/streams.ts';
-import type { FilePart, Job } from '../model/job.ts';
+import type { FilePart } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
-import type { Merge, MergeOptions, Settings } from '../model/merge.ts';
-import { readAttachments } from '../read/attachments.ts';
+import type { Merge, MergeOptions } from '../model/merge.ts';
 import { readEvents, readState } from '../read/events.ts';
 import { readJob } from '../read/job.ts';
-import { siteLocator } from '../read/locate.ts';
-import { JobSymbols } from '../read/symbols/job-symbols.ts';
+import { type NamedJob, nameJob } from '../read/named-job.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
 import { functionsByRank } from '../summarise/functions.ts';
@@ -40,8 +38,9 @@ export function readStates(
 ): Promise<StackSource & Pick<Merge, 'summary'>> {
   return withScratch(options, async (scratch) => {
     const job = await readJob(paths, () => scratch.path(), options).catch((error) => scratch.refuse(error));
-    const results = mergeLastEvents(job, settingsOf(job, options), { ...options, leastCountedNs: leastUsualNs });
-    return conclude(results, scratch, options);
+    const named = await nameJob(job, options);
+    const results = mergeLastEvents(job, named.settings, { ...options, leastCountedNs: leastUsualNs });
+    return conclude(named, results, scratch, options);
   });
 }
 
@@ -54,11 +53,6 @@ async function withScratch<Result>(options: MergeOptions, use: (scratch: Scratch
   }
 }
 
-const settingsOf = (job: Job, { settings }: MergeOptions): Settings => ({
-  ...job.processes[0].info.configuration,
-  ...settings,
-});
-
 async function merge(paths: readonly string[], options: MergeOptions, scratch: Scratch): Promise<Merge> {
   const local = new LocalRunner();
   const runner = options.runner ?? local.run;
@@ -68,24 +62,25 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: S
     runSurvey(traces, folder, runner, options).catch((error) =>
       isOutOfRoom(error) ? undefined : scratch.refuse(error),
     );
-  let job: Job | undefined;
+  let named: NamedJob | undefined;
   let results: PassResults;
   try {
-    job = await readJob(paths, folder, options, survey);
-    results = await runPasses(planMerge(job, settingsOf(job, options)), folder(), runner, options);
+    named = await nameJob(await readJob(paths, folder, options, survey), options);
+    results = await runPasses(planMerge(named.job, named.settings), folder(), runner, options);
   } catch (error) {
-    if (!job || !options.mayLackWaits || !isOutOfRoom(error)) return scratch.refuse(error);
-    return withoutWaits(job, scratch, options, noScratch(scratch.parent, error));
+    if (!named || !options.mayLackWaits || !isOutOfRoom(error)) return scratch.refuse(error);
+    return withoutWaits(named, scratch, options, noScratch(scratch.parent, error));
   } finally {
     await local.close();
   }
-  return conclude(results, scratch, options);
+  return conclude(named, results, scratch, options);
 }
 
-async function withoutWaits(job: Job, scratch: Scratch, options: MergeOptions, refusal: Error): Promise<Merge> {
+async function withoutWaits(named: NamedJob, scratch: Scratch, options: MergeOptions, refusal: Error): Promise<Merge> {
   scratch.discardFiles();
   const merge = await conclude(
-    mergeLastEvents(job, settingsOf(job, options), { ...options, leastCountedNs: () => 0 }),
+    named,
+    mergeLastEvents(named.job, named.settings, { ...options, leastCountedNs: () => 0 }),
     scratch,
     options,
   );
@@ -101,12 +96,10 @@ async function withoutWaits(job: Job, scratch: Scratch, options: MergeOptions, r
   return Object.assign(merge, { messages: refuse, collectives: refuse });
 }
 
-async function conclude(passed: PassResults, scratch: Scratch, options: MergeOptions): Promise<Merge> {
-  const { job, settings } = passed.plan;
+async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, options: MergeOptions): Promise<Merge> {
+  const { job, settings, attachments, symbols, sites } = named;
   for (const [process, damage] of passed.damage.entries()) job.processes[process].damage.push(...damage);
-  const attachments = await readAttachments(job.attachments, job.skipped);
   const { clocks } = passed;
-  const symbols = new JobSymbols(job.processes, attachments.symbols, settings);
   const results = { ...passed, samples: await JobSamples.of(passed, symbols) };
   const sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'> = {
     events: (process, window) => {
@@ -116,10 +109,10 @@ async function conclude(passed: PassResults, scratch: Scratch, options: MergeOpt
     },
     stacks: ({ trace }, only) => withTrace(trace, (file) => (only ? file.someStacks(only) : file.stacks())),
     symbols,
-    locate: siteLocator(symbols),
+    locate: sites.locate,
   };
   const stored = attachments.slurm[job.run.job ?? ''] ?? null;
-  const summary = await summarise(results, sources, (await options.askSlurm?.(job, stored)) ?? stored);
+  const summary = await summarise(results, sources, sites, (await options.askSlurm?.(job, stored)) ?? stored);
   const merged: Merge = {
     ...{ job, clocks, settings, summary, ...sources },
     get scratch() {

@@ -1,25 +1,26 @@
 // One tar file that reports the same anywhere. It holds only what `report` reads: the traces, with secrets masked and
-// call sites resolved. Other tools' files go in as traces of ours, since they can hold a whole environment.
+// their symbols. Other tools' files go in as traces of ours, since they can hold a whole environment.
 import { createReadStream, createWriteStream, renameSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pack as tar } from 'tar-stream';
 import { InputError, UsageError } from '../base/errors.ts';
-import { groupBy } from '../base/lists.ts';
 import { importTraces } from '../import/index.ts';
 import { attachmentSuffix, bundleSuffix, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { attachmentOf, readAttachments } from '../read/attachments.ts';
+import { attachmentsOf, readAttachments } from '../read/attachments.ts';
 import { discover } from '../read/discover.ts';
+import { findFamilies } from '../read/families.ts';
 import { nothingToRead } from '../read/job.ts';
-import { siteLocator } from '../read/locate.ts';
+import { findRuns } from '../read/runs.ts';
+import { instructionsIn } from '../read/sites/addresses.ts';
+import { numberSpawnedWorkers } from '../read/spawned.ts';
 import { type Surveyed, survey } from '../read/survey.ts';
 import { JobSymbols } from '../read/symbols/job-symbols.ts';
 import { maskedCopy, type Piece } from '../store/masked-copy.ts';
 import { makeScratch } from '../store/scratch.ts';
-import { withTrace } from '../store/trace-file.ts';
 
 interface Entry {
   name: string;
@@ -41,14 +42,20 @@ export async function pack(
     const surveyed = survey([...traces, ...(imported?.traces ?? [])], skipped, () => {});
     if (surveyed.length === 0) throw nothingToRead([path], skipped);
     const attachment = await readAttachments(attachments, skipped);
-    // One path can have held another build in each run.
-    for (const alike of groupBy(surveyed, ({ info }) => info.libraries).values())
-      await siteLocator(new JobSymbols(alike, attachment.symbols, settings))(sitesIn(alike));
+    numberSpawnedWorkers(surveyed);
+    for (const { families } of findRuns(findFamilies(surveyed))) {
+      const processes = families.flatMap(({ main, others }) => [main, ...others]);
+      const symbols = new JobSymbols(processes, attachment.symbols, settings);
+      await symbols.resolve(instructionsIn(processes.map(({ trace }) => trace)));
+    }
 
     const threadTraces = new Set(surveyed.flatMap(({ info }) => info.att_files ?? []).map((file) => basename(file)));
     const isThreadTrace = ({ label }: FilePart): boolean => label.endsWith('.att') && threadTraces.has(basename(label));
     await writeBundle(bundle, [
-      { name: `job${attachmentSuffix}`, pieces: [Buffer.from(JSON.stringify(attachmentOf(attachment)))] },
+      ...attachmentsOf(attachment).map((one, index) => ({
+        name: `job${index ? `-${index + 1}` : ''}${attachmentSuffix}`,
+        pieces: [Buffer.from(JSON.stringify(one))],
+      })),
       ...surveyed.map((one) => entryOf(one, path)),
       ...importable.filter(isThreadTrace).map((part) => ({ name: nameOf(part, path), pieces: [part] })),
     ]);
@@ -106,18 +113,4 @@ async function* bytesOf(pieces: Piece[]): AsyncGenerator<Buffer> {
       yield* createReadStream(piece.path, { start: piece.offset, end: piece.offset + piece.bytes - 1 });
     }
   }
-}
-
-function sitesIn(surveyed: Surveyed[]): Set<string> {
-  const sites = new Set<string>();
-  for (const { trace } of surveyed) {
-    withTrace(trace, (file) => {
-      const state = file.state();
-      for (const batches of [file.events(), state ? [state] : []]) {
-        for (const { call, total, texts } of batches)
-          for (const id of new Set([...call.site, ...total.site])) sites.add(texts[id]);
-      }
-    });
-  }
-  return sites;
 }

@@ -2,6 +2,7 @@ import { formatChange, formatDuration, formatPercent } from '../base/units.ts';
 import { shortName } from '../model/names.ts';
 import { findCauses } from './causes.ts';
 import type { Compared } from './compared.ts';
+import { siteChanges } from './sites.ts';
 import { callChanges, collectiveChanges, partChanges } from './times.ts';
 import type { Diff, RunHeading } from './types.ts';
 
@@ -25,6 +26,7 @@ export function compare(runA: NamedRun, runB: NamedRun): Diff {
     causes: findCauses(runA.summary, runB.summary),
     parts: partChanges(runA.summary, runB.summary),
     calls: callChanges(runA.summary, runB.summary),
+    sites: siteChanges(runA.summary, runB.summary),
     collectives: collectiveChanges(runA.summary, runB.summary),
     notes: [...notesOn('A', runA.summary, a), ...notesOn('B', runB.summary, b)],
   };

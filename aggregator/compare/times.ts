@@ -8,7 +8,9 @@ import type { CallChange, CollectiveChange, PartChange, TimeChange } from './typ
 type RankRow = Compared['ranks'][number];
 
 /** A summary lists only the longest call sites, so they speak for a call only if they hold nearly all of its time. */
-const leastSiteCoverage = 0.95;
+export const leastSiteCoverage = 0.95;
+
+export const callKey = ({ domain, name }: { domain: string; name: string }): string => `${domain} ${name}`;
 
 const partsOfRank: Record<PartChange['name'], (row: RankRow) => number | null> = {
   compute: ({ compute_ns, overlapped_comm_ns }) =>
@@ -61,28 +63,27 @@ export function collectiveChanges(a: Compared, b: Compared): CollectiveChange[] 
 }
 
 function callsPerRank({ calls, sites, ranks }: Compared) {
-  const keyOf = ({ domain, name }: { domain: string; name: string }): string => `${domain} ${name}`;
   const measured = groupBy(
     sites.filter(({ domain, wait_ns }) => domain === 'mpi' && wait_ns !== null),
-    keyOf,
+    callKey,
   );
   return new Map(
     calls.map(({ domain, name, total_ns, count }) => {
-      const own = measured.get(keyOf({ domain, name })) ?? [];
+      const own = measured.get(callKey({ domain, name })) ?? [];
       const isCovered = own.length > 0 && sum(own.map((site) => site.total_ns)) >= leastSiteCoverage * total_ns;
       const waitNs = isCovered ? sum(own.map(({ wait_ns }) => wait_ns ?? 0)) / ranks.length : null;
       return [
-        keyOf({ domain, name }),
+        callKey({ domain, name }),
         { domain, name, ns: total_ns / ranks.length, count: count / ranks.length, waitNs },
       ];
     }),
   );
 }
 
-function change(beforeNs: number, afterNs: number): TimeChange {
+export function change(beforeNs: number, afterNs: number): TimeChange {
   const [a_ns, b_ns] = [Math.round(beforeNs), Math.round(afterNs)];
   return { a_ns, b_ns, change_ns: b_ns - a_ns };
 }
 
-const byLargestChange = (a: TimeChange, b: TimeChange): number => Math.abs(b.change_ns) - Math.abs(a.change_ns);
+export const byLargestChange = (a: TimeChange, b: TimeChange): number => Math.abs(b.change_ns) - Math.abs(a.change_ns);
 const mean = (values: number[]): number | undefined => (values.length > 0 ? sum(values) / values.length : undefined);

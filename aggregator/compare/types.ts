@@ -43,6 +43,16 @@ export interface CallChange extends TimeChange {
   transfer_change_ns: number | null;
 }
 
+/** Named as in the summary's `sites`, and as in B if that has it. */
+export interface SiteChange extends Omit<CallChange, 'transfer_change_ns'> {
+  address: string;
+  function: string | null;
+  file: string | null;
+  /** Null too where lines that could not be paired are summed. */
+  line: number | null;
+  a_line: number | null;
+}
+
 export interface CollectiveChange {
   library: 'mpi' | 'rccl';
   op: string;
@@ -65,6 +75,7 @@ export interface Diff {
   parts: PartChange[];
   /** Largest change first, whichever way. */
   calls: CallChange[];
+  sites: SiteChange[];
   collectives: CollectiveChange[];
   /** What makes the comparison doubtful. */
   notes: string[];

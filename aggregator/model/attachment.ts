@@ -16,7 +16,7 @@ export interface SourceLine {
   line: number;
 }
 
-/** By build id, or by path for a module that has none; then by address; innermost first. */
+/** By build id, or for a module that has none, by its path and the run's start; then by address; innermost first. */
 export type KnownSymbols = Map<string, Map<number, SourceLine[]>>;
 
 export interface Attached {

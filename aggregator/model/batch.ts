@@ -16,6 +16,8 @@ export type Batch = {
   readonly texts: readonly string[];
   /** If present, `communicator` columns index this instead, and it may start afresh at any batch. */
   readonly descriptors?: readonly string[];
+  /** By index, the call sites that the app's own have replaced in `texts`. Each names one call path. */
+  recordedSites?: ReadonlyMap<number, string>;
 } & { readonly [Name in TableName]: Columns<Name> };
 
 /** The name of an empty call that stands where a source shows a collective's kernel and no call. */

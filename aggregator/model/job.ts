@@ -30,6 +30,10 @@ export interface TracedProcess {
   rows: number;
   /** What is wrong with the file. The merge adds what only decoding shows. */
   damage: Damage[];
+  /** Equal for processes that have the same call paths, and empty for one that has none. */
+  callPathsDigest: string;
+  /** The job's: from a call site that was recorded with its path to the app's own. */
+  ownSites: ReadonlyMap<string, string> | undefined;
 }
 
 export interface JobNode {

@@ -1,11 +1,10 @@
 // Functions, call sites and GPUs, short enough for a sentence. It runs in the browser too.
 import type { SourceLocation } from './merge.ts';
-import { addressOfSite } from './stacks.ts';
 
 /** `solve.c:88`, else the function, else the module and the offset. */
 export function describeSite(site: string, location: SourceLocation | undefined): string {
   if (location?.file) return `${baseName(location.file)}${location.line ? `:${location.line}` : ''}`;
-  return location?.function ? qualifiedName(location.function) : baseName(addressOfSite(site));
+  return location?.function ? qualifiedName(location.function) : baseName(site);
 }
 
 /** A function without its return type and parameters, and with its template's arguments folded: `Foam::reduce<…>`. */

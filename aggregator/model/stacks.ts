@@ -65,6 +65,3 @@ export class Stacks {
     return frames;
   }
 }
-
-/** A call site without the key of its path: `MODULE+0xOFFSET`. */
-export const addressOfSite = (site: string): string => site.replace(/(?<=\+0x[0-9a-f]+)#\w+$/, '');

@@ -119,13 +119,18 @@ const call = z.object({
   spread,
 });
 
-const site = z.object({
-  domain: text,
-  name: text,
-  address: text.describe('MODULE+0xOFFSET'),
+const siteFrame = z.object({
+  address: text.describe('MODULE+0xOFFSET, or for Python FILE:LINE'),
   function: text.nullable(),
   file: text.nullable(),
   line: count.nullable(),
+});
+
+const site = z.object({
+  domain: text,
+  name: text,
+  ...siteFrame.shape,
+  path: z.array(siteFrame).default([]).describe('From this site to the call, by the way on which a rank spent longest'),
   count,
   total_ns: ns,
   wait_ns: measuredNs,
@@ -222,7 +227,7 @@ export const summarySchema = z.object({
   missing_ranks: ranks,
   nodes: z.array(node),
   calls: z.array(call).describe('Longest first'),
-  sites: z.array(site).describe('The longest call sites'),
+  sites: z.array(site).describe("The longest call sites, in the app's own code"),
   functions: z
     .array(functionRow)
     .describe('From stack samples: the longest by self and by total time, most self time first'),

@@ -1,12 +1,14 @@
 // One process's events, numbered by what they are: API, name and call site.
 import { Api } from '../../tables/records.ts';
 import { joinedKey } from '../base/keys.ts';
-import type { Columns } from '../model/batch.ts';
+import type { Batch, Columns } from '../model/batch.ts';
 
 export interface Kind {
   api: number;
   name: string;
   site: string;
+  /** The site with its call path. Kinds that differ only in this have one row in every table. */
+  recordedSite: string;
 }
 
 export const communicates = (api: number): boolean => api === Api.mpi || api === Api.rccl;
@@ -32,14 +34,16 @@ export class Activities {
   /** A site nearly always calls one function, so the last activity of each site (or siteless name) is at hand. */
   private recent = new Int32Array(0);
   private texts: readonly string[] = [];
+  private recordedSites: Batch['recordedSites'];
   private readonly byKey = new Map<string, number>();
 
   constructor(private readonly onNew: (kind: Kind, number: number) => void = () => {}) {}
 
   /** What names and sites index from now on. Each reading of a process, and its state, has a list of its own. */
-  use(texts: readonly string[]): void {
+  use({ texts, recordedSites }: Pick<Batch, 'texts' | 'recordedSites'>): void {
     if (texts !== this.texts) this.recent.fill(-1);
     this.texts = texts;
+    this.recordedSites = recordedSites;
   }
 
   /** The number of each call, by its row. The array is reused by the next call on any `Activities`. */
@@ -67,10 +71,11 @@ export class Activities {
   private fetch(api: number, name: number, site: number): number {
     const at = slotOf(name, site);
     const { texts } = this;
-    const key = joinedKey(joinedKey(api, texts[name]), texts[site]);
+    const recordedSite = this.recordedSites?.get(site) ?? texts[site];
+    const key = joinedKey(joinedKey(api, texts[name]), recordedSite);
     let number = this.byKey.get(key);
     if (number === undefined) {
-      number = this.all.push({ api, name: texts[name], site: texts[site] }) - 1;
+      number = this.all.push({ api, name: texts[name], site: texts[site], recordedSite }) - 1;
       this.byKey.set(key, number);
       this.onNew(this.all[number], number);
     }

@@ -98,7 +98,7 @@ export class ActivitySums {
 
   finish(kinds: Kind[]): Activity[] {
     const { values } = this;
-    const activities = kinds.map(({ api, name, site }, number) => {
+    const activities = kinds.map(({ api, name, site, recordedSite }, number) => {
       const at = number * Sum.fields;
       const count = values[at + Sum.count];
       const totalNs = values[at + Sum.total];
@@ -107,6 +107,7 @@ export class ActivitySums {
         api,
         name,
         site,
+        recordedSite,
         count,
         totalNs,
         minNs: values[at + Sum.min],

@@ -20,14 +20,14 @@ export interface ThreadStack extends RawStack {
 export function latestStacks(merge: Pick<Merge, 'state' | 'stacks'>, process: TracedProcess): ThreadStack[] {
   const state = process.info.sampling && merge.state(process);
   if (!state) return [];
-  const { stackSample: sample, call, texts } = state;
+  const { stackSample: sample, call, texts, recordedSites } = state;
   const outermostCalls = new Map<number, number>();
   for (let row = 0; row < call.length; row++) {
     const other = outermostCalls.get(call.thread[row]);
     if (!isRange(call.api[row]) && (other === undefined || call.start[row] < call.start[other]))
       outermostCalls.set(call.thread[row], row);
   }
-  const sites = Array.from(outermostCalls.values(), (row) => texts[call.site[row]]);
+  const sites = [...outermostCalls.values()].flatMap((row) => recordedSites?.get(call.site[row]) ?? []);
   const stacks = merge.stacks(process, { nodes: sample.stack.subarray(0, sample.length), sites });
   return Array.from({ length: sample.length }, (_, row): ThreadStack => {
     const [thread, flags] = [sample.thread[row], sample.flags[row]];
@@ -44,7 +44,7 @@ export function latestStacks(merge: Pick<Merge, 'state' | 'stacks'>, process: Tr
     const inCall = { ...sampled, call: texts[call.name[open]], forNs: call.end[open] - call.start[open] };
     if (flags & SampleFlag.inCall && !sampled.cut) return inCall;
     // The sample is older than the call, or does not reach out of the library.
-    const path = stacks.callPaths.get(texts[call.site[open]]);
+    const path = stacks.callPaths.get(recordedSites?.get(call.site[open]) ?? '');
     if (path) return { ...inCall, instructions: instructionsOf(stacks, path), blocked: false, cut: false };
     return flags & SampleFlag.inCall || sampled.instructions.length === 0 ? inCall : sampled;
   });

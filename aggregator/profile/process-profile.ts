@@ -61,8 +61,8 @@ export class ProcessProfiler {
 
   /** Returns where its calls were made, in arrays that are reused. */
   add(batch: Batch): CallPlaces {
-    const { call, texts } = batch;
-    this.activities.use(texts);
+    const { call } = batch;
+    this.activities.use(batch);
     const activityOfCall = this.activities.ofCalls(call);
     if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);

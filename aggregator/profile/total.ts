@@ -11,6 +11,8 @@ export interface Total extends Omit<Activity, 'api' | 'workItems' | 'afterSite'>
   mostRankNs: number;
   mostRank: number;
   mostRankWorkNs: number;
+  /** `recordedSite` is the call path on which a rank spent longest, and this is how long. */
+  recordedSiteNs: number;
 }
 
 /** `added` is used up. */
@@ -40,5 +42,7 @@ export function absorb(total: Total, added: Total): void {
   total.maxNs = Math.max(total.maxNs, added.maxNs);
   total.leastRankNs = Math.min(total.leastRankNs, added.leastRankNs);
   if (added.mostRankNs > total.mostRankNs) [total.mostRankNs, total.mostRank] = [added.mostRankNs, added.mostRank];
+  if (added.recordedSiteNs > total.recordedSiteNs)
+    [total.recordedSite, total.recordedSiteNs] = [added.recordedSite, added.recordedSiteNs];
   total.mostRankWorkNs = Math.max(total.mostRankWorkNs, added.mostRankWorkNs);
 }

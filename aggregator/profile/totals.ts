@@ -52,11 +52,13 @@ export function addRank(into: JobTotals, { activities, counters, instructions, f
 }
 
 function totalOf(activity: Activity, domain: Total['domain'], rank: number): Total {
-  const { name, site, count, totalNs, minNs, maxNs, deviations, bytes, workNs } = activity;
+  const { name, site, recordedSite, count, totalNs, minNs, maxNs, deviations, bytes, workNs } = activity;
   return {
     domain,
     name,
     site,
+    recordedSite,
+    recordedSiteNs: totalNs,
     count,
     totalNs,
     minNs,

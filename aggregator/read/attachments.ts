@@ -12,6 +12,7 @@ import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
 
 const mostBytes = 64 << 20;
+const numberBytes = 6;
 
 /** All of them in one. Those that cannot be read join `skipped`. */
 export async function readAttachments(parts: FilePart[], skipped: Job['skipped']): Promise<Attached> {
@@ -51,16 +52,28 @@ function addSymbols(known: KnownSymbols, { sites, symbols }: Attachment): void {
   }
 }
 
-/** What `readAttachments` reads back as `attached`. */
-export function attachmentOf({ symbols, slurm }: Attached): Attachment {
-  const modules = [...symbols].map(([module, addresses]) => {
-    const texts = new Map<string, number>();
-    const placeOf = (text: string): number => entry(texts, text, () => texts.size);
-    const frames = [...addresses].map(([address, lines]) => [
-      address,
-      lines.flatMap(({ symbol, file, line }) => [placeOf(symbol), placeOf(file), line]),
-    ]);
-    return [module, { texts: [...texts.keys()], frames: Object.fromEntries(frames) }];
-  });
-  return { symbols: Object.fromEntries(modules), slurm };
+/** What `readAttachments` reads back as `attached`: one, unless that would come near the limit of a file. */
+export function attachmentsOf({ symbols, slurm }: Attached): Attachment[] {
+  const parts: NonNullable<Attachment['symbols']>[] = [Object.create(null)];
+  let bytes = 0;
+  for (const [module, addresses] of symbols) {
+    let places = new Map<string, number>();
+    for (const [address, lines] of addresses) {
+      if (bytes > mostBytes / 4) {
+        parts.push(Object.create(null));
+        [bytes, places] = [0, new Map()];
+      }
+      const part = parts[parts.length - 1];
+      part[module] ??= { texts: [], frames: {} };
+      const { texts, frames } = part[module];
+      const placeOf = (text: string): number =>
+        entry(places, text, () => {
+          bytes += text.length;
+          return texts.push(text) - 1;
+        });
+      frames[address] = lines.flatMap(({ symbol, file, line }) => [placeOf(symbol), placeOf(file), line]);
+      bytes += numberBytes * (2 + frames[address].length);
+    }
+  }
+  return parts.map((part, index) => ({ symbols: part, slurm: index === 0 ? slurm : {} }));
 }

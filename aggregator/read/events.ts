@@ -10,6 +10,7 @@ import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
 import { lastRowsOf } from './last-rows.ts';
 import { NameFolder } from './name-folder.ts';
 import { kernelNamer } from './naming.ts';
+import { siteNamer } from './sites/site-namer.ts';
 
 export interface Reading {
   settings: Settings;
@@ -36,7 +37,7 @@ export function* readEvents(
   const trace = new TraceFile(process.trace);
   const knownDamage = trace.damage.length;
   const folder = ownNames ? undefined : new NameFolder();
-  const name = kernelNamer(settings);
+  const [nameKernels, nameSites] = [kernelNamer(settings), siteNamer(process)];
   const aligned = (ns: number): number => (clock ? alignTime(clock, ns + process.shiftNs) : ns + process.shiftNs);
   try {
     const start = last && trace.lastFrames(['message', 'collective'], last.rows);
@@ -50,7 +51,8 @@ export function* readEvents(
         cut = undefined;
       }
       const batch = folder?.fold(decoded) ?? decoded;
-      name(batch);
+      nameKernels(batch);
+      nameSites(batch);
       if (clock) align(batch, clock);
       yield batch;
       if (decoded.texts.length > mostTexts) trace.forgetTexts();
@@ -66,6 +68,7 @@ export function readState(process: TracedProcess, clock?: NodeClock): Batch | un
   if (process.info.ending?.how === 'exit' && !process.info.ending.call && !process.info.ending.status) return undefined;
   return withTrace(process.trace, (trace) => {
     const state = trace.state(process.shiftNs);
+    if (state) siteNamer(process)(state);
     if (state && clock) align(state, clock);
     return state;
   });

@@ -77,7 +77,7 @@ function layOut(families: Family[]): Pick<Job, 'size' | 'processes' | 'nodes' | 
     size = Math.max(size, main.info.rank + 1, main.info.size ?? 0);
     for (const one of [main, ...others]) {
       const shiftNs = Number(one.bootNs - nodes[node].bootNsAtZero);
-      const { trace, info, rows, damage } = one;
+      const { trace, info, rows, damage, callPathsDigest } = one;
       const [index, rank, startNs, lastNs] = [
         processes.length,
         main.info.rank,
@@ -97,6 +97,8 @@ function layOut(families: Family[]): Pick<Job, 'size' | 'processes' | 'nodes' | 
         endNs: lastNs,
         rows,
         damage,
+        callPathsDigest,
+        ownSites: undefined,
       });
       densities.push(one.density);
       endNs = Math.max(endNs, lastNs);

@@ -1,5 +1,6 @@
 // What each trace says of itself, learnt without decoding its events.
 
+import { createHash } from 'node:crypto';
 import { FrameKind, formatLimits, formatVersion } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';
 import { abilitiesOf } from '../model/abilities.ts';
@@ -21,6 +22,7 @@ export interface Surveyed {
   /** Stretches of time and the rows in each: first, last, rows, first … */
   density: number[];
   damage: Damage[];
+  callPathsDigest: string;
 }
 
 const mostStretches = 64;
@@ -92,6 +94,8 @@ function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
 
   const eventFrames = trace.frames.filter(({ kind }) => kind === FrameKind.events);
   const written = info.ending?.event_frames ?? (eventFrames.at(-1)?.index ?? -1) + 1;
+  const sites = trace.sitesWithPaths().sort().join('\0');
+  const callPathsDigest = sites && createHash('sha256').update(sites).digest('base64');
   const damage = [...trace.damage];
   if (eventFrames.length < written) damage.push({ code: 'lostFrames', lost: written - eventFrames.length, written });
 
@@ -111,7 +115,17 @@ function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
     const rowsHere = frames.reduce((sum, frame) => sum + frame.rows, 0);
     density.push(first, Math.max(first, frames[frames.length - 1].lastNs), rowsHere);
   }
-  return { trace: part, info, bootNs: BigInt(info.origin.boot_ns), damage, firstNs, lastNs, rows, density };
+  return {
+    trace: part,
+    info,
+    bootNs: BigInt(info.origin.boot_ns),
+    damage,
+    firstNs,
+    lastNs,
+    rows,
+    density,
+    callPathsDigest,
+  };
 }
 
 function namesProcess(info: Partial<ProcessInfo>): info is ProcessInfo {

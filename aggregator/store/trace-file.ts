@@ -8,7 +8,7 @@ import type { Damage } from '../model/damage.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 
-import { addressOfSite, type SomeStacks, Stacks } from '../model/stacks.ts';
+import { type SomeStacks, Stacks } from '../model/stacks.ts';
 import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
@@ -135,7 +135,7 @@ export class TraceFile {
     const stacks = new Stacks();
     const missing = {
       nodes: new Set(nodes),
-      sites: new Set([...sites].filter((site) => site !== addressOfSite(site))),
+      sites: new Set(sites),
     };
     missing.nodes.delete(0);
     const frames = this.frames.filter(({ kind }) => kind === FrameKind.stacks).sort(byIndex);
@@ -145,6 +145,17 @@ export class TraceFile {
       if (batch) stacks.addMissing(batch, missing);
     }
     return stacks;
+  }
+
+  /** The keys of `stacks().callPaths`, for less work. */
+  sitesWithPaths(): string[] {
+    const sites: string[] = [];
+    for (const frame of this.frames) {
+      const batch = frame.kind === FrameKind.stacks && this.decode(frame, 0, { tables: ['callPath'] });
+      if (batch)
+        for (let row = 0; row < batch.callPath.length; row++) sites.push(batch.texts[batch.callPath.site[row]]);
+    }
+    return sites;
   }
 
   private newest(wantedKind: number, shiftNs: number): Batch | undefined {

@@ -4,11 +4,11 @@ import { addTo, largest, sum, top } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
-import { addressOfSite } from '../model/stacks.ts';
 import type { Summary } from '../model/summary.ts';
 import { summariseCounters } from '../profile/counters.ts';
 import { rowOf, settleRows } from '../profile/name-rows.ts';
-import { longestFirst, spreadOf, summariseCalls } from '../profile/totals.ts';
+import { summariseCalls } from '../profile/totals.ts';
+import type { CallSites } from '../read/sites/call-sites.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
 import { summariseEfficiency } from './efficiency.ts';
@@ -16,8 +16,8 @@ import { functionsOnPath, summariseFunctions } from './functions.ts';
 import type { Results } from './job-samples.ts';
 import { notesOf } from './notes.ts';
 import { measuredWaiting, summariseNodes, summariseRanks } from './ranks.ts';
+import { summariseSites } from './sites.ts';
 
-const mostSites = 200;
 const mostPathActivities = 40;
 const mostInstructionsPerKernel = 20;
 const hourNs = 3600e9;
@@ -25,6 +25,7 @@ const hourNs = 3600e9;
 export async function summarise(
   results: Results,
   sources: Pick<Merge, 'events' | 'stacks' | 'symbols' | 'locate'>,
+  sites: CallSites,
   slurm: Summary['job']['slurm'],
 ): Promise<Summary> {
   const { plan, totals, causes } = results;
@@ -46,7 +47,7 @@ export async function summarise(
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
     nodes,
     calls: summariseCalls(totals),
-    sites: await summariseSites(results, sources.locate, hasWaits),
+    sites: await summariseSites(results, sites, hasWaits),
     functions: summariseFunctions(results),
     collectives: summariseCollectives(results),
     worst_collectives: await summariseWorst(results, sources),
@@ -135,31 +136,6 @@ function hoursLost(
         ? hours((rank) => sum(gpusOf(rank).map((gpu) => 1 / (usersOfGpu.get(gpu) ?? 1))))
         : null,
   };
-}
-
-async function summariseSites(
-  results: PassResults,
-  locate: Merge['locate'],
-  hasWaits: boolean,
-): Promise<Summary['sites']> {
-  const { places } = results.endpoints.catalogue;
-  const waits = new Map(places.map(({ name, site }, place) => [`${name}\0${site}`, results.causes.byPlaceNs[place]]));
-  const waitOf = ({ name, site }: { name: string; site: string }): number | undefined => waits.get(`${name}\0${site}`);
-  // An RCCL call is brief however long its kernel waits.
-  const sites = longestFirst(results.totals.sites.values())
-    .sort((a, b) => Math.max(b.totalNs, waitOf(b) ?? 0) - Math.max(a.totalNs, waitOf(a) ?? 0))
-    .slice(0, mostSites);
-  const locations = await locate(sites.map(({ site }) => site));
-  return sites.map((total) => ({
-    domain: total.domain,
-    name: total.name,
-    address: addressOfSite(total.site),
-    ...(locations.get(total.site) ?? { function: null, file: null, line: null }),
-    count: total.count,
-    total_ns: total.totalNs,
-    wait_ns: hasWaits ? (waitOf(total) ?? null) : null,
-    spread: spreadOf(total),
-  }));
 }
 
 async function summarisePath(results: Results, locate: Merge['locate']): Promise<Summary['critical_path']> {

@@ -10,10 +10,11 @@ import type {
   Diff,
   PartChange,
   RunHeading,
+  SiteChange,
   TimeChange,
 } from '../../aggregator/compare/types.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
-import { notMeasured } from '../../aggregator/write/wording.ts';
+import { notMeasured, siteLine } from '../../aggregator/write/wording.ts';
 import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, Table, text } from './parts/table.tsx';
@@ -23,7 +24,7 @@ const noise = 0.02;
 
 function Comparison({ diff }: { diff: Diff }) {
   const { a, b, change, scaling, notes } = diff;
-  const sections = [causes(diff), parts(diff), calls(diff), collectives(diff)];
+  const sections = [causes(diff), parts(diff), calls(diff), sites(diff), collectives(diff)];
   return (
     <Page sections={sections.filter((section) => section !== null)}>
       <header>
@@ -115,18 +116,36 @@ function calls({ calls: rows }: Diff): Section | null {
       columns={[
         name('Name', (row) => row.name),
         text('Kind', (row) => (row.domain === 'marker' ? 'range' : row.domain)),
-        figure(
-          'Count',
-          (row) => row.b_count - row.a_count,
-          (more, row) => `${more ? `${formatCount(row.a_count)} → ` : ''}${formatCount(row.b_count)}`,
-        ),
-        ...changeColumns(rows),
-        figure('In waiting', (row) => row.wait_change_ns, formatChange),
+        ...callColumns(rows),
         figure('In transfer', (row) => row.transfer_change_ns, formatChange),
       ]}
     />
   );
   return { id: 'calls', tab: 'Calls', title: 'Calls, kernels and ranges', body };
+}
+
+function sites({ sites: rows }: Diff): Section | null {
+  if (rows.length === 0) return null;
+  const columns = [
+    name<SiteChange>('Function', (row) => row.function ?? notMeasured),
+    name<SiteChange>('Site', siteLine),
+    name<SiteChange>('Call', (row) => row.name),
+    ...callColumns(rows),
+  ];
+  const body = <Table<SiteChange> label="Call sites" rows={rows} first={15} searchable columns={columns} />;
+  return { id: 'sites', tab: 'Sites', title: 'Call sites', body };
+}
+
+function callColumns<Row extends CallChange | SiteChange>(rows: Row[]) {
+  return [
+    figure<Row>(
+      'Count',
+      (row) => row.b_count - row.a_count,
+      (more, row) => `${more ? `${formatCount(row.a_count)} → ` : ''}${formatCount(row.b_count)}`,
+    ),
+    ...changeColumns(rows),
+    figure<Row>('In waiting', (row) => row.wait_change_ns, formatChange),
+  ];
 }
 
 function collectives({ collectives: rows }: Diff): Section | null {

@@ -28,6 +28,7 @@ export class JobSymbols implements Symbols {
   private readonly binaries: Binaries;
   private readonly hasSymbolPath: boolean;
   private readonly unlisted: Omit<Build, 'paths'>;
+  private resolved = Promise.resolve();
 
   /** What it learns is added to `known`. */
   constructor(
@@ -51,7 +52,20 @@ export class JobSymbols implements Symbols {
     }
   }
 
-  async resolve(instructions: Iterable<Instruction>): Promise<void> {
+  resolve(instructions: Iterable<Instruction>): Promise<void> {
+    // An earlier call may still be looking up some of these.
+    this.resolved = this.resolved.then(() => this.resolveNew(instructions));
+    return this.resolved;
+  }
+
+  /** False if its module is a library. That needs no look-up. */
+  readonly mayBeOwn = ({ module }: Instruction): boolean => !this.moduleAt(module).isLibrary;
+
+  resolveOwn(instructions: Instruction[]): Promise<void> {
+    return this.resolve(instructions.filter(this.mayBeOwn));
+  }
+
+  private async resolveNew(instructions: Iterable<Instruction>): Promise<void> {
     const wanted = new Map<Build, Map<number, Address>>();
     for (const instruction of instructions) {
       if (instruction.function) continue;
@@ -111,7 +125,8 @@ export class JobSymbols implements Symbols {
     });
   }
 
-  private linesOf({ id, paths }: Build): Map<number, SourceLine[]> {
-    return entry(this.known, id || paths[0], () => new Map());
+  private linesOf({ id, paths, startedMs }: Build): Map<number, SourceLine[]> {
+    // One path can have held another build in each run. Older bundles have only the path.
+    return entry(this.known, id || `${paths[0]}@${startedMs}`, () => new Map(id ? [] : this.known.get(paths[0])));
   }
 }

@@ -4,7 +4,6 @@ import { type Batch, unrecordedCall } from '../../model/batch.ts';
 import { type Endpoint, waitKinds } from '../../model/matches.ts';
 import type { Merge } from '../../model/merge.ts';
 import { formatRankList } from '../../model/rank-list.ts';
-import { addressOfSite } from '../../model/stacks.ts';
 
 export type SqlType = 'INTEGER' | 'BIGINT' | 'DOUBLE' | 'BOOLEAN' | 'VARCHAR';
 export type Value = number | string | boolean | null | undefined;
@@ -18,8 +17,6 @@ export interface SqlTable {
 
 const typed = (type: SqlType, names: string): Record<string, SqlType> =>
   Object.fromEntries(names.split(' ').map((name) => [name, type]));
-
-const siteColumn = (site: string): string | null => addressOfSite(site) || null;
 
 const calls: SqlTable = {
   columns: {
@@ -42,7 +39,7 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
   for (let row = 0; row < call.length; row++) {
     const [name, start, end] = [texts[call.name[row]], call.start[row], call.end[row]];
     if (name === unrecordedCall) continue;
-    const [thread, domain, site] = [call.thread[row], domainOfApi[call.api[row]], siteColumn(texts[call.site[row]])];
+    const [thread, domain, site] = [call.thread[row], domainOfApi[call.api[row]], texts[call.site[row]] || null];
     const [bytes, count, duration] = [call.bytes[row], call.repeats[row] + 1, end - start - call.idle[row]];
     add([
       rank,
@@ -73,11 +70,7 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
     }
   }
   for (let row = 0; row < total.length; row++) {
-    const [domain, name, site] = [
-      domainOfApi[total.api[row]],
-      texts[total.name[row]],
-      siteColumn(texts[total.site[row]]),
-    ];
+    const [domain, name, site] = [domainOfApi[total.api[row]], texts[total.name[row]], texts[total.site[row]] || null];
     const sums = [total.bytes[row], total.count[row], total.duration[row]];
     add([rank, null, domain, name, total.start[row], total.end[row], ...sums, site, null, null, null]);
   }
@@ -180,7 +173,7 @@ const waits: SqlTable = {
   fill(merge, add) {
     for (const { rank, cause, kind, place, startNs, endNs } of merge.waits()) {
       const { name, site } = merge.placeOf(place);
-      add([rank, cause < 0 ? null : cause, waitKinds[kind], name, siteColumn(site), startNs, endNs]);
+      add([rank, cause < 0 ? null : cause, waitKinds[kind], name, site || null, startNs, endNs]);
     }
   },
 };

@@ -8,12 +8,14 @@ import type {
   Diff,
   PartChange,
   RunHeading,
+  SiteChange,
   TimeChange,
 } from '../../compare/types.ts';
 import { shortName } from '../../model/names.ts';
+import { siteName } from '../wording.ts';
 import { type Column, table, wrap } from './text.ts';
 
-const mostRows = { causes: 20, calls: 15, collectives: 6 };
+const mostRows = { causes: 20, calls: 15, sites: 8, collectives: 6 };
 const sharedShown = 12;
 
 const timeColumns: Column<TimeChange>[] = [
@@ -51,16 +53,33 @@ const partColumns: Column<PartChange>[] = [
 const shortCount = (count: number): number =>
   Number(count.toPrecision(count < 100 ? 3 : String(Math.round(count)).length));
 
+const waitColumn: Column<SiteChange | CallChange> = {
+  title: 'waiting',
+  cell: ({ wait_change_ns }) => (wait_change_ns === null ? '' : formatChange(wait_change_ns)),
+};
+const countColumn: Column<SiteChange | CallChange> = {
+  title: 'calls',
+  cell: ({ a_count, b_count }) => [...new Set([a_count, b_count].map(shortCount))].join(' to '),
+};
+
 const callColumns: Column<CallChange>[] = [
   { title: 'By call, kernel and range', cell: ({ name }) => shortName(name), text: true },
   { title: 'domain', cell: ({ domain }) => domain },
   ...timeColumns,
-  { title: 'waiting', cell: ({ wait_change_ns }) => (wait_change_ns === null ? '' : formatChange(wait_change_ns)) },
+  waitColumn,
   {
     title: 'transfer',
     cell: ({ transfer_change_ns }) => (transfer_change_ns === null ? '' : formatChange(transfer_change_ns)),
   },
-  { title: 'calls', cell: ({ a_count, b_count }) => [...new Set([a_count, b_count].map(shortCount))].join(' to ') },
+  countColumn,
+];
+
+const siteColumns: Column<SiteChange>[] = [
+  { title: 'By call site', cell: siteName, text: true },
+  { title: 'call', cell: ({ name }) => name, text: true },
+  ...timeColumns,
+  waitColumn,
+  countColumn,
 ];
 
 const collectiveColumns: Column<CollectiveChange>[] = [
@@ -87,6 +106,7 @@ export function diffLines(diff: Diff, width: number): string[] {
     ...section(causeColumns, diff.causes, mostRows.causes),
     ...section(partColumns, diff.parts),
     ...section(callColumns, diff.calls, mostRows.calls),
+    ...section(siteColumns, diff.sites, mostRows.sites),
     ...section(collectiveColumns, diff.collectives, mostRows.collectives),
   ];
 }

@@ -1,7 +1,6 @@
 // The ids under which the timeline holds a batch's texts.
 import { domainOfApi } from '../../../tables/records.ts';
 import { baseName } from '../../model/names.ts';
-import { addressOfSite } from '../../model/stacks.ts';
 import type { Summary } from '../../model/summary.ts';
 import { siteName } from '../wording.ts';
 import { type PerfettoFile, TextKind } from './perfetto.ts';
@@ -38,7 +37,7 @@ export class Labels {
   }
 
   site(text: number): number {
-    const address = addressOfSite(this.texts[text]);
+    const address = this.texts[text];
     this.sites[text] ??= this.file.intern(TextKind.value, this.siteNames.get(address) ?? baseName(address));
     return this.sites[text];
   }
