@@ -14,7 +14,7 @@ export interface FindingRow {
   evidence: readonly string[];
 }
 
-const lateness = ['time', 'heat-map', 'critical-path', 'collectives'];
+const lateness = ['time', 'heat-map', 'critical-path', 'collectives', 'functions'];
 
 export const findingTable = {
   mismatch: {
@@ -27,7 +27,7 @@ export const findingTable = {
     about: 'failure',
     means: 'A wait is overdue, or ranks are deadlocked',
     ranks: 'those that are awaited and wait for nobody, or that closed the cycle',
-    evidence: ['states', 'heat-map'],
+    evidence: ['states', 'heat-map', 'functions'],
   },
   incomplete: {
     about: 'traces',

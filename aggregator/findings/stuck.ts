@@ -7,7 +7,7 @@ import { addTo, entry, sum, top } from '../base/numbers.ts';
 import { agreeing, capitalised, counted, listed } from '../base/words.ts';
 import { type Frame, instructionsOf } from '../model/frames.ts';
 import type { Merge } from '../model/merge.ts';
-import { functionName, outlinesOf, type RawStack, sourceSuffix } from '../model/outline.ts';
+import { frameName, outlinesOf, type RawStack, sourceSuffix } from '../model/outline.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import { latestStacks } from '../profile/latest-stacks.ts';
 import { hasDroppedOut } from './awaited.ts';
@@ -77,7 +77,7 @@ function otherThreads(spots: Spot[], { rank, life }: Position): string {
 const verb = (things: unknown[], life: Position['life']): string =>
   life === 'running' ? agreeing(things, 'is', 'are') : agreeing(things, 'was', 'were');
 
-const quoted = (frame: Frame): string => `\`${functionName(frame)}\``;
+const quoted = (frame: Frame): string => `\`${frameName(frame)}\``;
 const placeOf = (frame: Frame): string => quoted(frame) + sourceSuffix(frame);
 
 /** Like samples are summed. A thread that has none, or has slept through all of them, is known by its latest stack. */

@@ -1,7 +1,7 @@
 // A stack cut down to what its owner can act on: the app's own frames, the library function that the innermost of them
 // called, and the one in which the thread sleeps.
 import type { Frame, Instruction, Symbols } from './frames.ts';
-import { baseName, qualifiedName } from './names.ts';
+import { baseName, functionName } from './names.ts';
 
 /** Innermost first. */
 export interface RawStack {
@@ -29,9 +29,9 @@ function outline<Step>(steps: readonly Step[], blocked: boolean, isOwn: (step: S
 }
 
 /** Of a library's function that has no symbol, only the library is of use. */
-export function functionName({ name, named, own, module, language }: Frame): string {
+export function frameName({ name, named, own, module }: Frame): string {
   if (!named) return own || !module ? name : baseName(module);
-  return language === 'python' ? name : qualifiedName(name);
+  return functionName(name);
 }
 
 /** ` (solve.c:88)`, or nothing. The lines of a library's machine code are left out. */

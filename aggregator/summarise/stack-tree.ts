@@ -2,7 +2,7 @@
 import { entry } from '../base/numbers.ts';
 import { type Frame, keyOfInstruction } from '../model/frames.ts';
 import type { Merge } from '../model/merge.ts';
-import { functionName, outlinesOf, sourceSuffix } from '../model/outline.ts';
+import { frameName, outlinesOf, sourceSuffix } from '../model/outline.ts';
 import { latestStacks, type ThreadStack } from '../profile/latest-stacks.ts';
 
 export interface StackBranch {
@@ -70,7 +70,7 @@ export async function stackTreeOf(merge: StackSource): Promise<StackTree> {
 function pathOf({ call, cut, blocked }: ThreadStack, frames: Frame[], isOwn: boolean): string[] {
   const shown = call ? frames.filter(({ own }) => own) : frames;
   const labels = shown.map((frame) =>
-    isOwn || blocked ? functionName(frame) + sourceSuffix(frame) : functionName({ ...frame, named: false }),
+    isOwn || blocked ? frameName(frame) + sourceSuffix(frame) : frameName({ ...frame, named: false }),
   );
   const path = [...(cut && isOwn ? [cutFrame] : []), ...labels, ...(call ? [call] : [])];
   return path.length > 0 ? path : [unseenFrame];

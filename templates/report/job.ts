@@ -4,7 +4,7 @@ import type { PageRank, ReportData } from '../../aggregator/write/html/report-da
 export type Job = Omit<ReportData, 'ranks'> & { ranks: PageRank[] };
 
 /** The ranks and the moment that the charts mark: those of the finding that the reader last followed. */
-export type Focus = Pick<Finding, 'ranks' | 'window'>;
+export type Focus = Pick<Finding, 'ranks' | 'window' | 'functions'>;
 
 export function jobOf(data: ReportData): Job {
   const { keys, rows } = data.ranks;

@@ -7,7 +7,7 @@ import { withMerge } from '../../aggregator/commands/merge.ts';
 import { reportPage } from '../../aggregator/write/html/report-page.ts';
 import { mustRun, rocprofHpc } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { gpuJob, hostileName, longName, reportOf, ringJob } from './jobs.ts';
+import { gpuJob, hostileName, longName, reportOf, ringJob, sampledJob } from './jobs.ts';
 
 const executablePath = ['/usr/bin/chromium', '/usr/bin/chromium-browser', '/usr/bin/google-chrome'].find(existsSync);
 
@@ -53,6 +53,35 @@ describe.skipIf(!executablePath)('the pages (need Chromium)', () => {
       expect((await texts('#calls td:first-child'))[0]).toBe('MPI_Finalize');
       await page.locator('#ranges input').fill('SCRIPT');
       expect(await page.locator('#ranges td:first-child').allTextContents()).toEqual([hostileName]);
+      expect(await page.locator('img').count()).toBe(0);
+    });
+  });
+
+  test('a finding leads to the functions, with its own marked at the top, and their names stay text', async () => {
+    const file = join(scratchFolder(), 'report.html');
+    await withMerge([sampledJob()], {}, (merge) => {
+      const findings = [{ kind: 'straggler', ranks: [1], cost_ns: 1, text: 'Slow.', functions: ['solve'] }];
+      writeFileSync(file, reportPage({ ...merge, summary: { ...merge.summary, findings } }));
+    });
+    await visit(file, async (page, texts) => {
+      await page.locator('.evidence a', { hasText: 'Functions' }).press('Enter');
+      expect(page.url()).toMatch(/#functions$/);
+      expect(await texts('#functions .marked code')).toEqual(['solve']);
+      expect((await texts('#functions tbody tr:nth-child(2) td')).map((text) => text.trim())).toEqual([
+        'load\ndata.py:21',
+        '840 ms',
+        '840 ms',
+        '840 ms',
+        '0 ns',
+        '240 ms – 600 ms',
+        'rank 1',
+      ]);
+      expect(await texts('#critical-path table[aria-label^=Functions] tbody tr:first-child td')).toEqual([
+        'load\ndata.py:21',
+        expect.stringContaining('600 ms'),
+      ]);
+      await page.locator('#functions input').fill('script solve.py');
+      expect(await page.locator('#functions td code').allTextContents()).toEqual([hostileName]);
       expect(await page.locator('img').count()).toBe(0);
     });
   });

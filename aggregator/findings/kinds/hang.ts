@@ -111,7 +111,7 @@ class Hangs {
     const found = this.finding(ranks, ranks, waiters, text);
     if (!stuck) return found;
     const { name, file, line } = stuck.frame;
-    return { ...found, evidence: { ...found.evidence, function: name, file, line } };
+    return { ...found, functions: [name], evidence: { ...found.evidence, function: name, file, line } };
   }
 
   /** Among several ranks without a trace, the one that is awaited may itself be waiting. */

@@ -57,6 +57,7 @@ export interface ReportData
   ranges: Listed<Row<'calls'>>;
   calls: Listed<Row<'calls'>>;
   sites: Listed<Row<'sites'>>;
+  functions: Listed<Row<'functions'>>;
   counters: Listed<Row<'counters'>>;
   instructions: Listed<Row<'instructions'>>;
   attFiles: Listed<{ rank: number; file: string }>;

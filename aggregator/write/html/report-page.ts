@@ -36,6 +36,7 @@ function reportData({ summary, heatMap, matrix }: Merge): ReportData {
     ranges: inDomains((domain) => domain === 'marker'),
     calls: inDomains((domain) => domain !== 'kernel' && domain !== 'marker'),
     sites: listed(summary.sites),
+    functions: listed(summary.functions),
     counters: listed(summary.counters),
     instructions: listed(summary.instructions),
     attFiles: listed(summary.att_files.flatMap(({ rank, files }) => files.map((file) => ({ rank, file })))),
@@ -45,6 +46,7 @@ function reportData({ summary, heatMap, matrix }: Merge): ReportData {
     criticalPath: summary.critical_path && {
       ...summary.critical_path,
       activities: listed(summary.critical_path.activities).rows,
+      functions: listed(summary.critical_path.functions).rows,
     },
     skipped: listed(summary.skipped_files),
     otherRuns: listed(summary.other_runs),

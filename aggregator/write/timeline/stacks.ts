@@ -8,7 +8,7 @@ import type { Frame } from '../../model/frames.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import { JobStacks } from '../../model/job-stacks.ts';
 import type { Merge } from '../../model/merge.ts';
-import { functionName, outlinesOf } from '../../model/outline.ts';
+import { frameName, outlinesOf } from '../../model/outline.ts';
 import { EventType, type PerfettoFile, TextKind } from './perfetto.ts';
 import type { RankTracks, Span } from './tracks.ts';
 
@@ -93,7 +93,7 @@ export class SampledStacks {
     for (const [index, key] of [...stays.keys()].entries()) {
       this.paths.set(
         key,
-        outlines[index].map((frame) => entry(names, frame, () => functionName(frame))),
+        outlines[index].map((frame) => entry(names, frame, () => frameName(frame))),
       );
       if (outlines[index].some(({ own }) => own)) ofTheApp.add(key);
     }

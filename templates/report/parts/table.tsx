@@ -21,6 +21,25 @@ export function name<Row>(title: string, value: (row: Row) => string): Column<Ro
   return { title, value, cell: (row) => <Name name={value(row)} />, kind: 'text' };
 }
 
+/** A function over its place in the source, which shows the file's whole `path` when pointed at. */
+export function placed<Row>(
+  title: string,
+  partsOf: (row: Row) => { name: string | null; place: string; path: string | null },
+): Column<Row> {
+  const cell = (row: Row): ComponentChildren => {
+    const { name, place, path } = partsOf(row);
+    return (
+      <>
+        {name && <Name name={name} />}
+        <div class={name ? 'small' : undefined} title={path ?? undefined}>
+          {place}
+        </div>
+      </>
+    );
+  };
+  return { title, value: (row) => `${partsOf(row).name ?? ''} ${partsOf(row).place}`, cell, kind: 'text' };
+}
+
 export function figure<Row>(
   title: string,
   value: (row: Row) => number | null,

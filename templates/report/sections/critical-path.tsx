@@ -1,9 +1,10 @@
 import { formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
+import { describeSite } from '../../../aggregator/model/names.ts';
 import { css, seriesColours, shareColours } from '../colours.ts';
 import type { Job } from '../job.ts';
 import { Meter } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
-import { figure, name, Table, text } from '../parts/table.tsx';
+import { figure, name, placed, Table, text } from '../parts/table.tsx';
 
 const activityKinds = { kernel: 'in kernel', range: 'in range', call: 'in call', host: 'before' };
 
@@ -50,7 +51,22 @@ export function criticalPath({ criticalPath: path, waiting }: Job): Section | nu
       )}
     </div>
   );
+  const byFunction = path.functions.length > 0 && (
+    <Table<(typeof path.functions)[number]>
+      label="Functions on the critical path"
+      rows={path.functions}
+      first={6}
+      columns={[
+        placed('Between calls, in', (row) => ({
+          name: row.name,
+          place: describeSite('', { ...row, function: null }),
+          path: row.file,
+        })),
+        figure('Time on the path', (row) => row.time_ns, meter(path.length_ns, seriesColours[0])),
+      ]}
+    />
+  );
   const lead =
     'The chain of work that set the elapsed time: only what is on it can shorten the job. Ranges overlap other rows.';
-  return { id: 'critical-path', tab: 'Critical path', title: 'Critical path', lead, body };
+  return { id: 'critical-path', tab: 'Critical path', title: 'Critical path', lead, body: [body, byFunction] };
 }

@@ -1,15 +1,16 @@
-// Kernels, calls, call sites, ranges and counters, each with its spread over the ranks.
+// Functions, kernels, calls, call sites, ranges and counters, each with its spread over the ranks.
 
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Spread } from '../../../aggregator/model/summary.ts';
 import type { Listed } from '../../../aggregator/write/html/report-data.ts';
-import { formatValue, siteLine } from '../../../aggregator/write/wording.ts';
+import { formatValue, functionPlace, siteLine } from '../../../aggregator/write/wording.ts';
 import type { Focus, Job } from '../job.ts';
-import { Name, Range } from '../parts/marks.tsx';
+import { Range } from '../parts/marks.tsx';
 import { Facts, type Section } from '../parts/page.tsx';
-import { type Column, figure, name, Table, text } from '../parts/table.tsx';
+import { type Column, figure, name, placed, Table, text } from '../parts/table.tsx';
 
 type Call = Job['calls']['rows'][number];
+type FunctionRow = Job['functions']['rows'][number];
 
 export function tables(job: Job, focus: Focus): (Section | null)[] {
   const isParallel = job.ranks.length > 1;
@@ -34,22 +35,11 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
     figure('Samples', (row) => row.samples),
   ]);
   return [
+    functions(job, focus),
     section('Kernels', job.kernels, timed('Kernel', job.kernels)),
     section('Calls', job.calls, timed('Call', job.calls)),
     section('Call sites', job.sites, [
-      {
-        title: 'Site',
-        kind: 'text',
-        value: (row) => `${row.function ?? ''} ${siteLine(row)}`,
-        cell: (row) => (
-          <>
-            {row.function && <Name name={row.function} />}
-            <div class={row.function ? 'small' : undefined} title={row.file ?? row.address}>
-              {siteLine(row)}
-            </div>
-          </>
-        ),
-      },
+      placed('Site', (row) => ({ name: row.function, place: siteLine(row), path: row.file ?? row.address })),
       name('Call', (row) => row.name),
       figure('Count', (row) => row.count),
       figure('Total', (row) => row.total_ns, formatDuration),
@@ -90,9 +80,34 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
   ];
 }
 
-function section<Row>(title: string, listed: Listed<Row>, columns: (Column<Row> | false)[]): Section | null {
+/** Those that the finding in focus names come first. */
+function functions({ functions: { rows, of }, ranks }: Job, focus: Focus): Section | null {
+  const isNamed = ({ name }: FunctionRow): boolean => focus.functions?.includes(name) ?? false;
+  const time = (title: string, key: `${'self' | 'total' | 'blocked' | 'in_calls'}_ns`) =>
+    rows.some((row) => row[key] > 0) && figure<FunctionRow>(title, (row) => row[key], formatDuration);
+  const columns: (Column<FunctionRow> | false)[] = [
+    placed('Function', (row) => ({ name: row.name, place: functionPlace(row), path: row.file ?? row.module })),
+    time('Self', 'self_ns'),
+    time('Blocked', 'blocked_ns'),
+    time('Total', 'total_ns'),
+    time('In calls', 'in_calls_ns'),
+    ...(ranks.length > 1 ? spreadColumns(focus) : []),
+  ];
+  const sorted = rows.toSorted((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
+  const table = section('Functions', { rows: sorted, of }, columns, isNamed);
+  const lead =
+    'From samples of the stacks, summed over threads and ranks. Blocked is part of Self. Total has all that a function calls, MPI and RCCL too.';
+  return table && { ...table, lead };
+}
+
+function section<Row>(
+  title: string,
+  listed: Listed<Row>,
+  columns: (Column<Row> | false)[],
+  isMarked?: (row: Row) => boolean,
+): Section | null {
   if (listed.of === 0) return null;
-  const body = <Table label={title} {...listed} columns={columns} searchable />;
+  const body = <Table label={title} {...listed} columns={columns} isMarked={isMarked} searchable />;
   return { id: title.toLowerCase().replace(' ', '-'), tab: title, title, body };
 }
 
