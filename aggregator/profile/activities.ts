@@ -1,4 +1,5 @@
 // One process's events, numbered by what they are: API, name and call site.
+import { blockingGpuCalls } from '../../tables/gpu-calls.ts';
 import { Api } from '../../tables/records.ts';
 import { joinedKey } from '../base/keys.ts';
 import type { Batch, Columns } from '../model/batch.ts';
@@ -14,9 +15,12 @@ export interface Kind {
 export const communicates = (api: number): boolean => api === Api.mpi || api === Api.rccl;
 export const isRange = (api: number): boolean => api === Api.pushedRange || api === Api.startedRange;
 
-/** Calls in which the host may sit until the GPU has caught up. */
+const blockingName = new RegExp(
+  `${blockingGpuCalls.always.join('|')}|(${blockingGpuCalls.unlessAsync.join('|')})(?!.*Async)`,
+);
+
 export function blocksOnGpu({ api, name }: Pick<Kind, 'api' | 'name'>): boolean {
-  return api === Api.hipRuntime && /Synchronize|Memcpy|Memset(?!.*Async)|Free(?!.*Async)/.test(name);
+  return api === Api.hipRuntime && blockingName.test(name);
 }
 
 /** Offsets in what is at hand for a site. */

@@ -1,14 +1,17 @@
 #include "backend/host.h"
 
+#include <algorithm>
 #include <array>
 
 #include "backend/names.h"
 #include "base/per_thread.h"
+#include "gpu_calls.h"
 #include "process/text.h"
 #include "rccl/call.h"
 #include "recorder/recorder.h"
 #include "recorder/unseen.h"
 #include "roctx/markers.h"
+#include "sampling/call_paths.h"
 
 namespace rhpc {
 namespace {
@@ -53,6 +56,7 @@ struct RuntimeEvent {
   KeptText name;
   int64_t correlation;
   int64_t api;
+  const void* site;
 
   void Record(Sink& sink, std::string_view) const { Describe(sink); }
   void Describe(Sink& sink) const {
@@ -63,9 +67,16 @@ struct RuntimeEvent {
     row.api = api;
     row.name = Intern(sink.frame(), name);
     row.correlation = correlation;
+    row.site = site ? sink.Site(site) : 0;
     sink.frame().Add(row);
   }
 };
+
+bool BlocksOnGpu(std::string_view name) {
+  const auto has = [name](const char* word) { return name.find(word) != name.npos; };
+  const auto has_any = [&](const auto& words) { return std::any_of(std::begin(words), std::end(words), has); };
+  return has_any(kBlockingWords) || (has_any(kBlockingWordsUnlessAsync) && !has("Async"));
+}
 
 // One thread's runtime calls in progress. Those nested deeper than any runtime goes are only counted.
 class RuntimeCalls {
@@ -75,7 +86,8 @@ class RuntimeCalls {
     Call& call = calls_[depth_ - 1];
     call.log = ThreadLog::Current();
     if (!call.log) return;
-    call.event = {Now(), 0, name, correlation, api};
+    const void* site = api == Api::kHipRuntime && Blocks(name) ? SiteOfReportedCall() : nullptr;
+    call.event = {Now(), 0, name, correlation, api, site};
     call.mark = call.log->Open(call.event);
   }
 
@@ -97,6 +109,18 @@ class RuntimeCalls {
     ThreadLog::Mark mark;
   };
 
+  struct Judged {
+    KeptText name;
+    bool blocks;
+  };
+
+  bool Blocks(KeptText name) {
+    Judged& judged = judged_[static_cast<uint64_t>(name) / sizeof(Text) % judged_.size()];
+    if (judged.name != name) judged = {name, name && BlocksOnGpu(reinterpret_cast<const Text*>(name)->value())};
+    return judged.blocks;
+  }
+
+  std::array<Judged, 31> judged_{};
   std::array<Call, kMaxDepth> calls_;
   size_t depth_ = 0;
 };

@@ -12,6 +12,7 @@
 #include "mpi/events.h"
 #include "mpi/poll_sampler.h"
 #include "mpi/symbols.h"
+#include "sampling/call_paths.h"
 
 #define MPI_ENTRY extern "C" [[gnu::visibility("default")]]
 #define MPI_INLINE [[gnu::always_inline]] inline
@@ -134,7 +135,12 @@ class Call {
       site_ = std::exchange(thread.fortran_site, nullptr);
       start_ = thread.fortran_start;
     }
-    if (Is(kPolls)) untimed_ = thread.polls.Skip(*log_, site_, symbol_);
+    // Most polls leave no event of their own, so theirs is looked up only in Stop.
+    if (Is(kPolls)) {
+      untimed_ = thread.polls.Skip(*log_, site_, symbol_);
+    } else {
+      site_ = SiteWithPath(site_, frame);
+    }
     if (!start_ && !untimed_) start_ = Now();
   }
 
@@ -162,6 +168,7 @@ class Call {
   [[gnu::always_inline]] int Stop(int result) {
     end_ = Now();
     if (untimed_) start_ = thread_state.polls.EstimateStart(*log_, *untimed_, end_);
+    if (Is(kPolls)) site_ = SiteWithPath(site_, thread_state.frame);
     if (shown_) {
       log_->Close(shown_);
       thread_state.open_in = nullptr;
@@ -176,8 +183,9 @@ class Call {
       thread_state.frame = nullptr;
       return;
     }
+    const void* const return_address = site_;
     Stop(0);
-    thread_state.polls.Post(*log_, PollEvent{Event(), awaited, source, tag}, symbol_);
+    thread_state.polls.Post(*log_, PollEvent{Event(), awaited, source, tag}, return_address, symbol_);
   }
 
   void* next_;

@@ -21,7 +21,8 @@ Word ForwardFortran(FORTRAN_WORDS(const Word)) {
   // The binding answered by itself, as Open MPI's does for a wait on no requests.
   if (thread.fortran_site) {
     const Ticks end = Now();
-    log->Post(CallEvent{thread.fortran_start ? thread.fortran_start : end, end, call.origin.site, call.function});
+    const void* site = SiteWithPath(call.origin.site, __builtin_frame_address(0));
+    log->Post(CallEvent{thread.fortran_start ? thread.fortran_start : end, end, site, call.function});
   }
   thread.fortran_site = nullptr;
   return result;

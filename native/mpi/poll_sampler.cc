@@ -38,11 +38,12 @@ Ticks PollSampler::EstimateStart(ThreadLog& log, const Site& site, Ticks end) {
   return start;
 }
 
-void PollSampler::Post(ThreadLog& log, const PollEvent& poll, unsigned symbol) {
-  Site* site = Find(poll.site, symbol);
+void PollSampler::Post(ThreadLog& log, const PollEvent& poll, const void* address, unsigned symbol) {
+  Site* site = Find(address, symbol);
   const auto in_debt = [&] { return static_cast<int64_t>(poll.end) < in_debt_until_; };
   const bool tight = site && log.IsAtBookmark() && (run_ || !in_debt()) && Learn(*site, poll);
-  if (!site) *(site = std::end(sites_) - 1) = {poll.site, symbol, 0, nullptr, 0, 0, 0};
+  if (!site) *(site = std::end(sites_) - 1) = {address, symbol, 0, nullptr, 0, 0, 0, nullptr};
+  site->with_path = poll.site;
   if (site != sites_) std::rotate(sites_, site, site + 1);
   tight_polls_ = tight ? std::min(tight_polls_ + 1, kTightPollsFirst) : 0;
   last_end_ = poll.end;
@@ -90,7 +91,7 @@ void PollSampler::BeginRun(ThreadLog& log) {
   UntimedPollsEvent event{last_end_, last_end_, sites_[0].period, 0, {}};
   for (size_t i = 0; i < kMostPollSites; i++) {
     const Site& site = sites_[i];
-    if (site.sampled) event.sites[i] = {site.address, FunctionOf(site.symbol), site.mean, 0};
+    if (site.sampled) event.sites[i] = {site.with_path, FunctionOf(site.symbol), site.mean, 0};
   }
   run_ = log.PostGrowing(event);
   for (size_t i = 0; run_ && i < kMostPollSites; i++) {

@@ -20,8 +20,9 @@ class PollSampler {
     int64_t left;     // until the next sample
     uint64_t* count;  // in the run's event
     FineTicks mean;
-    int64_t sampled;   // the polls that the mean stands for, times kFinePerTick
-    FineTicks period;  // from one poll to the next, in the loop that it is part of
+    int64_t sampled;        // the polls that the mean stands for, times kFinePerTick
+    FineTicks period;       // from one poll to the next, in the loop that it is part of
+    const void* with_path;  // the site of its last timed poll
   };
 
   // Null if the poll that is about to be made must be timed.
@@ -50,7 +51,7 @@ class PollSampler {
   Ticks EstimateStart(ThreadLog& log, const Site& site, Ticks end);
 
   // For a timed poll that found nothing.
-  void Post(ThreadLog& log, const PollEvent& poll, unsigned symbol);
+  void Post(ThreadLog& log, const PollEvent& poll, const void* address, unsigned symbol);
 
  private:
   Site* Find(const void* address, unsigned symbol) {

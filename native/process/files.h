@@ -22,6 +22,12 @@ class Descriptor {
   }
   ~Descriptor();
 
+  static Descriptor Adopt(int number) {
+    Descriptor adopted;
+    adopted.number_ = number;
+    return adopted;
+  }
+
   explicit operator bool() const { return number_ >= 0; }
   int number() const { return number_; }
 

@@ -4,6 +4,8 @@
 #include <link.h>
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <cstring>
 #include <new>
 
@@ -51,11 +53,22 @@ Module ModuleOf(const dl_phdr_info* loaded) {
     if (segment.p_type == PT_LOAD) {
       module.begin = std::min(module.begin, address);
       module.end = std::max<uintptr_t>(module.end, address + segment.p_memsz);
+      if (segment.p_flags & PF_X) {
+        module.code_begin = std::min(module.code_begin, address);
+        module.code_end = std::max<uintptr_t>(module.code_end, address + segment.p_memsz);
+      }
+    } else if (segment.p_type == PT_GNU_EH_FRAME) {
+      module.unwind_index = address;
     } else if (segment.p_type == PT_NOTE && module.build_id.empty() && address >= module.begin &&
                address + segment.p_memsz <= module.end) {
       module.build_id =
           BuildIdIn(reinterpret_cast<const unsigned char*>(address), segment.p_memsz, segment.p_align == 8 ? 8 : 4);
     }
+  }
+  for (const auto* segment = loaded->dlpi_phdr; segment < loaded->dlpi_phdr + loaded->dlpi_phnum; segment++) {
+    const uintptr_t address = module.bias + segment->p_vaddr;
+    if (segment->p_type != PT_LOAD || module.unwind_index - address >= segment->p_filesz) continue;
+    module.unwind_segment = {address, segment->p_filesz, segment->p_offset};
   }
   return module;
 }
@@ -92,6 +105,12 @@ bool ProgramHolds(std::string_view text) {
   Search search{text, false};
   dl_iterate_phdr(SearchProgram, &search);
   return search.found;
+}
+
+std::string Module::NameAddress(uintptr_t address) const {
+  char offset[24];
+  std::snprintf(offset, sizeof offset, "+0x%" PRIxPTR, address - bias);
+  return path + offset;
 }
 
 std::vector<Module> LoadedModules() {

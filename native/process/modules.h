@@ -8,10 +8,20 @@
 namespace rhpc {
 
 struct Module {
+  struct Segment {
+    uintptr_t address, bytes, file_offset;
+  };
+
+  // As `MODULE+0xOFFSET`.
+  std::string NameAddress(uintptr_t address) const;
+
   std::string path;
   std::string build_id;
   uintptr_t bias;  // what was added to the file's own addresses
   uintptr_t begin, end;
+  uintptr_t code_begin = UINTPTR_MAX, code_end = 0;
+  uintptr_t unwind_index = 0;  // where its .eh_frame_hdr lies, if it has one
+  Segment unwind_segment{};    // that holds that
 };
 
 // In the loader's order, the program first.

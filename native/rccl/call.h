@@ -8,6 +8,7 @@
 #include "rccl/event.h"
 #include "rccl/library.h"
 #include "rccl/link.h"
+#include "sampling/call_paths.h"
 
 namespace rhpc::rccl {
 
@@ -28,12 +29,13 @@ void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creatio
 // frequent takes the address of this object or of the arguments, so that they can stay in registers.
 class Call {
  public:
+  // `site` is the return address, or null.
   __attribute__((always_inline)) Call(ThreadLog& log, Symbol symbol, const RcclArguments& arguments, const void* site)
       : log_(log), function_(kFunctions[symbol]), event_{} {
     event_.symbol = symbol;
-    event_.site = site;
+    event_.site = site ? SiteWithPath(site, __builtin_frame_address(0)) : SiteOfReportedCall();
     if (MovesData(function_.role)) {
-      BeginOperation(arguments);
+      BeginOperation(arguments, site);
     } else if (MakesCommunicator(function_.role)) {
       creation_ = BeginCreation(symbol, arguments, site);
       if (creation_ && !creation_->counted_on().empty()) event_.communicator = creation_->counted_on().front();
@@ -66,12 +68,12 @@ class Call {
   }
 
  private:
-  __attribute__((always_inline)) void BeginOperation(const RcclArguments& arguments) {
+  __attribute__((always_inline)) void BeginOperation(const RcclArguments& arguments, const void* site) {
     ThreadState& thread = this_thread;
     const uint64_t epoch = handle_epoch.load(std::memory_order_relaxed);
     if (__builtin_expect(
             thread.handle != arguments.communicator || thread.handle_epoch != epoch || !thread.communicator, false)) {
-      thread.communicator = FindCommunicator(arguments.communicator, event_.site);
+      thread.communicator = FindCommunicator(arguments.communicator, site);
       thread.handle = arguments.communicator;
       thread.handle_epoch = epoch;
     }

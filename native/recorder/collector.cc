@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "recorder/pauses.h"
+#include "recorder/sampling.h"
 
 namespace rhpc {
 
@@ -60,6 +61,8 @@ void Collector::TakeEvents() {
   readers_.erase(std::remove_if(readers_.begin(), readers_.end(), done), readers_.end());
 }
 
+void Collector::TakeSamples() { AddSamples(sink_); }
+
 void Collector::Enqueue(LogReader& reader) {
   if (!reader.Peek()) return;
   const Ticks end = reader.end();
@@ -116,6 +119,7 @@ void Collector::DescribeOpenCalls(Frame& state, bool exiting) {
     reader.DescribeOpenCalls(taken_until_, sink_);
   }
   state_hooks.Run(sink_);
+  AddLatestStacks(sink_);
   sink_.frame_ = &frame_;
 }
 

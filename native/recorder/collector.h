@@ -18,6 +18,7 @@ class Collector {
   Collector(Intake& intake, uint64_t origin_boot_ns, std::function<void()> on_full);
 
   void TakeEvents();
+  void TakeSamples();
 
   // Adds the calls that were in progress all through the last pass.
   void DescribeOpenCalls(Frame& state, bool exiting);

@@ -43,6 +43,7 @@ Journal::Journal(Writer& writer)
 void Journal::AddEvents(Frame& frame, int64_t now_ns) {
   snapshot_.Absorb(frame);
   if (writer_.keeps_only_snapshot()) return frame.Clear();
+  AppendNewStacks(now_ns);
   if (capped_) {
     tail_.Absorb(frame);
   } else if (DiskKeepsUp()) {
@@ -73,6 +74,14 @@ void Journal::AppendEvents(const Frame& frame, int64_t now_ns) {
     NoteSummed(events_end == cap_end_ ? "size cap" : share.reason, events_until_ns_);
   }
   tail_.Absorb(frame);
+}
+
+void Journal::AppendNewStacks(int64_t now_ns) {
+  scratch_.Clear();
+  if (!StackTree::OfProcess().CopyNew(stacks_written_, scratch_)) return;
+  std::string bytes;
+  EncodeTables(scratch_, FrameKind::kStacks, now_ns, bytes);
+  Append(std::move(bytes));
 }
 
 void Journal::AppendBacklog(int64_t now_ns) {
@@ -112,11 +121,12 @@ void Journal::AddState(const Frame& state, const JsonObject& changing_info, int6
 
 void Journal::AddSnapshot(const JsonObject& introduction, const JsonObject& changing_info, const Frame& state,
                           int64_t now_ns) {
+  const DiskShare share = writer_.share();
   const auto encode = [&](std::string_view reason) {
-    return snapshot_.Encode(encoder_, introduction, changing_info, reason, state, now_ns);
+    return snapshot_.Encode(encoder_, introduction, changing_info, reason, state, share.most_bytes, now_ns);
   };
   if (writer_.is_staging()) writer_.PutStagedSnapshot(encode("snapshot"));
-  if (!sparing_disk_ || writer_.keeps_only_snapshot()) writer_.PutSnapshot(encode(writer_.share().reason));
+  if (!sparing_disk_ || writer_.keeps_only_snapshot()) writer_.PutSnapshot(encode(share.reason));
 }
 
 uint64_t Journal::unsummed_rows() const {

@@ -43,6 +43,7 @@ class Journal {
 
  private:
   void AppendEvents(const Frame& frame, int64_t now_ns);
+  void AppendNewStacks(int64_t now_ns);
   void AppendBacklog(int64_t now_ns);
   void Append(std::string bytes);
   void NoteSummed(std::string_view reason, int64_t from_ns);
@@ -52,6 +53,7 @@ class Journal {
   Writer& writer_;
   FrameEncoder encoder_;
   std::array<uint32_t, FrameKind::kStacks + 1> counts_{};
+  StackTree::Written stacks_written_;
   uint64_t end_ = 0;
   const uint64_t cap_end_;
   int64_t events_until_ns_ = 0, summed_from_ns_ = INT64_MAX;

@@ -5,6 +5,7 @@
 //                 encode the frames, or sum them past the size cap or behind a slow disk    journal.h
 //   writer:       put the bytes in the file                                                 writer.h, trace_file.h
 //   watcher:      describe the node, and sample the process once a second                   watcher.h
+//   sampler:      take the call stacks of the app's threads                                 sampling.h
 //
 // An event is a trivially copyable struct, a multiple of 8 bytes long, that begins with its times:
 //

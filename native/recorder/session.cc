@@ -14,6 +14,7 @@
 #include "recorder/overhead.h"
 #include "recorder/own_threads.h"
 #include "recorder/pauses.h"
+#include "recorder/sampling.h"
 
 namespace rhpc {
 namespace {
@@ -73,6 +74,7 @@ void Session::Start(uint64_t began_ns) {
   ReserveMemory();
   writer_.Start(variables, [this] { AskForWrite(); });
   watcher_.Start(variables);
+  StartSampling();
   start_cost_ns_ = BootNs() - began_ns;
   StartOwnThread(Posts::kNothing, Runs::kOwnCode, [this] { Run(); });
 }
@@ -90,6 +92,7 @@ void Session::Flush() {
 
 void Session::Finish(Patience patience) {
   if (!MayPostEvents()) return;
+  FinishSampling(patience.writing_ns / 20);
   watcher_.Finish(patience.writing_ns / 20);
   finishing_ = true;
   AskForWrite();
@@ -100,6 +103,7 @@ void Session::Stop() {
   intake_.Close();
   writer_.Close();
   watcher_.Finish(0);
+  FinishSampling(0);
 }
 
 void Session::Discard() {
@@ -151,6 +155,7 @@ void Session::Pass() {
 void Session::Write(uint32_t ticket, bool last) {
   const Busy busy(*this);
   Pass();
+  collector_.TakeSamples();
   state_.Clear();
   const auto cause = ending_.cause();
   collector_.DescribeOpenCalls(state_, last && cause && cause->how == std::string_view("exit"));

@@ -1,8 +1,6 @@
 #include "recorder/sites.h"
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 
 #include "recorder/info.h"
 
@@ -34,15 +32,14 @@ void Sites::Refresh() {
 }
 
 const Text& Sites::Find(uintptr_t address) {
+  if (address & kIsText) return *reinterpret_cast<const Text*>(address & ~kIsText);
   if (const auto found = known_.find(address); found != known_.end()) return found->second;
   Refresh();
   if (known_.size() >= kMostSites) Forget();
   const auto module = std::find_if(modules_.begin(), modules_.end(),
                                    [&](const Module& each) { return address >= each.begin && address < each.end; });
   if (module == modules_.end()) return known_[address];
-  char offset[24];
-  std::snprintf(offset, sizeof offset, "+0x%" PRIxPTR, address - module->bias);
-  return known_[address] = Text(module->path + offset);
+  return known_[address] = Text(module->NameAddress(address));
 }
 
 void Sites::Forget() {

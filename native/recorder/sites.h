@@ -10,6 +10,11 @@ namespace rhpc {
 
 class Sites {
  public:
+  // Stands for a return address whose text is made already, and lasts for ever.
+  static const void* OfText(const Text& text) {
+    return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(&text) | kIsText);
+  }
+
   const Text& Of(const void* return_address) {
     const auto address = reinterpret_cast<uintptr_t>(return_address);
     Recent& recent = recent_[address * 0x9E3779B97F4A7C15u >> (64 - kRecentBits)];
@@ -21,6 +26,7 @@ class Sites {
   void Refresh();
 
  private:
+  static constexpr uintptr_t kIsText = uintptr_t{1} << 63;
   static constexpr int kRecentBits = 9;
   struct Recent {
     uintptr_t address = UINTPTR_MAX;

@@ -5,19 +5,35 @@
 namespace rhpc {
 
 Snapshot::Bytes Snapshot::Encode(FrameEncoder& encoder, JsonObject introduction, JsonObject changing_info,
-                                 std::string_view reason, const Frame& state, int64_t now_ns) {
-  if (head_.empty()) {
+                                 std::string_view reason, const Frame& state, uint64_t most_bytes, int64_t now_ns) {
+  if (info_.empty()) {
     CopyAllInfo(introduction);
-    encoder.EncodeInfo(introduction.json(), 0, 0, head_);
+    encoder.EncodeInfo(introduction.json(), 0, 0, info_);
   }
-  std::string body;
+  EncodeNewStacks(encoder, now_ns);
+  changing_info.Add("summed", JsonObject().Text("reason", reason).Number("from_ns", 0).json());
   scratch_.Clear();
   tail_.CopyTo(scratch_);
-  encoder.EncodeTables(scratch_, FrameKind::kTail, count_, now_ns, body);
-  encoder.EncodeTables(state, FrameKind::kState, count_, now_ns, body);
-  changing_info.Add("summed", JsonObject().Text("reason", reason).Number("from_ns", 0).json());
-  encoder.EncodeInfo(changing_info.json(), ++count_, now_ns, body);
-  return {head_, body};
+  const auto encode_body = [&] {
+    std::string body;
+    encoder.EncodeTables(scratch_, FrameKind::kTail, count_, now_ns, body);
+    encoder.EncodeTables(state, FrameKind::kState, count_, now_ns, body);
+    encoder.EncodeInfo(changing_info.json(), ++count_, now_ns, body);
+    return body;
+  };
+  const Bytes whole{info_ + stacks_, encode_body()};
+  if (whole.head.size() + whole.body.size() + kPaddingHeaderBytes <= most_bytes) return whole;
+  scratch_.table(StackSampleRow::kTable).Truncate(0);
+  return {info_, encode_body()};
+}
+
+// Now and then, the many small frames are put into one.
+void Snapshot::EncodeNewStacks(FrameEncoder& encoder, int64_t now_ns) {
+  constexpr uint32_t kMostFrames = 32;
+  if (stack_frames_ == kMostFrames) stacks_.clear(), stacks_written_ = {}, stack_frames_ = 0;
+  scratch_.Clear();
+  if (!StackTree::OfProcess().CopyNew(stacks_written_, scratch_)) return;
+  encoder.EncodeTables(scratch_, FrameKind::kStacks, stack_frames_++, now_ns, stacks_);
 }
 
 }  // namespace rhpc

@@ -6,6 +6,7 @@
 #include "format/encoder.h"
 #include "process/json.h"
 #include "recorder/tail.h"
+#include "stacks/tree.h"
 
 namespace rhpc {
 
@@ -17,17 +18,21 @@ class Snapshot {
   };
 
   void Absorb(const Frame& frame) { tail_.Absorb(frame); }
-  void NoteNewInfo() { head_.clear(); }
+  void NoteNewInfo() { info_.clear(); }
   uint64_t unsummed_rows() const { return tail_.unsummed_rows(); }
 
+  // It leaves out the stacks where they would take it past `most_bytes`.
   Bytes Encode(FrameEncoder& encoder, JsonObject introduction, JsonObject changing_info, std::string_view reason,
-               const Frame& state, int64_t now_ns);
+               const Frame& state, uint64_t most_bytes, int64_t now_ns);
 
  private:
+  void EncodeNewStacks(FrameEncoder& encoder, int64_t now_ns);
+
   Tail tail_{/*keeps_events=*/true};
   Frame scratch_;
-  std::string head_;
-  uint32_t count_ = 0;
+  std::string info_, stacks_;
+  StackTree::Written stacks_written_;
+  uint32_t count_ = 0, stack_frames_ = 0;
 };
 
 }  // namespace rhpc

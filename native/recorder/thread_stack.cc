@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMuchDataBytes = 256 << 10;
 
 // Under a limit, the copies of the threads that always run take at most this much, or this share of a large limit.
-constexpr size_t kCopies = 3, kMostCopiedBytes = 32 << 20, kShareOfLimit = 32;
+constexpr size_t kCopies = 4, kMostCopiedBytes = 40 << 20, kShareOfLimit = 32;
 
 NextSymbol<size_t(const pthread_attr_t*)> next_least_stack("__pthread_get_minstack");
 

@@ -46,6 +46,9 @@ void Totals::Add(const Frame& frame, size_t table, size_t from, size_t to) {
     Add(frame, part);
   }
   for (size_t index = from; index < to && table == TotalRow::kTable; index++) Add(frame, frame.Get<TotalRow>(index));
+  for (size_t index = from; index < to && table == StackSampleRow::kTable; index++) {
+    samples_.Add(frame.Get<StackSampleRow>(index));
+  }
 }
 
 // Every call of the run passes through here, so it reads only the columns that it needs.
@@ -121,10 +124,12 @@ void Totals::CopyTo(Frame& frame) const {
     row.site = frame.Intern(std::get<2>(key));
     frame.Add(row);
   }
+  samples_.CopyTo(frame);
 }
 
 void Totals::Clear() {
   totals_.clear();
+  samples_ = {};
   bytes_ = 0;
   ForgetTextIds();
 }

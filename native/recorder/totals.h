@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "format/frame.h"
+#include "recorder/sample_totals.h"
 
 namespace rhpc {
 
@@ -20,7 +21,7 @@ class Totals {
   void AddAll(const Frame& frame);
 
   void CopyTo(Frame& frame) const;
-  bool empty() const { return totals_.empty(); }
+  bool empty() const { return totals_.empty() && samples_.empty(); }
   void Clear();
 
   // Counter values, which are not all of a kind that may be summed.
@@ -38,6 +39,7 @@ class Totals {
   TotalRow& Find(int64_t api, std::string_view name, std::string_view site);
 
   std::map<std::tuple<int64_t, std::string, std::string>, TotalRow, std::less<>> totals_;
+  SampleTotals samples_;
   size_t bytes_ = 0;
   std::array<Recent, 256> recent_{};
   uint64_t unsummed_rows_ = 0;

@@ -38,19 +38,18 @@ describe.skipIf(!canMount).concurrent('on a small disk (needs mount namespaces)'
   });
 
   test('as the app fills it, a trace gives its room back', async () => {
-    const fill =
-      'await-free under 30500000 write disk/result 27000000 await-free over 6000000 write disk/result 6000000 ranges 7';
-    const { stdout, trace } = await onSmallDisk('size=32m', 1, 'ranges 4000000', fill);
-    expect(stdout).toBe('written\nwritten');
-    expectExact([trace], 4_000_007, 'disk space');
+    const fill = 'write disk/result 27000000 await-free 6000000 write disk/result 6000000 ranges 7';
+    const { stdout, trace } = await onSmallDisk('size=32m', 1, 'ranges-until-free 30500000', fill);
+    expect(stdout).toMatch(/^\d+\nwritten\nwritten$/);
+    expectExact([trace], Number.parseInt(stdout, 10) + 7, 'disk space');
     expect(trace.call.length).toBeGreaterThan(500);
   });
 
   test('the app fills it to the last byte, and the trace still says how it ended', async () => {
-    const fill = 'await-free under 8300000 write disk/result 99000000 ranges 50000';
-    const { stdout, trace } = await onSmallDisk('size=8m', 1, 'ranges 100000', fill);
-    expect(stdout).toBe('no room');
-    expectExact([trace], 150_000, 'disk space');
+    const fill = 'write disk/result 99000000 ranges 50000';
+    const { stdout, trace } = await onSmallDisk('size=8m', 1, 'ranges-until-free 8300000', fill);
+    expect(stdout).toMatch(/^\d+\nno room$/);
+    expectExact([trace], Number.parseInt(stdout, 10) + 50_000, 'disk space');
   });
 
   test.each(['size=1400k', 'nr_inodes=80'])('with %s, only the lowest ranks get a trace', async (mounting) => {

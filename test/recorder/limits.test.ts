@@ -51,8 +51,8 @@ describe.concurrent('limits', () => {
     expect([countOf(trace, 'tick'), trace.state.call[0].name]).toEqual([400_000, 'outer']);
   });
 
-  test('a summary-only trace holds totals alone, and does not grow', async () => {
-    const env = { ROCPROF_HPC_SUMMARY_ONLY: '1' };
+  test('a summary-only trace holds totals alone, and does not grow with the calls', async () => {
+    const env = { ROCPROF_HPC_SUMMARY_ONLY: '1', ROCPROF_HPC_STACK_RATE: '0' };
     const short = (await record('events', 'ticks 10', { env })).trace;
     const long = (await record('events', 'ticks 1000000 sleep 1600 ticks 1', { env })).trace;
     expect(long.call).toEqual([]);

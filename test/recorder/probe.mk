@@ -8,4 +8,10 @@ $(PROBE)/probe.o: ../test/recorder/programs/probe.cc
 $(PROBE)/librocprof-hpc.so: $(PROBE)/probe.o $(PRELOAD_OBJECTS) recorder/exports.map
 	$(link_preload)
 
+UNWINDER := $(addprefix stacks/,calls.cc code_map.cc memory.cc unwind_rule.cc unwinder.cc) \
+	$(addprefix process/,files.cc modules.cc tasks.cc text.cc)
+
+$(PROBE)/fuzz-unwinder: ../test/stacks/programs/fuzz-unwinder.cc $(call objects,$(UNWINDER))
+	$(filter-out -MMD -MP,$(COMPILE_CXX)) $^ -Wl,--gc-sections -o $@
+
 -include $(PROBE)/probe.d

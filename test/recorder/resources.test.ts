@@ -103,8 +103,8 @@ describe.concurrent('the rest', () => {
     await unharmed(`each 3 threads 1 ${least}`, 3);
   });
 
-  test('we start three threads', async () => {
-    expect(await added('ranges 5 sleep 50', 'Threads')).toBe(3);
+  test('we start four threads', async () => {
+    expect(await added('ranges 5 sleep 50', 'Threads')).toBe(4);
   });
 
   test.each(['ranges 5 sleep 50 use-up-descriptors ranges 5', 'use-up-descriptors ranges 10'])(

@@ -8,6 +8,7 @@ import { generateJob } from '../../bench/generate/job.ts';
 import { nonsenseJobs } from '../format/nonsense.ts';
 import { standInProgram } from '../rccl/jobs.ts';
 import { onPath } from '../setup/mpis.ts';
+import { placesProgram } from '../stacks/places.ts';
 import { programOnCupti } from '../stand-ins/cupti/index.ts';
 import { programOn } from '../stand-ins/rocprofiler/rocm.ts';
 import { mustRun, run } from '../support/cli.ts';
@@ -93,6 +94,23 @@ describe.each([
     const { stderr, traces } = await (await start('habits', steps, { library, before, env })).finish();
     expect(stderr).not.toMatch(report);
     expect(traces.find(({ info }) => info.ancestors[0].pid === process.pid).info.ending).toMatchObject(ending);
+  });
+
+  test('the sampler, on senseless stacks, unloaded libraries and forks', async () => {
+    const steps = `${process.arch === 'x64' ? 'generated 300 ' : ''}unloading 300 forking 200 recurse 100 threaded 100`;
+    const variables = { ...env, ROCPROF_HPC_STACK_RATE: '1000', PLUG_IN: await placesProgram(['-shared', '-fPIC']) };
+    const command = [await placesProgram(), ...steps.split(' ')];
+    const result = await (await launch(command, { library, before, env: variables })).finish();
+    expectClean(result);
+    expect(result.trace.stackSample.filter(({ stack }) => stack).length).toBeGreaterThan(5);
+  });
+
+  test('the unwinder, on changed tables and torn stacks', async () => {
+    const fuzzer = join(await sanitized(sanitizers, ['probed/fuzz-unwinder']), 'probed/fuzz-unwinder');
+    const result = await run([...before, fuzzer, '1', '10000'], { env });
+    expectClean(result);
+    // Some are sound enough to lead far.
+    for (const count of result.stdout.split(' ')) expect(Number(count)).toBeGreaterThan(500);
   });
 
   test('staging', async () => {

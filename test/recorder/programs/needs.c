@@ -83,13 +83,24 @@ static void write_result(const char* path, long bytes) {
   close(file);
 }
 
-// Waits until more, or less, than that is free in the folder `disk`.
-static void await_free(int more, unsigned long bytes) {
+// In the folder `disk`.
+static long free_bytes(void) {
   struct statvfs disk;
+  return statvfs("disk", &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+}
+
+static void await_free(long bytes) {
   for (int step = 0; step < 3000; step++, usleep(10000)) {
-    if (statvfs("disk", &disk) == 0 && (disk.f_bavail * disk.f_frsize > bytes) == more) return;
+    if (free_bytes() > bytes) return;
   }
   puts("waited in vain");
+}
+
+// What a range takes in a trace depends on the machine's clock.
+static void ranges_until_free(long bytes) {
+  long count = 0;
+  for (; count < 100000000 && free_bytes() > bytes; count += 10000) ranges(10000);
+  printf("%ld\n", count);
 }
 
 static int take_memory_step(const char* step) {
@@ -124,8 +135,9 @@ static int take_step(const char* step) {
     const char* path = word();
     write_result(path, number());
   } else if (!strcmp(step, "await-free")) {
-    const int more = !strcmp(word(), "over");
-    await_free(more, number());
+    await_free(number());
+  } else if (!strcmp(step, "ranges-until-free")) {
+    ranges_until_free(number());
   } else if (!strcmp(step, "use-up-descriptors")) {
     while (open("/dev/null", O_RDONLY) >= 0) each++;
     printf("descriptors: %ld\n", each);

@@ -1,0 +1,28 @@
+// Sums samples of stacks by thread and place, in bounded memory. The time stays exact past the bound: first new
+// instructions count for their function, then new stacks for none.
+#pragma once
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "format/frame.h"
+
+namespace rhpc {
+
+class SampleTotals {
+ public:
+  void Add(StackSampleRow row);
+  void CopyTo(Frame& frame) const;
+  bool empty() const { return totals_.empty(); }
+
+ private:
+  struct Sum {
+    int64_t start, end, duration;
+  };
+
+  // The thread, stack, offset and flags.
+  std::map<std::tuple<int32_t, uint32_t, uint32_t, int32_t>, Sum> totals_;
+  std::set<int32_t> threads_;
+};
+
+}  // namespace rhpc

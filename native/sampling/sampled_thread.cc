@@ -1,0 +1,220 @@
+#include "sampling/sampled_thread.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <system_error>
+#include <utility>
+
+#include "process/tasks.h"
+#include "process/text.h"
+#include "recorder/bell.h"
+
+namespace rhpc {
+namespace {
+
+constexpr int64_t kIdleAfterNs = kSecond, kRingKeptNs = 10 * kSecond, kRingRetryNs = 5 * kSecond;
+
+// A debt that no sample has come for in this many periods goes elsewhere.
+constexpr int64_t kMostPeriodsOwed = 4;
+
+std::optional<uintptr_t> ParseHexadecimal(std::string_view text) {
+  uintptr_t number;
+  if (!StartsWith(text, "0x") || std::from_chars(&text[2], text.end(), number, 16).ec != std::errc())
+    return std::nullopt;
+  return number;
+}
+
+StackSampleRow RowOf(int thread, const Whereabouts& place, int64_t start, int64_t end) {
+  return {start, end, thread, end - start, place.stack, place.offset, place.flags};
+}
+
+}  // namespace
+
+SampledThread::SampledThread(int id, int64_t period_ns, int64_t now_ns)
+    : id_(id),
+      period_ns_(period_ns),
+      looked_at_ns_(now_ns),
+      ran_at_ns_(now_ns),
+      cpu_ns_(CpuNs().value_or(0)),
+      paid_until_ns_(now_ns) {}
+
+// As pthread_getcpuclockid makes the clock's id.
+std::optional<int64_t> SampledThread::CpuNs() const {
+  timespec used;
+  if (clock_gettime(~static_cast<unsigned>(id_) << 3 | 6, &used) != 0) return std::nullopt;
+  return used.tv_sec * kSecond + used.tv_nsec;
+}
+
+std::string_view SampledThread::Read(Descriptor& file, const char* name, char (&buffer)[256]) {
+  if (!file) file = Descriptor(ThreadFolder(id_) + name, O_RDONLY);
+  return Trim(
+      {buffer, static_cast<size_t>(std::max(0L, syscall(SYS_pread64, file.number(), buffer, sizeof buffer, 0)))});
+}
+
+bool SampledThread::IsIdle(int64_t now_ns) const { return is_blocked_ && now_ns - ran_at_ns_ > kIdleAfterNs; }
+
+void SampledThread::DrainRing(StackTaker& taker) {
+  if (!ring_) return;
+  lost_samples_ |= ring_->Drain([&](const Registers& registers, std::string_view copy) {
+    taker.Take(id_, registers, copy);
+    samples_.push_back(taker.Keep());
+  });
+}
+
+bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
+  DrainRing(taker);
+  const auto cpu_ns = CpuNs();
+  const int64_t wall_ns = now_ns - std::exchange(looked_at_ns_, now_ns);
+  if (!cpu_ns || *cpu_ns < cpu_ns_) {
+    PayRunning(taker, now_ns);
+    return false;
+  }
+  const int64_t used_ns = *cpu_ns - std::exchange(cpu_ns_, *cpu_ns);
+  if (used_ns == 0 && is_blocked_) {
+    blocked_debt_ns_ += wall_ns;
+    Pay(blocked_debt_ns_, INT64_MAX, last_blocked_, now_ns);
+    if (now_ns - ran_at_ns_ > kRingKeptNs) ring_.reset(), schedule_file_ = {}, call_file_ = {};
+    return true;
+  }
+  ran_at_ns_ = now_ns;
+  AddDebts(wall_ns, used_ns);
+  if (is_blocked_) Pay(blocked_debt_ns_, INT64_MAX, last_blocked_, now_ns);
+  const bool was_busy = used_ns >= wall_ns - wall_ns / 16;
+  is_blocked_ = !was_busy && LookIfBlocked(taker);
+  if (!is_blocked_ && std::abs(blocked_debt_ns_) > period_ns_ / 2 && !HasSleptSinceAsked()) {
+    early_wait_ns_ += std::max<int64_t>(0, blocked_debt_ns_);
+    running_debt_ns_ += std::exchange(blocked_debt_ns_, 0);
+  }
+  if (!ring_ && (!is_blocked_ || unsampled_cpu_ns_ > period_ns_ / 4)) OpenRing(now_ns);
+  PayRunning(taker, now_ns);
+  if (is_blocked_) {
+    Pay(blocked_debt_ns_, INT64_MAX, last_blocked_, now_ns);
+    NoteLatest(last_blocked_, now_ns);
+  }
+  // Time that a hypervisor or an interrupt took is in no counter.
+  const int64_t unexplained_ns = std::max<int64_t>(0, blocked_debt_ns_ - kMostPeriodsOwed * period_ns_);
+  blocked_debt_ns_ -= unexplained_ns;
+  running_debt_ns_ += unexplained_ns;
+  return true;
+}
+
+// A wait for a core is counted only when it ends, so the blocked debt can rise for a while and then fall.
+void SampledThread::AddDebts(int64_t wall_ns, int64_t cpu_ns) {
+  int64_t waited_ns = wall_ns - cpu_ns;
+  if (!run_queue_ns_ || waited_ns > wall_ns / 16) {
+    char buffer[256];
+    const auto fields = Split(Read(schedule_file_, "/schedstat", buffer), ' ');
+    const int64_t total_ns = fields.size() > 1 ? ParseNumber(fields[1]).value_or(0) : 0;
+    waited_ns = total_ns - run_queue_ns_.value_or(total_ns);
+    run_queue_ns_ = total_ns;
+    if (waited_ns > 0) waited_ns -= std::exchange(early_wait_ns_, 0);
+  } else if (*run_queue_ns_) {
+    *run_queue_ns_ += waited_ns;
+  }
+  // What was taken for such a wait, or was paid out as blocked, stays so.
+  waited_ns = std::clamp(waited_ns, int64_t{0},
+                         std::max<int64_t>(0, blocked_debt_ns_ + wall_ns - cpu_ns + kMostPeriodsOwed * period_ns_));
+  running_debt_ns_ += cpu_ns + waited_ns;
+  blocked_debt_ns_ += wall_ns - cpu_ns - waited_ns;
+  unsampled_cpu_ns_ += cpu_ns;
+}
+
+bool SampledThread::HasSleptSinceAsked() {
+  const auto sleeps = ParseNumber(FieldOf(ReadFile(ThreadFolder(id_) + "/status"), "voluntary_ctxt_switches"));
+  return std::exchange(sleeps_, sleeps) != sleeps;
+}
+
+// The file says `running`, or ends in the stack pointer and the program counter.
+bool SampledThread::LookIfBlocked(StackTaker& taker) {
+  char buffer[256];
+  const auto cpu_before_ns = CpuNs();
+  const auto fields = Split(Read(call_file_, "/syscall", buffer), ' ');
+  if (fields.size() == 1) return false;
+  if (fields.empty() && ReadTaskStatus(ThreadFolder(id_)).state == 'R') return false;
+  Registers registers;
+  if (fields.size() > 1) {
+    registers.pc = ParseHexadecimal(fields.back()).value_or(0);
+    registers.Set(Registers::kStackPointer, ParseHexadecimal(fields.end()[-2]).value_or(0));
+  }
+  registers.pc ? taker.Take(id_, registers, {}) : taker.TakeUnseen(id_);
+  // If it woke in the meantime, the stack may be torn.
+  if (CpuNs() != cpu_before_ns) return false;
+  last_blocked_ = taker.Keep(SampleFlag::kBlocked);
+  return true;
+}
+
+void SampledThread::OpenRing(int64_t now_ns) {
+  if (now_ns < ring_due_ns_) return;
+  try {
+    ring_ = std::make_unique<PerfRing>(id_, period_ns_);
+  } catch (const std::system_error& error) {
+    const int code = error.code().value();
+    if (code != ESRCH) refusal_ = code;
+    ring_due_ns_ = code == ENOMEM || code == EMFILE ? now_ns + kRingRetryNs : INT64_MAX;
+  }
+}
+
+void SampledThread::PayRunning(StackTaker& taker, int64_t now_ns) {
+  const int64_t taken = samples_.size(), due = unsampled_cpu_ns_ / period_ns_;
+  const bool is_overdue = due > (ring_ ? kMostPeriodsOwed : 0);
+  if (taken == 0 && !is_overdue) return;
+  // The samples that are missing fell in the kernel.
+  if (taken == 0 || (due > taken + 2 && !lost_samples_ && !ring_->sees_kernel_time())) {
+    taker.TakeUnseen(id_);
+    const Whereabouts unseen = taker.Keep();
+    Pay(running_debt_ns_, running_debt_ns_ / due * (due - taken), unseen, now_ns);
+    if (unseen.stack || !latest_ || latest_->flags & SampleFlag::kBlocked) NoteLatest(unseen, now_ns);
+    last_running_ = unseen;
+  }
+  for (int64_t left = taken; left > 0; left--) {
+    last_running_ = samples_[taken - left];
+    Pay(running_debt_ns_, running_debt_ns_ / left, last_running_, now_ns);
+    NoteLatest(last_running_, now_ns);
+  }
+  samples_.clear();
+  unsampled_cpu_ns_ = 0;
+  lost_samples_ = false;
+}
+
+// In whole periods, so that each row starts where the last ended and costs few bits.
+void SampledThread::Pay(int64_t& debt_ns, int64_t most_ns, const Whereabouts& place, int64_t now_ns) {
+  const int64_t periods =
+      std::min((std::min(debt_ns, most_ns) + period_ns_ / 2) / period_ns_, (now_ns - paid_until_ns_) / period_ns_);
+  if (periods <= 0) return;
+  debt_ns -= periods * period_ns_;
+  const int64_t start = std::exchange(paid_until_ns_, paid_until_ns_ + periods * period_ns_);
+  StackSampleRow row = RowOf(id_, place, start, paid_until_ns_);
+  if (!rows_.empty() && rows_.back().stack == row.stack && rows_.back().offset == row.offset &&
+      rows_.back().flags == row.flags) {
+    rows_.back() = RowOf(id_, place, rows_.back().start, row.end);
+  } else {
+    rows_.push_back(row);
+  }
+}
+
+void SampledThread::Settle(int64_t now_ns) {
+  Pay(running_debt_ns_, INT64_MAX, last_running_, now_ns);
+  Pay(blocked_debt_ns_, INT64_MAX, last_blocked_.stack ? last_blocked_ : last_running_, now_ns);
+}
+
+void SampledThread::NoteLatest(const Whereabouts& place, int64_t now_ns) {
+  if (!latest_ || latest_->stack != place.stack || latest_->flags != place.flags) latest_since_ns_ = now_ns;
+  latest_ = place;
+}
+
+void SampledThread::MoveRowsTo(std::vector<StackSampleRow>& rows) {
+  rows.insert(rows.end(), rows_.begin(), rows_.end());
+  rows_.clear();
+}
+
+std::optional<StackSampleRow> SampledThread::Latest(int64_t now_ns) const {
+  if (!latest_) return std::nullopt;
+  return RowOf(id_, *latest_, latest_since_ns_, std::max(latest_since_ns_, now_ns));
+}
+
+}  // namespace rhpc

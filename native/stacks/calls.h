@@ -1,0 +1,11 @@
+// Whether a word on a stack can be a return address, by the machine code before it. Only for x86-64.
+#pragma once
+#include <cstdint>
+
+namespace rhpc {
+
+enum class CallBefore { kNone, kOfOtherFunction, kThroughPointer, kOfThatFunction };
+
+CallBefore LookForCall(uintptr_t return_address, uintptr_t function);
+
+}  // namespace rhpc
