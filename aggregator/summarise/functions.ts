@@ -141,7 +141,7 @@ export function summariseFunctions({ ranks, samples }: Results): Summary['functi
 
 /** All of each rank's. */
 export function* functionsByRank({ ranks, samples }: Results): Generator<[number, FunctionRow[]]> {
-  for (const rank of ranks) {
+  for (const rank of ranks.filter((one) => one.samples)) {
     const sums = new FunctionSums();
     sums.addRank(rank.rank, samples.read(rank.samples));
     yield [rank.rank, sums.rows()];

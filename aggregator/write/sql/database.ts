@@ -8,7 +8,8 @@ import type { DuckDBConnection, DuckDBDoubleVector } from '@duckdb/node-api';
 import { InputError, UserError } from '../../base/errors.ts';
 import { entry } from '../../base/numbers.ts';
 import type { Merge } from '../../model/merge.ts';
-import { type SqlTable, sqlTables, type Value } from './tables.ts';
+import type { SqlTable, Value } from './table.ts';
+import { sqlTables } from './tables.ts';
 
 const chunkRows = 2048;
 /** Past this many they are forgotten, and stored again under new ids if they recur. */

@@ -2,21 +2,9 @@
 import { Api, domainOfApi } from '../../../tables/records.ts';
 import { type Batch, unrecordedCall } from '../../model/batch.ts';
 import { type Endpoint, waitKinds } from '../../model/matches.ts';
-import type { Merge } from '../../model/merge.ts';
 import { formatRankList } from '../../model/rank-list.ts';
-
-export type SqlType = 'INTEGER' | 'BIGINT' | 'DOUBLE' | 'BOOLEAN' | 'VARCHAR';
-export type Value = number | string | boolean | null | undefined;
-
-export interface SqlTable {
-  columns: Record<string, SqlType>;
-  /** The rank by which Parquet files are divided. A table without one is a single file. */
-  rank?: string;
-  fill(merge: Merge, add: (row: Value[]) => void): void;
-}
-
-const typed = (type: SqlType, names: string): Record<string, SqlType> =>
-  Object.fromEntries(names.split(' ').map((name) => [name, type]));
+import { functions, samples } from './sample-tables.ts';
+import { type SqlTable, typed, type Value } from './table.ts';
 
 const calls: SqlTable = {
   columns: {
@@ -239,6 +227,8 @@ export const sqlTables: Record<string, SqlTable> = {
   messages,
   waits,
   counters,
+  functions,
+  samples,
   ranks,
   nodes,
 };
