@@ -1,7 +1,8 @@
 import { formatChange, formatDuration, formatPercent } from '../base/units.ts';
-import { shortName } from '../model/names.ts';
+import { functionName, shortName } from '../model/names.ts';
 import { findCauses } from './causes.ts';
 import type { Compared } from './compared.ts';
+import { functionChanges } from './functions.ts';
 import { siteChanges } from './sites.ts';
 import { callChanges, collectiveChanges, partChanges } from './times.ts';
 import type { Diff, RunHeading } from './types.ts';
@@ -27,8 +28,13 @@ export function compare(runA: NamedRun, runB: NamedRun): Diff {
     parts: partChanges(runA.summary, runB.summary),
     calls: callChanges(runA.summary, runB.summary),
     sites: siteChanges(runA.summary, runB.summary),
+    functions: functionChanges(runA.summary, runB.summary),
     collectives: collectiveChanges(runA.summary, runB.summary),
-    notes: [...notesOn('A', runA.summary, a), ...notesOn('B', runB.summary, b)],
+    notes: [
+      ...notesOn('A', runA.summary, a),
+      ...notesOn('B', runB.summary, b),
+      ...notesOnSamples(runA.summary, runB.summary),
+    ],
   };
   return { schema: 1, verdict: verdictOf(facts), ...facts };
 }
@@ -46,7 +52,12 @@ function notesOn(name: string, { ranks, job }: Compared, { complete }: RunHeadin
   return notes;
 }
 
-function verdictOf({ a, b, change, scaling, parts, calls }: Omit<Diff, 'schema' | 'verdict'>): string {
+function notesOnSamples(a: Compared, b: Compared): string[] {
+  const [inA, inB] = [a, b].map(({ functions }) => functions.length > 0);
+  return inA === inB ? [] : [`Only ${inA ? 'A' : 'B'} has stack samples, so functions are not compared.`];
+}
+
+function verdictOf({ a, b, change, scaling, parts, calls, functions }: Omit<Diff, 'schema' | 'verdict'>): string {
   const times = `${formatDuration(b.wall_ns)} against ${formatDuration(a.wall_ns)}`;
   const isSame = Math.abs(change) < noise;
   const outcome = isSame
@@ -63,7 +74,10 @@ function verdictOf({ a, b, change, scaling, parts, calls }: Omit<Diff, 'schema' 
     ...(part ? [`${part.name} (${formatChange(part.change_ns)} a rank)`] : []),
     ...(call ? [`${shortName(call.name)} (${formatChange(call.change_ns)} a rank)`] : []),
   ];
-  return (
-    outcome + efficiency + (where.length > 0 ? ` The largest change is in ${where.join(', and by name in ')}.` : '')
-  );
+  const largest = where.length > 0 ? ` The largest change is in ${where.join(', and by name in ')}.` : '';
+  const sampled = functions.find(isTelling);
+  const inFunction =
+    sampled &&
+    ` Among functions it is in \`${functionName(sampled.name)}\` (${formatChange(sampled.change_ns)} a rank).`;
+  return outcome + efficiency + largest + (inFunction ?? '');
 }

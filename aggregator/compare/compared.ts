@@ -7,6 +7,7 @@ export const compared = {
   nodes: true,
   calls: true,
   sites: true,
+  functions: true,
   collectives: true,
 } as const;
 

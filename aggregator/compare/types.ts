@@ -53,6 +53,16 @@ export interface SiteChange extends Omit<CallChange, 'transfer_change_ns'> {
   a_line: number | null;
 }
 
+/** Of self time. It is named as in B if that has it. */
+export interface FunctionChange extends TimeChange {
+  name: string;
+  file: string | null;
+  line: number | null;
+  language: string | null;
+  /** With all that it calls. */
+  total: TimeChange;
+}
+
 export interface CollectiveChange {
   library: 'mpi' | 'rccl';
   op: string;
@@ -62,7 +72,7 @@ export interface CollectiveChange {
 
 export interface Diff {
   schema: 1;
-  /** One or two sentences. */
+  /** A few sentences. */
   verdict: string;
   a: RunHeading;
   b: RunHeading;
@@ -76,6 +86,8 @@ export interface Diff {
   /** Largest change first, whichever way. */
   calls: CallChange[];
   sites: SiteChange[];
+  /** Empty unless both runs have stack samples. */
+  functions: FunctionChange[];
   collectives: CollectiveChange[];
   /** What makes the comparison doubtful. */
   notes: string[];

@@ -3,7 +3,8 @@ import { sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import type { ScannedRank } from '../merge/passes/scan.ts';
 import type { Frame } from '../model/frames.ts';
-import { describeSite, functionName } from '../model/names.ts';
+import { functionName } from '../model/names.ts';
+import { sourceSuffix } from '../model/outline.ts';
 import { SampleKind } from '../profile/samples.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { garbageCollection, type NamedStack, ownFunctionOf } from '../summarise/named-stack.ts';
@@ -65,9 +66,7 @@ const isCollecting = ({ frames }: NamedStack): boolean => frames.at(-1) === garb
 const isNamedOwn = ({ own, named }: Frame): boolean => own && named;
 const quoted = ({ name }: Frame): string => `\`${functionName(name)}\``;
 
-function located(frame: Frame): string {
-  return frame.file ? `${quoted(frame)} (${describeSite('', { ...frame, function: null })})` : quoted(frame);
-}
+const located = (frame: Frame): string => quoted(frame) + sourceSuffix(frame);
 
 function tell(all: Comparison, leastNs: number): Told | undefined {
   const found =

@@ -230,6 +230,7 @@ export const summarySchema = z.object({
   sites: z.array(site).describe("The longest call sites, in the app's own code"),
   functions: z
     .array(functionRow)
+    .default([])
     .describe('From stack samples: the longest by self and by total time, most self time first'),
   collectives: z.array(collective).describe('Most waiting first'),
   worst_collectives: z.array(instance),

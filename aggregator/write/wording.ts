@@ -33,10 +33,14 @@ export function siteName(site: Site): string {
   return site.function ? `${shortName(site.function, 30)} ${siteLine(site)}` : siteLine(site);
 }
 
+export function sourceLine({ file, line }: Pick<Site, 'file' | 'line'>): string {
+  return describeSite('', { function: null, file, line });
+}
+
 /** The line of one of the app's functions. A library's is of less use than who called it. */
 export function functionPlace({ file, line, module, own, called_from }: Summary['functions'][number]): string {
   if (!own && called_from) return `from ${functionName(called_from)}`;
-  return file ? describeSite('', { function: null, file, line }) : baseName(module ?? '');
+  return sourceLine({ file, line }) || baseName(module ?? '');
 }
 
 export function clockQuality({ error_ns, method }: Summary['nodes'][number]['clock']): string {

@@ -8,13 +8,14 @@ import type {
   Cause,
   CollectiveChange,
   Diff,
+  FunctionChange,
   PartChange,
   RunHeading,
   SiteChange,
   TimeChange,
 } from '../../aggregator/compare/types.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
-import { notMeasured, siteLine } from '../../aggregator/write/wording.ts';
+import { notMeasured, siteLine, sourceLine } from '../../aggregator/write/wording.ts';
 import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, Table, text } from './parts/table.tsx';
@@ -24,7 +25,7 @@ const noise = 0.02;
 
 function Comparison({ diff }: { diff: Diff }) {
   const { a, b, change, scaling, notes } = diff;
-  const sections = [causes(diff), parts(diff), calls(diff), sites(diff), collectives(diff)];
+  const sections = [causes(diff), parts(diff), functions(diff), calls(diff), sites(diff), collectives(diff)];
   return (
     <Page sections={sections.filter((section) => section !== null)}>
       <header>
@@ -122,6 +123,18 @@ function calls({ calls: rows }: Diff): Section | null {
     />
   );
   return { id: 'calls', tab: 'Calls', title: 'Calls, kernels and ranges', body };
+}
+
+function functions({ functions: rows }: Diff): Section | null {
+  if (rows.length === 0) return null;
+  const columns = [
+    name<FunctionChange>('Function', (row) => row.name),
+    name<FunctionChange>('Line', sourceLine),
+    ...changeColumns(rows),
+    figure<FunctionChange>('With callees', (row) => row.total.change_ns, formatChange),
+  ];
+  const body = <Table<FunctionChange> label="Functions" rows={rows} first={15} searchable columns={columns} />;
+  return { id: 'functions', tab: 'Functions', title: 'Self time by function', body };
 }
 
 function sites({ sites: rows }: Diff): Section | null {

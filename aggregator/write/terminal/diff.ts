@@ -6,16 +6,17 @@ import type {
   Cause,
   CollectiveChange,
   Diff,
+  FunctionChange,
   PartChange,
   RunHeading,
   SiteChange,
   TimeChange,
 } from '../../compare/types.ts';
-import { shortName } from '../../model/names.ts';
-import { siteName } from '../wording.ts';
+import { functionName, shortName } from '../../model/names.ts';
+import { siteName, sourceLine } from '../wording.ts';
 import { type Column, table, wrap } from './text.ts';
 
-const mostRows = { causes: 20, calls: 15, sites: 8, collectives: 6 };
+const mostRows = { causes: 20, functions: 10, calls: 15, sites: 8, collectives: 6 };
 const sharedShown = 12;
 
 const timeColumns: Column<TimeChange>[] = [
@@ -82,6 +83,13 @@ const siteColumns: Column<SiteChange>[] = [
   countColumn,
 ];
 
+const functionColumns: Column<FunctionChange>[] = [
+  { title: 'Self time by function', cell: ({ name }) => functionName(name), text: true },
+  { title: 'where', cell: sourceLine, text: true },
+  ...timeColumns,
+  { title: 'with callees', cell: ({ total }) => formatChange(total.change_ns) },
+];
+
 const collectiveColumns: Column<CollectiveChange>[] = [
   { title: 'By collective', cell: ({ library, op }) => `${library} ${op}`, text: true },
   { title: 'waiting in A', cell: ({ wait }) => formatDuration(wait.a_ns) },
@@ -105,6 +113,7 @@ export function diffLines(diff: Diff, width: number): string[] {
     ...(diff.causes.length === 0 ? ['', 'No recorded library, module, variable, node or binding differs.'] : []),
     ...section(causeColumns, diff.causes, mostRows.causes),
     ...section(partColumns, diff.parts),
+    ...section(functionColumns, diff.functions, mostRows.functions),
     ...section(callColumns, diff.calls, mostRows.calls),
     ...section(siteColumns, diff.sites, mostRows.sites),
     ...section(collectiveColumns, diff.collectives, mostRows.collectives),
