@@ -3,11 +3,13 @@
 import { isOfClass, type MpiClass } from '../../tables/mpi-classes.ts';
 import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
+import { capitalised } from '../base/words.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { mostCommunicators } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
 import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
+import { pythonGap, runningGap } from '../model/stack-gaps.ts';
 import type { Summary } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
@@ -34,6 +36,11 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   for (const text of [...unseen].slice(0, mostNotices)) {
     notes.push(`On ${nameRanks(ranksWhere(({ info }) => info.unseen?.some((one) => one.text === text)))}, ${text}.`);
   }
+  const stackGaps = [runningGap, pythonGap].flatMap((gapOf) => {
+    const first = processes.find(({ info }) => gapOf(info));
+    return first ? `on ${nameRanks(ranksWhere(({ info }) => gapOf(info)))}, ${gapOf(first.info)}` : [];
+  });
+  note(stackGaps.length, `${capitalised(stackGaps.join('; '))}.`);
   const missingCalls = ranksMissingCalls(plan.job);
   note(
     missingCalls.length,
