@@ -1,5 +1,6 @@
 // A stack cut down to what its owner can act on: the app's own frames, the library function that the innermost of them
 // called, and the one in which the thread sleeps.
+import { moduleRoles } from '../../tables/libraries.ts';
 import type { Frame, Instruction, Symbols } from './frames.ts';
 import { baseName, functionName } from './names.ts';
 
@@ -22,10 +23,27 @@ export async function outlinesOf(symbols: Symbols, stacks: readonly RawStack[]):
   });
 }
 
-function outline<Step>(steps: readonly Step[], blocked: boolean, isOwn: (step: Step) => boolean): Step[] {
+function outline<Step extends { module: string }>(
+  all: readonly Step[],
+  blocked: boolean,
+  isOwn: (step: Step) => boolean,
+): Step[] {
+  // What runs inside a recorded call is the library's, be it a plug-in that no table knows.
+  const steps = all.slice(
+    Math.max(
+      0,
+      all.findLastIndex(({ module }) => moduleRoles.recorder.test(module)),
+    ),
+  );
+  // As `sem_wait`, and not what that is made of.
+  const sleeping =
+    Math.max(
+      1,
+      steps.findIndex((step) => step.module !== steps[0].module || isOwn(step)),
+    ) - 1;
   const innermostOwn = steps.findIndex(isOwn);
-  if (innermostOwn < 0) return steps.slice(0, 1);
-  return steps.filter((step, depth) => isOwn(step) || depth === innermostOwn - 1 || (blocked && depth === 0));
+  if (innermostOwn < 0) return steps.slice(sleeping, sleeping + 1);
+  return steps.filter((step, depth) => isOwn(step) || depth === innermostOwn - 1 || (blocked && depth === sleeping));
 }
 
 /** Of a library's function that has no symbol, only the library is of use. */
