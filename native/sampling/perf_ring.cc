@@ -19,9 +19,10 @@
 namespace rhpc {
 namespace {
 
-// A ring holds two samples. The first threads get the larger size, and all together stay under 5 MB.
-constexpr size_t kLargeRingBytes = 64 << 10, kSmallRingBytes = 32 << 10, kLargeRings = 8, kMostRings = 128;
-constexpr size_t kBytesBesideStack = 512;
+constexpr size_t kMostRings = 128, kBytesBesideStack = 512;
+
+// The first threads get the largest, and all together stay under 7 MB.
+size_t RingBytesAfter(size_t rings) { return (rings < 2 ? 256 : rings < 8 ? 128 : rings < 32 ? 64 : 32) << 10; }
 
 // The kernel's registers in its order, with DWARF's number for each. Its gaps are left out.
 #if defined(__aarch64__)
@@ -71,10 +72,9 @@ bool IsLockedMemoryLimited() {
 }  // namespace
 
 PerfRing::PerfRing(int thread, uint64_t period_ns)
-    : page_bytes_(sysconf(_SC_PAGESIZE)),
-      ring_bytes_(std::max(page_bytes_, open_rings < kLargeRings ? kLargeRingBytes : kSmallRingBytes)) {
+    : page_bytes_(sysconf(_SC_PAGESIZE)), ring_bytes_(std::max(page_bytes_, RingBytesAfter(open_rings))) {
   if (open_rings == kMostRings) Fail(ENOMEM);
-  const size_t stack_bytes = ring_bytes_ / 2 - kBytesBesideStack;
+  const size_t stack_bytes = (ring_bytes_ / kSamples - kBytesBesideStack) & -8;
   int number = OpenEvent(thread, period_ns, stack_bytes);
   if (number < 0 && (errno == EACCES || errno == EPERM) && std::exchange(may_see_kernel_time, false)) {
     number = OpenEvent(thread, period_ns, stack_bytes);

@@ -12,6 +12,9 @@ namespace rhpc {
 
 class PerfRing {
  public:
+  // That it holds.
+  static constexpr int kSamples = 6;
+
   // Throws std::system_error if the kernel refuses.
   PerfRing(int thread, uint64_t period_ns);
   ~PerfRing();

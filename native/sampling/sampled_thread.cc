@@ -17,7 +17,8 @@
 namespace rhpc {
 namespace {
 
-constexpr int64_t kIdleAfterNs = kSecond, kRingKeptNs = 10 * kSecond, kRingRetryNs = 5 * kSecond;
+constexpr int64_t kSteadyAfterNs = kSecond / 2, kIdleAfterNs = kSecond;
+constexpr int64_t kRingKeptNs = 10 * kSecond, kRingRetryNs = 5 * kSecond;
 
 // A debt that no sample has come for in this many periods goes elsewhere.
 constexpr int64_t kMostPeriodsOwed = 4;
@@ -40,6 +41,7 @@ SampledThread::SampledThread(int id, int64_t period_ns, int64_t now_ns)
       period_ns_(period_ns),
       looked_at_ns_(now_ns),
       ran_at_ns_(now_ns),
+      changed_at_ns_(now_ns),
       cpu_ns_(CpuNs().value_or(0)),
       paid_until_ns_(now_ns) {}
 
@@ -57,6 +59,8 @@ std::string_view SampledThread::Read(Descriptor& file, const char* name, char (&
 }
 
 bool SampledThread::IsIdle(int64_t now_ns) const { return is_blocked_ && now_ns - ran_at_ns_ > kIdleAfterNs; }
+
+bool SampledThread::IsSteady(int64_t now_ns) const { return now_ns - changed_at_ns_ > kSteadyAfterNs; }
 
 void SampledThread::DrainRing(StackTaker& taker) {
   if (!ring_) return;
@@ -85,11 +89,15 @@ bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
   AddDebts(wall_ns, used_ns);
   if (is_blocked_) Pay(blocked_debt_ns_, INT64_MAX, last_blocked_, now_ns);
   const bool was_busy = used_ns >= wall_ns - wall_ns / 16;
+  const auto blocked_in = [this] { return is_blocked_ ? last_blocked_.stack + 1 : 0; };
+  const uint32_t blocked_before = blocked_in();
   is_blocked_ = !was_busy && LookIfBlocked(taker);
   if (!is_blocked_ && std::abs(blocked_debt_ns_) > period_ns_ / 2 && !HasSleptSinceAsked()) {
     early_wait_ns_ += std::max<int64_t>(0, blocked_debt_ns_);
     running_debt_ns_ += std::exchange(blocked_debt_ns_, 0);
   }
+  const bool sleeps_unseen = !is_blocked_ && blocked_debt_ns_ > period_ns_;
+  if (blocked_in() != blocked_before || sleeps_unseen || (!ring_ && !is_blocked_)) changed_at_ns_ = now_ns;
   if (!ring_ && (!is_blocked_ || unsampled_cpu_ns_ > period_ns_ / 4)) OpenRing(now_ns);
   PayRunning(taker, now_ns);
   if (is_blocked_) {
@@ -152,6 +160,8 @@ void SampledThread::OpenRing(int64_t now_ns) {
   if (now_ns < ring_due_ns_) return;
   try {
     ring_ = std::make_unique<PerfRing>(id_, period_ns_);
+    // A machine's first can take long to open. The time until then goes to its first samples.
+    unsampled_cpu_ns_ = cpu_ns_ - CpuNs().value_or(cpu_ns_);
   } catch (const std::system_error& error) {
     const int code = error.code().value();
     if (code != ESRCH) refusal_ = code;

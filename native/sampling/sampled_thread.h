@@ -28,6 +28,9 @@ class SampledThread {
   void Settle(int64_t now_ns);
 
   bool IsIdle(int64_t now_ns) const;
+
+  // For a while it has only run, or only waited in one place. Fewer looks then lose nothing.
+  bool IsSteady(int64_t now_ns) const;
   const PerfRing* ring() const { return ring_.get(); }
 
   // Why the kernel has refused it a ring; 0 if it has not.
@@ -54,7 +57,7 @@ class SampledThread {
   int refusal_ = 0;
   Descriptor schedule_file_, call_file_;
 
-  int64_t looked_at_ns_, ran_at_ns_, cpu_ns_;
+  int64_t looked_at_ns_, ran_at_ns_, changed_at_ns_, cpu_ns_;
   std::optional<int64_t> run_queue_ns_;
   std::optional<uint64_t> sleeps_;
   int64_t early_wait_ns_ = 0;  // for a core: booked before the scheduler has counted it

@@ -26,7 +26,10 @@ constexpr uint64_t kHighestRate = 1000;
 constexpr size_t kMostThreads = 256;
 
 // A thread that has slept for long is looked at less often.
-constexpr uint64_t kIdleLookEvery = 8;
+constexpr int64_t kIdlePeriods = 8;
+
+// Waking this thread costs more than several samples do, so they gather in the rings while nothing else changes.
+constexpr int64_t kSteadyPeriods = PerfRing::kSamples - 1;
 
 // If the collector takes none for minutes, the oldest are dropped.
 constexpr size_t kMostHeldRows = 32 << 10;
@@ -56,7 +59,10 @@ std::string Prepare() {
 
 class Sampler {
  public:
-  explicit Sampler(uint64_t rate) : period_ns_(kSecond / rate) {}
+  // The calling thread's time counts from here, however late ours starts.
+  explicit Sampler(uint64_t rate) : period_ns_(kSecond / rate), began_ns_(BootNs()) {
+    threads_.try_emplace(ThreadId(), ThreadId(), period_ns_, began_ns_);
+  }
 
   void Run() {
     const std::string refusal = Prepare();
@@ -108,21 +114,33 @@ class Sampler {
     SetInfo("sampling", JsonObject().Number("period_ns", period_ns_).Text("refused", refusal).json());
   }
 
+  int64_t NowOnGrid() const {
+    return began_ns_ + (static_cast<int64_t>(BootNs()) - began_ns_) / period_ns_ * period_ns_;
+  }
+
   void Sample() {
     const Descriptor tasks(kTasksFolder, O_RDONLY | O_DIRECTORY);
-    int64_t now_ns = BootNs();
-    for (uint64_t round = 0; tasks; round++) {
+    int64_t now_ns = NowOnGrid();
+    for (int64_t idle_due_ns = 0; tasks;) {
       // A folder has a link for each folder in it.
       if (const auto links = StatusOf(tasks).st_nlink; links != links_ && FindThreads(now_ns)) links_ = links;
-      LookAtThreads(now_ns, round % kIdleLookEvery == 0);
-      const auto due_ns = [&] { return now_ns + period_ns_ - static_cast<int64_t>(BootNs()); };
+      const bool idle_too = now_ns >= idle_due_ns;
+      if (idle_too) idle_due_ns = now_ns + kIdlePeriods * period_ns_;
+      LookAtThreads(now_ns, idle_too);
+      const int64_t next_ns = now_ns + (IsSteady(now_ns) ? kSteadyPeriods : 1) * period_ns_;
+      const auto due_ns = [&] { return next_ns - static_cast<int64_t>(BootNs()); };
       const bool last = bell_.WaitUntil([this] { return finishing_ || HasEnded(); }, due_ns());
-      // On one grid, however late it wakes.
-      now_ns += (static_cast<int64_t>(BootNs()) - now_ns) / period_ns_ * period_ns_;
+      now_ns = NowOnGrid();
       if (last) break;
     }
+    LookAtThreads(now_ns, /*idle_too=*/true);
     for (auto& [id, thread] : threads_) thread.Settle(now_ns);
     HandOver(now_ns);
+  }
+
+  bool IsSteady(int64_t now_ns) const {
+    const auto is_steady = [now_ns](const auto& entry) { return entry.second.IsSteady(now_ns); };
+    return !threads_.empty() && !IsPaused() && std::all_of(threads_.begin(), threads_.end(), is_steady);
   }
 
   // False while one of ours cannot be told from the app's yet.
@@ -165,7 +183,7 @@ class Sampler {
     }
   }
 
-  const int64_t period_ns_;
+  const int64_t period_ns_, began_ns_;
   Bell bell_;
   std::atomic<bool> finishing_{false}, ended_{false};
   std::mutex lock_;
