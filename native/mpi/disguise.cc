@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "mpi/loaded_object.h"
 #include "mpi/symbols.h"
+#include "process/loaded_object.h"
 #include "recorder/lifecycle.h"
 
 namespace rhpc::mpi {

@@ -2,7 +2,7 @@
 #pragma once
 #include <vector>
 
-#include "mpi/loaded_object.h"
+#include "process/loaded_object.h"
 
 namespace rhpc::mpi {
 

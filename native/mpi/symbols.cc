@@ -9,7 +9,7 @@
 
 #include "backend/wrapped_library.h"
 #include "mpi/destinations.h"
-#include "mpi/loaded_object.h"
+#include "process/loaded_object.h"
 #include "recorder/keep_errno.h"
 #include "recorder/recorder.h"
 

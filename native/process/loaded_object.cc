@@ -1,13 +1,11 @@
-#include "mpi/loaded_object.h"
+#include "process/loaded_object.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "mpi/symbols.h"
-
-namespace rhpc::mpi {
+namespace rhpc {
 namespace {
 
 struct GnuHash {
@@ -42,7 +40,7 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
   if (const uintptr_t name = Value(DT_SONAME)) soname_ = Table<const char>(DT_STRTAB) + name;
 }
 
-bool LoadedObject::is_ours() const { return IsOurs(headers_); }
+bool LoadedObject::is_ours() const { return Contains(reinterpret_cast<const void*>(ObjectsAdded)); }
 
 bool LoadedObject::Contains(const void* address) const {
   return std::any_of(headers_, headers_end_, [&](const ElfW(Phdr) & header) {
@@ -119,4 +117,4 @@ uint64_t ObjectsAdded() {
   return added;
 }
 
-}  // namespace rhpc::mpi
+}  // namespace rhpc

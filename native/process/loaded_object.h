@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace rhpc::mpi {
+namespace rhpc {
 
 class LoadedObject {
  public:
@@ -16,7 +16,7 @@ class LoadedObject {
   bool is_ours() const;
   bool Contains(const void* address) const;
 
-  // Null if it has none. One that disguise.h has hidden counts only `with_hidden`.
+  // Null if it has none. One whose version is hidden counts only `with_hidden`.
   void* Definition(const char* name, bool with_hidden = false) const;
 
   // Whether a DT_NEEDED entry of this text means this object.
@@ -103,4 +103,4 @@ bool AnyObject(Visit visit) {
 // How many objects the process has ever loaded.
 uint64_t ObjectsAdded();
 
-}  // namespace rhpc::mpi
+}  // namespace rhpc
