@@ -1,6 +1,7 @@
 #include "process/tasks.h"
 
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "process/files.h"
@@ -28,6 +29,13 @@ TaskStatus ReadTaskStatus(const std::string& folder) {
 }
 
 int ThreadId() { return syscall(SYS_gettid); }
+
+// As pthread_getcpuclockid makes the clock's id.
+std::optional<int64_t> ThreadCpuNs(int thread) {
+  timespec used;
+  if (clock_gettime(~static_cast<unsigned>(thread) << 3 | 6, &used) != 0) return std::nullopt;
+  return used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec;
+}
 
 // Not by sysconf, which calls malloc, and in some versions counts only the caller's.
 int CpuCount() {

@@ -1,6 +1,7 @@
 // What /proc says of a process or a thread.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace rhpc {
@@ -19,6 +20,9 @@ TaskStatus ReadTaskStatus(const std::string& folder);
 inline std::string ThreadFolder(int thread) { return "/proc/self/task/" + std::to_string(thread); }
 
 int ThreadId();
+
+// Of a thread of this process. Nothing once it has ended.
+std::optional<int64_t> ThreadCpuNs(int thread);
 
 // Of the whole node.
 int CpuCount();

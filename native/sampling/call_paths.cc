@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/per_thread.h"
+#include "python/callers.h"
 #include "recorder/keep_errno.h"
 #include "recorder/sites.h"
 #include "stacks/tree.h"
@@ -28,7 +29,7 @@ constexpr int64_t kMostBytes = 1 << 20;
 std::atomic<int64_t> bytes_left{kMostBytes};
 
 // Matches no call. Threads share it, so its successor never changes.
-Known none{nullptr, nullptr, nullptr, nullptr, nullptr, &none, nullptr};
+Known none{nullptr, nullptr, nullptr, nullptr, nullptr, &none, nullptr, 0};
 
 int64_t BytesOf(const Known& known) { return sizeof known + (known.words_end - known.words) * sizeof(Known::Word); }
 
@@ -36,9 +37,9 @@ class ThreadsPaths {
  public:
   ~ThreadsPaths() { Forget(); }
 
-  Known*& ListFor(const void* return_address, const void* frame) {
+  Known*& ListFor(const void* return_address, const void* frame, uint64_t python_key) {
     const uint64_t key = reinterpret_cast<uintptr_t>(return_address) * 31 + reinterpret_cast<uintptr_t>(frame);
-    return lists_[key * 0x9E3779B97F4A7C15u >> (64 - kListBits)];
+    return lists_[(key + python_key) * 0x9E3779B97F4A7C15u >> (64 - kListBits)];
   }
 
   void Forget() {
@@ -99,15 +100,20 @@ size_t CutToPath(Workshop& work, uintptr_t return_address, uintptr_t frame) {
   std::copy(stack.frames + first, stack.frames + end, stack.frames);
   std::copy(work.slots + first, work.slots + end, work.slots);
   stack.size = end - first;
+  stack.flags = is_whole ? 0 : SampleFlag::kCut;
   return stack.size - std::min(stack.size, 1 + (is_whole ? kFixedFrames : 0));
 }
 
 Known* Learn(const void* return_address, const void* frame) {
+  python::LookForCallers();
   Workshop& work = TheWorkshop();
   const std::lock_guard guard(work.lock);
   const auto address = reinterpret_cast<uintptr_t>(return_address);
   work.unwinder.Unwind(Registers::Here(), {}, work.stack, work.slots);
-  const size_t count = CutToPath(work, address, reinterpret_cast<uintptr_t>(frame));
+  size_t count = CutToPath(work, address, reinterpret_cast<uintptr_t>(frame));
+  const size_t inside_python = python::FramesInsidePython(work.stack);
+  const uint64_t python_key = python::AddCallersFrames(work.stack);
+  if (python_key) count = std::min(count, inside_python);
   const Text* text = StackTree::OfProcess().AddCallPath(address, work.stack, work.unwinder.code());
   auto words = std::make_unique<Known::Word[]>(count);
   for (size_t index = 0; index < count; index++) {
@@ -115,7 +121,7 @@ Known* Learn(const void* return_address, const void* frame) {
     words[index].value = *words[index].slot;
   }
   const void* site = text ? Sites::OfText(*text) : return_address;
-  auto* known = new Known{return_address, frame, words.get(), words.get() + count, site, &none, nullptr};
+  auto* known = new Known{return_address, frame, words.get(), words.get() + count, site, &none, nullptr, python_key};
   words.release();
   bytes_left -= BytesOf(*known);
   return known;
@@ -128,14 +134,15 @@ __thread Known* last = &none;
 const void* Find(const void* return_address, const void* frame) {
   ThreadsPaths* paths = PerThread<ThreadsPaths>::Get();
   if (!paths) return return_address;
-  Known*& list = paths->ListFor(return_address, frame);
-  Known* known = list;
-  while (known && !known->Holds(return_address, frame)) known = known->next_alike;
+  const uint64_t python_key = python::CallersKey();
+  Known* known = paths->ListFor(return_address, frame, python_key);
+  while (known && !(known->python_key == python_key && known->Holds(return_address, frame))) known = known->next_alike;
   if (!known) {
     const KeepErrno keep_errno;
     if (bytes_left <= 0 || !IfMemoryAllows([&] { known = Learn(return_address, frame); })) return return_address;
-    known->next_alike = std::exchange(list, known);
+    known->next_alike = std::exchange(paths->ListFor(return_address, frame, known->python_key), known);
   }
+  if (known->python_key) return known->site;
   if (last != &none) last->successor = known;
   last = known;
   return known->site;

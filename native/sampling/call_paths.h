@@ -29,6 +29,7 @@ struct Known {
   Word *words, *words_end;
   const void* site;
   Known *successor, *next_alike;
+  uint64_t python_key;  // one that has any is nobody's successor, so that Holds can do without it
 };
 
 // The one that this thread expects next is its `successor`.

@@ -50,7 +50,7 @@ int OpenEvent(int thread, uint64_t period_ns, size_t stack_bytes) {
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_TASK_CLOCK;
   event.sample_period = period_ns;
-  event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   event.sample_regs_user = kRegisterMask;
   event.sample_stack_user = stack_bytes;
   event.exclude_kernel = !may_see_kernel_time;
@@ -101,7 +101,18 @@ PerfRing::~PerfRing() {
   open_rings--;
 }
 
-bool PerfRing::Drain(const std::function<void(const Registers&, std::string_view)>& use) {
+bool PerfRing::IsEmpty() const {
+  const auto& control = *reinterpret_cast<const perf_event_mmap_page*>(mapping_);
+  return __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE) == control.data_tail;
+}
+
+int64_t PerfRing::ClockNs() const {
+  int64_t count = INT64_MAX;
+  syscall(SYS_read, event_.number(), &count, sizeof count);
+  return count;
+}
+
+bool PerfRing::Drain(const std::function<void(const Registers&, std::string_view, int64_t)>& use) {
   auto& control = *reinterpret_cast<perf_event_mmap_page*>(mapping_);
   const uint64_t head = __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE);
   bool lost = false;
@@ -111,7 +122,9 @@ bool PerfRing::Drain(const std::function<void(const Registers&, std::string_view
     const auto header = record.Fixed<perf_event_header>();
     tail += std::max<size_t>(header.size, sizeof header);
     lost |= header.type == PERF_RECORD_LOST;
-    if (header.type != PERF_RECORD_SAMPLE || record.Fixed<uint64_t>() != PERF_SAMPLE_REGS_ABI_64) continue;
+    if (header.type != PERF_RECORD_SAMPLE) continue;
+    const auto clock_ns = record.Fixed<int64_t>();
+    if (record.Fixed<uint64_t>() != PERF_SAMPLE_REGS_ABI_64) continue;
     Registers registers;
     for (const unsigned number : kRegisterOrder) {
       const auto value = record.Fixed<uint64_t>();
@@ -119,7 +132,7 @@ bool PerfRing::Drain(const std::function<void(const Registers&, std::string_view
     }
     const std::string_view room = record.Bytes(record.Fixed<uint64_t>());
     const std::string_view stack = room.substr(0, record.Fixed<uint64_t>());
-    if (!record.failed()) use(registers, stack);
+    if (!record.failed()) use(registers, stack, clock_ns);
   }
   __atomic_store_n(&control.data_tail, head, __ATOMIC_RELEASE);
   return lost;

@@ -27,8 +27,13 @@ class PerfRing {
   // Otherwise the samples that fall in the kernel are dropped.
   bool sees_kernel_time() const { return sees_kernel_time_; }
 
+  bool IsEmpty() const;
+
+  // How long the thread has run since the ring was opened. Each sample has its time by this clock.
+  int64_t ClockNs() const;
+
   // Returns whether some were lost since the last call.
-  bool Drain(const std::function<void(const Registers&, std::string_view stack)>& use);
+  bool Drain(const std::function<void(const Registers&, std::string_view stack, int64_t clock_ns)>& use);
 
  private:
   std::string_view RecordAt(uint64_t position, std::string& joined) const;

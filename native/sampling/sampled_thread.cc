@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +21,9 @@ constexpr int64_t kRingKeptNs = 10 * kSecond, kRingRetryNs = 5 * kSecond;
 
 // A debt that no sample has come for in this many periods goes elsewhere.
 constexpr int64_t kMostPeriodsOwed = 4;
+
+// Of a thread's own time. Waking the sampler takes about a third of this.
+constexpr int64_t kOneMomentNs = 300'000;
 
 std::optional<uintptr_t> ParseHexadecimal(std::string_view text) {
   uintptr_t number;
@@ -45,13 +47,6 @@ SampledThread::SampledThread(int id, int64_t period_ns, int64_t now_ns)
       cpu_ns_(CpuNs().value_or(0)),
       paid_until_ns_(now_ns) {}
 
-// As pthread_getcpuclockid makes the clock's id.
-std::optional<int64_t> SampledThread::CpuNs() const {
-  timespec used;
-  if (clock_gettime(~static_cast<unsigned>(id_) << 3 | 6, &used) != 0) return std::nullopt;
-  return used.tv_sec * kSecond + used.tv_nsec;
-}
-
 std::string_view SampledThread::Read(Descriptor& file, const char* name, char (&buffer)[256]) {
   if (!file) file = Descriptor(ThreadFolder(id_) + name, O_RDONLY);
   return Trim(
@@ -63,11 +58,22 @@ bool SampledThread::IsIdle(int64_t now_ns) const { return is_blocked_ && now_ns 
 bool SampledThread::IsSteady(int64_t now_ns) const { return now_ns - changed_at_ns_ > kSteadyAfterNs; }
 
 void SampledThread::DrainRing(StackTaker& taker) {
-  if (!ring_) return;
-  lost_samples_ |= ring_->Drain([&](const Registers& registers, std::string_view copy) {
-    taker.Take(id_, registers, copy);
+  if (!ring_ || ring_->IsEmpty()) return;
+  const int64_t python_read_ns = taker.ReadPython(id_) ? ring_->ClockNs() : 0;
+  const bool lost = ring_->Drain([&](const Registers& registers, std::string_view copy, int64_t clock_ns) {
+    const bool is_late = python_read_ns - clock_ns > kOneMomentNs;
+    // Its Python frames would be those of the place where it has gone to sleep since.
+    if (is_late && !IsRunning()) return void(lost_samples_ = true);
+    taker.Take(registers, copy, is_late);
     samples_.push_back(taker.Keep());
   });
+  lost_samples_ |= lost;
+}
+
+bool SampledThread::IsRunning() {
+  char buffer[256];
+  const std::string_view call = Read(call_file_, "/syscall", buffer);
+  return call.empty() ? ReadTaskStatus(ThreadFolder(id_)).state == 'R' : call == "running";
 }
 
 bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
@@ -149,7 +155,8 @@ bool SampledThread::LookIfBlocked(StackTaker& taker) {
     registers.pc = ParseHexadecimal(fields.back()).value_or(0);
     registers.Set(Registers::kStackPointer, ParseHexadecimal(fields.end()[-2]).value_or(0));
   }
-  registers.pc ? taker.Take(id_, registers, {}) : taker.TakeUnseen(id_);
+  taker.ReadPython(id_);
+  registers.pc ? taker.Take(registers, {}) : taker.TakeUnseen();
   // If it woke in the meantime, the stack may be torn.
   if (CpuNs() != cpu_before_ns) return false;
   last_blocked_ = taker.Keep(SampleFlag::kBlocked);
@@ -171,11 +178,12 @@ void SampledThread::OpenRing(int64_t now_ns) {
 
 void SampledThread::PayRunning(StackTaker& taker, int64_t now_ns) {
   const int64_t taken = samples_.size(), due = unsampled_cpu_ns_ / period_ns_;
-  const bool is_overdue = due > (ring_ ? kMostPeriodsOwed : 0);
+  // Python's frames can be had without a ring, once a look finds the thread running.
+  const bool is_overdue = due > (ring_ || (is_blocked_ && taker.reads_python()) ? kMostPeriodsOwed : 0);
   if (taken == 0 && !is_overdue) return;
   // The samples that are missing fell in the kernel.
   if (taken == 0 || (due > taken + 2 && !lost_samples_ && !ring_->sees_kernel_time())) {
-    taker.TakeUnseen(id_);
+    taker.ReadPython(id_) && IsRunning() ? taker.TakeUnseen() : taker.TakeNothing();
     const Whereabouts unseen = taker.Keep();
     Pay(running_debt_ns_, running_debt_ns_ / due * (due - taken), unseen, now_ns);
     if (unseen.stack || !latest_ || latest_->flags & SampleFlag::kBlocked) NoteLatest(unseen, now_ns);

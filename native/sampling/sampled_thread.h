@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "process/tasks.h"
 #include "sampling/perf_ring.h"
 #include "sampling/stack_taker.h"
 
@@ -40,11 +41,12 @@ class SampledThread {
   std::optional<StackSampleRow> Latest(int64_t now_ns) const;
 
  private:
-  std::optional<int64_t> CpuNs() const;
+  std::optional<int64_t> CpuNs() const { return ThreadCpuNs(id_); }
   std::string_view Read(Descriptor& file, const char* name, char (&buffer)[256]);
   void OpenRing(int64_t now_ns);
   void AddDebts(int64_t wall_ns, int64_t cpu_ns);
   bool HasSleptSinceAsked();
+  bool IsRunning();
   bool LookIfBlocked(StackTaker& taker);
   void PayRunning(StackTaker& taker, int64_t now_ns);
   void Pay(int64_t& debt_ns, int64_t most_ns, const Whereabouts& place, int64_t now_ns);

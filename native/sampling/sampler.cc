@@ -1,5 +1,6 @@
 // The thread that looks at each of the app's, once a period.
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
@@ -30,6 +31,8 @@ constexpr int64_t kIdlePeriods = 8;
 
 // Waking this thread costs more than several samples do, so they gather in the rings while nothing else changes.
 constexpr int64_t kSteadyPeriods = PerfRing::kSamples - 1;
+
+constexpr int64_t kLongestPollNs = 20 * kMillisecond;
 
 // If the collector takes none for minutes, the oldest are dropped.
 constexpr size_t kMostHeldRows = 32 << 10;
@@ -129,6 +132,7 @@ class Sampler {
       LookAtThreads(now_ns, idle_too);
       const int64_t next_ns = now_ns + (IsSteady(now_ns) ? kSteadyPeriods : 1) * period_ns_;
       const auto due_ns = [&] { return next_ns - static_cast<int64_t>(BootNs()); };
+      if (taker_.reads_python()) DrainRingsUntil(next_ns);
       const bool last = bell_.WaitUntil([this] { return finishing_ || HasEnded(); }, due_ns());
       now_ns = NowOnGrid();
       if (last) break;
@@ -141,6 +145,25 @@ class Sampler {
   bool IsSteady(int64_t now_ns) const {
     const auto is_steady = [now_ns](const auto& entry) { return entry.second.IsSteady(now_ns); };
     return !threads_.empty() && !IsPaused() && std::all_of(threads_.begin(), threads_.end(), is_steady);
+  }
+
+  // Takes each sample as it comes. The bell cannot be polled, so no wait is long.
+  void DrainRingsUntil(int64_t end_ns) {
+    std::vector<pollfd> rings;
+    std::vector<SampledThread*> owners;
+    for (auto& [id, thread] : threads_) {
+      if (!thread.ring()) continue;
+      rings.push_back({thread.ring()->descriptor().number(), POLLIN, 0});
+      owners.push_back(&thread);
+    }
+    for (int64_t left_ns; !rings.empty() && !finishing_ && (left_ns = end_ns - BootNs()) > 0;) {
+      timespec timeout{0, std::min(left_ns, kLongestPollNs)};
+      if (syscall(SYS_ppoll, rings.data(), rings.size(), &timeout, nullptr, 0) < 0) return;
+      for (size_t index = 0; index < rings.size(); index++) {
+        if (rings[index].revents) owners[index]->DrainRing(taker_);
+        if (rings[index].revents & ~POLLIN) rings[index].fd = -1;
+      }
+    }
   }
 
   // False while one of ours cannot be told from the app's yet.

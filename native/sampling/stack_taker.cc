@@ -4,12 +4,18 @@
 
 namespace rhpc {
 
-void StackTaker::Take(int, const Registers& registers, std::string_view copy) {
+void StackTaker::Take(const Registers& registers, std::string_view copy, bool is_late) {
   unwinder_.Unwind(registers, copy, stack_);
   MarkCalls();
+  python_.AddFrames(is_late, stack_);
 }
 
-void StackTaker::TakeUnseen(int) {
+void StackTaker::TakeUnseen() {
+  TakeNothing();
+  python_.AddFrames(false, stack_);
+}
+
+void StackTaker::TakeNothing() {
   stack_.size = 0;
   stack_.flags = 0;
 }

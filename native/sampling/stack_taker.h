@@ -1,5 +1,6 @@
 // Turns what the kernel tells of a thread into a stack of the tree. It belongs to the sampler's thread.
 #pragma once
+#include "python/samples.h"
 #include "stacks/tree.h"
 #include "stacks/unwinder.h"
 
@@ -7,11 +8,16 @@ namespace rhpc {
 
 class StackTaker {
  public:
-  // As Unwinder::Unwind, with the stack in no tree yet.
-  void Take(int thread, const Registers& registers, std::string_view copy);
+  // Comes first. The stacks that are taken next get the Python frames that the thread has now. False if it has none.
+  bool ReadPython(int thread) { return python_.Read(thread); }
+  bool reads_python() const { return python_.IsReading(); }
 
-  // For a thread of which the kernel tells nothing.
-  void TakeUnseen(int thread);
+  // As Unwinder::Unwind, with the stack in no tree yet. `is_late` if the thread ran on before ReadPython.
+  void Take(const Registers& registers, std::string_view copy, bool is_late = false);
+
+  // For a thread of which the kernel tells nothing: only Python's frames, or none at all.
+  void TakeUnseen();
+  void TakeNothing();
 
   // The stack that was taken last.
   Whereabouts Keep(int flags = 0);
@@ -20,6 +26,7 @@ class StackTaker {
   void MarkCalls();
 
   Unwinder unwinder_{/*may_keep_files=*/true};
+  python::SampleWeaver python_;
   Stack stack_;
 };
 

@@ -2,8 +2,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
@@ -19,6 +17,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "refuse.h"
 #include "roctx.h"
 
 #define PLACE __attribute__((noinline, noclone))
@@ -201,16 +200,6 @@ PLACE void coroutine(long ms) {
   inside.uc_link = &outside;
   makecontext(&inside, (void (*)(void))compute, 1, ms);
   swapcontext(&outside, &inside);
-}
-
-// As a container's default rules do.
-static void refuse(long call) {
-  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) != 0) exit(6);
 }
 
 #define STEP(name) \

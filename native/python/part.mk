@@ -1,0 +1,1 @@
+PRELOAD_SOURCES += $(wildcard python/*.cc)
