@@ -128,6 +128,21 @@ class Frame {
   }
   size_t AddValues(size_t table, const void* values, size_t columns);
 
+  // Adds those rows of a table, with `convert(column, value)` for each value. Column by column, it is the faster way.
+  template <typename Convert>
+  void CopyRows(size_t id, const Table& from, const std::vector<size_t>& rows, Convert convert) {
+    Table& to = tables_[id];
+    const size_t first = to.rows_, columns = kTables[id].column_count;
+    for (size_t count = rows.size(); count > 0; count--) NewRow(id, columns);
+    for (size_t column = 0; column < columns; column++) {
+      if (first == 0 && !rows.empty()) to.same_[column] = convert(column, from.value(column, rows[0]));
+      for (size_t at = 0; at < rows.size(); at++) {
+        to.PutValue(column, first + at, convert(column, from.value(column, rows[at])), to.written_out_);
+        if (!from.may_vary(column) && !to.may_vary(column)) break;
+      }
+    }
+  }
+
   template <typename Row>
   Row Get(size_t index) const {
     uint64_t values[Row::kColumns];
@@ -151,6 +166,7 @@ class Frame {
   }
 
   size_t text_count() const { return text_ends_.size(); }
+  size_t text_bytes() const { return text_bytes_.size(); }
   std::string_view text(size_t id) const {
     const size_t from = id ? text_ends_[id - 1] : 0;
     return std::string_view(text_bytes_).substr(from, text_ends_[id] - from);

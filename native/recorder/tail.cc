@@ -17,6 +17,14 @@ using Choice = std::array<std::vector<size_t>, kTableCount>;
 
 bool BelongsToCall(size_t table) { return std::count(std::begin(kTablesOfCalls), std::end(kTablesOfCalls), table); }
 
+// The size if it is not among them. Most lie in an unbroken run at the end, which needs no search.
+size_t IndexIn(const std::vector<size_t>& rising, size_t row) {
+  const size_t guess = rising.size() - 1 - (rising.back() - row);
+  if (guess < rising.size() && rising[guess] == row) return guess;
+  const auto found = std::lower_bound(rising.begin(), rising.end(), row);
+  return found != rising.end() && *found == row ? found - rising.begin() : rising.size();
+}
+
 // Goes through frames from the newest, and chooses rows while there is room.
 class Chooser {
  public:
@@ -37,36 +45,38 @@ class Chooser {
     }
     std::vector<size_t>& calls = choice[CallRow::kTable];
     ChooseLastCollectives(frame, calls);
-    std::vector<bool> stays(frame.table(CallRow::kTable).rows());
-    for (const size_t call : calls) stays[call] = true;
-    for (const size_t table : kTablesOfCalls) {
-      for (size_t row = frame.table(table).rows(); row-- > 0 && room_[table] > 0;) {
-        const size_t call = frame.table(table).value(0, row);
-        if (call >= stays.size() || !stays[call]) continue;
-        choice[table].push_back(row);
-        room_[table]--;
-      }
-    }
-    for (std::vector<size_t>& rows : choice) {
-      std::sort(rows.begin(), rows.end());
-      rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-    }
+    for (const size_t table : kTablesOfCalls) ChooseRowsOfCalls(frame.table(table), calls, room_[table], choice[table]);
     return choice;
   }
 
  private:
   void ChooseLatest(const Frame& frame, size_t table, std::vector<size_t>& rows) {
+    const size_t end = frame.table(table).rows();
+    size_t first = end - std::min(end, room_[table]);
+    room_[table] -= end - first;
     size_t text_bytes = 0;
-    for (size_t row = frame.table(table).rows(); row-- > 0 && room_[table] > 0; room_[table]--) {
-      rows.push_back(row);
+    for (size_t row = end; frame.text_bytes() > kMostKeptTextBytes && row-- > first;) {
       for (size_t column = 0; column < kTables[table].column_count; column++) {
         const size_t id = frame.table(table).value(column, row);
         if (kTables[table].columns[column].type != ColumnType::kText || seen_texts_[id]) continue;
         seen_texts_[id] = true;
         text_bytes += frame.text(id).size();
       }
-      if (text_bytes > kMostKeptTextBytes) room_[table] = 1;
+      if (text_bytes > kMostKeptTextBytes) first = row, room_[table] = 0;
     }
+    rows.resize(end - first);
+    std::iota(rows.begin(), rows.end(), first);
+  }
+
+  static void ChooseRowsOfCalls(const Table& table, const std::vector<size_t>& calls, size_t& room,
+                                std::vector<size_t>& rows) {
+    if (calls.empty() || table.rows() == 0) return;
+    const uint64_t *call_of = table.column(0), lowest = calls.front();
+    for (size_t row = table.rows(); row-- > 0 && rows.size() < room;) {
+      if (call_of[row] >= lowest && IndexIn(calls, call_of[row]) < calls.size()) rows.push_back(row);
+    }
+    room -= rows.size();
+    std::reverse(rows.begin(), rows.end());
   }
 
   void ChooseLastCollectives(const Frame& frame, std::vector<size_t>& calls) {
@@ -79,7 +89,9 @@ class Chooser {
       const auto row = frame.Get<CollectiveRow>(index);
       seen[row.communicator] = true;
       const bool has_call = static_cast<size_t>(row.call) < frame.table(CallRow::kTable).rows();
-      if (has_call && communicators_.insert(frame.text(row.communicator)).second) calls.push_back(row.call);
+      if (!has_call || !communicators_.insert(frame.text(row.communicator)).second) continue;
+      const auto next = std::lower_bound(calls.begin(), calls.end(), row.call);
+      if (next == calls.end() || *next != static_cast<size_t>(row.call)) calls.insert(next, row.call);
     }
   }
 
@@ -92,21 +104,13 @@ void CopyRows(const Frame& from, const Choice& choice, Frame& to) {
   const std::vector<size_t>& calls = choice[CallRow::kTable];
   const size_t first_call = to.table(CallRow::kTable).rows();
   std::vector<uint32_t> new_ids(from.text_count());
-  std::vector<uint64_t> values;
   for (size_t table = 0; table < kTableCount; table++) {
-    values.resize(kTables[table].column_count);
-    for (const size_t row : choice[table]) {
-      for (size_t column = 0; column < values.size(); column++) {
-        uint64_t& value = values[column] = from.table(table).value(column, row);
-        if (kTables[table].columns[column].type != ColumnType::kText || value == 0) continue;
-        if (!new_ids[value]) new_ids[value] = to.Intern(from.text(value));
-        value = new_ids[value];
-      }
-      if (BelongsToCall(table)) {
-        values[0] = first_call + (std::lower_bound(calls.begin(), calls.end(), values[0]) - calls.begin());
-      }
-      to.AddValues(table, values.data(), values.size());
-    }
+    const bool belongs_to_call = BelongsToCall(table);
+    to.CopyRows(table, from.table(table), choice[table], [&](size_t column, uint64_t value) -> uint64_t {
+      if (belongs_to_call && column == 0) return first_call + IndexIn(calls, value);
+      if (kTables[table].columns[column].type != ColumnType::kText || value == 0) return value;
+      return new_ids[value] ? new_ids[value] : new_ids[value] = to.Intern(from.text(value));
+    });
   }
 }
 

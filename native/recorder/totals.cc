@@ -21,6 +21,17 @@ TotalRow AsTotal(const Row& row, int64_t api) {
   return total;
 }
 
+[[gnu::always_inline]] inline void Join(TotalRow& total, const TotalRow& part) {
+  total.start = std::min(total.start, part.start);
+  total.end = std::max(total.end, part.end);
+  total.count += part.count;
+  total.duration += part.duration;
+  total.shortest = std::min(total.shortest, part.shortest);
+  total.longest = std::max(total.longest, part.longest);
+  total.squares += part.squares;
+  total.bytes += part.bytes;
+}
+
 bool IsNamedByApp(int64_t api) {
   return api == Api::kPushedRange || api == Api::kStartedRange || api == Api::kMark || api == Api::kKernel ||
          api == Api::kFramework;
@@ -71,6 +82,14 @@ void Totals::AddCalls(const Frame& frame, size_t from, size_t to) {
     row.start = starts[index], row.end = ends[index], row.name = names[index];
     TotalRow part = AsTotal(row, alike ? first_api : calls.value(kApi, index));
     part.site = sites[index], part.bytes = bytes[index];
+    // A loop over one call is summed in registers.
+    while (alike && index + 1 < to && sites[index + 1] == part.site && names[index + 1] == part.name) {
+      index++;
+      row.start = starts[index], row.end = ends[index];
+      TotalRow next = AsTotal(row, first_api);
+      next.bytes = bytes[index];
+      Join(part, next);
+    }
     Add(frame, part);
   }
 }
@@ -92,15 +111,7 @@ void Totals::AddRun(const Frame& frame, const CallRow& row) {
   if (__builtin_expect(recent.name != part.name || recent.site != part.site || recent.api != part.api, false)) {
     recent = {part.api, part.name, part.site, &Find(part.api, frame.text(part.name), frame.text(part.site))};
   }
-  TotalRow& total = *recent.total;
-  total.start = std::min(total.start, part.start);
-  total.end = std::max(total.end, part.end);
-  total.count += part.count;
-  total.duration += part.duration;
-  total.shortest = std::min(total.shortest, part.shortest);
-  total.longest = std::max(total.longest, part.longest);
-  total.squares += part.squares;
-  total.bytes += part.bytes;
+  Join(*recent.total, part);
 }
 
 // An API's own functions are few, so they always keep their names.
