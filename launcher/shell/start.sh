@@ -17,6 +17,7 @@ rhpc_check_program() {
   local rhpc_shown=${1%%[=:]*}
   rhpc_shown=${rhpc_shown%% -*}
   [[ $rhpc_shown == "$1" ]] || rhpc_shown+=…
+  rhpc_notice_static "$1"
   if [[ $1 != */* ]]; then
     type -P -- "$1" >/dev/null && return
     rhpc_is_command "$1" && rhpc_fail 2 "a command must be the first word, as in 'rocprof-hpc $1 [options]'"
@@ -26,6 +27,18 @@ rhpc_check_program() {
   [[ -e $1 ]] || rhpc_fail 2 "there is no program '$rhpc_shown'; check its path from $PWD"
   [[ -d $1 ]] && rhpc_fail 2 "'$1' is a folder, not a program; to merge its traces, run 'rocprof-hpc report $1'"
   [[ -x $1 ]] || rhpc_fail 2 "'$1' may not be run; use 'chmod +x', or put its interpreter before it"
+}
+
+# A wholly static program takes no preload, so the library cannot say this itself. Only the first rank looks.
+rhpc_notice_static() {
+  [[ ${PMIX_RANK:-${PMI_RANK:-$SLURM_PROCID}} == 0 ]] && ! rhpc_is_on "$ROCPROF_HPC_DISABLE" || return 0
+  local rhpc_file=$1 rhpc_head
+  [[ $1 == */* ]] || rhpc_file=$(type -P -- "$1")
+  [[ -f $rhpc_file && -r $rhpc_file ]] && LC_ALL=C read -rN 1024 rhpc_head <"$rhpc_file" || return 0
+  # Most programs name their loader at the start.
+  [[ $rhpc_head == $'\177ELF'* && $rhpc_head != */ld* ]] || return 0
+  [[ $(LC_ALL=C LD_PRELOAD='' ldd -- "$rhpc_file" 2>&1) =~ 'not a dynamic'|'statically linked' ]] || return 0
+  echo 'rocprof-hpc: the program is linked statically, so nothing of it is recorded; link it dynamically' >&2
 }
 
 rhpc_is_launcher() {

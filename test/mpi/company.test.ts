@@ -3,7 +3,7 @@ import { copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { onPath } from '../setup/mpis.ts';
-import { run } from '../support/cli.ts';
+import { rocprofHpc, run } from '../support/cli.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiFamilies, mpiNamed, mpis } from '../support/mpi.ts';
 import { scratchFolder, tracesIn } from '../support/traces.ts';
@@ -116,6 +116,21 @@ test.skipIf(!existsSync(archive))("a statically linked MPI (Debian's MPICH) gets
   expect(exitCode).toBe(0);
   expect(noticesIn(stderr)).toMatch(/^rocprof-hpc: MPI is linked statically[^\n]*$/);
   expect((await summaryOf(folder)).notes).toContainEqual(expect.stringMatching(/^On ranks 0-1, MPI is linked stat/));
+});
+
+test.each([
+  [[], ['-static'], 1],
+  [['-d', 'traces'], ['-static-pie'], 1],
+  [[], [], 0],
+])('a wholly static program gets one notice (%j %j)', async (options, flags, notices) => {
+  const path = await program(null, 'unknown_mpi.c', [
+    '-DPROGRAM',
+    await program(null, 'unknown_mpi.c', ['-c']),
+    ...flags,
+  ]);
+  const { stdout, stderr } = await launch(anyMpi, 2, [rocprofHpc, ...options, path]);
+  expect(stdout.match(/42/g)).toHaveLength(2);
+  expect(stderr.split('linked statically')).toHaveLength(1 + notices);
 });
 
 test.each([null, ...mpiFamilies])('a program that asks for MPI gets the true answer (%$)', async (mpi) => {
