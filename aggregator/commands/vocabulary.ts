@@ -2,7 +2,6 @@
 export { InputError, UsageError, UserError } from '../base/errors.ts';
 export { installed, release } from '../base/installation.ts';
 export { groupBy } from '../base/lists.ts';
-export { maskCommand } from '../base/secrets.ts';
 export { quote } from '../base/shell.ts';
 export type { Attachment, SlurmView } from '../model/attachment.ts';
 export { attachmentSuffix } from '../model/file-names.ts';

@@ -36,6 +36,7 @@ int Initialize(void*, void*) {
     for (auto part : {TraceDispatches, TraceScratch}) Try([&] { part(contexts.queues); });
     bool counting = false;
     Try([&] { counting = CollectCounters(contexts.counting); });
+    WatchForks(counting);
     OpenGate(contexts, counting);
   } catch (const std::exception& error) {
     GiveUp(error.what());
@@ -71,6 +72,7 @@ void Deliver(Record record, sdk::Slot* slot, void* listener) noexcept {
                     record.operation,
                     record.phase,
                     record.payload};
+  SpareForkedChildren();
   if (record.phase == sdk::kPhaseEnter) WatchSdkMemory(record.correlation);
   Try([&] { static_cast<Listener*>(listener)->Hear(event, *slot); });
 }

@@ -95,6 +95,11 @@ void TraceMemory(sdk::Handle context);
 void TraceScratch(sdk::Handle context);
 bool CollectCounters(sdk::Handle context);  // false if none are wanted
 
+// These keep the SDK's exit handlers from hanging a forked child that calls `exit`. The SDK adds one right after our
+// initialisation, so the second has to come later than that. Only its first call does anything.
+void WatchForks(bool counting);
+void SpareForkedChildren();
+
 // The stream of the HIP call that this thread is in; 0 if none.
 int64_t CurrentStream();
 

@@ -1,10 +1,8 @@
 // Hardware counters, read around single dispatches.
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <memory>
@@ -30,18 +28,6 @@ void AwaitValuesAtExit() {
   atexit([] {
     for (int waited_ms = 0; awaited > 0 && getpid() == pid && waited_ms < 2000; waited_ms++) usleep(1000);
   });
-}
-
-// A forked child lacks that thread, and the SDK's exit handlers would wait for it for ever. So the child ends before
-// the handlers that it inherits. Ours has to be the later one, and the SDK adds one after our initialisation.
-void SpareForkedChildren() {
-  static const pid_t pid = getpid();
-  static constexpr auto end_child = [](int status, void*) {
-    if (getpid() == pid) return;
-    fflush(nullptr);
-    _exit(status);
-  };
-  pthread_atfork([] { [[maybe_unused]] static const int once = on_exit(end_child, nullptr); }, nullptr, nullptr);
 }
 
 // What is known of a counted dispatch only on the thread that launches it.
@@ -212,7 +198,6 @@ bool CollectCounters(sdk::Handle context) {
   counters = new Counters(std::move(request));
   sdk::Check(sdk::api.configure_callback_dispatch_counting_service(context, Choose, nullptr, Receive, nullptr),
              "collecting counters");
-  SpareForkedChildren();
   return true;
 }
 

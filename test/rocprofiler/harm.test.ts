@@ -62,11 +62,16 @@ describe('RCCL', () => {
   });
 });
 
+test('a child that is forked while a kernel runs exits with its status, after its own handlers', async () => {
+  const { stdout, trace } = await profile('1.0.0', [], 'saxpy farewell fork sync');
+  expect([stdout.split('\n'), dispatches(trace)]).toEqual([['farewell', '7', 'farewell'], [1]]);
+});
+
 const everything = 'malloc upload stream push saxpy stencil pop communicator allreduce unload sync 20*saxpy sync free';
 const everyService = ['-s', '--pmc', 'SQ_WAVES', '--max-sdk-memory', '1k'];
 
 test('an app that traps every floating-point exception runs on', async () => {
-  const { exitCode, trace } = await profile('1.0.0', everyService, `mark trap ${everything}`);
+  const { exitCode, trace } = await profile('1.0.0', everyService, `trap ${everything}`);
   expect([exitCode, names(trace.kernel)[0]]).toEqual([0, 'saxpy(int, float)']);
 });
 

@@ -100,6 +100,7 @@ int main(int count, char** words) {
          wait(&status);
          printf("%d\n", WEXITSTATUS(status));
        }},
+      {"farewell", [] { atexit([] { puts("farewell"); }); }},
       {"starve", [] { starved = true; }},
       {"trap", [] { feenableexcept(FE_ALL_EXCEPT); }},
       {"abort", abort},

@@ -111,8 +111,8 @@ void (*drain_gpus)();
 
 void Finalize() {
   if (finalized) return;
-  // The real SDK waits for ever here, for a counting thread that a forked child lacks.
-  if (getpid() != first_pid && CountingContext()) abort();
+  // In a forked child, the real SDK waits for ever here for the parent's kernels, or for its counting thread.
+  if (getpid() != first_pid && ((queues_live && !subscriptions.empty()) || CountingContext())) abort();
   finalized = -1;
   drain_gpus();
   for (const auto& [configure, tool, id] : clients) {
@@ -160,6 +160,7 @@ void Initialize(void* forced) {
     if (tool) tool->initialize(Finalize, tool->data);
     configuring = false;
   }
+  if (!clients.empty()) atexit(Finalize);
   const char* choice = getenv("ROCPROFILER_QUEUE_INTERPOSITION");
   interposed = kSdkVersion >= 10302 && !(choice && choice == std::string("0"));
   if (getenv("STAND_IN_TELL_INTERPOSITION")) puts(interposed ? "interposed" : "intercepted");
