@@ -164,8 +164,11 @@ function openCalls(state: Batch, heardNs: number, communicators: Communicators):
  */
 function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCall> {
   const oldest = new Map<number, OpenCall>();
+  // Once GPU tracing has stopped, a kernel that was not seen to end may have ended all the same.
+  const isWatched = ({ onGpu, endNs, process }: Endpoint): boolean =>
+    onGpu && (Number.isFinite(endNs) || !merge.job.processes[process].info.gpu_stopped);
   const consider = (end: Endpoint, lacksPartner: boolean, need: Need): void => {
-    const isUnfinished = end.onGpu ? !Number.isFinite(end.endNs) : lacksPartner;
+    const isUnfinished = isWatched(end) ? !Number.isFinite(end.endNs) : lacksPartner;
     const ageNs = isUnfinished ? Number.POSITIVE_INFINITY : end.endNs - end.startNs;
     if (!isUnfinished && !(lacksPartner && ageNs >= leastHangNs)) return;
     if ((oldest.get(end.process)?.startNs ?? Number.POSITIVE_INFINITY) <= end.calledNs) return;
@@ -188,7 +191,7 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCa
     const someNeverCalled =
       (leastPosted.get(communicator.key) ?? 0) < sequence ||
       (traced.size === merge.job.size && communicator.ranks.includes(-1));
-    const someNeverEnded = members.some(({ onGpu, endNs }) => onGpu && !Number.isFinite(endNs));
+    const someNeverEnded = members.some((end) => isWatched(end) && !Number.isFinite(end.endNs));
     for (const end of members) {
       const { member, operation, root } = end;
       // A call that was only captured into a graph has no kernel, though later ones do.

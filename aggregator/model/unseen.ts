@@ -21,10 +21,14 @@ export function ranksMissingCalls({ processes }: Job): number[] {
 const harmlessShare = 0.04;
 
 /** Whether it lacks enough of them to mislead, or those that would show where it stands. */
-function missesKernels({ info, shiftNs, startNs, endNs }: TracedProcess): boolean {
+function missesKernels(process: TracedProcess): boolean {
+  const { info, startNs, endNs } = process;
   if (!info.unseen?.some(({ what }) => what === 'gpu')) return false;
-  const { gpu_runtime, gpu_stopped, gpu_gap_ns = 0, ending, origin } = info;
+  const { gpu_runtime, gpu_stopped, gpu_gap_ns = 0, ending } = info;
   if (!gpu_runtime || (gpu_stopped && (ending?.how !== 'exit' || ending.status))) return true;
-  const stoppedNs = gpu_stopped ? shiftNs + Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns)) : endNs;
-  return gpu_gap_ns + endNs - stoppedNs > harmlessShare * (endNs - startNs);
+  return gpu_gap_ns + nsAfterGpuStopped(process) > harmlessShare * (endNs - startNs);
+}
+
+export function nsAfterGpuStopped({ info: { gpu_stopped, origin }, shiftNs, endNs }: TracedProcess): number {
+  return gpu_stopped ? Math.max(0, endNs - shiftNs - Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns))) : 0;
 }

@@ -11,7 +11,7 @@ import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import { pythonGap, runningGap } from '../model/stack-gaps.ts';
 import type { Summary } from '../model/summary.ts';
-import { ranksMissingCalls } from '../model/unseen.ts';
+import { nsAfterGpuStopped, ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
 import { elapsedNs } from '../profile/profile.ts';
 
@@ -136,7 +136,7 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
 const are = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? ' is' : 's are'}`;
 
 /** Where the ranks spent enough time to hide an imbalance, and waiting could not be told from work or transfer. */
-export function blindSpotsOf({ ranks, causes }: PassResults, { calls, collectives }: Summary): string[] {
+export function blindSpotsOf({ plan, ranks, causes }: PassResults, { calls, collectives }: Summary): string[] {
   const timeIn = (mpiClass: MpiClass): number =>
     sum(calls.filter(({ name }) => isOfClass(name, mpiClass)).map((call) => call.total_ns));
   const matchedIn = (op: string): number =>
@@ -146,6 +146,9 @@ export function blindSpotsOf({ ranks, causes }: PassResults, { calls, collective
     'in MPI-IO': timeIn('file') - matchedIn('file_all'),
     'between polls that failed': sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
     'in calls whose partners are unknown': sum(causes.unseenNs),
+    'after the tracing of RCCL kernels had stopped': sum(
+      plan.job.processes.filter(({ main, info }) => main && info.rccl).map(nsAfterGpuStopped),
+    ),
   };
   const allNs = Math.max(1, sum(ranks.map(elapsedNs)));
   return Object.entries(spots).flatMap(([where, ns]) =>

@@ -66,3 +66,50 @@ test.each([
 test('a rank that is seen is still named for what it did to others that are', async () => {
   expect(namedIn(await summaryOf(isLate(lacking('mpi'), 1, [0, 1, 2])))).toEqual(['straggler 1']);
 });
+
+test.each([
+  ['all of them', { gpu_runtime: undefined }, []],
+  ['those of half the run', { gpu_gap_ns: 300 * ms }, []],
+  ['those of a moment', { gpu_gap_ns: 3 * ms }, ['straggler 1']],
+])(
+  "where RCCL runs and rank 3's kernels are unseen (%s), a rank is named only beyond that gap",
+  async (_, gap, named) => {
+    const seen = { rccl: { version: '2' }, gpu_runtime: { backend: 'made-up', version: '1' } };
+    const summary = await summaryOf(
+      isLate((rank) => ({ ...seen, ...lacking('gpu')(rank), ...(rank === 3 && gap) }), 1),
+    );
+    expect(namedIn(summary)).toEqual(named);
+    expect(summary.verdict.startsWith('There is no verdict')).toBe(named.length === 0);
+    expect(summary.notes).toContain('On rank 3, something is hidden.');
+  },
+);
+
+test.each([
+  ['is whole', {}, 1],
+  ["is left to the app's own profiler", { ...lacking('gpu')(3), gpu_stopped: { boot_ns: '1' } }, 0],
+  ["has stopped at the cap on the SDK's memory", { gpu_stopped: { boot_ns: '1' } }, 0],
+])('a kernel that is never seen to end is a hang only if GPU tracing goes on: it %s', async (_, gap, hangs) => {
+  const folder = writeJob(
+    2,
+    (one, rank) => {
+      one.rcclAllreduce();
+      one.rcclAllreduce(rank === 1 ? null : ms);
+      one.standStill(60 * second, undefined, 'SIGTERM');
+    },
+    (rank) => ({ rccl: { version: '2' }, gpu_runtime: { backend: 'made-up', version: '1' }, ...(rank === 1 && gap) }),
+  );
+  expect((await summaryOf(folder)).findings.filter(({ kind }) => kind === 'hang')).toHaveLength(hangs);
+});
+
+test('a job whose RCCL kernels were traced for only a part of it gets no all-clear', async () => {
+  const verdictOf = async (gap) => {
+    const write = (one) => Array.from({ length: 20 }, () => one.rcclAllreduce(second));
+    const infoOf = () => ({ rccl: { version: '2' }, gpu_runtime: { backend: 'made-up', version: '1' }, ...gap });
+    return (await summaryOf(writeJob(2, write, infoOf))).verdict;
+  };
+  const origin = { boot_ns: '0', real_ns: '0' };
+  expect(await verdictOf({})).not.toContain('not measured');
+  expect(await verdictOf({ origin, gpu_stopped: { boot_ns: `${5 * second}` } })).toContain(
+    '75% of the time is after the tracing of RCCL kernels had stopped',
+  );
+});

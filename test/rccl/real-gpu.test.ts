@@ -100,3 +100,19 @@ describe.each([
     expect(ranksOf(summary, 'hang')).toEqual([[1]]);
   });
 });
+
+test("while PyTorch's profiler runs on rank 0, its kernels are left to it, and nobody is accused", async () => {
+  const linked = (trace) =>
+    operationsOf(trace)
+      .map(({ kernels }) => kernels.length)
+      .join('');
+  const [profiled, other] = tracesByRank(fixture('own-profiler-2'));
+  expect([linked(profiled), linked(other)]).toEqual([
+    expect.stringMatching(/^1+0{9}1+$/),
+    expect.stringMatching(/^1+$/),
+  ]);
+  const { findings, notes, verdict } = await summaryOf(fixture('own-profiler-2'));
+  expect(findings).toEqual([]);
+  expect(verdict).toMatch(/^There is no verdict on time/);
+  expect(notes.join()).toContain("On rank 0, kernels and copies are not recorded while the app's own profiler runs");
+});

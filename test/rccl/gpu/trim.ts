@@ -19,6 +19,7 @@ for (const file of readdirSync(from, { recursive: true }).filter((name) => name.
     if (kind !== FrameKind.info) return trace.subarray(offset - envelopeBytes, offset + bytes);
     const info = JSON.parse(decoder.info(trace.subarray(offset, offset + bytes)));
     for (const key of dropped) delete info[key];
+    if (info.command) info.command = info.command.map((word) => basename(word));
     return encoder.info(JSON.stringify(info), index, lastNs);
   });
   writeFileSync(join(to, basename(file).replace(/\.\d+\./, '.')), Buffer.concat(parts));
