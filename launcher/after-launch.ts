@@ -16,7 +16,7 @@ export async function mergeLaunch(launcher: string, exitStatus: string): Promise
   const paths = folders.map((folder) => (isAbsolute(template) ? folder : relative('.', folder) || '.'));
   if (paths.length === 0) {
     const chosen = process.env.ROCPROF_HPC_RANKS ? `one of ranks ${process.env.ROCPROF_HPC_RANKS}` : 'a process';
-    const advice = `${chosen} must call MPI, RCCL, ROCTx or a GPU, on a node that shares the folder`;
+    const advice = `${chosen} must call MPI, RCCL, ROCTx or a GPU, on a node that shares the folder, and no script may unset LD_PRELOAD`;
     return tell(`no trace of this launch is in ${template}; ${exitStatus === '0' ? advice : `${launcher} failed`}`);
   }
   const startsOneNode = /^(torchrun|python)/.test(basename(launcher));

@@ -55,7 +55,7 @@ export function nothingToRead(paths: readonly string[], skipped: Job['skipped'])
   const more = skipped.length > 1 ? `, and ${skipped.length - 1} more` : '';
   const why = telling ? ` (${telling.file}: ${telling.reason}${more})` : '';
   return new InputError(
-    `no trace in ${paths.join(', ')}${why}; name the folder that "rocprof-hpc -d FOLDER ./app" wrote`,
+    `no trace in ${paths.join(', ')}${why}; name the folder that "rocprof-hpc -d FOLDER ./app" wrote. It writes none if a script unsets LD_PRELOAD`,
   );
 }
 

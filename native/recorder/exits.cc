@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "process/preload.h"
 #include "recorder/lifecycle.h"
 #include "recorder/next_symbol.h"
 #include "recorder/session.h"
@@ -13,7 +14,6 @@
 namespace rhpc {
 namespace {
 
-using Words = char* const*;
 NextSymbol<void(int)> next_exit("_exit"), next_quick_exit("quick_exit");
 NextSymbol<int(const char*, Words, Words)> next_execve("execve"), next_execvpe("execvpe");
 NextSymbol<int(const char*, Words)> next_execv("execv"), next_execvp("execvp");
@@ -47,7 +47,8 @@ void OnExit(int status, void*) {
 
 // An exec may fail, and then recording goes on. A search of PATH tries many that cannot work.
 template <typename Exec>
-int WithEnding(const char* path, Exec exec) {
+int WithEnding(const char* path, Words variables, Exec exec_with) {
+  const auto exec = [&] { return WithOurPreload(variables, exec_with); };
   Session* session = OwnSession();
   if (!session || (std::strchr(path, '/') && access(path, X_OK) != 0)) return exec();
   const bool noted = session->ending().Note("exec");
@@ -100,23 +101,27 @@ RHPC_STANDS_IN void quick_exit(int status) noexcept {
 }
 
 RHPC_STANDS_IN int execve(const char* path, Words words, Words variables) noexcept {
-  return WithEnding(path, [&] { return rhpc::next_execve.get()(path, words, variables); });
+  return WithEnding(path, variables, [&](Words kept) { return rhpc::next_execve.get()(path, words, kept); });
 }
 
 RHPC_STANDS_IN int execvpe(const char* file, Words words, Words variables) noexcept {
-  return WithEnding(file, [&] { return rhpc::next_execvpe.get()(file, words, variables); });
+  return WithEnding(file, variables, [&](Words kept) { return rhpc::next_execvpe.get()(file, words, kept); });
 }
 
 RHPC_STANDS_IN int execv(const char* path, Words words) noexcept {
-  return WithEnding(path, [&] { return rhpc::next_execv.get()(path, words); });
+  return WithEnding(path, environ, [&](Words kept) {
+    return kept == environ ? rhpc::next_execv.get()(path, words) : rhpc::next_execve.get()(path, words, kept);
+  });
 }
 
 RHPC_STANDS_IN int execvp(const char* file, Words words) noexcept {
-  return WithEnding(file, [&] { return rhpc::next_execvp.get()(file, words); });
+  return WithEnding(file, environ, [&](Words kept) {
+    return kept == environ ? rhpc::next_execvp.get()(file, words) : rhpc::next_execvpe.get()(file, words, kept);
+  });
 }
 
 RHPC_STANDS_IN int fexecve(int file, Words words, Words variables) noexcept {
-  return WithEnding("", [&] { return rhpc::next_fexecve.get()(file, words, variables); });
+  return WithEnding("", variables, [&](Words kept) { return rhpc::next_fexecve.get()(file, words, kept); });
 }
 
 #define RHPC_LISTED_EXEC(name, call)                                                                     \
