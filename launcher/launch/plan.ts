@@ -20,7 +20,11 @@ export async function planLaunch(args: string[], environment: NodeJS.ProcessEnv)
   if (isAsked('help')) return 'rhpc_exec_node command.js --help';
   if (isAsked('version')) return print(`rocprof-hpc ${release()}\n`);
   if (isAsked('doctor')) return 'rhpc_exec_node command.js doctor';
-  const start = [`shift ${args.length - command.length}`, 'rhpc_check_program "$1"'];
+  const start = [
+    `shift ${args.length - command.length}`,
+    'rhpc_check_program "$1"',
+    `set -- "$rhpc_program" "\${@:2}"`,
+  ];
   const disable = { values: [environment.ROCPROF_HPC_DISABLE || 'no'], origin: 'ROCPROF_HPC_DISABLE' };
   if (command.length > 0 && checkedSwitch(disable)) return [...start, 'exec "$@"'].join('\n');
 

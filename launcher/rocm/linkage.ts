@@ -16,7 +16,7 @@ export async function runsOn({ root }: Rocm, command: string[], variables: Varia
   if (command.some((word) => containerRuntimes.test(basename(word)))) return false;
   const folder = realpathSync(join(root, 'lib'));
   const widened = { ...variables, LD_LIBRARY_PATH: [variables.LD_LIBRARY_PATH, folder].filter(Boolean).join(':') };
-  for (const program of new Set(command.flatMap((word) => findProgram(word, variables) ?? []))) {
+  for (const program of new Set(command.flatMap((word) => findProgram(word, { PATH: `${variables.PATH}:.` }) ?? []))) {
     const libraries = await librariesOf(program, variables);
     if (!libraries.some((path) => path.startsWith(`${folder}/`))) continue;
     return libraries.join() === (await librariesOf(program, widened)).join();

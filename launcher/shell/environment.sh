@@ -5,21 +5,29 @@ rhpc_is_on() {
   [[ ${1,,} =~ ^[[:space:]]*(y|yes|t|true|on|0*[1-9][0-9]*)[[:space:]]*$ ]]
 }
 
-# Lines of VARIABLE=value, for the variables that the user has not set. The file is read, never run.
+# Lines of VARIABLE=value, for the variables that the user has not set. The file is read, never run, and no fault in it
+# stops a job.
 rhpc_read_site_defaults() {
-  local file=${ROCPROF_HPC_DEFAULTS-$rhpc_root/etc/defaults.conf} line number=0 name value
+  local file=${ROCPROF_HPC_DEFAULTS-$rhpc_root/etc/defaults.conf} line number=0 name value told=''
   local setting='^[[:space:]]*(export[[:space:]]+)?(ROCP[A-Z0-9_]+)[[:space:]]*=[[:space:]]*(.*[^[:space:]])?'
-  if [[ ! -r $file ]]; then
-    [[ -z $ROCPROF_HPC_DEFAULTS ]] || rhpc_fail 1 "cannot read $file, which ROCPROF_HPC_DEFAULTS names; mend or unset it"
+  if [[ ! -r $file || -d $file ]]; then
+    [[ -z $ROCPROF_HPC_DEFAULTS ]] || rhpc_notice "cannot read $file, which ROCPROF_HPC_DEFAULTS names; mend or unset it"
     return
   fi
   while IFS= read -r line || [[ -n $line ]]; do
     ((++number))
     line=${line#$'\xef\xbb\xbf'}
-    [[ $line == *$'\r'[!$'\r']* ]] && rhpc_fail 1 "$file:$number: its lines end in CR alone; save it with Unix line ends"
+    if [[ $line == *$'\r'[!$'\r']* ]]; then
+      rhpc_notice "$file:$number: its lines end in CR alone, and are passed over; save it with Unix line ends"
+      return
+    fi
     line=${line%%[[:blank:]]#*}
     [[ $line == '#'* || $line != *[![:space:]]* ]] && continue
-    [[ $line =~ $setting ]] || rhpc_fail 1 "$file:$number: expected a line such as ROCPROF_HPC_MAX_TRACE_SIZE=500M"
+    if [[ ! $line =~ $setting ]]; then
+      [[ -n $told ]] || rhpc_notice "$file:$number: expected a line such as ROCPROF_HPC_MAX_TRACE_SIZE=500M; others are passed over"
+      told=yes
+      continue
+    fi
     name=${BASH_REMATCH[2]} value=${BASH_REMATCH[3]}
     [[ $value == \"*\" || $value == \'*\' ]] && value=${value:1:-1}
     [[ -v $name ]] && continue

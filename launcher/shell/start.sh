@@ -8,11 +8,23 @@ rhpc_fail() {
   exit "$1"
 }
 
+# Only a job's first task speaks.
+rhpc_notice() {
+  [[ $RANK$PMIX_RANK$PMI_RANK$PALS_RANKID$SLURM_PROCID == *[1-9]* ]] || printf 'rocprof-hpc: %s\n' "$1" >&2
+}
+
 rhpc_is_command() {
   [[ $1 != */* && -f $rhpc_root/launcher/commands/$1.ts ]]
 }
 
+# Sets rhpc_program to the word that starts it.
 rhpc_check_program() {
+  rhpc_program=$1
+  # srun and Open MPI look in the working folder after PATH.
+  if [[ -n $SLURM_PROCID$PMIX_RANK$PMI_RANK$PALS_RANKID && $1 != */* && -f $1 ]] && ! rhpc_is_command "$1"; then
+    type -P -- "$1" >/dev/null || rhpc_program=./$1
+  fi
+  set -- "$rhpc_program"
   # A setting, a URL or a whole quoted command in the program's place can hold a secret.
   local rhpc_shown=${1%%[=:]*}
   rhpc_shown=${rhpc_shown%% -*}
@@ -38,7 +50,7 @@ rhpc_notice_static() {
   # Most programs name their loader at the start.
   [[ $rhpc_head == $'\177ELF'* && $rhpc_head != */ld* ]] || return 0
   [[ $(LC_ALL=C LD_PRELOAD='' ldd -- "$rhpc_file" 2>&1) =~ 'not a dynamic'|'statically linked' ]] || return 0
-  echo 'rocprof-hpc: the program is linked statically, so nothing of it is recorded; link it dynamically' >&2
+  rhpc_notice 'the program is linked statically, so nothing of it is recorded; link it dynamically'
 }
 
 rhpc_is_launcher() {

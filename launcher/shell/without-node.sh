@@ -32,5 +32,5 @@ rhpc_start_without_node() {
   rhpc_check_program "$1"
   printf 'rocprof-hpc: Node.js cannot run here, so the program starts with its options unchecked%s\n' \
     "${rhpc_ignored:+, and without$rhpc_ignored}" >&2
-  exec "$@"
+  exec "$rhpc_program" "${@:2}"
 }

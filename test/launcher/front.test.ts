@@ -53,6 +53,17 @@ describe.each([
     expect(stdout.match(/^(ROCP|LD_PRELOAD|ASAN).*/gm)).toEqual(['ROCPROF_HPC_DISABLE=1']);
   });
 
+  test('a bare name is looked for in the working folder after PATH, but only under a launcher', async () => {
+    const cwd = scratchFolder();
+    for (const name of ['app', 'echo']) writeScript(cwd, name, 'echo "here $1"');
+    const task = (name) => cli([...options, name, 'a b'], { cwd, env: { SLURM_PROCID: '0' } });
+    expect(await Promise.all([task('app'), task('echo'), cli([...options, 'app'], { cwd })])).toMatchObject([
+      { stdout: 'here a b', stderr: '' },
+      { stdout: 'a b' },
+      { exitCode: 2, stderr: expect.stringContaining('write ./app') },
+    ]);
+  });
+
   test('a missing program gets one line', async () => {
     const { stderr, exitCode } = await cli([...options, './absent'], { cwd: folder });
     expect([stderr, exitCode]).toEqual([
@@ -137,6 +148,29 @@ test('--preload goes in front', async () => {
   expect(stdout).toBe(`libm.so.6:${library}`);
 });
 
+test.each([
+  ['export LD_PRELOAD=libm.so.6; printenv LD_PRELOAD; :', `${library}:libm.so.6`],
+  ['env LD_PRELOAD=libm.so.6 printenv LD_PRELOAD', `${library}:libm.so.6`],
+  ['LD_PRELOAD=libm.so.6:$LD_PRELOAD printenv LD_PRELOAD', `libm.so.6:${library}`],
+  ['LD_PRELOAD=libasan.so.8 ASAN_OPTIONS=detect_leaks=0 printenv LD_PRELOAD', `libasan.so.8:${library}`],
+  ['LD_PRELOAD=libm.so.6 ROCPROF_HPC_DISABLE=1 printenv LD_PRELOAD', 'libm.so.6'],
+  ['env -i LD_PRELOAD=libm.so.6 printenv LD_PRELOAD', 'libm.so.6'],
+  ['LD_PRELOAD= printenv LD_PRELOAD', ''],
+])('a script that replaces LD_PRELOAD keeps our library, unless it wants none: %s', async (script, expected) => {
+  for (const shell of ['bash', 'sh']) expect((await mustRun([rocprofHpc, shell, '-c', script])).stdout).toBe(expected);
+});
+
+test('a library that only the app can load goes in --preload, and reaches none of our programs', async () => {
+  const cwd = scratchFolder();
+  const gcc = (input, ...flags) => mustRun(['gcc', '-xc', '-', ...flags], { input, cwd });
+  await gcc('extern int of_app; int* tool = &of_app;', '-shared', '-fPIC', '-o', 'tool.so');
+  await gcc('int of_app = 7; int main() { return of_app; }', '-rdynamic', '-o', 'app');
+  const byVariable = cli(['./app'], { cwd, env: { ROCPROF_PRELOAD: join(cwd, 'tool.so') } });
+  for (const job of [cli(['--preload', './tool.so', '--', './app'], { cwd }), byVariable]) {
+    expect(await job).toMatchObject({ exitCode: 7, stderr: '' });
+  }
+});
+
 describe('site defaults', () => {
   const file = join(folder, 'defaults.conf');
   const show = ['printenv', 'ROCPROF_HPC_MAX_TRACE_SIZE', 'ROCPROF_HPC_STAGE_DIR'];
@@ -155,12 +189,25 @@ describe('site defaults', () => {
   });
 
   test.each([
-    ['\nPATH=/tmp\n', '2: expected a line such as'],
-    ['# ours\rROCPROF_STATS=1\r', '1: its lines end in CR alone'],
-  ])('name a wrong line in %j', async (wrong, message) => {
-    writeFileSync(`${file}.wrong`, wrong);
-    const { stderr } = await cli(['true'], { env: { ROCPROF_HPC_DEFAULTS: `${file}.wrong` } });
-    expect(stderr).toContain(`defaults.conf.wrong:${message}`);
+    ['\nPATH=/tmp\n', 'wrong:3: expected a line such as'],
+    ['# ours\rROCPROF_STATS=1\r', 'wrong:2: its lines end in CR alone'],
+    ['ROCPROF_HPC_MAX_TRACE_SIZE=large\n', 'ROCPROF_HPC_MAX_TRACE_SIZE'],
+    ['ROCPROF_MPI_RANK_VAR=MY_RANK\n', 'give both', ''],
+  ])('stop no job with %j: the first task names the fault, and the rest holds', async (wrong, message, kept = '/s') => {
+    writeFileSync(`${file}.wrong`, `ROCPROF_HPC_STAGE_DIR=/s\n${wrong}`);
+    const app = ['--mpi-trace', 'sh', '-c', 'echo $ROCPROF_HPC_STAGE_DIR$ROCPROF_HPC_MAX_TRACE_SIZE; exit 7'];
+    const task = (PMI_RANK) => cli(app, { env: { ROCPROF_HPC_DEFAULTS: `${file}.wrong`, PMI_RANK } });
+    expect(await Promise.all(['0', '1'].map(task))).toMatchObject([
+      { stdout: kept, exitCode: 7, stderr: expect.stringContaining(message) },
+      { stdout: kept, exitCode: 7, stderr: '' },
+    ]);
+  });
+
+  test('stop no job if they cannot be read, and hide no fault of the user', async () => {
+    const unread = await cli(['echo', 'ran'], { env: { ROCPROF_HPC_DEFAULTS: folder } });
+    expect(unread).toMatchObject({ stdout: 'ran', stderr: expect.stringMatching(/^rocprof-hpc: cannot read .*$/) });
+    const refused = await cli(['--max-trace-size', 'large', 'echo', 'ran'], { env: { ROCPROF_HPC_DEFAULTS: file } });
+    expect(refused).toMatchObject({ stdout: '', exitCode: 2, stderr: expect.stringContaining('--max-trace-size') });
   });
 });
 
