@@ -33,6 +33,14 @@ describeOnCluster('launching across nodes', (cluster) => {
     expect(places(cwd)).toEqual(['0@node1', '1@node2']);
   });
 
+  test('a script in the working folder runs by its bare name, and its own LD_PRELOAD loses no trace', async () => {
+    const cwd = scratchFolder();
+    writeScript(cwd, 'wrapper', 'export LD_PRELOAD=libm.so.6; "$@"');
+    const command = [...srun, rocprofHpc, 'wrapper', await sumWith(openmpi4)];
+    expect(await cluster.run(command, { cwd })).toMatchObject({ stdout: 'sum 1', exitCode: 0 });
+    expect(places(cwd)).toEqual(['0@node1', '1@node2']);
+  });
+
   test('odd letters in every path work around srun, inside it with staging, in a template and in a merge across nodes', async () => {
     const { cwd, front, app } = oddInstall(await sumWith(openmpi4));
     const inFolder = async (command, options) => {
