@@ -120,8 +120,9 @@ describe('a thin wrapper', () => {
     expect(await placesOf([busyMain, ...exchange])).toEqual(['halo:10', 'halo:11', 'halo:12']);
   });
 
-  test('needs two calling functions where there are no samples', async () => {
+  test('needs two calling functions where no samples saw the work', async () => {
     expect(await placesOf(twice(at(10, 'step')))).toEqual(['step:10']);
+    expect(await placesOf([{ work: [], ms: 1000 }, ...twice(at(10, 'step'))])).toEqual(['step:10']);
     const fromTwo = [at(5, 'one'), at(7, 'other')].map((caller) => call(at(3, 'main'), caller, at(10, 'total')));
     expect(await placesOf(fromTwo)).toEqual(['one:5', 'other:7']);
   });

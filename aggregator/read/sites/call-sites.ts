@@ -10,7 +10,7 @@ import { readCallPaths, readSomeSamples } from './recorded.ts';
 import { lineOf, type Sampled, type Step, Wrappers } from './wrappers.ts';
 
 const leastSamples = 20;
-const leastWork = { share: 0.02, samples: 2 };
+const leastWork = { share: 0.01, samples: 2 };
 
 export class CallSites {
   /** By call site as it was recorded. */
@@ -93,8 +93,8 @@ export class CallSites {
   }
 
   private async sampled(processes: TracedProcess[]): Promise<Sampled | undefined> {
-    const { stacks, spanNs, periodNs } = readSomeSamples(processes);
-    if (spanNs === 0 || spanNs < leastSamples * periodNs) return undefined;
+    const { stacks, spanNs, periodNs, seenNs, unseenNs } = readSomeSamples(processes);
+    if (spanNs === 0 || spanNs < leastSamples * periodNs || unseenNs > seenNs) return undefined;
     await this.symbols.resolveOwn(stacks.flatMap(({ instructions }) => instructions));
     return {
       stacks: stacks.map(({ instructions, ns }) => ({ steps: this.ownStepsOf(instructions), ns })),

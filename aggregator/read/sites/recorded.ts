@@ -1,5 +1,5 @@
 // What a job's traces hold of call paths and samples, before anything has a name.
-import { FrameKind } from '../../../tables/records.ts';
+import { FrameKind, SampleFlag } from '../../../tables/records.ts';
 import { addTo, entry, largest } from '../../base/numbers.ts';
 import { type Instruction, instructionsOf } from '../../model/frames.ts';
 import type { TracedProcess } from '../../model/job.ts';
@@ -26,6 +26,9 @@ export interface SomeSamples {
   /** For how long they cover a thread of each process, added up. */
   spanNs: number;
   periodNs: number;
+  /** Of the time for which threads ran, what the samples saw and what they did not. */
+  seenNs: number;
+  unseenNs: number;
 }
 
 const mostProcesses = 4;
@@ -34,18 +37,19 @@ const mostFrames = 256;
 /** Spread over the ranks and the run, and as quickly read in a job of any size. */
 export function readSomeSamples(processes: TracedProcess[]): SomeSamples {
   const sampled = processes.filter(({ info, callPathsDigest }) => info.sampling && callPathsDigest);
-  const some: SomeSamples = { stacks: [], spanNs: 0, periodNs: 0 };
+  const some: SomeSamples = { stacks: [], spanNs: 0, periodNs: 0, seenNs: 0, unseenNs: 0 };
   for (const { trace, info } of spreadOver(sampled, mostProcesses)) {
     withTrace(trace, (file) => {
       const frames = file.frames.filter(({ kind }) => kind === FrameKind.events);
       const wanted = new Set(spreadOver(frames, mostFrames));
       const [byStack, byThread] = [new Map<number, Map<number, number>>(), new Map<number, number>()];
       for (const { stackSample } of file.events(0, (frame) => wanted.has(frame), { tables: ['stackSample'] })) {
-        const { length, stack, offset, thread, duration } = stackSample;
+        const { length, stack, offset, thread, duration, flags } = stackSample;
         for (let row = 0; row < length; row++) {
           const byOffset = entry(byStack, stack[row], () => new Map());
           addTo(byOffset, offset[row], duration[row]);
           addTo(byThread, thread[row], duration[row]);
+          if (!(flags[row] & SampleFlag.blocked)) some[stack[row] ? 'seenNs' : 'unseenNs'] += duration[row];
         }
       }
       const stacks = file.stacks();
