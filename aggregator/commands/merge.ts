@@ -20,6 +20,7 @@ import { withTrace } from '../store/trace-file.ts';
 import { functionsByRank } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { JobSamples } from '../summarise/job-samples.ts';
+import { noteOnLostBinaries } from '../summarise/notes.ts';
 import type { StackSource } from '../summarise/stack-tree.ts';
 import { summarise } from '../summarise/summarise.ts';
 
@@ -113,11 +114,13 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
   };
   const stored = attachments.slurm[job.run.job ?? ''] ?? null;
   const summary = await summarise(results, sources, sites, (await options.askSlurm?.(job, stored)) ?? stored);
+  summary.notes.push(...noteOnLostBinaries(symbols.lostBinaries()));
   const merged: Merge = {
     ...{ job, clocks, settings, summary, ...sources },
     get scratch() {
       return scratch.path();
     },
+    sites: [...new Set([...summary.sites.map(({ address }) => address), ...sites.all])],
     heatMap: heatMapOf(results),
     matrix: results.messages.matrix,
     state: (process) => readState(process, clocks[process.node]),

@@ -59,6 +59,8 @@ export interface Merge {
   symbols: Symbols;
   /** Rank after rank, with all of its functions. */
   functions(): Iterable<[rank: number, functions: Summary['functions']]>;
+  /** The call sites of the job, but for those of calls that were recorded with no path and are not in the summary. */
+  sites: string[];
   /** Sites that cannot be resolved are left out. */
   locate(sites: Iterable<string>): Promise<Map<string, SourceLocation>>;
 }

@@ -133,6 +133,12 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   return [...notes, ...[...notices].slice(0, mostNotices)];
 }
 
+export function noteOnLostBinaries([first, ...others]: string[]): string[] {
+  if (!first) return [];
+  const which = others.length > 0 ? `${first} and ${others.length} more of the app's binaries are` : `${first} is`;
+  return [`${which} gone or rebuilt, so that code has no names. Give a copy of the build that ran with --symbol-path.`];
+}
+
 const are = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? ' is' : 's are'}`;
 
 /** Where the ranks spent enough time to hide an imbalance, and waiting could not be told from work or transfer. */

@@ -157,11 +157,11 @@ test('every output shows the own site, and none the key of a path', async () => 
   const [text, status, query] = await Promise.all([
     cli(['report', traces, '-d', report]),
     cli(['status', traces]),
-    cli(['query', traces, 'select distinct site from calls']),
+    cli(['query', traces, "select distinct site, function || '@' || line from calls join sites using (site)"]),
   ]);
   expect(text.stdout).toContain('load a.py:11');
   expect(status.stdout).toContain('a.py:21');
-  expect(query.stdout).toContain('/app/a.py:11');
+  expect(query.stdout).toMatch(/\/app\/a.py:11 +load@11/);
   const files = ['summary.json', 'timeline.pftrace'].map((name) => readFileSync(join(report, name), 'latin1'));
   expect(files[1]).toContain('load a.py:11');
   for (const output of [text.stdout, status.stdout, query.stdout, ...files]) expect(output).not.toMatch(/#0{9}/);

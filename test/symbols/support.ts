@@ -5,10 +5,10 @@ import { mustRun } from '../support/cli.ts';
 
 export const sourceOf = (name) => installed('test/symbols/programs', name);
 
-/** The line that ends in the comment `// in WHERE`. */
+/** The line that ends in the comment `in WHERE`. */
 export function lineIn(name, where) {
   const lines = readFileSync(sourceOf(name), 'utf8').split('\n');
-  return 1 + lines.findIndex((line) => line.endsWith(`// in ${where}`));
+  return 1 + lines.findIndex((line) => line.endsWith(` in ${where}`));
 }
 
 export async function buildIdOf(binary) {

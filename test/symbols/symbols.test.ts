@@ -165,6 +165,23 @@ describe('names are those of the source', () => {
     expect(new Set(region.flat().map(({ id }) => id))).toEqual(new Set([outside.id]));
   });
 
+  test.skipIf(!onPath('clang')).each(['-O0', '-O2 -g', '-O2 -fno-pie -no-pie'])(
+    "and so is clang's, with %s",
+    async (flags) => {
+      const app = join(scratchFolder(), 'app');
+      // It is never run, so it needs no OpenMP runtime.
+      const unlinked = ['-Xclang', '-fopenmp', '-Wl,--unresolved-symbols=ignore-all'];
+      await mustRun(['clang', ...flags.split(' '), ...unlinked, sourceOf('plain.c'), '-o', app]);
+      const [region, [[outside]]] = [
+        await framesIn(app, /^\.omp_outlined|^parallel\.omp_outlined/),
+        await framesIn(app, /^parallel$/),
+      ];
+      expect(new Set(region.flat().map(({ name, id }) => `${name} ${id}`))).toEqual(
+        new Set([`parallel ${outside.id}`]),
+      );
+    },
+  );
+
   test('in C++', async () => {
     const app = await build('classes.cc');
     const names = [];

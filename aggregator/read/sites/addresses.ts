@@ -17,7 +17,11 @@ export function instructionsIn(traces: FilePart[]): Instruction[] {
   for (const trace of traces) {
     withTrace(trace, (file) => {
       const [{ nodes }, state] = [file.stacks(), file.state()];
-      for (const node of nodes.values()) add(node);
+      for (const node of nodes.values()) {
+        add(node);
+        // Where there are very many instructions, the rarest are named by their function's entry.
+        if (node.entry) add(node, node.entry - node.address);
+      }
       for (const batches of [
         file.events(0, undefined, { tables: ['call', 'total', 'stackSample'] }),
         state ? [state] : [],

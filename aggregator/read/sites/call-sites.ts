@@ -51,6 +51,11 @@ export class CallSites {
     );
   };
 
+  /** The app's own sites of the calls that were recorded with a path. */
+  get all(): Iterable<string> {
+    return this.recordedAs.keys();
+  }
+
   /** For call sites as they were recorded, the frames from the app's own to the call. */
   async framesOf(recorded: string[]): Promise<Summary['sites'][number]['path'][]> {
     const paths = recorded.map((site) => this.pathOf(site));

@@ -1,4 +1,4 @@
-// The little of an ELF file that naming needs: its build id, its sections and its symbol table. 64-bit, little-endian.
+// The little of an ELF file that naming needs: its build id, sections and symbol table. 64-bit, little-endian.
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { partitionPoint } from '../../base/lists.ts';
 import type { Instruction } from '../../model/frames.ts';
@@ -6,6 +6,7 @@ import type { Instruction } from '../../model/frames.ts';
 interface Section {
   name: string;
   type: number;
+  address: number;
   offset: number;
   bytes: number;
   link: number;
@@ -14,6 +15,7 @@ interface Section {
 export type Address = Pick<Instruction, 'address' | 'entry'>;
 
 const SectionType = { symbols: 2, note: 7, noBits: 8, dynamicSymbols: 11 };
+const X86 = { machine: 62, call: 0xe8, lea: 0x8d, loadThirdArgument: 0xba, operand: 0xc7, fromHere: 0x05 };
 const sectionHeaderBytes = 64;
 const symbolBytes = 24;
 const functionSymbol = 2;
@@ -28,6 +30,7 @@ export class Elf {
   /** The name and checksum of the file that holds its debug information. */
   readonly debugLink: { name: string; crc: number } | undefined;
   private readonly sections: Section[];
+  private readonly isX86: boolean;
 
   /** Undefined for whatever is not such a file, or is damaged. */
   static at(path: string): Elf | undefined {
@@ -46,11 +49,18 @@ export class Elf {
   ) {
     const header = this.read({ offset: 0, bytes: 64 });
     if (header.toString('latin1', 0, 6) !== '\x7fELF\x02\x01') throw new RangeError('not ELF');
+    this.isX86 = header.readUInt16LE(18) === X86.machine;
     const count = header.readUInt16LE(60);
     const table = this.read({ offset: wordAt(header, 40), bytes: count * sectionHeaderBytes });
     const sectionAt = (index: number): Omit<Section, 'name'> => {
       const row = table.subarray(index * sectionHeaderBytes);
-      return { type: row.readUInt32LE(4), offset: wordAt(row, 24), bytes: wordAt(row, 32), link: row.readUInt32LE(40) };
+      return {
+        type: row.readUInt32LE(4),
+        address: wordAt(row, 16),
+        offset: wordAt(row, 24),
+        bytes: wordAt(row, 32),
+        link: row.readUInt32LE(40),
+      };
     };
     const names = this.read(sectionAt(header.readUInt16LE(62)));
     this.sections = Array.from({ length: count }, (_, index) => ({
@@ -74,7 +84,7 @@ export class Elf {
   }
 
   /** By address, the symbol of the function that holds it. A symbol without a size counts only at the function's entry. */
-  functionsAt(addresses: Address[]): Map<number, string> {
+  functionsAt(addresses: Address[]): Map<number, { start: number; name: string }> {
     const sorted = addresses.toSorted((a, b) => a.address - b.address);
     const found = new Map<number, { start: number; name: string }>();
     for (const section of this.sections) {
@@ -94,7 +104,23 @@ export class Elf {
         }
       }
     }
-    return new Map([...found].map(([address, { name }]) => [address, name]));
+    return found;
+  }
+
+  /** The x86-64 instructions that call one of these functions or load its address. */
+  referencesTo(targets: Set<number>): { address: number; target: number }[] {
+    const section = this.isX86 ? this.section('.text') : undefined;
+    if (!section) return [];
+    const code = this.read(section);
+    const references = [];
+    for (let at = 1; at + 4 <= code.length; at++) {
+      const isRelative =
+        code[at - 1] === X86.call || (code[at - 2] === X86.lea && (code[at - 1] & X86.operand) === X86.fromHere);
+      if (!isRelative && code[at - 1] !== X86.loadThirdArgument) continue;
+      const target = code.readInt32LE(at) + (isRelative ? section.address + at + 4 : 0);
+      if (targets.has(target)) references.push({ address: section.address + at, target });
+    }
+    return references;
   }
 
   private section(wanted: string): Section | undefined {

@@ -6,9 +6,9 @@ import { type Frame, type Instruction, keyOfInstruction, type Symbols } from '..
 import type { Settings } from '../../model/merge.ts';
 import type { ProcessInfo } from '../../model/process-info.ts';
 import { Binaries, type Build } from './binaries.ts';
+import { describe } from './describe.ts';
 import type { Address } from './elf.ts';
 import { isLibrary, machineFrames, pythonFrame } from './frames.ts';
-import { sourceLinesAt } from './source-lines.ts';
 
 interface Module {
   /** Undefined if there is no file to ask: for Python, generated code, or a path that held several builds. */
@@ -28,6 +28,7 @@ export class JobSymbols implements Symbols {
   private readonly binaries: Binaries;
   private readonly hasSymbolPath: boolean;
   private readonly unlisted: Omit<Build, 'paths'>;
+  private readonly lost = new Set<Build>();
   private resolved = Promise.resolve();
 
   /** What it learns is added to `known`. */
@@ -98,21 +99,24 @@ export class JobSymbols implements Symbols {
     return frames;
   }
 
+  /** The app's binaries that were asked for, and of which nothing is known since they are gone or rebuilt. */
+  lostBinaries(): string[] {
+    const unknown = [...this.lost].filter((build) => this.linesOf(build).size === 0);
+    return unknown
+      .map(({ paths }) => paths[0])
+      .filter((path) => !isLibrary(path))
+      .sort();
+  }
+
   private async lookUp(build: Build, addresses: Address[]): Promise<void> {
     const known = this.linesOf(build);
     const files = this.binaries.filesOf(build);
     // A copy may yet be found elsewhere, but only a build id would show that it is one.
-    if (files.length === 0 && build.id) return;
-    const symbols = new Map(files.flatMap((file) => [...file.functionsAt(addresses)]));
-    const offsets = addresses.map(({ address }) => address).sort((a, b) => a - b);
-    const debugFile = files.find(({ hasLines }) => hasLines);
-    const found = debugFile && (await sourceLinesAt(debugFile, offsets));
-    for (const address of offsets) {
-      const lines = found?.get(address) ?? [];
-      // The tools take the nearest symbol, however far away it ends.
-      const outermost = { file: '', line: 0, ...lines.pop(), symbol: symbols.get(address) ?? '' };
-      if (!outermost.symbol && !outermost.line) outermost.file = '';
-      if (lines.length > 0 || outermost.symbol || outermost.line) lines.push(outermost);
+    if (files.length === 0 && build.id) {
+      this.lost.add(build);
+      return;
+    }
+    for (const [address, lines] of await describe(files, addresses)) {
       if (lines[0]?.line || !known.get(address)?.length) known.set(address, lines);
     }
   }

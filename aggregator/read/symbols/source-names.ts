@@ -20,7 +20,10 @@ const partSuffix = new RegExp(
 );
 
 /** Before release 17, clang's names do not say whose region it is. */
+export const isUnownedRegion = (symbol: string): boolean => symbol.startsWith('.omp');
 export const unownedRegion = '(OpenMP region)';
+/** As later releases name it. */
+export const regionOf = (owner: string): string => `${owner}.omp_outlined`;
 
 /** A procedure of a module, or one inside another, as each compiler writes it. */
 const fortranForms: [RegExp, string][] = [
@@ -35,8 +38,7 @@ const fortranForms: [RegExp, string][] = [
 /** Either may be empty. */
 export function inSource(symbol: string, file: string): SourceName {
   const fileLanguage = languageOf(file);
-  if (symbol.startsWith('.omp'))
-    return { name: unownedRegion, language: fileLanguage, isPart: true, mayBeStatic: true };
+  if (isUnownedRegion(symbol)) return { name: unownedRegion, language: fileLanguage, isPart: true, mayBeStatic: true };
   const suffixAt = symbol.search(partSuffix);
   const [stem, isPart] = suffixAt > 0 ? [symbol.slice(0, suffixAt), true] : [symbol, false];
   if (stem.startsWith('_Z'))

@@ -89,7 +89,7 @@ async function fillTable(connection: DuckDBConnection, merge: Merge, name: strin
     rows = 0;
   };
   const asDouble = (value: Value): number => (typeof value === 'string' ? idOf(value) : Number(value ?? Number.NaN));
-  table.fill(merge, (row) => {
+  await table.fill(merge, (row) => {
     for (let column = 0; column < row.length; column++) vectors[column].setItem(rows, asDouble(row[column]));
     if (++rows === chunkRows) append();
   });

@@ -8,7 +8,7 @@ export interface SqlTable {
   columns: Record<string, SqlType>;
   /** The rank by which Parquet files are divided. A table without one is a single file. */
   rank?: string;
-  fill(merge: Merge, add: (row: Value[]) => void): void;
+  fill(merge: Merge, add: (row: Value[]) => void): void | Promise<void>;
 }
 
 export const typed = (type: SqlType, names: string): Record<string, SqlType> =>

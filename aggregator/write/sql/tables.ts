@@ -166,6 +166,17 @@ const waits: SqlTable = {
   },
 };
 
+const sites: SqlTable = {
+  columns: { ...typed('VARCHAR', 'site function file'), ...typed('INTEGER', 'line') },
+  async fill(merge, add) {
+    const locations = await merge.locate(merge.sites);
+    for (const site of merge.sites) {
+      const at = locations.get(site);
+      add([site, at?.function, at?.file, at?.line]);
+    }
+  },
+};
+
 const counters: SqlTable = {
   columns: {
     ...typed('INTEGER', 'rank'),
@@ -226,6 +237,7 @@ export const sqlTables: Record<string, SqlTable> = {
   collective_members: collectiveMembers,
   messages,
   waits,
+  sites,
   counters,
   functions,
   samples,

@@ -1,7 +1,6 @@
 // The ids under which the timeline holds a batch's texts.
 import { domainOfApi } from '../../../tables/records.ts';
-import { baseName } from '../../model/names.ts';
-import type { Summary } from '../../model/summary.ts';
+import type { SourceLocation } from '../../model/merge.ts';
 import { siteName } from '../wording.ts';
 import { type PerfettoFile, TextKind } from './perfetto.ts';
 
@@ -9,19 +8,17 @@ export class Labels {
   /** By `Api`. */
   readonly categories: number[];
   readonly keys: Record<'bytes' | 'site' | 'calls' | 'unfinished', number>;
-  private readonly siteNames: Map<string, string>;
   private texts: readonly string[] = [];
   private names: number[] = [];
   private sites: number[] = [];
 
   constructor(
     private readonly file: PerfettoFile,
-    summary: Summary,
+    private readonly locations: Map<string, SourceLocation>,
   ) {
     const key = (name: string): number => file.intern(TextKind.annotation, name);
     this.categories = domainOfApi.map((domain) => file.intern(TextKind.category, domain));
     this.keys = { bytes: key('bytes'), site: key('site'), calls: key('calls'), unfinished: key('unfinished') };
-    this.siteNames = new Map(summary.sites.map((site) => [site.address, siteName(site)]));
   }
 
   /** True if these texts are numbered differently from the last. */
@@ -38,7 +35,10 @@ export class Labels {
 
   site(text: number): number {
     const address = this.texts[text];
-    this.sites[text] ??= this.file.intern(TextKind.value, this.siteNames.get(address) ?? baseName(address));
+    this.sites[text] ??= this.file.intern(
+      TextKind.value,
+      siteName({ address, function: null, file: null, line: null, ...this.locations.get(address) }),
+    );
     return this.sites[text];
   }
 }

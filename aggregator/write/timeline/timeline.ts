@@ -51,7 +51,7 @@ async function writePlan(
   plan: Plan,
   request: TimelineRequest,
 ): Promise<string | null> {
-  const labels = new Labels(file, merge.summary);
+  const labels = new Labels(file, await merge.locate(merge.sites));
   const ranks = declareRanks(file, merge.job, plan, request.window);
   const pathSpans = spansOf(plan.whole.length > 0 ? [request.window] : plan.moments);
   const isPathWhole = writeCriticalPath(file, merge, pathSpans, Math.ceil(request.budget / budgetPerSegment));
