@@ -67,7 +67,27 @@ export class HostThread {
     release(this.marks);
   }
 
+  /** When its last call ended, less any time between folded polls. */
+  get lastEndNs(): number {
+    return this.used > 0 ? this.marks[this.used - 2] + this.communicationNs - this.marks[this.used - 1] : -Infinity;
+  }
+
+  /** In the calls that started from then on. */
   communicationSince(ns: number): number {
+    return this.communicationNs - this.sumBefore(this.markAt(ns));
+  }
+
+  /** With the part so far of a call that is then in progress. */
+  communicationUntil(ns: number): number {
+    const next = this.markAt(ns);
+    return next === 0 ? 0 : Math.min(this.sumBefore(next), this.sumBefore(next - 1) + ns - this.marks[2 * next - 2]);
+  }
+
+  private sumBefore(mark: number): number {
+    return 2 * mark === this.used ? this.communicationNs : this.marks[2 * mark + 1];
+  }
+
+  private markAt(ns: number): number {
     let low = 0;
     let high = this.used / 2;
     while (low < high) {
@@ -75,7 +95,7 @@ export class HostThread {
       if (this.marks[2 * middle] < ns) low = middle + 1;
       else high = middle;
     }
-    return 2 * low === this.used ? 0 : this.communicationNs - this.marks[2 * low + 1];
+    return low;
   }
 
   private makeRoom(): void {

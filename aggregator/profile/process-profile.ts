@@ -77,6 +77,10 @@ export class ProcessProfiler {
     }
   }
 
+  threadOf(id: number): HostThread {
+    return entry(this.threads, id, newThread);
+  }
+
   finish(): Activity[] {
     for (const thread of this.threads.values()) thread.finish();
     release(this.places);
@@ -107,7 +111,7 @@ export class ProcessProfiler {
   private addRun(call: Columns<'call'>, numbers: Int32Array, from: number, to: number): void {
     const { rank, sums } = this;
     const api = call.api[from] | 0;
-    const thread = entry(this.threads, call.thread[from] | 0, newThread);
+    const thread = this.threadOf(call.thread[from] | 0);
     if (communicates(api)) {
       this.hostWork.follow(call, numbers, from, to, sums.values);
       thread.addCommunication(call.start, durationsNs, from, to);

@@ -4,6 +4,7 @@ import { addTo, entry } from '../base/numbers.ts';
 import type { Batch } from '../model/batch.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
+import { communicates } from './activities.ts';
 import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
@@ -99,7 +100,7 @@ export class RankProfiler {
     const { main, info } = process;
     if (main) this.addSamples(batch);
     if (batch.stackSample.length > 0) {
-      entry(this.samples, process, () => new SampleSums(main ? info.pid : null, this.tally)).add(batch.stackSample);
+      entry(this.samples, process, () => this.newSums(process)).add(batch.stackSample);
     }
     this.counters.add(batch, info);
     const { instruction, texts } = batch;
@@ -112,7 +113,11 @@ export class RankProfiler {
   finish(): RankProfile {
     this.counters.endDispatch();
     const { tally, processes } = this;
+    const samples = this.samples.get(processes[0]);
+    samples?.balance?.settle(true);
     const byProcess = this.profilers.map((profiler) => profiler.finish());
+    const workCallsNs = timeIn(byProcess[0], (activity) => communicates(activity.api) && !isSetup(activity));
+    samples?.endCalls(workCallsNs ?? 0);
     const activities = byProcess.length === 1 ? byProcess[0] : byProcess.flat();
     let { startNs, endNs } = processes[0];
     for (const process of processes) {
@@ -151,6 +156,13 @@ export class RankProfiler {
       exposedByBin,
       figures,
     };
+  }
+
+  private newSums({ main, info }: TracedProcess): SampleSums {
+    const periodNs = info.sampling?.period_ns ?? 0;
+    if (!main) return new SampleSums(null, this.tally);
+    const calls = { thread: this.profilers[0].threadOf(info.pid), periodNs, areSummed: info.summed !== undefined };
+    return new SampleSums(info.pid, this.tally, periodNs > 0 ? calls : undefined);
   }
 
   private addSamples({ sample }: Batch): void {

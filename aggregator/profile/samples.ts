@@ -1,7 +1,9 @@
 // One process's stack samples, summed by place. Nothing here has a name yet.
 import { SampleFlag } from '../../tables/records.ts';
-import { addTo, entry } from '../base/numbers.ts';
+import { addTo, entry, sum } from '../base/numbers.ts';
 import type { Columns } from '../model/batch.ts';
+import type { HostThread } from './host-thread.ts';
+import { SampleBalance } from './sample-balance.ts';
 
 const firstOwnBit = 2 ** Object.keys(SampleFlag).length;
 
@@ -27,6 +29,14 @@ interface WorkSpan {
   workEndNs: number;
 }
 
+/** What the main thread's samples are held to. */
+export interface MainCalls {
+  thread: HostThread;
+  periodNs: number;
+  /** Some are only in totals, and not in `thread`. */
+  areSummed: boolean;
+}
+
 /** A running vote for the place in which a thread was blocked longest. */
 interface HelperThread {
   totalNs: number;
@@ -46,12 +56,17 @@ const within = (value: number, limit: number): number => (value > 0 && value < l
 export class SampleSums {
   private readonly places = new Map<number, number>();
   private readonly helpers = new Map<number, HelperThread>();
+  readonly balance: SampleBalance | undefined;
   private mainNs = 0;
+  private scales = { own: 1, inCalls: 1, unseenNs: 0 };
 
   constructor(
     readonly mainThread: number | null,
     private readonly span: WorkSpan = { workStartNs: Number.NaN, workEndNs: Number.NaN },
-  ) {}
+    private readonly calls?: MainCalls,
+  ) {
+    this.balance = calls && new SampleBalance(calls.periodNs, calls.thread, (key, ns) => addTo(this.places, key, ns));
+  }
 
   /** `nsOf` gives how much of a row counts. */
   add(rows: Columns<'stackSample'>, nsOf = (row: number): number => rows.duration[row]): void {
@@ -67,10 +82,30 @@ export class SampleSums {
       const isOutside = !(rows.end[row] - halfNs > workStartNs) || rows.start[row] + halfNs >= workEndNs;
       if (isOutside && !isResting) kind |= SampleKind.outside;
       const key = this.keyWithRoom(within(rows.stack[row], stacks), within(rows.offset[row], offsets), kind);
-      addTo(this.places, key, ns);
+      if (isHelper || !this.balance) addTo(this.places, key, ns);
+      else if (this.calls?.areSummed) this.balance.addSum(key, kind, ns);
+      else this.balance.add({ key, flags: kind, startNs: rows.start[row], endNs: rows.start[row] + ns });
       if (isHelper) this.vote(rows.thread[row], isResting ? key : -1, ns);
       else this.mainNs += ns;
     }
+    this.balance?.settle(false);
+  }
+
+  /** Comes after the balance's last `settle`. `workCallsNs` is the time of all threads' calls, but MPI_Init and MPI_Finalize. */
+  endCalls(workCallsNs: number): void {
+    const { balance } = this;
+    if (!balance) return;
+    const { helper, inCall, outside } = SampleKind;
+    const timeOf = (bits: number): number =>
+      sum(Array.from(this.places, ([key, ns]) => (((key % sampleKinds) & bits) === bits ? ns : 0)));
+    if (!this.calls?.areSummed) this.scales = balance.scales();
+    // Totals do not say which thread made a call.
+    else if (timeOf(helper | inCall) === 0)
+      this.scales = balance.scales(workCallsNs + (this.hasStart ? timeOf(outside | inCall) : 0));
+  }
+
+  private get hasStart(): boolean {
+    return !Number.isNaN(this.span.workStartNs);
   }
 
   finish(): SampledPlace[] {
@@ -79,11 +114,14 @@ export class SampleSums {
       addTo(this.places, leader, -leaderNs);
       addTo(this.places, leader + SampleKind.standing, leaderNs);
     }
-    const hasStart = !Number.isNaN(this.span.workStartNs);
+    const { own, inCalls, unseenNs } = this.scales;
     const found: SampledPlace[] = [];
-    for (const [key, ns] of this.places) {
+    if (unseenNs >= 1) found.push({ stack: 0, offset: 0, kind: SampleKind.inCall, ns: Math.round(unseenNs) });
+    for (const [key, bookedNs] of this.places) {
       const place = Math.floor(key / sampleKinds);
-      const kind = (key % sampleKinds) & ~(hasStart ? 0 : SampleKind.outside);
+      const kind = (key % sampleKinds) & ~(this.hasStart ? 0 : SampleKind.outside);
+      const isExact = kind & (SampleKind.helper | SampleKind.blocked);
+      const ns = Math.round(bookedNs * (isExact ? 1 : kind & SampleKind.inCall ? inCalls : own));
       if (ns > 0) found.push({ stack: Math.floor(place / offsets), offset: place % offsets, kind, ns });
     }
     return found;

@@ -51,7 +51,7 @@ export function nameStack(all: Frame[], kind: number): NamedStack {
   let rest: NamedStack['rest'];
   if (kind & SampleKind.helper) {
     const waits = runtime || tail.some(({ name }) => waitingFunctions.test(name));
-    if (waits || (lastOwn < 0 && (isBlocked || kind & SampleKind.inCall))) rest = 'idles';
+    if (waits || frames.length === 0 || (lastOwn < 0 && (isBlocked || kind & SampleKind.inCall))) rest = 'idles';
     else if (kind & SampleKind.standing && !frames.some((frame) => roleOf(frame) === 'threading')) rest = 'stands';
   }
   const callee = frames.find(({ named }, depth) => named && depth > lastOwn);

@@ -71,6 +71,38 @@ test("the critical path has only the late rank's functions", async () => {
   ]);
 });
 
+test('waiting in a call that was booked on the next sample of own code goes back to the call', async () => {
+  function* program(rank, calls) {
+    for (let step = 0; step < 5; step++) {
+      const start = calls.now;
+      if (rank === 1) calls.work(500 * ms);
+      yield calls.collective();
+      if (rank === 1) continue;
+      calls.samples.add([main, '/app/run.py:1 first'], { start, end: calls.now + 100 * ms, thread: calls.thread });
+      calls.work(100 * ms);
+      calls.run(100 * ms, [main, '/app/run.py:2 second']);
+    }
+  }
+  const { first, second } = selfTimes(await summaryOf(simulate(2, program, () => sampled)));
+  for (const time of [first, second]) expect(Math.abs(time / 500 - 1)).toBeLessThan(0.05);
+});
+
+test('a function far shorter than a period, between calls, keeps its share', async () => {
+  function* program(rank, calls) {
+    calls.caller = [main];
+    for (let step = 0; step < 1000; step++) {
+      calls.run(1.1 * ms, [main, '/app/run.py:1 brief']);
+      calls.call('MPI_Send', calls.now + 7 * ms);
+      calls.run(29 * ms, [main, '/app/run.py:2 long']);
+      calls.call('MPI_Send', calls.now + (5.03 + rank) * ms);
+    }
+    yield calls.collective();
+  }
+  const { brief, long } = selfTimes(await summaryOf(simulate(1, program, () => sampled)));
+  expect(Math.abs(brief / 1100 - 1)).toBeLessThan(0.05);
+  expect(Math.abs(long / 29000 - 1)).toBeLessThan(0.005);
+});
+
 test('counts a recursive function once', async () => {
   const walk = ['/app/t.py:3 walk', '/app/t.py:8 visit'];
   const { functions } = await oneRank([[100, 50, [main, ...walk, ...walk, '/app/t.py:2 walk']]]);

@@ -55,6 +55,7 @@ export function simulate(size, program, infoOf = () => ({})) {
   const ranks = world.map((rank) => {
     const writer = traceOf(folder, rank, size, infoOf(rank));
     const calls = new SimulatedRank(rank, world, writer, arrivals);
+    calls.isSampled = 'sampling' in infoOf(rank);
     function* whole() {
       yield* program(rank, calls);
       if (!calls.finalized) yield calls.collective('finalize');
@@ -165,7 +166,16 @@ class SimulatedRank {
 
   call(name, end, bytes = 0, api = Api.mpi) {
     if (this.caller) this.sample(end, [...this.caller, ...insideCall], SampleFlag.inCall);
-    const index = this.writer.add('call', { start: this.now, end, api, name, site: `app+0x${name.length}`, bytes });
+    const thread = this.isSampled ? this.thread : 0;
+    const index = this.writer.add('call', {
+      start: this.now,
+      end,
+      thread,
+      api,
+      name,
+      site: `app+0x${name.length}`,
+      bytes,
+    });
     this.now = end;
     return index;
   }
