@@ -81,8 +81,10 @@ function tell(all: Comparison, leastNs: number): Told | undefined {
   }
   if (!found) return undefined;
   const caller = callerOf(found);
-  const parts = !caller || found.usualNs > found.ns / 4 ? partsOf(found) : [];
-  if (sum(parts.map(({ ns }) => ns)) >= most * found.ns) {
+  const parts = partsOf(found);
+  const isBroad = !caller || found.usualNs > found.ns / 4;
+  const share = sum(parts.map(({ ns }) => ns)) / found.ns;
+  if (isBroad ? share >= most : parts.length > 1 && share >= 0.8) {
     const [first, ...others] = parts.map((part) => describe(part, callerOf(part)));
     const also = others.map(({ excess, where }) => `, and ${formatDuration(excess.ns)} more ${where}`).join('');
     const functions = [...parts.map(({ frame }) => frame.name), ...[first, ...others].flatMap((one) => one.functions)];
@@ -111,14 +113,21 @@ const callerOf = ({ key, ns, inside }: SlowFunction): Frame | undefined =>
 const hasCallers = ({ key, ns, inside }: SlowFunction): boolean =>
   inside.excessOf((stack) => callerIn(stack, key) !== undefined, most * ns) !== undefined;
 
-/** Up to two functions under it that share its excess. */
+/** What explains each of the two callees that have most of its excess. */
 function partsOf({ key, ns, inside }: SlowFunction): SlowFunction[] {
   const deeper = ({ frames }: NamedStack): Frame[] =>
     frames.slice(frames.findLastIndex(({ id }) => id === key) + 1).filter(isNamedOwn);
-  const first = inside.slowFunction(deeper, ns / 4);
-  if (!first) return [];
-  const second = inside.where(({ frames }) => frames.every(({ id }) => id !== first.key)).slowFunction(deeper, ns / 4);
-  return second ? [first, second].sort((a, b) => b.ns - a.ns) : [first];
+  const calleeIn = (stack: NamedStack): string[] =>
+    deeper(stack)
+      .slice(0, 1)
+      .map(({ id }) => id);
+  const callees = inside
+    .by(calleeIn, ns / 4)
+    .filter(({ isSure }) => isSure)
+    .slice(0, 2);
+  return callees.flatMap(
+    (callee) => inside.where((stack) => calleeIn(stack)[0] === callee.key).slowFunction(deeper, ns / 4) ?? [],
+  );
 }
 
 function describe(found: SlowFunction, caller: Frame | undefined): Told {

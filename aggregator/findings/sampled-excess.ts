@@ -94,7 +94,7 @@ export class Comparison {
     const weighty = sure.filter(({ ns }) => ns >= 0.6 * sure[0].ns);
     const leastUsualNs = -largest(weighty.map(({ usualNs }) => -usualNs));
     const specific = weighty.filter(({ usualNs }) => usualNs <= leastUsualNs + 0.1 * sure[0].ns);
-    const whole = specific.filter(({ ns }) => ns >= 0.9 * specific[0].ns);
+    const whole = specific.filter(({ ns }) => ns >= 0.8 * specific[0].ns);
     const [found] = whole.sort((a, b) => this.depthOf(b.key) - this.depthOf(a.key));
     const frameIn = ({ frames }: NamedStack): Frame | undefined => frames.findLast(({ id }) => id === found.key);
     const inside = this.where((stack) => frameIn(stack) !== undefined);
