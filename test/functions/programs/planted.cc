@@ -1,0 +1,50 @@
+// The running function is inlined into its caller.
+#include "planted.h"
+
+#include <mpi.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+namespace solver {
+
+template <typename Real>
+struct Mesh {
+  [[gnu::always_inline]] void SlowRunning() {
+    const double start = Now();
+    SPIN(kRunningSeconds);
+    running_seconds += Now() - start;
+  }
+
+  [[gnu::noinline]] void SlowBlocked() {
+    const double start = Now();
+    std::this_thread::sleep_for(std::chrono::duration<Real>(kBlockedSeconds));
+    blocked_seconds += Now() - start;
+  }
+
+  [[gnu::noinline]] void Step(bool is_slow) {
+    if (is_slow) SlowRunning(), SlowBlocked();
+    steps_done++;
+  }
+
+  Real running_seconds = 0, blocked_seconds = 0;
+  std::atomic<int> steps_done{0};
+};
+
+}  // namespace solver
+
+int main(int argc, char** argv) {
+  int rank;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  solver::Mesh<double> mesh;
+  SPIN(kPreparingSeconds);
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int index = 0; index < kSteps; index++) {
+    mesh.Step(rank == kSlowRank);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  if (rank == kSlowRank) printf("%f %f\n", mesh.running_seconds, mesh.blocked_seconds);
+  return MPI_Finalize();
+}
