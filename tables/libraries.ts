@@ -5,8 +5,8 @@ const words = (text: string): string => text.trim().split(/\s+/).join('|');
 
 /** Files named `lib` and one of these, then a suffix that does not go on with a letter. */
 const sharedLibraries = words(`
-  rocprof-hpc c m mvec dl rt pthread gcc stdc\\+\\+ c\\+\\+(abi)? unwind z zstd lzma numa hwloc event ffi python jemalloc tcmalloc
-  gfortran quadmath flang(rti)? pgmath ifcore(mt)? imf svml intlc f u fi craymath craymp gomp omp(target)? iomp tbb(malloc)?
+  rocprof-hpc mvec pthread gcc stdc\\+\\+ c\\+\\+(abi)? unwind zstd lzma numa hwloc event ffi python jemalloc tcmalloc
+  gfortran quadmath flang(rti)? pgmath ifcore(mt)? imf svml intlc craymath craymp gomp omp(target)? iomp tbb(malloc)?
   mpi(ch|cxx|fort|chcxx|chfort|f77|f90)? open-pal open-rte mca pmix? pals uc[cmpst] fabric psm cxi ibverbs mlx xpmem hcoll
   boost_mpi caf_(open)?mpi(ch)? [nr]ccl (roc|nv)shmem amdhip hsa(kmt)? amd_comgr drm roctx roctracer rocprofiler cupti
   (hip|roc|cu)(blas|blaslt|blasLt|fft|solver|sparse|rand|rtc|dnn) MIOpen cuda(rt)? nvidia
@@ -24,8 +24,11 @@ export const profilingModules = /(^|\/)lib(rocprof-hpc|rocprofiler-sdk|cupti)[^/
 /** By the path of a binary or of Python's source. */
 export const libraryModules = [
   new RegExp(`(^|/)lib(${sharedLibraries})(?![A-Za-z])[^/]*\\.so[^/]*$`),
+  /(^|\/)lib(c|m|dl|rt|z|f|u|fi)(-[\d.]+|-[\da-f]{8})?\.so[^/]*$/,
   /(^|\/)(ld-[^/]*\.so[^/]*|linux-vdso[^/]*|\[vdso\]|mca_\w+\.so|python[\d.]*[td]?)$/,
-  new RegExp(`/(site|dist)-packages/(${pythonPackages})(\\.libs)?/`),
+  new RegExp(`/(site|dist)-packages/(${pythonPackages})(\\.libs|-[^/]*\\.egg)?/`),
+  // These are often built in place, or lie on PYTHONPATH. A folder's name alone could be the app's.
+  /\/(mpi4py\/MPI\.|(petsc|slepc)4py\/lib\/|jax\/_src\/|jaxlib\/|torch\/(_\w+[./]|(autograd|cuda|distributed|lib|nn|optim|utils)\/))/,
   /\/lib(64)?\/python\d\.\d+t?\/(?!(site|dist)-packages\/)|^<frozen /,
   /\/torchinductor_[^/]*\/|^<eval_with_key>|^<__array_function__ /,
 ];

@@ -36,7 +36,7 @@ function addSymbols(known: KnownSymbols, { sites, symbols }: Attachment): void {
   const lineOf = (symbol: unknown, file: unknown, line: unknown): SourceLine => ({
     symbol: String(symbol ?? ''),
     file: String(file ?? ''),
-    line: Number(line) || 0,
+    line: Number.isSafeInteger(line) ? Math.max(0, line as number) : 0,
   });
   for (const [site, at] of Object.entries(sites ?? {})) {
     const plus = site.lastIndexOf('+');
@@ -44,6 +44,7 @@ function addSymbols(known: KnownSymbols, { sites, symbols }: Attachment): void {
   }
   for (const [module, { texts, frames }] of Object.entries(symbols ?? {})) {
     for (const [address, numbers] of Object.entries(frames)) {
+      if (!Array.isArray(numbers)) throw new Error('its symbols are not lists');
       const lines: SourceLine[] = [];
       for (let at = 0; at < numbers.length; at += 3)
         lines.push(lineOf(texts[numbers[at]], texts[numbers[at + 1]], numbers[at + 2]));

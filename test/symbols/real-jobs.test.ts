@@ -3,6 +3,7 @@ import { copyFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pack } from '../../aggregator/commands/pack.ts';
+import { debians } from '../python/pythons.ts';
 import { mustRun, rocprofHpc } from '../support/cli.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiNamed, mpirun } from '../support/mpi.ts';
@@ -72,5 +73,12 @@ test.skipIf(!debian)("in Fortran, it is above MPI's bindings too", async () => {
   const summary = await summaryOf(await traced(debian, [await compile(debian, sourceOf('wrappers.f90'))]));
   expect(pathsOf(summary, 'MPI_Allreduce')).toEqual(
     ['physics::energy', 'physics::pressure'].map((caller) => framesIn('wrappers.f90', caller, 'parallel::total')),
+  );
+});
+
+test.skipIf(!debian || debians.isMissing)('in Python, it is above mpi4py', async () => {
+  const summary = await summaryOf(await traced(debian, [debians.program, sourceOf('wrappers.py')]));
+  expect(pathsOf(summary, 'MPI_Bcast')).toEqual(
+    ['loss', 'norm'].map((caller) => framesIn('wrappers.py', caller, 'total')),
   );
 });

@@ -223,3 +223,13 @@ test('symbols too many for one file of a bundle are all read back', async () => 
   expect(parts).toHaveLength(2);
   expect((await readAttachments(parts, [])).symbols).toEqual(symbols);
 });
+
+test('symbols that make no sense are passed over, and the job is reported', async () => {
+  const traces = job([[call(at(3, 'main'))]]);
+  const symbols = { c0ffee: { texts: [], frames: { 1: { length: 1e12 } } } };
+  writeFileSync(join(traces, 'job.rhpc.json'), JSON.stringify({ symbols }));
+  expect(await summaryOf(traces)).toMatchObject({
+    sites: [{ function: 'main' }],
+    skipped_files: [{ reason: expect.stringContaining('not lists') }],
+  });
+});

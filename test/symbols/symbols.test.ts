@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { qualifiedName } from '../../aggregator/model/names.ts';
 import { Elf } from '../../aggregator/read/symbols/elf.ts';
+import { isLibrary } from '../../aggregator/read/symbols/frames.ts';
 import { JobSymbols } from '../../aggregator/read/symbols/job-symbols.ts';
 import { inSource } from '../../aggregator/read/symbols/source-names.ts';
 import { onPath } from '../../build/conda.ts';
@@ -79,6 +80,21 @@ describe('lines and inlined frames', () => {
       ]);
     });
   }
+
+  test('are never those of a function that the linker dropped', async () => {
+    const source = join(scratchFolder(), 'dropped.c');
+    writeFileSync(
+      source,
+      `volatile int sink;\nint main() { return sink; }\nvoid dropped() {\n${'sink++;\n'.repeat(1000)}}\n`,
+    );
+    const app = `${source}.out`;
+    await mustRun(['gcc', '-g', '-ffunction-sections', '-Wl,--gc-sections', source, '-o', app]);
+    const wrongLines = async () =>
+      linesOf(await framesIn(app, /^main$/)).filter((line) => !/^main:(2|null)$/.test(line));
+    expect(await wrongLines()).toEqual([]);
+    await onlyTools('addr2line');
+    expect(await wrongLines()).toEqual([]);
+  });
 
   test('are absent without either tool, and the names are not', async () => {
     await onlyTools();
@@ -156,6 +172,20 @@ describe('a binary that is no longer the one that ran', () => {
     fc.assert(fc.property(edits, fc.constantFrom(0, 0, 0, 1, 700, 9000), isRead), { seed: 1, numRuns: 300 });
     rmSync(app);
   });
+});
+
+test.each([
+  ['/lib64/libc-2.28.so', true],
+  ['/opt/cray/pe/lib64/libmpifort_cray.so.12', true],
+  ['/home/me/pytorch/torch/distributed/distributed_c10d.py', true],
+  ['/opt/site/mpi4py/MPI.cpython-311-x86_64-linux-gnu.so', true],
+  ['/env/lib/python3.12/site-packages/jax_plugins/xla_rocm60/xla_rocm_plugin.so', true],
+  ['/home/me/torch/train.py', false],
+  ['/env/lib/python3.12/site-packages/my_model/train.py', false],
+  ['/home/me/lib/libc_kernels.so', false],
+  ['/usr/lib/x86_64-linux-gnu/liblammps.so.0', false],
+])('%s is a library: %s', (path, expected) => {
+  expect(isLibrary(path)).toBe(expected);
 });
 
 describe('names are those of the source', () => {

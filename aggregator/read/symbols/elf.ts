@@ -78,6 +78,17 @@ export class Elf {
     return ['.debug_line', '.zdebug_line'].some((name) => this.section(name));
   }
 
+  /** The last address in a section before the functions. No source line belongs to it. */
+  get beforeCode(): number {
+    const before = this.sections[this.sections.findIndex(({ name }) => name === '.text') - 1];
+    return before?.address ? before.address + before.bytes - 1 : 0;
+  }
+
+  /** It has not been written to or replaced since its build id was read. */
+  get isUnchanged(): boolean {
+    return statSync(this.path).mtimeMs === this.modifiedMs;
+  }
+
   /** `dwz` has moved part of its debug information to a file that several share. */
   get sharesDebugFile(): boolean {
     return this.section('.gnu_debugaltlink') !== undefined;

@@ -110,14 +110,24 @@ export class JobSymbols implements Symbols {
 
   private async lookUp(build: Build, addresses: Address[]): Promise<void> {
     const known = this.linesOf(build);
-    const files = this.binaries.filesOf(build);
+    const described = await this.describe(build, addresses);
     // A copy may yet be found elsewhere, but only a build id would show that it is one.
-    if (files.length === 0 && build.id) {
-      this.lost.add(build);
-      return;
-    }
-    for (const [address, lines] of await describe(files, addresses)) {
+    if (!described && build.id) this.lost.add(build);
+    for (const [address, lines] of described ??
+      (build.id ? [] : addresses.map(({ address }): [number, SourceLine[]] => [address, []]))) {
       if (lines[0]?.line || !known.get(address)?.length) known.set(address, lines);
+    }
+  }
+
+  /** Undefined if the build is gone, or goes while it is read. */
+  private async describe(build: Build, addresses: Address[]): Promise<Map<number, SourceLine[]> | undefined> {
+    try {
+      const files = this.binaries.filesOf(build);
+      const described = await describe(files, addresses);
+      return files.length > 0 && files.every(({ isUnchanged }) => isUnchanged) ? described : undefined;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code) return undefined;
+      throw error;
     }
   }
 

@@ -6,6 +6,7 @@ import type { SourceLine } from '../../model/attachment.ts';
 import type { Elf } from './elf.ts';
 
 const limits = { timeout: 300_000, maxBuffer: 500 << 20 };
+const largestFunctionBytes = 1 << 20;
 
 /** Innermost first. The outermost frame's symbol is a tool's guess. */
 export async function sourceLinesAt(file: Elf, addresses: number[]): Promise<Map<number, SourceLine[]>> {
@@ -13,10 +14,14 @@ export async function sourceLinesAt(file: Elf, addresses: number[]): Promise<Map
   const binutils = ['addr2line', '--addresses', '--functions', '--inlines', `--exe=${file.path}`];
   // LLVM's is the faster, and before 2.40 binutils cannot read clang's DWARF 5. But only binutils follows dwz's links.
   const tools = file.sharesDebugFile ? [binutils, ...llvm] : [...llvm, binutils];
-  const input = addresses.map((address) => `0x${address.toString(16)}\n`).join('');
+  const { beforeCode } = file;
+  const input = [beforeCode, ...addresses].map((address) => `0x${address.toString(16)}\n`).join('');
   for (const [program, ...words] of tools) {
     const found = parse(await outputOf(program, words, input));
-    if ([...found.values()].some(([innermost]) => innermost?.line)) return found;
+    // A function that the linker dropped keeps its lines, from address 0 on, and binutils takes them for another's.
+    if (program === binutils[0] && found.get(beforeCode)?.[0]?.line)
+      for (const address of addresses) if (address < largestFunctionBytes) found.delete(address);
+    if (addresses.some((address) => found.get(address)?.[0]?.line)) return found;
   }
   return new Map();
 }
