@@ -151,6 +151,8 @@ function compare(own: Profile, peers: Profile[]): Difference[] {
       for (const [kind, ns] of timesOf(activity)) {
         const key = [kind, activity.name, kind === 'range' ? '' : activity.site].join('\0');
         const row = entry(table, key, () => ({ kind, activity, ns: 0, work: 0 }));
+        // A site has an activity for each call path.
+        if (activity.workNs > row.activity.workNs) row.activity = activity;
         row.ns += ns;
         row.work += activity.workItems || activity.bytes || activity.count;
       }

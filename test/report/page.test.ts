@@ -144,6 +144,8 @@ describe.skipIf(!executablePath)('the pages (need Chromium)', () => {
         '54 ms',
         '+54 ms',
       ]);
+      await page.locator('#sites input').fill('MPI_Allreduce');
+      expect((await texts('#sites td')).slice(1, 3).map((text) => text.trim())).toEqual(['app+0x13', 'MPI_Allreduce']);
     });
   });
 });

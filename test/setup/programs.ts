@@ -19,6 +19,7 @@ const debianPackages = {
       'shellcheck',
       'binutils',
       'clang',
+      'llvm',
       'libclang-rt-dev',
       'gdb',
     ],

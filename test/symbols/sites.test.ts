@@ -91,6 +91,8 @@ describe("a site is the app's own", () => {
 
   test("unless the path has none of the app's code", async () => {
     expect(await placesOf([call(`${torch}/a.py:1 run`, `${torch}/b.py:2 watch`)])).toEqual(['null:null']);
+    const path = [`${torch}/b.py:2 watch`, '/rocm/libamdhip64.so.6+0x110'];
+    expect(await placesOf([{ path, name: 'hipFree', api: Api.hipRuntime }])).toEqual(['watch:2']);
   });
 });
 

@@ -1,5 +1,5 @@
 // A job's call sites: from the path that was recorded for a call to the app's own function and line.
-import { profilingModules } from '../../../tables/libraries.ts';
+import { moduleRoles, profilingModules } from '../../../tables/libraries.ts';
 import { groupBy } from '../../base/lists.ts';
 import type { Instruction } from '../../model/frames.ts';
 import type { TracedProcess } from '../../model/job.ts';
@@ -81,12 +81,13 @@ export class CallSites {
     return this.paths.get(recorded) ?? callOf(recorded);
   }
 
-  /** Outermost first. A path with none of the app's code, as that of a library's thread, is its last step alone. */
+  /** Outermost first. On a library's own thread, the site is where it calls MPI, RCCL or the GPU's runtime. */
   private fromOwn(path: Instruction[]): Step[] {
     const steps = this.stepsOf(path);
     const own = steps.findIndex(({ frame }) => frame.own && !this.wrappers.has(frame));
     const wrapper = steps.findLastIndex(({ frame }) => frame.own);
-    return steps.slice(0, 1 + (own < 0 ? Math.max(0, wrapper) : own)).reverse();
+    const library = steps.findIndex(({ frame }) => !moduleRoles.gpu.test(frame.module));
+    return steps.slice(0, 1 + ([own, wrapper, library].find((index) => index >= 0) ?? 0)).reverse();
   }
 
   private stepsOf(path: Instruction[]): Step[] {
