@@ -8,7 +8,8 @@ import { faultsProgram, findingsOf, lineOf, napping, startFault, untilStill } fr
 
 vi.setConfig({ maxConcurrency: 8 });
 
-const sum = lineOf('static void sum(');
+// The program's `sum` is a thin wrapper, so its callers are the sites.
+const [inFault, inWarmUp] = [lineOf('  sum(MPI_COMM_WORLD);'), lineOf('step < kWarmUpSteps')];
 
 beforeAll(() => Promise.all([napping(), ...mpiFamilies.map(faultsProgram)]));
 
@@ -84,12 +85,12 @@ describe.concurrent('planted faults', () => {
     const look = async (folder) => {
       const [text, json] = await Promise.all([cli(['status', folder, '--stacks']), cli(['status', folder, '--json'])]);
       expect(text).toMatchObject({ exitCode: 0, stderr: '' });
-      expect(text.stdout).toMatch(new RegExp(`^0-2 +[\\d.]+ s +3 +in MPI_Allreduce no. 8 at ${sum}$`, 'm'));
+      expect(text.stdout).toMatch(new RegExp(`^0-2 +[\\d.]+ s +3 +in MPI_Allreduce no. 8 at ${inFault}$`, 'm'));
       expect(text.stdout).toMatch(/^Stack of rank 3 [\s\S]* get_stuck /m);
       expect(JSON.parse(json.stdout).findings).toMatchObject([{ kind: 'hang', ranks: [3] }]);
     };
     const [live, ended] = await hang(anyMpi, 'absent', look, ['--stack-rate', '0']);
-    const expected = `in MPI_Allreduce no. 8 at ${sum}; rank 3 never entered it, and last left MPI_Allreduce at ${sum}`;
+    const expected = `in MPI_Allreduce no. 8 at ${inFault}; rank 3 never entered it, and last left MPI_Allreduce at ${inWarmUp}`;
     expect(live.findings).toMatchObject([{ ranks: [3], text: expect.stringContaining(expected) }]);
     expect(live.findings[0].text).toContain('main thread is sleeping');
     expect(findingsOf(ended, 'hang')).toMatchObject([{ ranks: [3] }]);
