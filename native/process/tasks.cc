@@ -1,5 +1,6 @@
 #include "process/tasks.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,6 +36,19 @@ std::optional<int64_t> ThreadCpuNs(int thread) {
   timespec used;
   if (clock_gettime(~static_cast<unsigned>(thread) << 3 | 6, &used) != 0) return std::nullopt;
   return used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec;
+}
+
+void AskForShortTurns() {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t turn_ns, deadline_ns, period_ns;
+  } settings{};
+  if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 || settings.policy != SCHED_OTHER) return;
+  settings.turn_ns = 100'000;
+  syscall(SYS_sched_setattr, 0, &settings, 0);
 }
 
 // Not by sysconf, which calls malloc, and in some versions counts only the caller's.

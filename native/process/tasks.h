@@ -24,6 +24,9 @@ int ThreadId();
 // Of a thread of this process. Nothing once it has ended.
 std::optional<int64_t> ThreadCpuNs(int thread);
 
+// Lets the calling thread take a core from a busy one as soon as it wakes, from Linux 6.12. Its share stays the same.
+void AskForShortTurns();
+
 // Of the whole node.
 int CpuCount();
 

@@ -19,8 +19,8 @@
 namespace rhpc::python {
 namespace {
 
-// A path has no more frames than its key covers, and each takes a call about 1.5 ns.
-constexpr size_t kMostLinks = 48;
+// A path has no more frames than its key covers, and each of its own thread costs a call up to 2 ns.
+constexpr size_t kMostLinks = 40, kMostLinksOfWaiter = 96;
 
 constexpr uint64_t kNoWaiter = 1;
 
@@ -138,7 +138,7 @@ bool ReadWaiter(Workshop& work) {
   const auto is_waiter = [&](int thread) {
     this_thread.waiter = thread;
     this_thread.waiters_cpu_ns = ThreadCpuNs(thread).value_or(-1);
-    if (thread == self || !work.reader.Read(thread, BootNs(), work.frames, kMostLinks)) return false;
+    if (thread == self || !work.reader.Read(thread, BootNs(), work.frames, kMostLinksOfWaiter)) return false;
     if (this_thread.role == Role::kXlaLaunch) return thread == main && !work.frames.holds_gil;
     const PythonFunction* function = work.frames.frames[0].source.function;
     return function && function->file.find("/torch/autograd/") != std::string::npos;

@@ -62,7 +62,7 @@ class ThreadsPaths {
 // Too large for the app's stacks, and its rules serve all threads.
 struct Workshop {
   std::mutex lock;
-  Unwinder unwinder{/*may_keep_files=*/false};
+  Unwinder unwinder;
   Stack stack;
   uintptr_t slots[Stack::kMostFrames];
 };
@@ -109,7 +109,9 @@ Known* Learn(const void* return_address, const void* frame) {
   Workshop& work = TheWorkshop();
   const std::lock_guard guard(work.lock);
   const auto address = reinterpret_cast<uintptr_t>(return_address);
-  work.unwinder.Unwind(Registers::Here(), {}, work.stack, work.slots);
+  const bool is_unwound = IfMemoryAllows([&] { work.unwinder.Unwind(Registers::Here(), {}, work.stack, work.slots); });
+  work.unwinder.CloseFiles();
+  if (!is_unwound) throw std::bad_alloc();
   size_t count = CutToPath(work, address, reinterpret_cast<uintptr_t>(frame));
   const size_t inside_python = python::FramesInsidePython(work.stack);
   const uint64_t python_key = python::AddCallersFrames(work.stack);

@@ -70,6 +70,7 @@ class Sampler {
   void Run() {
     const std::string refusal = Prepare();
     Describe(refusal);
+    AskForShortTurns();
     if (refusal.empty()) Guarded([this] { Sample(); });
     const std::lock_guard guard(lock_);
     threads_.clear();

@@ -25,7 +25,7 @@ class StackTaker {
  private:
   void MarkCalls();
 
-  Unwinder unwinder_{/*may_keep_files=*/true};
+  Unwinder unwinder_;
   python::SampleWeaver python_;
   Stack stack_;
 };

@@ -68,7 +68,7 @@ const UnwindRule* CodeMap::RuleAt(uintptr_t address) {
 
 const Descriptor& CodeMap::FileOf(const Module& module) {
   const auto [entry, is_new] = files_.try_emplace(module.begin);
-  if (is_new && may_keep_files_ && module.end - module.begin > kLargeModuleBytes) {
+  if (is_new && module.end - module.begin > kLargeModuleBytes) {
     if (Descriptor file(module.path, O_RDONLY); file && IsStillTheFileOf(module, file)) entry->second = std::move(file);
   }
   return entry->second;

@@ -11,10 +11,6 @@ namespace rhpc {
 
 class CodeMap {
  public:
-  // A thread with descriptors of its own reads a large binary's tables from its file. In memory, each look would
-  // add 64 kB to the process's resident size.
-  explicit CodeMap(bool may_keep_files) : may_keep_files_(may_keep_files) {}
-
   // Catches up with the loader.
   void Refresh();
 
@@ -22,10 +18,13 @@ class CodeMap {
   const Module* ModuleAt(uintptr_t address) const;
   const UnwindRule* RuleAt(uintptr_t address);
 
+  // A large binary's tables are read from its file, since in memory each look would add 64 kB to the process's resident
+  // size. Only a thread with descriptors of its own may leave those open.
+  void CloseFiles() { files_.clear(); }
+
  private:
   const Descriptor& FileOf(const Module& module);
 
-  const bool may_keep_files_;
   uint64_t changes_ = 0;
   std::vector<Module> modules_;
   std::map<uintptr_t, Descriptor> files_;  // by the module's start; not open if it is of no use

@@ -13,13 +13,12 @@ namespace rhpc {
 
 class Unwinder {
  public:
-  explicit Unwinder(bool may_keep_files) : code_(may_keep_files) {}
-
   // `copy` is the stack from its pointer on, as it was with these registers; none if the thread still stands there.
   // If given, `slots` gets the place of each frame's return address on the stack, or 0.
   void Unwind(const Registers& registers, std::string_view copy, Stack& stack, uintptr_t* slots = nullptr);
 
   const CodeMap& code() const { return code_; }
+  void CloseFiles() { code_.CloseFiles(); }
 
  private:
   struct Position {

@@ -75,7 +75,7 @@ int FuzzStacks(Unwinder& unwinder, int rounds, int depth) {
 int main(int, char** words) {
   random_bits.seed(atoi(words[1]));
   const int rounds = atoi(words[2]);
-  Unwinder unwinder(/*may_keep_files=*/true);
+  Unwinder unwinder;
   const int deep = FuzzStacks(unwinder, rounds, 20);
   printf("%d %d\n", deep, FuzzTables(unwinder.code(), rounds));
 }
