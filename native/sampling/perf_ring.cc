@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,11 +51,13 @@ int OpenEvent(int thread, uint64_t period_ns, size_t stack_bytes) {
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_TASK_CLOCK;
   event.sample_period = period_ns;
-  event.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   event.sample_regs_user = kRegisterMask;
   event.sample_stack_user = stack_bytes;
   event.exclude_kernel = !may_see_kernel_time;
   event.exclude_hv = true;
+  event.use_clockid = true;
+  event.clockid = CLOCK_REALTIME;
   event.wakeup_events = 1;
   return syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
@@ -106,10 +109,10 @@ bool PerfRing::IsEmpty() const {
   return __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE) == control.data_tail;
 }
 
-int64_t PerfRing::ClockNs() const {
-  int64_t count = INT64_MAX;
-  syscall(SYS_read, event_.number(), &count, sizeof count);
-  return count;
+int64_t PerfRing::ClockNs() {
+  timespec now;
+  syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+  return now.tv_sec * int64_t{1'000'000'000} + now.tv_nsec;
 }
 
 bool PerfRing::Drain(const std::function<void(const Registers&, std::string_view, int64_t)>& use) {

@@ -29,8 +29,8 @@ class PerfRing {
 
   bool IsEmpty() const;
 
-  // How long the thread has run since the ring was opened. Each sample has its time by this clock.
-  int64_t ClockNs() const;
+  // Each sample has its time by this clock, which no time namespace shifts.
+  static int64_t ClockNs();
 
   // Returns whether some were lost since the last call.
   bool Drain(const std::function<void(const Registers&, std::string_view stack, int64_t clock_ns)>& use);

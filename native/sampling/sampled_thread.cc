@@ -22,7 +22,7 @@ constexpr int64_t kRingKeptNs = 10 * kSecond, kRingRetryNs = 5 * kSecond;
 // A debt that no sample has come for in this many periods goes elsewhere.
 constexpr int64_t kMostPeriodsOwed = 4;
 
-// Of a thread's own time. Waking the sampler takes about a third of this.
+// Waking the sampler takes about a third of this.
 constexpr int64_t kOneMomentNs = 300'000;
 
 std::optional<uintptr_t> ParseHexadecimal(std::string_view text) {
@@ -59,7 +59,7 @@ bool SampledThread::IsSteady(int64_t now_ns) const { return now_ns - changed_at_
 
 void SampledThread::DrainRing(StackTaker& taker) {
   if (!ring_ || ring_->IsEmpty()) return;
-  const int64_t python_read_ns = taker.ReadPython(id_) ? ring_->ClockNs() : 0;
+  const int64_t python_read_ns = taker.ReadPython(id_) ? PerfRing::ClockNs() : 0;
   const bool lost = ring_->Drain([&](const Registers& registers, std::string_view copy, int64_t clock_ns) {
     const bool is_late = python_read_ns - clock_ns > kOneMomentNs;
     // Its Python frames would be those of the place where it has gone to sleep since.
