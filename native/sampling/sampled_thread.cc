@@ -98,10 +98,7 @@ bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
   const auto blocked_in = [this] { return is_blocked_ ? last_blocked_.stack + 1 : 0; };
   const uint32_t blocked_before = blocked_in();
   is_blocked_ = !was_busy && LookIfBlocked(taker);
-  if (!is_blocked_ && std::abs(blocked_debt_ns_) > period_ns_ / 2 && !HasSleptSinceAsked()) {
-    early_wait_ns_ += std::max<int64_t>(0, blocked_debt_ns_);
-    running_debt_ns_ += std::exchange(blocked_debt_ns_, 0);
-  }
+  if (!is_blocked_ && std::abs(blocked_debt_ns_ - checked_debt_ns_) > period_ns_ / 2) CheckBlockedDebt();
   const bool sleeps_unseen = !is_blocked_ && blocked_debt_ns_ > period_ns_;
   if (blocked_in() != blocked_before || sleeps_unseen || (!ring_ && !is_blocked_)) changed_at_ns_ = now_ns;
   if (!ring_ && (!is_blocked_ || unsampled_cpu_ns_ > period_ns_ / 4)) OpenRing(now_ns);
@@ -138,9 +135,16 @@ void SampledThread::AddDebts(int64_t wall_ns, int64_t cpu_ns) {
   unsampled_cpu_ns_ += cpu_ns;
 }
 
-bool SampledThread::HasSleptSinceAsked() {
+// What the debt has grown by without a sleep is a wait for a core that goes on, or a hypervisor's time.
+void SampledThread::CheckBlockedDebt() {
   const auto sleeps = ParseNumber(FieldOf(ReadFile(ThreadFolder(id_) + "/status"), "voluntary_ctxt_switches"));
-  return std::exchange(sleeps_, sleeps) != sleeps;
+  if (std::exchange(sleeps_, sleeps) == sleeps) {
+    const int64_t awake_ns = std::max<int64_t>(0, blocked_debt_ns_ - checked_debt_ns_);
+    early_wait_ns_ += awake_ns;
+    running_debt_ns_ += awake_ns;
+    blocked_debt_ns_ -= awake_ns;
+  }
+  checked_debt_ns_ = blocked_debt_ns_;
 }
 
 // The file says `running`, or ends in the stack pointer and the program counter.

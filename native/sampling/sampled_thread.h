@@ -45,7 +45,7 @@ class SampledThread {
   std::string_view Read(Descriptor& file, const char* name, char (&buffer)[256]);
   void OpenRing(int64_t now_ns);
   void AddDebts(int64_t wall_ns, int64_t cpu_ns);
-  bool HasSleptSinceAsked();
+  void CheckBlockedDebt();
   bool IsRunning();
   bool LookIfBlocked(StackTaker& taker);
   void PayRunning(StackTaker& taker, int64_t now_ns);
@@ -62,6 +62,7 @@ class SampledThread {
   int64_t looked_at_ns_, ran_at_ns_, changed_at_ns_, cpu_ns_;
   std::optional<int64_t> run_queue_ns_;
   std::optional<uint64_t> sleeps_;
+  int64_t checked_debt_ns_ = 0;  // the blocked one, when the sleeps were last counted
   int64_t early_wait_ns_ = 0;  // for a core: booked before the scheduler has counted it
   int64_t running_debt_ns_ = 0, blocked_debt_ns_ = 0, unsampled_cpu_ns_ = 0;
   std::vector<Whereabouts> samples_;

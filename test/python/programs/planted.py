@@ -54,8 +54,8 @@ def alternate(seconds):
     # After a sleep the thread may have to wait for a core, which counts as running.
     with open("/proc/thread-self/schedstat", "rb", 0) as file:
         waited = lambda: int(os.pread(file.fileno(), 100, 0).split()[1])
-        for _ in range(int(seconds / 0.014)):
-            timed(tokenize, 0.007)
+        for _ in range(int(seconds / 0.028)):
+            timed(tokenize, 0.021)
             before = waited()
             timed(待つ, 0.007)
             late = waited() - before
