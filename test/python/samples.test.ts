@@ -47,9 +47,10 @@ test.for(pythons)('planted functions get their time and their lines in $name', a
   expect([...new Set(asleep.frames)]).toEqual([...new Set(['libc.so.6', ...inSleep])]);
 });
 
+// The first step covers the time that the kernel takes to start sampling.
 describe.skipIf(debians.isMissing)('at the default rate', () => {
   test('C that Python calls from C, and collecting garbage', async () => {
-    const { expectTime } = await planted(debians, 'through_c=0.8 collect=0.8');
+    const { expectTime } = await planted(debians, 'tokenize=0.2 through_c=0.8 collect=0.8');
     expectTime('through_c', isWoven);
     expectTime('collect', collecting);
   });
@@ -58,7 +59,7 @@ describe.skipIf(debians.isMissing)('at the default rate', () => {
     ['with the sampler on the same core', async () => ['taskset', '-c', '0']],
     ['without perf_event_open', async () => [await compile(null, programOf('without-perf.c'))]],
   ])('work and sleep in turn, %s', async ([how, before]) => {
-    const { trace, expectTime } = await planted(debians, 'alternate=1.5', { before: await before() });
+    const { trace, expectTime } = await planted(debians, 'collect=0.2 alternate=1.5', { before: await before() });
     expect(Boolean(trace.info.sampling.refused)).toBe(how.includes('perf'));
     expectTime('tokenize', within(tokenizing));
     expectTime('待つ', within(sleeping, SampleFlag.blocked));
