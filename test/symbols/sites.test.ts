@@ -1,14 +1,17 @@
 // Call sites in made-up jobs. Their frames are Python's, which have names without a binary.
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { pack } from '../../aggregator/commands/pack.ts';
 import { compare } from '../../aggregator/compare/compare.ts';
 import { attachmentsOf, readAttachments } from '../../aggregator/read/attachments.ts';
 import { Api, FrameKind, MessageFlag } from '../../tables/records.ts';
 import { cli } from '../support/cli.ts';
 import { communicator, ms, summaryOf, traceOf } from '../support/jobs.ts';
+import { compile } from '../support/mpi.ts';
 import { SampleWriter, sampled } from '../support/samples.ts';
 import { scratchFolder } from '../support/traces.ts';
+import { buildIdOf, bytesOf, sourceOf } from './support.ts';
 
 const mpi4py = '/env/lib/python3.11/site-packages/mpi4py/MPI.so+0x1234';
 const torch = '/env/lib/python3.11/site-packages/torch';
@@ -234,4 +237,19 @@ test('symbols that make no sense are passed over, and the job is reported', asyn
     sites: [{ function: 'main' }],
     skipped_files: [{ reason: expect.stringContaining('not lists') }],
   });
+});
+
+test("a bundle names a killed rank's latest stack, which no sample or call has", async () => {
+  const [app, bundle, traces] = [join(scratchFolder(), 'app'), join(scratchFolder(), 'job.tar'), scratchFolder()];
+  copyFileSync(await compile(null, sourceOf('plain.c'), ['-fopenmp', '-rdynamic']), app);
+  const writer = traceOf(traces, 0, 1, { ...sampled, libraries: [{ path: app, build_id: await buildIdOf(app) }] });
+  const samples = new SampleWriter(writer);
+  const stack = [(await bytesOf(app, /^main$/))[9], (await bytesOf(app, /^hidden/))[9]];
+  samples.add(stack, { start: 0, end: 9000 * ms, thread: 100 });
+  writer.flush(FrameKind.state);
+  samples.flush();
+  writer.close(null);
+  await pack(traces, bundle);
+  rmSync(app);
+  expect((await cli(['status', bundle, '--stacks'])).stdout).toMatch(/main.*plain\.c:\d+[\s\S]*hidden.*plain\.c:\d+/);
 });
