@@ -34,6 +34,27 @@ static void absent(void) {
   sum(MPI_COMM_WORLD);
 }
 
+static double smooth(double error) {
+  for (int sweep = 0; sweep < 1000; sweep++) error = error / 2 + 1;
+  return error;
+}
+
+static double measure(double error) {
+  for (int cell = 0; cell < 1000; cell++) error = (error + 2) / 2;
+  return error;
+}
+
+// It goes in and out of two functions, and never out of this one.
+static void converge(void) {
+  volatile double error = 3;
+  while (error > 1) error = measure(smooth(error));
+}
+
+static void endless_loop(void) {
+  if (rank == 3) converge();
+  sum(MPI_COMM_WORLD);
+}
+
 // Rank 0 waits for 3 and 3 for 2, but they are victims too.
 static void chain(void) {
   if (rank == 1) get_stuck();
@@ -159,6 +180,7 @@ static const struct Fault {
   void (*before_mpi)(void);
 } faults[] = {
     {"absent", absent, NULL},
+    {"endless-loop", endless_loop, NULL},
     {"chain", chain, NULL},
     {"subcommunicator", subcommunicator, NULL},
     {"halo", halo, NULL},
