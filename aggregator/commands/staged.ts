@@ -1,7 +1,6 @@
 // Where a staged job's traces still lie, going by the snapshots that its nodes left.
 import type { ProcessInfo } from '../model/process-info.ts';
-import { discover } from '../read/discover.ts';
-import { survey } from '../read/survey.ts';
+import { readProcesses } from './processes.ts';
 
 export interface Staged {
   folders: string[];
@@ -11,9 +10,8 @@ export interface Staged {
 }
 
 export async function findStaged(path: string): Promise<Staged> {
-  const { traces, skipped } = await discover([path]);
-  const snapshots = survey(traces, skipped, () => {})
-    .flatMap(({ info }) => (info.summed?.reason === 'snapshot' ? info : []))
+  const snapshots = (await readProcesses(path))
+    .filter(({ summed }) => summed?.reason === 'snapshot')
     .sort((a, b) => Number(a.origin.real_ns) - Number(b.origin.real_ns));
   return {
     folders: [...new Set(snapshots.flatMap(({ stage_folder }) => stage_folder ?? []))],

@@ -8,5 +8,6 @@ export { attachmentSuffix } from '../model/file-names.ts';
 export type { Job } from '../model/job.ts';
 export type { ProcessInfo } from '../model/process-info.ts';
 export { nameRanks, parseRankList } from '../model/rank-list.ts';
+export { pythonGap, runningGap } from '../model/stack-gaps.ts';
 export type { Summary } from '../model/summary.ts';
 export { tell } from '../write/terminal/text.ts';

@@ -5,6 +5,7 @@ import { checkDeclarations } from './declarations.ts';
 import type { Finding } from './finding.ts';
 import { describeGpus } from './gpus.ts';
 import { describeClock, describeMpi, describeSlurm } from './machine.ts';
+import { describePython, describeSampling } from './stacks.ts';
 import { runTrials } from './trials.ts';
 
 export interface DoctorOptions {
@@ -28,6 +29,8 @@ export async function doctor(options: DoctorOptions, environment: Variables): Pr
   print(await describeMpi(variables));
   print(await describeSlurm(variables));
   print(describeClock(variables));
+  print(await describeSampling(variables));
+  print(await describePython(variables));
   const gpus = await describeGpus(rocm, variables);
   gpus.findings.forEach(print);
   if (rocm?.sdk) print(await checkDeclarations(rocm.root, rocm.sdk, variables));
