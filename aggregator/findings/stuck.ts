@@ -9,10 +9,10 @@ import { type Frame, instructionsOf } from '../model/frames.ts';
 import type { Merge } from '../model/merge.ts';
 import { frameName, outlinesOf, type RawStack, sourceSuffix } from '../model/outline.ts';
 import { nameRanks } from '../model/rank-list.ts';
-import { latestStacks } from '../profile/latest-stacks.ts';
+import { latestStacks, type ThreadStack } from '../profile/latest-stacks.ts';
 import { hasDroppedOut } from './awaited.ts';
 import { largestFirst } from './groups.ts';
-import type { Position } from './positions.ts';
+import { type Position, settledNs } from './positions.ts';
 import { recentNs } from './recent.ts';
 
 interface Sighting extends RawStack {
@@ -112,9 +112,9 @@ function sightingsOf(merge: Merge, { process, heardNs, lastCall }: Position): Si
   const seen = new Set(sampled.map(({ thread }) => thread));
   const still = latest.flatMap((one) => (seen.has(one.thread) ? [] : { ...one, collecting: false, ns: 1 }));
   // What it did before it went on unseen says nothing of where it is.
-  const unseen = new Set(
-    process.info.sampling?.refused ? latest.flatMap((one) => (one.instructions.length > 0 ? [] : one.thread)) : [],
-  );
+  const isUnseen = ({ instructions, forNs }: ThreadStack): boolean =>
+    instructions.length === 0 && (forNs >= settledNs || process.info.sampling?.refused !== undefined);
+  const unseen = new Set(latest.filter(isUnseen).map(({ thread }) => thread));
   return [...sampled, ...still].filter(({ thread, instructions }) => instructions.length > 0 && !unseen.has(thread));
 }
 

@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../launcher/programs.ts';
 import { rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
-import { cli } from '../support/cli.ts';
-import { anyMpi, mpiEnvironment } from '../support/mpi.ts';
+import { rocprofHpc, run } from '../support/cli.ts';
+import { anyMpi, compile, mpiEnvironment } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 function folderWith(files) {
@@ -20,8 +20,12 @@ function folderWith(files) {
 const plain = scratchFolder();
 for (const name of ['node', 'g++', 'gcc', 'as', 'ld']) symlinkSync(findProgram(name, process.env), join(plain, name));
 
-async function doctor(args, env = {}, cwd = scratchFolder()) {
-  const result = await cli(['doctor', ...args], { cwd, env: { PATH: plain, ROCM_PATH: '', ...env } });
+async function doctor(args, env = {}, under = []) {
+  const cwd = scratchFolder();
+  const result = await run([...under, rocprofHpc, 'doctor', ...args], {
+    cwd,
+    env: { PATH: plain, ROCM_PATH: '', ...env },
+  });
   const lines = result.stdout.split('\n').map((line) => [line.slice(0, 14).trim(), line.slice(14)]);
   return { ...result, found: Object.fromEntries(lines), left: readdirSync(cwd) };
 }
@@ -38,12 +42,24 @@ test('it says what it finds and what will be recorded', async () => {
     MPI: `MPICH 4.2.0 (${site}/bin/mpiexec)`,
     Slurm: `slurm 24.05.1 (${site}/bin/srun), outside a job`,
     'Clock source': expect.stringContaining('hpet, which is slow'),
+    Stacks: 'running and blocked threads are sampled',
+    Python: 'none on PATH',
     ROCm: `6.4.1 (${rocmWith('0.6.0')})`,
     SDK: expect.stringContaining('rocprofiler-sdk 0.6.0'),
     GPUs: '2 x Stand-in (gfx942)',
     Declarations: expect.stringContaining('no SDK headers'),
     Recorded: expect.stringContaining('kernels, memory copies, and the HIP calls that block'),
   });
+  expect(exitCode).toBe(0);
+});
+
+test("it says beforehand what the stacks will lack, which is no failure, and whether Python's are read", async () => {
+  const bin = scratchFolder();
+  symlinkSync('/usr/bin/python3', join(bin, 'python3'));
+  const withoutPerf = await compile(null, 'test/stacks/programs/without_perf.c');
+  const { found, exitCode } = await doctor([], { PATH: `${bin}:${plain}` }, [withoutPerf]);
+  expect(found.Stacks).toMatch(/^running machine code is not sampled \(.*perf_event/);
+  expect(found.Python).toMatch(/^3\.\d+.*, whose functions are in the stacks \(.*python3\)$/);
   expect(exitCode).toBe(0);
 });
 

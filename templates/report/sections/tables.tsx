@@ -1,6 +1,7 @@
 // Functions, kernels, calls, call sites, ranges and counters, each with its spread over the ranks.
 
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
+import { functionName } from '../../../aggregator/model/names.ts';
 import type { Spread } from '../../../aggregator/model/summary.ts';
 import type { Listed } from '../../../aggregator/write/html/report-data.ts';
 import { formatValue, functionPlace, siteLine } from '../../../aggregator/write/wording.ts';
@@ -41,6 +42,7 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
     section('Call sites', job.sites, [
       placed('Site', (row) => ({ name: row.function, place: siteLine(row), path: row.file ?? row.address })),
       name('Call', (row) => row.name),
+      job.sites.rows.some(({ path }) => path.length > 1) && name('Through', ({ path }) => wayOf(path)),
       figure('Count', (row) => row.count),
       figure('Total', (row) => row.total_ns, formatDuration),
       figure('Waiting', (row) => row.wait_ns, formatDuration),
@@ -78,6 +80,14 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
     },
     section('Thread traces', job.attFiles, [text('Rank', (row) => `${row.rank}`), text('File', (row) => row.file)]),
   ];
+}
+
+/** The functions between a site and its call. */
+function wayOf(path: Job['sites']['rows'][number]['path']): string {
+  return path
+    .slice(1)
+    .flatMap((frame) => (frame.function ? functionName(frame.function) : []))
+    .join(' > ');
 }
 
 /** Those that the finding in focus names come first. */
