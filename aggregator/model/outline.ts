@@ -42,7 +42,15 @@ function outline<Step extends { module: string }>(
       steps.findIndex((step) => step.module !== steps[0].module || isOwn(step)),
     ) - 1;
   const innermostOwn = steps.findIndex(isOwn);
-  if (innermostOwn < 0) return steps.slice(sleeping, sleeping + 1);
+  if (innermostOwn < 0) {
+    const telling = blocked
+      ? sleeping
+      : Math.max(
+          0,
+          steps.findIndex(({ module }) => !moduleRoles.system.test(module)),
+        );
+    return steps.slice(telling, telling + 1);
+  }
   return steps.filter((step, depth) => isOwn(step) || depth === innermostOwn - 1 || (blocked && depth === sleeping));
 }
 

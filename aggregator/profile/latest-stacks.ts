@@ -1,4 +1,5 @@
 // Where each thread of a process was when it was last heard of.
+import { moduleRoles } from '../../tables/libraries.ts';
 import { SampleFlag } from '../../tables/records.ts';
 import { instructionsOf } from '../model/frames.ts';
 import type { TracedProcess } from '../model/job.ts';
@@ -40,6 +41,11 @@ export function latestStacks(merge: Pick<Merge, 'state' | 'stacks'>, process: Tr
       call: undefined,
     };
     const open = outermostCalls.get(thread);
+    if (open === undefined && process.info.ending && flags & SampleFlag.inCall) {
+      // It was seen in our handler of the signal that ended it.
+      const handler = sampled.instructions.findLastIndex(({ module }) => moduleRoles.recorder.test(module));
+      return { ...sampled, instructions: sampled.instructions.slice(handler + 1), blocked: false };
+    }
     if (open === undefined) return sampled;
     const inCall = { ...sampled, call: texts[call.name[open]], forNs: call.end[open] - call.start[open] };
     if (flags & SampleFlag.inCall && !sampled.cut) return inCall;

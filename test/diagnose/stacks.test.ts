@@ -20,7 +20,7 @@ const asleep = ['/lib/libc.so.6+0x110'];
  * After one all-reduce, each rank's threads go round `threadsOf(rank)`: for each, the main one first, a list of
  * `[stack, flags]`. Where that is undefined, the rank waits in a second all-reduce.
  */
-function hungJob(size, threadsOf, info = sampled) {
+function hungJob(size, threadsOf, info = sampled, how = null) {
   const write = (one, rank) => {
     const samples = new SampleWriter(one.trace);
     const waiting = [[[[...reducing, '/lib/libmpi.so.40+0x110', `/lib/libopen-pal.so.40+0x${rank + 1}10`], inCall]]];
@@ -48,7 +48,7 @@ function hungJob(size, threadsOf, info = sampled) {
       samples.add(stack, { start: round.length > 1 ? endNs - 1e6 : 0, end: endNs, thread: idOf(index), flags });
     }
     one.trace.flush(FrameKind.state);
-    one.close(null);
+    one.close(how);
   };
   const folder = writeJob(size, write, () => info);
   // The job is long over, so no debugger is sent after it.
@@ -110,7 +110,7 @@ describe('status --stacks', () => {
 
   test('puts like ranks together, wherever they poll, and folds idle helpers', async () => {
     const helper = [[['/lib/libgomp.so.1+0x110', ...asleep], blocked]];
-    const proxy = (offset) => [[[`/lib/librccl.so.1+0x${offset}`], 0]];
+    const proxy = (offset) => [[[`/lib/librccl.so.1+0x${offset}`, '/lib/libc.so.6+0x210'], 0]];
     const worker = [[['/app/pool.py:5 \x1b[2Jwork', ...asleep], blocked]];
     const stuck = [[[[main(38), '/app/data.py:21 load', ...asleep], blocked]], helper, helper, worker, worker];
     const folder = hungJob(6, (rank) => (rank % 4 === 1 ? [...stuck, proxy(`${rank}10`)] : undefined));
@@ -125,6 +125,12 @@ describe('status --stacks', () => {
       '',
       'Not shown: 4 idle helper threads of ranks 1,5.',
     ]);
+  });
+
+  test('does not show our own handler of the signal that ended the job', async () => {
+    const inHandler = [main(38), '/lib/libm.so.6+0x110', '/lib/librocprof-hpc.so+0x110', ...asleep];
+    const folder = hungJob(2, (rank) => (rank ? [[[inHandler, blocked | inCall]]] : undefined), sampled, 'SIGTERM');
+    expect((await treeOf(folder)).at(-1)).toBe('1      main (train.py:38) > libm.so.6');
   });
 
   test('keeps to one screen, with the commonest stack and one of the absent, and --json has all', async () => {
