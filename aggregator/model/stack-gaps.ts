@@ -2,7 +2,7 @@
 import type { ProcessInfo } from './process-info.ts';
 
 export function runningGap({ sampling }: ProcessInfo): string | undefined {
-  return sampling?.refused ? `running machine code is not sampled (${sampling.refused})` : undefined;
+  return sampling?.refused ? `samples of running machine code are missing (${sampling.refused})` : undefined;
 }
 
 export function pythonGap({ sampling, python }: ProcessInfo): string | undefined {

@@ -93,8 +93,8 @@ describe('a hang names the line of the absent rank', () => {
     const folder = hungJob(4, (rank) => (rank === 3 ? [round] : undefined), refused);
     const summary = await summaryOf(folder);
     expect(findingsOf(summary, 'hang')).toMatchObject([{ ranks: [3], text: expect.not.stringContaining('`') }]);
-    expect(summary.notes.filter((note) => /sampled|Python/.test(note))).toEqual([
-      'On ranks 0-3, running machine code is not sampled (no perf); on ranks 0-3, Python 3.99 is unknown to this release, so stacks lack its functions.',
+    expect(summary.notes.filter((note) => /samples|Python/.test(note))).toEqual([
+      'On ranks 0-3, samples of running machine code are missing (no perf); on ranks 0-3, Python 3.99 is unknown to this release, so stacks lack its functions.',
     ]);
     // The waiting ranks are known by their calls' paths.
     const { stdout } = await cli(['status', folder, '--stacks']);

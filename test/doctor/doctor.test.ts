@@ -58,7 +58,7 @@ test("it says beforehand what the stacks will lack, which is no failure, and whe
   symlinkSync('/usr/bin/python3', join(bin, 'python3'));
   const withoutPerf = await compile(null, 'test/stacks/programs/without_perf.c');
   const { found, exitCode } = await doctor([], { PATH: `${bin}:${plain}` }, [withoutPerf]);
-  expect(found.Stacks).toMatch(/^running machine code is not sampled \(.*perf_event/);
+  expect(found.Stacks).toMatch(/^samples of running machine code are missing \(.*perf_event/);
   expect(found.Python).toMatch(/^3\.\d+.*, whose functions are in the stacks \(.*python3\)$/);
   expect(exitCode).toBe(0);
 });
