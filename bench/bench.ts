@@ -1,6 +1,8 @@
 // What a file of bench/rows/ is given and gives back. Its default export is `(bench: Bench) => Promise<Row[]>`.
-import { mkdtempSync, readdirSync, statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
+import { installed } from '../aggregator/base/installation.ts';
 
 export interface Row {
   what: string;
@@ -15,9 +17,12 @@ export interface Row {
 
 export class Bench {
   readonly rounds: number;
+  /** A built checkout of 5f385ca, the last merge without slices. */
+  readonly base: string | undefined;
   private readonly scratch: string;
 
-  constructor(rounds: number, scratch: string) {
+  constructor(rounds: number, scratch: string, base?: string) {
+    this.base = base;
     this.rounds = rounds;
     this.scratch = scratch;
   }
@@ -47,6 +52,20 @@ export class Bench {
 /** Round by round, how much more `measure` gives for `samples` than for `bare`. */
 export function added<Sample>(samples: Sample[], bare: Sample[], measure: (sample: Sample) => number): number[] {
   return samples.map((sample, round) => measure(sample) - measure(bare[round]));
+}
+
+/** Bundles a file of bench/programs/ as the product is bundled, for as long as `use` runs. */
+export async function withProgram<Result>(name: string, use: (path: string) => Promise<Result>): Promise<Result> {
+  // A bundle finds the package one folder above itself.
+  const outfile = installed(`dist/${name}.js`);
+  const entryPoints = [installed(`bench/programs/${name}.ts`)];
+  await build({ entryPoints, outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external' });
+  return use(outfile).finally(() => rmSync(outfile));
+}
+
+/** Round by round, what `measure` gives for `samples` over what it gives for `others`. */
+export function over<Sample>(samples: Sample[], others: Sample[], measure: (sample: Sample) => number): number[] {
+  return samples.map((sample, round) => measure(sample) / measure(others[round]));
 }
 
 /** Of all the files under `folder`. */

@@ -13,16 +13,17 @@ program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run (default: all)').choices(available))
   .option('--rounds <count>', 'interleaved rounds for each figure', parseRounds, 7)
+  .option('--base <folder>', 'a built checkout of 5f385ca, for the targets that are ratios to its merge')
   .parse();
 
-const { rounds } = program.opts();
+const { rounds, base } = program.opts();
 console.log(`${cpus().length} × ${cpus()[0].model}. Medians, with the least and the greatest of the rounds.`);
 for (const name of program.args.length > 0 ? program.args : available) {
   console.log(`\n${name}`);
   const scratch = mkdtempSync(join(tmpdir(), 'rocprof-hpc-bench-'));
   try {
     const { default: measure } = await import(installed('bench/rows', `${name}.ts`));
-    for (const row of await measure(new Bench(rounds, scratch))) console.log(describe(row));
+    for (const row of await measure(new Bench(rounds, scratch, base))) console.log(describe(row));
   } catch (error) {
     console.error(`  not measured: ${(error as Error).message}`);
     process.exitCode = 1;

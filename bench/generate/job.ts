@@ -4,7 +4,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { TraceWriter } from '../../aggregator/store/trace-writer.ts';
-import { Api, MessageFlag } from '../../tables/records.ts';
+import { Api, FrameKind, Gauge, MessageFlag } from '../../tables/records.ts';
 
 export interface JobShape {
   ranks: number;
@@ -13,17 +13,19 @@ export interface JobShape {
   ranksPerNode?: number;
   /** It computes 30% longer. */
   straggler?: number;
+  /** After the last step the straggler never comes, and the others have waited a minute for it. */
+  hangs?: boolean;
   seed?: number;
 }
 
 export const callsPerStep = 7;
 const rowSize = 64;
-const [forceNs, updateNs, callNs, latencyNs, initNs] = [400_000, 100_000, 200, 3000, 20e6];
+const [forceNs, updateNs, callNs, latencyNs, initNs, hungNs] = [400_000, 100_000, 200, 3000, 20e6, 60e9];
 const { posted, completed, receive } = MessageFlag;
 
 export function generateJob(folder: string, shape: JobShape): void {
   mkdirSync(folder, { recursive: true });
-  const job = new MadeUpJob({ ranksPerNode: 8, straggler: -1, seed: 1, ...shape });
+  const job = new MadeUpJob({ ranksPerNode: 8, straggler: -1, hangs: false, seed: 1, ...shape });
   for (let rank = 0; rank < shape.ranks; rank++) job.write(join(folder, `rank-${rank}.rhpc.zst`), rank);
 }
 
@@ -81,11 +83,12 @@ class MadeUpJob {
       operation: string,
       sequence: number,
       bytes: number,
+      flags = posted | completed,
     ): number =>
       writer.add('collective', {
         call: index,
         communicator,
-        flags: posted | completed,
+        flags,
         operation,
         sequence,
         root: -1,
@@ -129,8 +132,19 @@ class MadeUpJob {
       );
     }
     const endNs = this.stepStart(rank, steps) + callNs;
-    collective(call('MPI_Finalize', 'made-up+0x90', endNs, endNs + 1e6), world, 'finalize', steps + 1, 0);
-    writer.close();
+    if (!this.shape.hangs) {
+      collective(call('MPI_Finalize', 'made-up+0x90', endNs, endNs + 1e6), world, 'finalize', steps + 1, 0);
+      writer.close();
+      return;
+    }
+    writer.flush();
+    writer.add('sample', { time: endNs + hungNs, gauge: Gauge.cpuNs, agent: -1 });
+    writer.flush();
+    if (rank !== this.shape.straggler) {
+      collective(call('MPI_Barrier', 'made-up+0x90', endNs, endNs + hungNs), world, 'barrier', steps + 1, 0, posted);
+    }
+    writer.flush(FrameKind.state);
+    writer.close(null);
   }
 
   private stepStart(rank: number, step: number): number {

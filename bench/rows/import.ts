@@ -1,11 +1,10 @@
 // Reading other tools' JSON, beside Python's json.load, and the size of real dispatches in our format.
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { execa } from 'execa';
 import { installed } from '../../aggregator/base/installation.ts';
 import { median } from '../../aggregator/base/numbers.ts';
-import type { Bench, Row } from '../bench.ts';
+import { type Bench, type Row, withProgram } from '../bench.ts';
 import { writePytorchJson, writeRocprofv3Json } from '../generate/foreign-json.ts';
 
 interface Cost {
@@ -24,11 +23,9 @@ started, cpu = time.perf_counter(), time.process_time()
 document = json.load(open(sys.argv[1]))
 print(json.dumps({"seconds": time.perf_counter() - started, "cpuSeconds": time.process_time() - cpu}))`;
 
-export default async function importRows(bench: Bench): Promise<Row[]> {
-  // A bundle, like the product's, finds the package one folder above itself.
-  const program = installed('dist/import-file.js');
-  const entryPoints = [installed('bench/programs/import-file.ts')];
-  await build({ entryPoints, outfile: program, bundle: true, platform: 'node', format: 'esm', packages: 'external' });
+export default (bench: Bench): Promise<Row[]> => withProgram('import-file', (program) => importRows(bench, program));
+
+async function importRows(bench: Bench, program: string): Promise<Row[]> {
   const costOf = async (command: string, ...args: string[]): Promise<Cost> =>
     JSON.parse((await execa(command, args)).stdout);
   const ours = (path: string): Promise<Cost> => costOf(process.execPath, program, path, bench.folder());
@@ -68,6 +65,5 @@ export default async function importRows(bench: Bench): Promise<Row[]> {
       target: { atMost: 12 },
     });
   } else console.error(`Skipped the size of real dispatches: ${real} is not there.`);
-  rmSync(program);
   return rows;
 }

@@ -1,42 +1,54 @@
 // The merge of 100 million calls, beside jobs of a tenth of the events and a tenth of the ranks. At most three rounds,
-// since making and merging them takes a quarter of an hour and 8 GB of scratch disk.
-import type { Bench, Row } from '../bench.ts';
+// since making them takes minutes, and 5f385ca needs 8 GB of scratch disk.
+import { type Bench, over, type Row } from '../bench.ts';
 import { generateJob } from '../generate/job.ts';
-import { type MergeCost, timeMerge } from '../merge.ts';
+import { besideBase, type Cost, scratchRow, taskRows, timeMerge, timeStatus, timeTasks } from '../merge.ts';
+
+const straggler = 37;
 
 export default async function measure(bench: Bench): Promise<Row[]> {
-  const mergeOf = (ranks: number, steps: number): (() => Promise<MergeCost>) => {
-    const folder = bench.folder();
-    generateJob(folder, { ranks, steps, straggler: 37 });
-    return () => timeMerge(folder, 37);
-  };
-  const merges = { large: mergeOf(10_000, 1430), events: mergeOf(10_000, 143), ranks: mergeOf(1000, 1430) };
-  const { large, ...smaller } = await bench.interleave(merges, Math.min(3, bench.rounds));
-  const all = (costs: MergeCost[], figure: 'seconds' | 'megabytes'): number[] => costs.map((cost) => cost[figure]);
-  const over = (costs: MergeCost[], figure: 'seconds' | 'megabytes'): number[] =>
-    costs.map((cost, round) => large[round][figure] / cost[figure]);
+  const [folder, fewEvents, fewRanks] = [bench.folder(), bench.folder(), bench.folder()];
+  generateJob(folder, { ranks: 10_000, steps: 1430, straggler });
+  generateJob(fewEvents, { ranks: 10_000, steps: 143, straggler });
+  generateJob(fewRanks, { ranks: 1000, steps: 1430, straggler });
+  const { ours: large, rows } = await besideBase(bench, folder, { straggler, mostTime: 1 / 3, mostMemory: 1 });
+  const smaller = await bench.interleave(
+    { events: () => timeMerge(fewEvents, straggler), ranks: () => timeMerge(fewRanks, straggler) },
+    large.length,
+  );
+  const { status } = await bench.interleave({ status: () => timeStatus(folder) }, large.length);
+  const tasks = await timeTasks(folder);
   return [
     {
       what: 'time for 10,000 ranks and 100 million calls',
       unit: 's',
-      ours: all(large, 'seconds'),
+      ours: large.map(({ seconds }) => seconds),
       baselines: {
-        'a tenth of the events': all(smaller.events, 'seconds'),
-        'of the ranks': all(smaller.ranks, 'seconds'),
+        'a tenth of the events': smaller.events.map(({ seconds }) => seconds),
+        'of the ranks': smaller.ranks.map(({ seconds }) => seconds),
       },
     },
-    { what: 'its peak memory', unit: 'MB', ours: all(large, 'megabytes'), target: { atMost: 1000 } },
+    { what: 'its peak memory', unit: 'MB', ours: large.map(({ megabytes }) => megabytes), target: { atMost: 1000 } },
+    ...rows,
     ...Object.entries(smaller).map(([what, costs]) => ({
       what: `its time over that of a tenth of the ${what}`,
       unit: 'times',
-      ours: over(costs, 'seconds'),
+      ours: over<Cost>(large, costs, ({ seconds }) => seconds),
       target: { atMost: 12 },
     })),
     {
       what: 'its memory over that of a tenth of the events',
       unit: 'times',
-      ours: over(smaller.events, 'megabytes'),
+      ours: over(large, smaller.events, ({ megabytes }) => megabytes),
       target: { atMost: 1.1, why: 'no more, within what garbage collection varies by' },
+    },
+    ...taskRows(tasks, 2),
+    scratchRow(tasks, folder),
+    {
+      what: 'status on it, over the merge',
+      unit: 'times',
+      ours: over(status, large, ({ seconds }) => seconds),
+      target: { atMost: 0.25 },
     },
   ];
 }

@@ -6,7 +6,7 @@ import { installed } from '../../aggregator/base/installation.ts';
 import { median } from '../../aggregator/base/numbers.ts';
 import type { Bench, Row } from '../bench.ts';
 import { callsPerStep, generateJob } from '../generate/job.ts';
-import { timeMerge, timeOf } from '../merge.ts';
+import { besideBase, scratchRow, timeMerge, timeOf, timeTasks } from '../merge.ts';
 import { mpirun, runIn, type Tool, wrapper } from '../mpi.ts';
 
 const callsPerSecond = { atLeast: 5 };
@@ -45,6 +45,7 @@ async function besideOtf2(bench: Bench, app: string[], what: string): Promise<Ro
     otf2: () => timeOf(() => execa('otf2-print', ['--silent', join(theirs, 'pair_trace/eztrace_log.otf2')])),
   });
   rmSync(theirs, { recursive: true });
+  const { rows: ratios } = bench.base ? await besideBase(bench, ours, { mostTime: 1 }) : { rows: [] };
   return [
     {
       what: `merge of ${what}`,
@@ -59,6 +60,8 @@ async function besideOtf2(bench: Bench, app: string[], what: string): Promise<Ro
       ours: samples.ours.map((seconds) => calls / seconds / 1e6),
       target: callsPerSecond,
     },
+    ...ratios,
+    scratchRow(await timeTasks(ours), ours),
   ];
 }
 

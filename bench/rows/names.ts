@@ -21,6 +21,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
   const what = 'report on a million ranges named "step N"';
   return [
     { what, unit: 's', ours: runs.map(({ seconds }) => seconds), target: { atMost: 10 } },
+    { what: 'its CPU time', unit: 's', ours: runs.map(({ cpuSeconds }) => cpuSeconds) },
     { what: 'its memory', unit: 'MB', ours: runs.map(({ megabytes }) => megabytes), target: { atMost: 400 } },
   ];
 }
