@@ -39,18 +39,13 @@ char* PutBits(char* out, size_t from, size_t count, size_t bits, ValueOf value_o
   return out + (used > 0);
 }
 
-}  // namespace
-
-RHPC_VECTORISED void PutColumn(char*& next, const double* values, size_t count) {
-  uint64_t differences = 0;
-  for (size_t row = 1; row < count; row++) differences |= BitsOf(values[row]) ^ BitsOf(values[0]);
+char* PutEach(char* out, const double* values, size_t count, bool are_equal) {
   int64_t wholes[kBlockRows];
-  char* out = next;
-  if (!ToWholes(values, differences == 0 ? 1 : count, wholes)) {
+  if (!ToWholes(values, are_equal ? 1 : count, wholes)) {
     *out++ = kDoubles;
     std::memcpy(out, values, count * sizeof *values);
     out += count * sizeof *values;
-  } else if (differences == 0) {
+  } else if (are_equal) {
     *out++ = wholes[0] == 0 ? kZeros : 0;
     if (wholes[0] != 0) PutNumber(out, wholes[0]);
   } else {
@@ -74,7 +69,36 @@ RHPC_VECTORISED void PutColumn(char*& next, const double* values, size_t count) 
       out = PutBits(out, 0, count, bits, [&](size_t row) { return wholes[row] - least; });
     }
   }
-  next = out;
+  return out;
+}
+
+}  // namespace
+
+RHPC_VECTORISED void PutColumn(char*& out, const double* values, size_t count) {
+  uint64_t changes = 0;
+  for (uint64_t row = 1; row < count; row++) changes |= uint64_t{BitsOf(values[row]) != BitsOf(values[row - 1])} << row;
+  const size_t stretches = 1 + __builtin_popcountll(changes);
+  // With more, the bits that mark them would take about what they save.
+  if (stretches == 1 || 4 * stretches > count || count < kBlockRows / 2) {
+    out = PutEach(out, values, count, stretches == 1);
+    return;
+  }
+  *out++ = kRepeats;
+  std::memcpy(out, &changes, sizeof changes);
+  double firsts[kBlockRows], *first = firsts;
+  for (changes |= 1; changes != 0; changes &= changes - 1) *first++ = values[__builtin_ctzll(changes)];
+  out = PutEach(out + sizeof changes, firsts, stretches, false);
+}
+
+const char* TakeRepeats(const char* in, size_t count, double* values) {
+  uint64_t changes;
+  std::memcpy(&changes, in, sizeof changes);
+  in += sizeof changes;
+  changes &= ~uint64_t{1};
+  double firsts[kBlockRows];
+  TakeColumn(in, 1 + __builtin_popcountll(changes), [&](size_t at, double value) { firsts[at] = value; });
+  for (size_t row = 0, at = 0; row < count; row++, changes >>= 1) values[row] = firsts[at += changes & 1];
+  return in;
 }
 
 }  // namespace rhpc

@@ -4,7 +4,8 @@
 //
 //   its form | the least | for steps, the first value | so many bits for each
 //
-// Any other column is stored as its doubles.
+// Any other column is stored as its doubles. One whose values mostly repeat is stored as a bit for each row at which
+// they change, and a column of the values there.
 #pragma once
 #include <algorithm>
 #include <cstddef>
@@ -24,10 +25,11 @@ inline constexpr size_t kBlockRows = 64;
 // Bits are moved a word at a time, so this much past a column must be there.
 inline constexpr size_t kSlackBytes = 8;
 inline constexpr size_t kMostNumberBytes = 10;
-inline constexpr size_t kMostColumnBytes = 1 + 2 * kMostNumberBytes + kBlockRows * sizeof(double) + kSlackBytes;
+inline constexpr size_t kMostColumnBytes =
+    2 + sizeof(uint64_t) + 2 * kMostNumberBytes + kBlockRows * sizeof(double) + kSlackBytes;
 
-// A form is the bits for each value, with `kSteps` or without, or else one of the other two.
-enum PackedForm : uint8_t { kZeros = 62, kDoubles = 63, kSteps = 64 };
+// A form is the bits for each value, with `kSteps` or without, or else one of the other three.
+enum PackedForm : uint8_t { kRepeats = 61, kZeros = 62, kDoubles = 63, kSteps = 64 };
 
 inline void PutNumber(char*& out, int64_t number) {
   uint64_t left = static_cast<uint64_t>(number) << 1 ^ number >> 63;
@@ -48,13 +50,20 @@ inline int64_t TakeNumber(const char*& in) {
 // `count` is 1 to kBlockRows.
 void PutColumn(char*& out, const double* values, size_t count);
 
+// Of a column in the form kRepeats. Returns its end.
+const char* TakeRepeats(const char* in, size_t count, double* values);
+
 // Calls `use(row, value)` for each row in order. The value is an int64_t or a double.
 template <typename Use>
 [[gnu::always_inline]] inline void TakeColumn(const char*& next, size_t count, Use use) {
   const char* in = next;
   const uint8_t form = *in++;
   const size_t bits = form & (kSteps - 1);
-  if (form == kDoubles) {
+  if (form == kRepeats) {
+    double values[kBlockRows];
+    in = TakeRepeats(in, count, values);
+    for (size_t row = 0; row < count; row++) use(row, values[row]);
+  } else if (form == kDoubles) {
     for (size_t row = 0; row < count; row++, in += sizeof(double)) {
       double value;
       std::memcpy(&value, in, sizeof value);

@@ -103,8 +103,11 @@ test('packing loses nothing of any column of numbers', () => {
   const steady = fc
     .tuple(signed, fc.integer(), fc.array(fc.nat(3), { maxLength: 150, size: 'max' }))
     .map(([first, step, noise]) => noise.map((off, at) => first + at * step + (step % 2) * off));
+  const repeating = fc
+    .array(fc.tuple(anyNumber, fc.nat(40)))
+    .map((stretches) => stretches.flatMap(([value, count]) => Array(count).fill(value)));
   const path = join(scratchFolder(), 'records');
-  const column = fc.oneof(steady, fc.array(anyNumber), fc.array(upTo(12), { maxLength: 150, size: 'max' }));
+  const column = fc.oneof(steady, repeating, fc.array(anyNumber), fc.array(upTo(12), { maxLength: 150, size: 'max' }));
   const property = fc.property(column, (values) => {
     const writer = new RecordWriter(path, 1, 10);
     for (const value of values) writer.records.set(Array(10).fill(value), writer.reserve(0));
