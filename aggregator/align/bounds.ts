@@ -51,16 +51,17 @@ export function boundOffsets(
 ): OffsetBounds | null {
   const bounds: OffsetBounds = { least: [], most: [], balance: [] };
   let offsets = rough;
+  const aheadNs = new Float64Array(graph.edges.length);
   for (let knot = 0; knot < knots; knot++) {
     for (let round = 0, settled = false; round < 3 && !settled; round++) {
-      const interval = intervalsAt(graph, knot * stepNs, offsets, allowance);
+      const interval = intervalsAt(graph, knot * stepNs, offsets, allowance, aheadNs);
       if (!interval) return null;
       const { least, most, middle } = interval;
       settled = middle.every((offset, node) => Math.abs(offset - offsets[node]) < Math.max(1e6, stepNs / 1000));
       [bounds.least[knot], bounds.most[knot], offsets] = [least, most, middle];
     }
     const [least, most] = [bounds.least[knot], bounds.most[knot]];
-    bounds.balance[knot] = balanced(graph, offsets).map(
+    bounds.balance[knot] = balanced(graph, aheadNs, offsets).map(
       (offset, node) => (offset - least[node]) / Math.max(1, most[node] - least[node]),
     );
   }
@@ -72,15 +73,19 @@ export function boundOffsets(
     : null;
 }
 
+/** Leaves in `aheadNs`, by edge, how far at most the receiver's clock is then ahead of the sender's. */
 function intervalsAt(
   graph: ClockGraph,
   ns: number,
   offsets: Float64Array,
   allowance: Allowance,
+  aheadNs = new Float64Array(graph.edges.length),
 ): Record<'least' | 'most' | 'middle', Float64Array> | null {
-  for (const edge of graph.edges) edge.aheadNs = boundAt(edge.bounds, ns + offsets[edge.from], allowance);
-  const most = shortestPaths(graph, false);
-  const least = most && shortestPaths(graph, true)?.map((distance) => -distance);
+  const { edges } = graph;
+  for (let at = 0; at < edges.length; at++)
+    aheadNs[at] = boundAt(edges[at].bounds, ns + offsets[edges[at].from], allowance);
+  const most = shortestPaths(graph, aheadNs, false);
+  const least = most && shortestPaths(graph, aheadNs, true)?.map((distance) => -distance);
   return most && least ? { least, most, middle: most.map((high, node) => (high + least[node]) / 2) } : null;
 }
 
@@ -114,18 +119,26 @@ function boundAt(series: Series, ns: number, { wander, stampNs }: Allowance): nu
 }
 
 /** Moves each node to the middle of the room that its neighbours leave it. In a one-way ring, midpoints are biased. */
-function balanced(graph: ClockGraph, start: Float64Array): Float64Array {
+function balanced(
+  { groups, incoming, outgoing }: ClockGraph,
+  aheadNs: Float64Array,
+  start: Float64Array,
+): Float64Array {
   const offsets = start.slice();
   for (let sweep = 0; sweep < balancingSweeps; sweep++) {
-    for (const group of graph.groups) {
+    for (const group of groups) {
       for (let member = 1; member < group.length; member++) {
         const node = group[member];
         let most = Number.POSITIVE_INFINITY;
         let least = Number.NEGATIVE_INFINITY;
-        for (const { from, aheadNs } of graph.incoming[node])
-          if (offsets[from] + aheadNs < most) most = offsets[from] + aheadNs;
-        for (const { to, aheadNs } of graph.outgoing[node])
-          if (offsets[to] - aheadNs > least) least = offsets[to] - aheadNs;
+        for (let at = incoming.starts[node]; at < incoming.starts[node + 1]; at++) {
+          const ns = offsets[incoming.others[at]] + aheadNs[incoming.edges[at]];
+          if (ns < most) most = ns;
+        }
+        for (let at = outgoing.starts[node]; at < outgoing.starts[node + 1]; at++) {
+          const ns = offsets[outgoing.others[at]] - aheadNs[outgoing.edges[at]];
+          if (ns > least) least = ns;
+        }
         offsets[node] = (least + most) / 2;
       }
     }

@@ -1,7 +1,8 @@
 // What the job's communication says about its clocks. If something left node A at `s` on A's clock and had reached
 // node B by `r` on B's, then at that moment B's clock was at most `r - s` ahead of A's.
+import { sum } from '../base/numbers.ts';
 import type { Job } from '../model/job.ts';
-import { addBound, addPoint, type Series } from './series.ts';
+import { addBound, addPoint, emptySeries, type Series } from './series.ts';
 
 export interface NodePair {
   low: number;
@@ -67,19 +68,42 @@ export class ClockEvidence {
     }
   }
 
-  export(): NodePair[] {
-    return [...this.pairs.values()];
+  /**
+   * In one array, since V8 boxes each number of a list that it deserialises. Pair after pair: its nodes, what it has,
+   * and each series as its length and its numbers.
+   */
+  export(): Float64Array {
+    const pairs = [...this.pairs.values()];
+    const out = new Float64Array(
+      sum(pairs.map((pair) => 7 + pair.ends.length + pair.upward.length + pair.downward.length)),
+    );
+    let at = 0;
+    for (const { low, high, upward, downward, ends, hasMessages, hasCollectives } of pairs) {
+      out.set([low, high, Number(hasMessages), Number(hasCollectives)], at);
+      at += 4;
+      for (const series of [ends, upward, downward]) {
+        out[at++] = series.length;
+        out.set(series, at);
+        at += series.length;
+      }
+    }
+    return out;
   }
 
-  absorb(pairs: NodePair[]): void {
-    for (const { low, high, upward, downward, ends, hasMessages, hasCollectives } of pairs) {
-      const pair = this.pairOf(low, high, ends.length > 0);
-      if (!pair) continue;
-      pair.upward = joined(pair.upward, upward, this.windowNs, addBound);
-      pair.downward = joined(pair.downward, downward, this.windowNs, addBound);
-      pair.ends = joined(pair.ends, ends, this.windowNs / pointsPerWindow, addPoint);
-      pair.hasMessages ||= hasMessages;
-      pair.hasCollectives ||= hasCollectives;
+  absorb(exported: Float64Array): void {
+    for (let at = 0; at < exported.length; ) {
+      const ends = at + 4;
+      const upward = ends + 1 + exported[ends];
+      const downward = upward + 1 + exported[upward];
+      const pair = this.pairOf(exported[at] | 0, exported[at + 1] | 0, exported[ends] > 0);
+      if (pair) {
+        pair.hasMessages ||= exported[at + 2] === 1;
+        pair.hasCollectives ||= exported[at + 3] === 1;
+        addAll(pair.ends, exported, ends, this.windowNs / pointsPerWindow, addPoint);
+        addAll(pair.upward, exported, upward, this.windowNs, addBound);
+        addAll(pair.downward, exported, downward, this.windowNs, addBound);
+      }
+      at = downward + 1 + exported[downward];
     }
   }
 
@@ -92,7 +116,15 @@ export class ClockEvidence {
     const key = low * this.peers.length + high;
     let pair = this.pairs.get(key);
     if (!pair && (always || Math.min(this.peers[low], this.peers[high]) < this.mostPeers)) {
-      pair = { low, high, upward: [], downward: [], ends: [], hasMessages: false, hasCollectives: false };
+      pair = {
+        low,
+        high,
+        upward: emptySeries(),
+        downward: emptySeries(),
+        ends: emptySeries(),
+        hasMessages: false,
+        hasCollectives: false,
+      };
       this.pairs.set(key, pair);
       this.peers[low]++;
       this.peers[high]++;
@@ -101,8 +133,9 @@ export class ClockEvidence {
   }
 }
 
-function joined(series: Series, more: Series, stepNs: number, add: typeof addBound): Series {
-  if (series.length === 0) return more.slice();
-  for (let at = 0; at < more.length; at += 2) add(series, stepNs, more[at], more[at + 1]);
-  return series;
+/** `exported` has a series' length at `from`. */
+function addAll(series: Series, exported: Float64Array, from: number, stepNs: number, add: typeof addBound): void {
+  const end = from + 1 + exported[from];
+  if (series.length === 0) for (let at = from + 1; at < end; at++) series.push(exported[at]);
+  else for (let at = from + 1; at < end; at += 2) add(series, stepNs, exported[at], exported[at + 1]);
 }

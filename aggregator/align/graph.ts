@@ -8,8 +8,14 @@ export interface Edge {
   from: number;
   to: number;
   bounds: Series;
-  /** At the moment being solved, `to`'s clock is at most this far ahead of `from`'s. */
-  aheadNs: number;
+}
+
+/** The edges at each node, as arrays: a node's entries run from its start up to the next node's. */
+export interface Adjacency {
+  starts: Int32Array;
+  /** By entry: the edge's index, and the node at its other end. */
+  edges: Int32Array;
+  others: Int32Array;
 }
 
 export interface ClockGraph {
@@ -18,8 +24,8 @@ export interface ClockGraph {
   groupOf: Int32Array;
   /** Within the groups. */
   edges: Edge[];
-  outgoing: Edge[][];
-  incoming: Edge[][];
+  outgoing: Adjacency;
+  incoming: Adjacency;
   /** Between the groups. */
   oneWay: Edge[];
 }
@@ -27,11 +33,14 @@ export interface ClockGraph {
 export function clockGraph(nodes: number, pairs: readonly NodePair[]): ClockGraph {
   const all = pairs
     .flatMap(({ low, high, upward, downward }): Edge[] => [
-      { from: low, to: high, bounds: upward, aheadNs: 0 },
-      { from: high, to: low, bounds: downward, aheadNs: 0 },
+      { from: low, to: high, bounds: upward },
+      { from: high, to: low, bounds: downward },
     ])
     .filter(({ bounds }) => bounds.length > 0);
-  const groups = stronglyConnected(edgesBy(nodes, all, 'from').map((edges) => edges.map(({ to }) => to)));
+  const { starts, others } = edgesBy(nodes, all, 'from');
+  const groups = stronglyConnected(
+    Array.from({ length: nodes }, (_, node) => [...others.subarray(starts[node], starts[node + 1])]),
+  );
   const groupOf = new Int32Array(nodes);
   for (const [index, group] of groups.entries()) for (const node of group) groupOf[node] = index;
   const edges = all.filter(({ from, to }) => groupOf[from] === groupOf[to]);
@@ -41,12 +50,12 @@ export function clockGraph(nodes: number, pairs: readonly NodePair[]): ClockGrap
 }
 
 /**
- * The least sum of `aheadNs` from each group's first node to every other, or with `backwards` the other way.
+ * The least sum of `aheadNs`, which goes by edge, from each group's first node to every other, or with `backwards` the other way.
  * Null if some cycle sums to less than nothing, which no real clocks allow.
  */
-export function shortestPaths(graph: ClockGraph, backwards: boolean): Float64Array | null {
-  const adjacent = backwards ? graph.incoming : graph.outgoing;
-  const nodes = adjacent.length;
+export function shortestPaths(graph: ClockGraph, aheadNs: Float64Array, backwards: boolean): Float64Array | null {
+  const { starts, edges, others } = backwards ? graph.incoming : graph.outgoing;
+  const nodes = graph.groupOf.length;
   const distances = new Float64Array(nodes).fill(Number.POSITIVE_INFINITY);
   const parents = new Int32Array(nodes).fill(-1);
   const queued = new Uint8Array(nodes);
@@ -56,10 +65,10 @@ export function shortestPaths(graph: ClockGraph, backwards: boolean): Float64Arr
     const next: number[] = [];
     for (const node of queue) {
       queued[node] = 0;
-      for (const edge of adjacent[node]) {
-        const other = backwards ? edge.from : edge.to;
-        if (distances[node] + edge.aheadNs >= distances[other] - roundingNs) continue;
-        distances[other] = distances[node] + edge.aheadNs;
+      for (let at = starts[node]; at < starts[node + 1]; at++) {
+        const other = others[at];
+        if (distances[node] + aheadNs[edges[at]] >= distances[other] - roundingNs) continue;
+        distances[other] = distances[node] + aheadNs[edges[at]];
         parents[other] = node;
         if (!queued[other]) next.push(other);
         queued[other] = 1;
@@ -89,8 +98,21 @@ function hasCycle(parents: Int32Array): boolean {
   return false;
 }
 
-function edgesBy(nodes: number, edges: readonly Edge[], end: 'from' | 'to'): Edge[][] {
-  const lists = Array.from({ length: nodes }, (): Edge[] => []);
-  for (const edge of edges) lists[edge[end]].push(edge);
-  return lists;
+function edgesBy(nodes: number, edges: readonly Edge[], end: 'from' | 'to'): Adjacency {
+  const starts = new Int32Array(nodes + 1);
+  for (const edge of edges) starts[edge[end] + 1]++;
+  for (let node = 0; node < nodes; node++) starts[node + 1] += starts[node];
+  const adjacency = { starts, edges: new Int32Array(edges.length), others: new Int32Array(edges.length) };
+  const next = starts.slice();
+  edges.forEach((edge, index) => {
+    const at = next[edge[end]]++;
+    adjacency.edges[at] = index;
+    adjacency.others[at] = edge.from + edge.to - edge[end];
+  });
+  return adjacency;
+}
+
+export function edgesAt(graph: ClockGraph, side: 'outgoing' | 'incoming', node: number): Edge[] {
+  const { starts, edges } = graph[side];
+  return Array.from(edges.subarray(starts[node], starts[node + 1]), (index) => graph.edges[index]);
 }

@@ -3,6 +3,9 @@
 /** Points in order of time, end to end: time, difference, time, difference … */
 export type Series = number[];
 
+/** A list of doubles from the start: loops that see lists of small integers too are compiled again and again. */
+export const emptySeries = (): Series => [0.5].slice(1);
+
 /** The place of the first point that is later than `ns`. */
 export function indexAfter(series: Series, ns: number): number {
   let high = series.length >> 1;

@@ -4,13 +4,13 @@ import { type Allowance, boundOffsets, type OffsetBounds, roughOffsets } from '.
 import { orderGroups, restoreOrder } from './causality.ts';
 import { estimateOffsets } from './estimate.ts';
 import type { ClockEvidence, NodePair } from './evidence.ts';
-import { type ClockGraph, clockGraph } from './graph.ts';
+import { type ClockGraph, clockGraph, edgesAt } from './graph.ts';
 
 const leastAllowance: Allowance = { wander: 1e-6, stampNs: 100 };
 const greatestWander = 1e-3;
 
 export function solveClocks(job: Job, evidence: ClockEvidence): NodeClock[] {
-  const pairs = evidence.export().sort((a, b) => a.low - b.low || a.high - b.high);
+  const pairs = [...evidence.pairs.values()].sort((a, b) => a.low - b.low || a.high - b.high);
   const graph = clockGraph(job.nodes.length, pairs);
   const stepNs = evidence.windowNs;
   const { bounds, allowance } = fittingBounds(graph, evidence.windows + 1, stepNs);
@@ -76,8 +76,8 @@ function coveredKnots(graph: ClockGraph, node: number, clock: NodeClock, middleN
     firstNs = Math.min(firstNs, alignTime(clock, ns));
     lastNs = Math.max(lastNs, alignTime(clock, ns));
   };
-  for (const { bounds } of graph.outgoing[node]) for (const at of [0, bounds.length - 2]) cover(bounds[at]);
-  for (const { bounds } of graph.incoming[node]) {
+  for (const { bounds } of edgesAt(graph, 'outgoing', node)) for (const at of [0, bounds.length - 2]) cover(bounds[at]);
+  for (const { bounds } of edgesAt(graph, 'incoming', node)) {
     for (const at of [0, bounds.length - 2]) cover(bounds[at] + bounds[at + 1]);
   }
   return [Math.max(0, Math.floor(firstNs / stepNs)), Math.min(clock.knotsNs.length - 1, Math.ceil(lastNs / stepNs))];

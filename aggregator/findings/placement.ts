@@ -10,7 +10,7 @@ import type { Summary } from '../model/summary.ts';
 import type { Found } from './evidence.ts';
 import { distinctRanks } from './groups.ts';
 
-interface Placed extends TracedProcess {
+interface Placed extends Pick<TracedProcess, 'rank' | 'info'> {
   /** Those of its node, and those that it ran kernels on. */
   nodeGpus: Agent[];
   gpus: Agent[];
@@ -59,9 +59,9 @@ export function badPlacement({ job, summary }: Merge): Found[] {
   const nodes = [...groupBy(job.processes, ({ node }) => node).values()].map((processes) => {
     const gpusOf = ({ info }: TracedProcess): Agent[] => info.agents?.filter(({ type }) => type === 'GPU') ?? [];
     const nodeGpus = [...new Map(processes.flatMap(gpusOf).map((gpu) => [gpu.id, gpu])).values()];
-    const place = (process: TracedProcess): Placed => {
-      const gpus = nodeGpus.filter(({ id }) => used.get(process.rank)?.includes(id));
-      return { ...process, nodeGpus, gpus };
+    const place = ({ rank, info }: TracedProcess): Placed => {
+      const gpus = nodeGpus.filter(({ id }) => used.get(rank)?.includes(id));
+      return { rank, info, nodeGpus, gpus };
     };
     return processes.filter(({ main }) => main).map(place);
   });
@@ -137,7 +137,7 @@ function slowNetwork(node: Placed[], { collectives }: Summary): Fault[] {
   return [{ ranks: users.map(({ rank }) => rank), text }];
 }
 
-function socketEvidence({ info }: TracedProcess): string | undefined {
+function socketEvidence({ info }: Placed): string | undefined {
   const { environment = {}, rccl, networks = [], libraries } = info;
   const isSocket = (name: string): boolean => /socket/i.test(name);
   if (rccl?.transports?.length) return rccl.transports.some(isSocket) ? 'by its own account' : undefined;

@@ -28,6 +28,25 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
     else found.skipped.push(skip(part.label, 'unrelated'));
   };
 
+  const passOver = (path: string, named: boolean, error: unknown): void => {
+    const { code } = error as NodeJS.ErrnoException;
+    if (!code) throw error;
+    const skipped = code === 'ENOENT' ? skip(path, 'missing') : skip(path, 'unreadable', code);
+    if (named) throw new InputError(`${path} ${skipped.reason}; name the folder that holds the traces`);
+    found.skipped.push(skipped);
+  };
+
+  // Of a plain file in a folder. Following links costs a look-up for each part of a path, and a job has many traces.
+  const addTrace = (path: string, real: string): void => {
+    if (seen.has(real)) return;
+    seen.add(real);
+    try {
+      sort({ label: path, path: real, offset: 0, bytes: currentSize(real) }, false);
+    } catch (error) {
+      passOver(path, false, error);
+    }
+  };
+
   const visit = async (path: string, named: boolean): Promise<void> => {
     try {
       const real = realpathSync.native(path);
@@ -37,7 +56,13 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
       if (stats.isDirectory()) {
         if (!named && existsSync(join(path, reportMarker))) return;
         // Hidden names are deliveries and reports that are still being written.
-        for (const name of readdirSync(path).sort()) if (!name.startsWith('.')) await visit(join(path, name), false);
+        const entries = readdirSync(path, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'));
+        const [folder, realFolder] = [path, real].map((one) => join(one, '_').slice(0, -1));
+        for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+          const { name } = entry;
+          if (entry.isFile() && name.endsWith(traceSuffix)) addTrace(folder + name, realFolder + name);
+          else await visit(folder + name, false);
+        }
       } else if (!stats.isFile()) {
         found.skipped.push(skip(path, 'irregular'));
       } else if (path.toLowerCase().endsWith(bundleSuffix)) {
@@ -49,11 +74,7 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
         sort({ label: path, path: real, offset: 0, bytes: mayBeRead ? currentSize(real) : stats.size }, named);
       }
     } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      if (!code) throw error;
-      const skipped = code === 'ENOENT' ? skip(path, 'missing') : skip(path, 'unreadable', code);
-      if (named) throw new InputError(`${path} ${skipped.reason}; name the folder that holds the traces`);
-      found.skipped.push(skipped);
+      passOver(path, named, error);
     }
   };
 

@@ -23,13 +23,14 @@ const earliestDateMs = Date.UTC(2000, 0);
 /** Oldest first. */
 export function findRuns(families: Family[]): FoundRun[] {
   const groupsByKey = new Map<string, Group[]>();
-  for (const family of families.toSorted((a, b) => spanMs(a.main)[0] - spanMs(b.main)[0])) {
+  const spans = families.map((family) => ({ family, span: spanMs(family.main) }));
+  for (const { family, span } of spans.sort((a, b) => a.span[0] - b.span[0])) {
     const { info } = family.main;
     const id = info.run || (info.coversWholeRun ? undefined : info.source);
     const key = JSON.stringify([info.source, id ?? [info.job, info.size]]);
     const groups = groupsByKey.get(key) ?? [];
     groupsByKey.set(key, groups);
-    const [startMs, endMs] = spanMs(family.main);
+    const [startMs, endMs] = span;
     const open = groups.filter((group) => !group.byRank.has(info.rank));
     const overlapping = open.filter((group) => startMs <= group.endMs);
     let group =

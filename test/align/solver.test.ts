@@ -126,7 +126,7 @@ test('a message that contradicts the rest shows in the bound', () => {
 });
 
 test('evidence does not grow with the messages', () => {
-  const points = (stepNs) => simulate(2, second, stepNs, ring([1])).evidence.export()[0].upward.length / 2;
+  const points = (stepNs) => simulate(2, second, stepNs, ring([1])).evidence.pairs.get(1).upward.length / 2;
   expect(points(1e4)).toBeLessThan(2 * points(1e5));
   expect(points(1e4)).toBeLessThan(1000);
 });

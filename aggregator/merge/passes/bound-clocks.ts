@@ -3,7 +3,7 @@ import { ClockEvidence, Witnesses } from '../../align/index.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
 import { partitionsOfTask, type TaskPlan } from '../plan.ts';
 
-export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number): ReturnType<ClockEvidence['export']> {
+export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number): Float64Array {
   const evidence = new ClockEvidence(plan.job);
   gatherEvidence(plan, endpoints, partitionsOfTask(plan, task, plan.clockTasks), evidence);
   return evidence.export();
