@@ -82,6 +82,7 @@ export class RankProfiler {
     timeBins: TimeBins,
     detailEndNs: number,
     private readonly placeOf: (place: Place) => number,
+    private readonly sumsSamples: boolean,
   ) {
     const hasGpu = tracesKernels(processes);
     this.tally = new RankTally(new TimeUse(timeBins, hasGpu), hasGpu, detailEndNs);
@@ -99,7 +100,7 @@ export class RankProfiler {
   addReadings(batch: Batch, process: TracedProcess): void {
     const { main, info } = process;
     if (main) this.addSamples(batch);
-    if (batch.stackSample.length > 0) {
+    if (this.sumsSamples && batch.stackSample.length > 0) {
       entry(this.samples, process, () => this.newSums(process)).add(batch.stackSample);
     }
     this.counters.add(batch, info);

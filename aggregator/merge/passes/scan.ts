@@ -1,4 +1,5 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
+
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { serialize } from 'node:v8';
@@ -7,7 +8,7 @@ import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
-import type { LooseEnds } from '../../model/matches.ts';
+import type { LooseEnds, Place } from '../../model/matches.ts';
 import { communicates } from '../../profile/activities.ts';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../profile/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
@@ -89,9 +90,8 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
     processes: [],
   };
   for (const processes of ranks) {
-    const profiler = new RankProfiler(processes, plan.timeBins, plan.detailEndNs, (place) =>
-      context.catalogue.place(place),
-    );
+    const placeOf = (place: Place): number => context.catalogue.place(place);
+    const profiler = new RankProfiler(processes, plan.timeBins, plan.detailEndNs, placeOf, sampleFile !== undefined);
     const orphanKernels = scanRank(plan, processes, profiler, context, partOf, result.processes);
     const profile = profiler.finish();
     const { figures, split, exposedByBin } = profile;
