@@ -22,6 +22,7 @@ const standIn = (name: string, language: Frame['language']): Frame => ({
 });
 
 export const garbageCollection = standIn('(garbage collection)', 'python');
+const importing = { ...standIn('(importing modules)', 'python'), named: true };
 /** Running time for which there is no stack. */
 export const notSeen = standIn('(not seen)', null);
 
@@ -68,10 +69,22 @@ export function nameStack(all: Frame[], kind: number): NamedStack {
   return { frames, kind, callee, rest, inGpuRuntime };
 }
 
-/** Less what started the thread, and the interpreter under Python's own frames. */
+const isImporter = ({ module }: Frame): boolean => module.startsWith('<frozen importlib');
+
+/** A comprehension is part of the function that has it, though older Pythons give it a frame. */
+const isComprehension = ({ name, module }: Frame, caller: Frame | undefined): boolean =>
+  module === caller?.module && /<(genexpr|(list|set|dict)comp)>$/.test(name);
+
+const withoutInterpreter = (frames: Frame[]): Frame[] =>
+  frames
+    .filter((frame) => roleOf(frame) !== 'interpreter')
+    .filter((frame, depth, kept) => !isComprehension(frame, kept[depth - 1]))
+    .map((frame) => (isImporter(frame) ? importing : frame));
+
+/** Less what started the thread, and the workings of Python under its own frames. */
 function withoutScaffolding(all: Frame[], kind: number): Frame[] {
   const hasPython = all.some(({ language }) => language === 'python');
-  const frames = hasPython ? all.filter((frame) => roleOf(frame) !== 'interpreter') : all;
+  const frames = hasPython ? withoutInterpreter(all) : all;
   // The program's `_start` comes before the C library's frames.
   const system = kind & SampleKind.cut ? -1 : frames.slice(0, 2).findIndex(isSystem);
   const first = system < 0 ? 0 : frames.findIndex((frame, depth) => depth > system && !isSystem(frame));

@@ -140,15 +140,22 @@ test('leaves out idle helper threads, but no work of theirs and nothing of the m
   expect(summary.functions.find(({ name }) => name === 'prefetch').blocked_ns).toBe(700 * ms);
 });
 
-test("the interpreter's time is Python's function's, but not that of collecting garbage", async () => {
+test("the interpreter's time is Python's function's, with its comprehensions, but not that of collecting garbage or importing", async () => {
   const python = '/usr/bin/python3.11+0x110';
   const summary = await oneRank([
     [100, 30, [python, libc, python, main, python, python]],
     [100, 20, [python, libc, python, main, python], collecting],
     [100, 10, []],
+    [100, 40, [main, python, '/app/run.py:6 main.<locals>.<genexpr>']],
+    [100, 50, [main, '<frozen importlib._bootstrap>:1 _find_and_load', '<frozen importlib._bootstrap>:2 _call', libc]],
   ]);
-  expect(selfTimes(summary)).toEqual({ main: 30, '(garbage collection)': 20, '(not seen)': 10 });
-  expect(summary.functions).toHaveLength(3);
+  expect(selfTimes(summary)).toEqual({
+    main: 70,
+    '(importing modules)': 50,
+    '(garbage collection)': 20,
+    '(not seen)': 10,
+  });
+  expect(summary.functions).toHaveLength(4);
 });
 
 test('adds the totals of a capped trace, and not the latest stacks of its state', async () => {

@@ -84,7 +84,7 @@ const siteColumns: Column<SiteChange>[] = [
 ];
 
 const functionColumns: Column<FunctionChange>[] = [
-  { title: 'Self time by function', cell: ({ name }) => functionName(name), text: true },
+  { title: 'Self time by function', cell: ({ name }) => functionName(name), text: true, keepsEnd: true },
   { title: 'where', cell: sourceLine, text: true },
   ...timeColumns,
   { title: 'with callees', cell: ({ total }) => formatChange(total.change_ns) },

@@ -60,7 +60,7 @@ function functions(summary: Summary): Section {
     ? [{ title: 'blocked', cell: ({ blocked_ns, self_ns }) => formatPercent(blocked_ns / self_ns) }]
     : [];
   return section(rows, 8, [
-    { title: 'Functions', text: true, cell: ({ name }) => functionName(name) },
+    { title: 'Functions', text: true, keepsEnd: true, cell: ({ name }) => functionName(name) },
     { title: 'where', text: true, cell: functionPlace },
     { title: 'self', cell: ({ self_ns }) => formatDuration(self_ns) },
     ...blocked,

@@ -13,6 +13,12 @@ export function clip(text: string, width: number): string {
   return text.length <= width ? text : `${text.slice(0, Math.max(0, width - 1)).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+function clipMiddle(text: string, width: number): string {
+  if (text.length <= width) return text;
+  const end = text.slice(text.length - (width >> 1)).replace(/^[\udc00-\udfff]/, '');
+  return clip(text, width - end.length) + end;
+}
+
 /** Harmless lines, broken between words. Past `mostLines` the rest is cut. */
 export function wrap(text: string, width: number, mostLines = Number.POSITIVE_INFINITY): string[] {
   const lines: string[] = [];
@@ -31,6 +37,8 @@ export interface Column<Row> {
   cell: (row: Row) => string;
   /** Text is set left, and gives way when the table is too wide. Figures are set right, and are never cut. */
   text?: boolean;
+  /** Its text is cut in the middle, since names that start alike end differently. */
+  keepsEnd?: boolean;
 }
 
 /** A harmless line for the titles, and one for each row. */
@@ -52,8 +60,10 @@ export function table<Row>(columns: Column<Row>[], rows: readonly Row[], width =
     if (!(widths[widest] > 8)) break;
     widths[widest]--;
   }
-  const set = (cell: string, column: number): string =>
-    columns[column].text ? clip(cell, widths[column]).padEnd(widths[column]) : cell.padStart(widths[column]);
+  const set = (cell: string, column: number): string => {
+    const [{ text, keepsEnd }, room] = [columns[column], widths[column]];
+    return text ? (keepsEnd ? clipMiddle : clip)(cell, room).padEnd(room) : cell.padStart(room);
+  };
   return cells.map((line) => line.map(set).join('  ').trimEnd());
 }
 
