@@ -4,7 +4,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { moduleRoles } from '../../tables/libraries.ts';
 import { entry } from '../base/numbers.ts';
-import type { Instruction } from '../model/frames.ts';
+import { type InstructionColumns, InstructionTable } from '../model/instruction-table.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { StackNode } from '../model/stacks.ts';
 import { SampleKind, type SampleSums } from '../profile/samples.ts';
@@ -21,19 +21,11 @@ export interface SampleTree {
   ns: Float64Array;
 }
 
-export interface SampledInstructions {
-  all: Instruction[];
-  /** The time of the samples that passed through each. */
-  ns: number[];
-}
-
 const instructionsPath = (path: string): string => `${path}.instructions`;
 
 /** It makes no file unless there are samples. */
 export class SampleFile {
-  private readonly instructions: SampledInstructions = { all: [], ns: [] };
-  /** By module, Python's function and address. */
-  private readonly numbers = new Map<string, Map<string, Map<number, number>>>();
+  private readonly instructions = new InstructionTable();
   private readonly isOurs = new Map<string, boolean>();
   private end = 0;
 
@@ -56,7 +48,7 @@ export class SampleFile {
   }
 
   close(): void {
-    if (this.end > 0) writeFileSync(instructionsPath(this.path), serialize(this.instructions));
+    if (this.end > 0) writeFileSync(instructionsPath(this.path), serialize(this.instructions.columns));
   }
 
   private addProcess(tree: Record<keyof SampleTree, number[]>, { trace }: TracedProcess, sums: SampleSums): void {
@@ -64,11 +56,13 @@ export class SampleFile {
     if (places.length === 0) return;
     const { nodes } = withTrace(trace, (file) => file.stacks());
     const addNode = (parent: number, node: StackNode, offset: number): number => {
-      tree.instructions.push(this.numberOf(node, node.address + offset));
+      tree.instructions.push(this.instructions.numberOf(node, offset));
       return tree.parents.push(parent) - 1;
     };
     const copies = new Map<number, number>();
     const copyOf = (id: number): number => {
+      const known = copies.get(id);
+      if (known !== undefined) return known;
       const uncopied: number[] = [];
       let at = id;
       for (; nodes.has(at) && !copies.has(at); at = (nodes.get(at) as StackNode).parent) uncopied.push(at);
@@ -99,26 +93,14 @@ export class SampleFile {
     return caller;
   }
 
-  private numberOf({ module, entry: start, function: name }: StackNode, address: number): number {
-    const inModule = entry(this.numbers, module, newMap<string, Map<number, number>>);
-    const byAddress = entry(inModule, name, newMap<number, number>);
-    return entry(byAddress, address, () => {
-      this.instructions.ns.push(0);
-      return this.instructions.all.push({ module, entry: start, address, function: name }) - 1;
-    });
-  }
-
   private weigh({ parents, instructions, nodes, ns }: Record<keyof SampleTree, number[]>): void {
     const below = new Float64Array(parents.length);
     for (const [place, node] of nodes.entries()) if (node >= 0) below[node] += ns[place];
     for (let node = parents.length - 1; node >= 0; node--) {
-      this.instructions.ns[instructions[node]] += below[node];
+      this.instructions.columns.ns[instructions[node]] += below[node];
       if (parents[node] >= 0) below[parents[node]] += below[node];
     }
   }
 }
 
-const newMap = <Key, Value>(): Map<Key, Value> => new Map();
-
-export const loadInstructions = (path: string): SampledInstructions =>
-  deserialize(readFileSync(instructionsPath(path)));
+export const loadInstructions = (path: string): InstructionColumns => deserialize(readFileSync(instructionsPath(path)));

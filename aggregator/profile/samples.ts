@@ -14,7 +14,7 @@ const firstOwnBit = 2 ** Object.keys(SampleFlag).length;
  * - `outside`: before the end of MPI_Init, or after the start of MPI_Finalize.
  */
 export const SampleKind = { ...SampleFlag, helper: firstOwnBit, standing: 2 * firstOwnBit, outside: 4 * firstOwnBit };
-export const sampleKinds = 8 * firstOwnBit;
+const sampleKinds = 8 * firstOwnBit;
 
 export interface SampledPlace {
   stack: number;

@@ -1,9 +1,9 @@
 // The job's summed samples with their names, a rank at a time. Ranks share most stacks, and each is named once.
-import { addTo, entry, top } from '../base/numbers.ts';
+import { addTo, entry } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { loadInstructions, type SampleTree } from '../merge/sample-file.ts';
-import { type Frame, type Instruction, keyOfInstruction, type Symbols } from '../model/frames.ts';
-import { sampleKinds } from '../profile/samples.ts';
+import type { Frame, Symbols } from '../model/frames.ts';
+import { InstructionTable } from '../model/instruction-table.ts';
 import { loadPart, type StoredPart } from '../store/scratch.ts';
 import { type NamedStack, nameStack } from './named-stack.ts';
 
@@ -13,38 +13,56 @@ export interface Results extends PassResults {
 
 /** Instructions with less time than so many others are looked up by their function's start. */
 const mostLookUps = 50_000;
-const mostKeptNodes = 1 << 17;
-const mostLines = 2 ** 26;
+const mostKeptNodes = 1 << 16;
+
+/** In a tree of source lines. */
+interface Node {
+  parent: Node | undefined;
+  /** Innermost first. */
+  frames: readonly Frame[];
+  /** By line and by `SampleKind`. */
+  children: Map<number, Node> | undefined;
+  stacks: Map<number, NamedStack> | undefined;
+}
+
+const newNode = (parent?: Node, frames: readonly Frame[] = []): Node => ({
+  parent,
+  frames,
+  children: undefined,
+  stacks: undefined,
+});
 
 export class JobSamples {
-  /** The frames of each source line, innermost first. Its instructions need not be told apart. */
-  private readonly lines: (readonly Frame[])[] = [];
-  private readonly lineNumbers = new Map<string, number>();
-  private readonly lineOfInstruction = new Map<string, number>();
-  private file = { path: '', lines: new Int32Array(0) };
-  /** A tree of lines, in which a node's key holds its parent's number and its line. Node 0 is the root. */
-  private keys = [0];
-  private readonly nodes = new Map<number, number>();
-  private readonly stacks = new Map<number, NamedStack>();
+  private readonly instructions = new InstructionTable();
+  /** The frames of each source line, whose instructions need not be told apart. */
+  private readonly lines: (readonly Frame[])[] = [[]];
+  private lineOfInstruction: number[] = [];
+  private file = { path: '', lines: [] as ArrayLike<number> };
+  private root = newNode();
+  private nodes = 0;
 
   static async of({ ranks }: PassResults, symbols: Symbols): Promise<JobSamples> {
-    const instructions = new Map<string, Instruction>();
-    const times = new Map<string, number>();
-    for (const path of new Set(ranks.flatMap(({ samples }) => samples?.path ?? []))) {
-      const { all, ns } = loadInstructions(path);
-      for (const [number, instruction] of all.entries()) {
-        const key = keyOfInstruction(instruction);
-        instructions.set(key, instruction);
-        addTo(times, key, ns[number]);
-      }
-    }
-    for (const [key] of top(times, times.size).slice(mostLookUps)) {
-      const light = instructions.get(key) as Instruction;
-      if (light.entry && !light.function) instructions.set(key, { ...light, address: light.entry });
-    }
-    await symbols.resolve(instructions.values());
     const samples = new JobSamples();
-    for (const [key, instruction] of instructions) samples.learn(key, symbols.framesAt(instruction));
+    const { instructions: table, lines } = samples;
+    const { ns } = table.columns;
+    for (const path of new Set(ranks.flatMap((rank) => rank.samples?.path ?? []))) {
+      const ofTask = loadInstructions(path);
+      table.numbersOf(ofTask).forEach((number, at) => {
+        ns[number] += ofTask.ns[at];
+      });
+    }
+    const instructions = ns.map((_, number) => table.at(number));
+    for (const number of [...ns.keys()].sort((a, b) => ns[b] - ns[a]).slice(mostLookUps)) {
+      const light = instructions[number];
+      if (light.entry && !light.function) light.address = light.entry;
+    }
+    await symbols.resolve(instructions);
+    const numbers = new Map<string, number>();
+    samples.lineOfInstruction = instructions.map((instruction) => {
+      const frames = symbols.framesAt(instruction);
+      const key = frames.map(({ id, file, line }) => `${id}\0${file}\0${line}`).join('\0');
+      return entry(numbers, key, () => lines.push(frames) - 1);
+    });
     return samples;
   }
 
@@ -52,48 +70,46 @@ export class JobSamples {
   read(stored: StoredPart | undefined): Map<NamedStack, number> {
     const times = new Map<NamedStack, number>();
     if (!stored) return times;
-    if (this.keys.length > mostKeptNodes) this.forget();
+    if (this.nodes > mostKeptNodes) [this.root, this.nodes] = [newNode(), 0];
     const lines = this.linesIn(stored.path);
     const { parents, instructions, nodes, kinds, ns } = loadPart<SampleTree>(stored);
-    const shared = new Int32Array(parents.length);
+    const shared = [this.root];
     for (let node = 0; node < parents.length; node++) {
-      const key = (parents[node] < 0 ? 0 : shared[parents[node]]) * mostLines + lines[instructions[node]];
-      shared[node] = entry(this.nodes, key, () => this.keys.push(key) - 1);
+      shared.push(this.childOf(shared[parents[node] + 1], lines[instructions[node]]));
     }
-    for (let place = 0; place < nodes.length; place++) {
-      addTo(times, this.stackAt(nodes[place] < 0 ? 0 : shared[nodes[place]], kinds[place]), ns[place]);
-    }
+    for (let place = 0; place < nodes.length; place++)
+      addTo(times, stackAt(shared[nodes[place] + 1], kinds[place]), ns[place]);
     return times;
   }
 
-  private learn(key: string, frames: readonly Frame[]): void {
-    const text = frames.map(({ id, file, line }) => `${id}\0${file}\0${line}`).join('\0');
-    const line = entry(this.lineNumbers, text, () => this.lines.push(frames) - 1);
-    this.lineOfInstruction.set(key, line);
-  }
-
-  private linesIn(path: string): Int32Array {
+  private linesIn(path: string): ArrayLike<number> {
     if (this.file.path !== path) {
-      const lineOf = (instruction: Instruction): number =>
-        this.lineOfInstruction.get(keyOfInstruction(instruction)) ?? 0;
-      this.file = { path, lines: Int32Array.from(loadInstructions(path).all, lineOf) };
+      const numbers = this.instructions.numbersOf(loadInstructions(path));
+      this.file = { path, lines: numbers.map((number) => this.lineOfInstruction[number] ?? 0) };
     }
     return this.file.lines;
   }
 
-  private stackAt(node: number, kind: number): NamedStack {
-    return entry(this.stacks, node * sampleKinds + kind, () => {
-      const frames: Frame[] = [];
-      for (let at = node; at > 0; at = Math.floor(this.keys[at] / mostLines)) {
-        frames.push(...this.lines[this.keys[at] % mostLines]);
-      }
-      return nameStack(frames.reverse(), kind);
-    });
+  private childOf(parent: Node, line: number): Node {
+    parent.children ??= new Map();
+    let child = parent.children.get(line);
+    if (!child) {
+      child = newNode(parent, this.lines[line]);
+      parent.children.set(line, child);
+      this.nodes++;
+    }
+    return child;
   }
+}
 
-  private forget(): void {
-    this.keys = [0];
-    this.nodes.clear();
-    this.stacks.clear();
+function stackAt(node: Node, kind: number): NamedStack {
+  node.stacks ??= new Map();
+  let stack = node.stacks.get(kind);
+  if (!stack) {
+    const frames: Frame[] = [];
+    for (let at: Node | undefined = node; at; at = at.parent) frames.push(...at.frames);
+    stack = nameStack(frames.reverse(), kind);
+    node.stacks.set(kind, stack);
   }
+  return stack;
 }
