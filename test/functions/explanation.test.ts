@@ -1,6 +1,7 @@
 // The function by which a slow rank is explained, on made-up samples.
 import { expect, test } from 'vitest';
-import { chanceOfExcess } from '../../aggregator/base/numbers.ts';
+import { addTo } from '../../aggregator/base/numbers.ts';
+import { Comparison } from '../../aggregator/findings/sampled-excess.ts';
 import { SampleFlag } from '../../tables/records.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 import { periodNs, sampled } from '../support/samples.ts';
@@ -120,24 +121,27 @@ test('explains an imbalance over many ranks', async () => {
   expect(findings[0].text).toMatch(/Rank 23 spends [\d.]+ s more than its peers in `forward` \(model\.py:7\)/);
 });
 
-test('the test of chance errs no more often than it says, and sees a real difference', () => {
+test('among ranks whose samples differ only by chance, a function is named at most once in a hundred', () => {
   let seed = 1;
   const random = () => {
     seed = (seed * 48271) % 2147483647;
     return seed / 2147483647;
   };
-  const draw = (trials, rate) => Array.from({ length: trials }, random).filter((value) => value < rate).length;
-  const alarms = (trials, peers, rate, peersRate) =>
-    Array.from({ length: 1000 }, () =>
-      chanceOfExcess(draw(trials, rate), trials, draw(trials * peers, peersRate), trials * peers),
-    ).filter((chance) => chance < 0.01).length;
-  for (const [trials, peers, rate] of [
-    [10, 1, 0.5],
-    [30, 7, 0.02],
-    [100, 3, 0.3],
-    [100, 1, 0.97],
-  ]) {
-    expect(alarms(trials, peers, rate, rate)).toBeLessThanOrEqual(10);
+  const stacks = Array.from({ length: 12 }, (_, index) => ({ frames: [{ id: `f${index}` }], kind: 0 }));
+  const draw = (samples, extraShare) => {
+    const times = new Map();
+    for (let count = 0; count < samples; count++) {
+      addTo(times, stacks[random() < extraShare ? 5 : Math.floor(12 * random() ** 2)], periodNs);
+    }
+    return times;
+  };
+  const named = (samples, peers, extraShare) =>
+    Array.from({ length: 500 }, () => {
+      const ranks = [draw(samples, extraShare), ...Array.from({ length: peers }, () => draw(samples, 0))];
+      return Comparison.of(ranks, periodNs, 'main').slowFunction(({ frames }) => frames, periodNs)?.key;
+    }).filter(Boolean);
+  for (const samples of [8, 40, 400]) {
+    for (const peers of [1, 7]) expect(named(samples, peers, 0).length).toBeLessThanOrEqual(5);
   }
-  expect(alarms(100, 3, 0.6, 0.3)).toBeGreaterThan(950);
+  expect(named(200, 3, 0.25).filter((key) => key === 'f5').length).toBeGreaterThan(490);
 });

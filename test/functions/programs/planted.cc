@@ -1,10 +1,12 @@
-// The running function is inlined into its caller.
+// The running function is inlined into its caller. Two more threads are idle for longer than either takes.
 #include "planted.h"
 
 #include <mpi.h>
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 namespace solver {
@@ -34,10 +36,26 @@ struct Mesh {
 
 }  // namespace solver
 
+[[gnu::noinline]] void Watch() {
+  for (;;) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+}
+
+// In two places, so that it does not pass for a watchdog.
+[[gnu::noinline]] void AwaitWork() {
+  std::mutex mutex;
+  std::condition_variable work;
+  for (std::unique_lock lock(mutex);;) {
+    work.wait_for(lock, std::chrono::milliseconds(200));
+    work.wait_for(lock, std::chrono::milliseconds(210));
+  }
+}
+
 int main(int argc, char** argv) {
   int rank;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  std::thread(Watch).detach();
+  std::thread(AwaitWork).detach();
   solver::Mesh<double> mesh;
   SPIN(kPreparingSeconds);
   MPI_Barrier(MPI_COMM_WORLD);
