@@ -16,17 +16,18 @@ __attribute__((noinline)) void slow_running(void) {
   }
 }
 
-__attribute__((noinline)) void slow_blocked(void) {
+__attribute__((noinline)) void slow_blocked(double seconds) {
 #pragma omp parallel num_threads(2) reduction(+ : blocked_seconds)
   {
     const double start = Now();
-    usleep(1e6 * kBlockedSeconds);
+    usleep(1e6 * seconds);
     blocked_seconds += Now() - start;
   }
 }
 
 __attribute__((noinline)) void step(int is_slow) {
-  if (is_slow) slow_running(), slow_blocked();
+  const double start = Now();
+  if (is_slow) slow_running(), slow_blocked(kBlockedShare * (Now() - start));
   MPI_Barrier(MPI_COMM_WORLD);
   steps_done++;
 }

@@ -19,14 +19,15 @@ struct Mesh {
     running_seconds += Now() - start;
   }
 
-  [[gnu::noinline]] void SlowBlocked() {
+  [[gnu::noinline]] void SlowBlocked(Real seconds) {
     const double start = Now();
-    std::this_thread::sleep_for(std::chrono::duration<Real>(kBlockedSeconds));
+    std::this_thread::sleep_for(std::chrono::duration<Real>(seconds));
     blocked_seconds += Now() - start;
   }
 
   [[gnu::noinline]] void Step(bool is_slow) {
-    if (is_slow) SlowRunning(), SlowBlocked();
+    const double start = Now();
+    if (is_slow) SlowRunning(), SlowBlocked(kBlockedShare * (Now() - start));
     steps_done++;
   }
 

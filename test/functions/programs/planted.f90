@@ -21,29 +21,35 @@ contains
   end function
 
   subroutine slow_running()
-    real(8) :: start
+    real(8) :: start, used, used_before
     integer, volatile :: counted
     integer :: index
     start = now()
-    do while (now() < start + 0.35)
-      do index = 1, 100000
+    call cpu_time(used_before)
+    do
+      do index = 1, 1000000
         counted = index
       end do
+      call cpu_time(used)
+      if (used > used_before + 0.3) exit
     end do
     running_seconds = running_seconds + now() - start
   end subroutine
 
-  subroutine slow_blocked()
+  subroutine slow_blocked(seconds)
+    real(8), value :: seconds
     real(8) :: start
     start = now()
-    if (usleep(200000) /= 0) stop 1
+    if (usleep(int(1e6 * seconds)) /= 0) stop 1
     blocked_seconds = blocked_seconds + now() - start
   end subroutine
 
   subroutine step(is_slow)
     logical, intent(in) :: is_slow
+    real(8) :: start
+    start = now()
     if (is_slow) call slow_running()
-    if (is_slow) call slow_blocked()
+    if (is_slow) call slow_blocked(0.6 * (now() - start))
     steps_done = steps_done + 1
   end subroutine
 end module
@@ -55,7 +61,7 @@ program planted
   integer :: rank, error, index
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
-  do index = 1, 5
+  do index = 1, 4
     call step(rank == 1)
     call MPI_Barrier(MPI_COMM_WORLD, error)
   end do

@@ -3,16 +3,22 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { kSteps = 5, kSlowRank = 1 };
-static const double kPreparingSeconds = 0.1, kRunningSeconds = 0.35, kBlockedSeconds = 0.2;
+enum { kSteps = 4, kSlowRank = 1 };
+static const double kPreparingSeconds = 0.1, kRunningSeconds = 0.3;
 
-static inline double Now(void) {
+// The blocked function takes this much of the time that the running one took.
+static const double kBlockedShare = 0.6;
+
+static inline double SecondsOn(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
-// A macro, so that the work is its user's own.
-#define SPIN(seconds)                                      \
-  for (const double end = Now() + (seconds); Now() < end;) \
-    for (volatile int count = 0; count < 100000; count = count + 1)
+static inline double Now(void) { return SecondsOn(CLOCK_MONOTONIC); }
+static inline double Used(void) { return SecondsOn(CLOCK_THREAD_CPUTIME_ID); }
+
+// A fixed amount of work, which takes longer on a crowded machine. It is a macro so that the work is its user's own.
+#define SPIN(seconds)                                        \
+  for (const double end = Used() + (seconds); Used() < end;) \
+    for (volatile int count = 0; count < 1000000; count = count + 1)
