@@ -28,13 +28,14 @@ struct UniqueId {
 
 static bool hidden, starved;
 
-// After `starve`, our back end gets no memory.
-extern "C" void* __libc_malloc(size_t);
+// After `starve`, our back end gets no memory. The next allocator may be a sanitizer's.
 extern "C" void* malloc(size_t bytes) noexcept {
+  static void* (*next)(size_t);
+  if (!next) next = reinterpret_cast<decltype(next)>(dlsym(RTLD_NEXT, "malloc"));
   Dl_info caller;
   const bool refused =
       starved && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "librocprof-hpc-rocprofiler");
-  return refused ? nullptr : __libc_malloc(bytes);
+  return refused ? nullptr : next(bytes);
 }
 
 template <typename... Arguments>
