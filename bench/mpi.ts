@@ -1,7 +1,7 @@
 // Runs programs under Debian's MPIs, which EZTrace is built for: bare, with us, or with EZTrace.
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { execa, type ResultPromise } from 'execa';
 import { installed } from '../aggregator/base/installation.ts';
 import { median } from '../aggregator/base/numbers.ts';
 import type { Summary } from '../aggregator/model/summary.ts';
@@ -32,11 +32,18 @@ export function mpirun(mpi: Mpi, ranks: number, cores: Cores): string[] {
 }
 
 /** Traces go to a folder of their own under `folder`. */
-export async function runIn(folder: string, [file, ...args]: string[]): Promise<{ stdout: string; traces: string }> {
+export function startIn(folder: string, [file, ...args]: string[]): ResultPromise<{ stdin: 'ignore' }> {
   const traces = join(folder, 'traces');
   const env = { ...environment, ROCPROF_OUTPUT_PATH: traces, EZTRACE_TRACE_DIR: traces };
-  const { stdout } = await execa(file, args, { cwd: folder, env, stdin: 'ignore', timeout: 600_000 });
-  return { stdout, traces };
+  return execa(file, args, { cwd: folder, env, stdin: 'ignore', timeout: 600_000 });
+}
+
+export async function runIn(folder: string, command: string[]): Promise<{ stdout: string; traces: string }> {
+  return { stdout: (await startIn(folder, command)).stdout, traces: join(folder, 'traces') };
+}
+
+export function meltInput(): string {
+  return readFileSync('/usr/share/lammps/examples/melt/in.melt', 'utf8').replace(/^run\s.*/m, 'run 4000');
 }
 
 export async function compileCallCost(bench: Bench, mpi: Mpi): Promise<string> {

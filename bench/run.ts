@@ -13,7 +13,7 @@ program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'the benchmarks to run (default: all)').choices(available))
   .option('--rounds <count>', 'interleaved rounds for each figure', parseRounds, 7)
-  .option('--base <folder>', 'a built checkout of 5f385ca, for the targets that are ratios to its merge')
+  .option('--base <folder>', 'a built checkout of 5f385ca, for the targets that are held against it')
   .parse();
 
 const { rounds, base } = program.opts();

@@ -32,6 +32,13 @@ static inline void read_counter(void) {
 #define REPEAT(name, calls_each, ...) \
   for (long made = strcmp(which, name) ? calls : 0; made < calls; made += calls_each) __VA_ARGS__
 
+__attribute__((noinline)) static void reduce_under(int frames, MPI_Comm own) {
+  int out = 1, in;
+  if (frames > 1) reduce_under(frames - 1, own);
+  for (long made = 0; frames == 1 && made < calls; made++) MPI_Allreduce(&out, &in, 1, MPI_INT, MPI_SUM, own);
+  __asm__ volatile("");
+}
+
 static void* make_calls(void* communicator) {
   const MPI_Comm own = *(MPI_Comm*)communicator;
   int out = 1, in, flag;
@@ -40,6 +47,7 @@ static void* make_calls(void* communicator) {
   REPEAT("clocks", 1, read_counter(), read_counter());
   REPEAT("barrier", 1, MPI_Barrier(own));
   REPEAT("allreduce", 1, MPI_Allreduce(&out, &in, 1, MPI_INT, MPI_SUM, own));
+  REPEAT("deep-allreduce", calls, reduce_under(16, own));
   REPEAT("send", 1, MPI_Send(&out, 1, MPI_INT, MPI_PROC_NULL, 0, own));
   REPEAT("iprobe", 1, MPI_Iprobe(0, 0, own, &flag, MPI_STATUS_IGNORE));
   REPEAT("exchange", 3, {

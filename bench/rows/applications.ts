@@ -7,7 +7,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { type Bench, bytesIn, type Row } from '../bench.ts';
-import { mpirun, runIn, summaryOf, type Tool, wrapper } from '../mpi.ts';
+import { meltInput, mpirun, runIn, summaryOf, type Tool, wrapper } from '../mpi.ts';
 
 interface Application {
   name: string;
@@ -19,7 +19,6 @@ interface Application {
 }
 
 export default async function measure(bench: Bench): Promise<Row[]> {
-  const melt = readFileSync('/usr/share/lammps/examples/melt/in.melt', 'utf8').replace(/^run\s.*/m, 'run 4000');
   const hpcc = readFileSync('/usr/share/doc/hpcc/examples/_hpccinf.txt', 'utf8')
     .replace(/^\d+(\s+Ns)/m, '2000$1')
     .replace(/^\d+(\s+Ps)/m, '1$1');
@@ -27,7 +26,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
     {
       name: 'LAMMPS melt',
       command: ['lmp', '-in', 'in.melt'],
-      input: ['in.melt', melt],
+      input: ['in.melt', meltInput()],
       timer: { part: 'its loop', file: 'log.lammps', lines: /^Loop time of (\S+)/gm },
       bytesTarget: 6,
     },
