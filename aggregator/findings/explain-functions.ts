@@ -36,16 +36,13 @@ export function explainFunctions(
 ): Sampled {
   const mains = new Map(plan.job.processes.filter(({ main }) => main).map(({ rank, info }) => [rank, info]));
   const { period_ns: periodNs = 0, refused } = mains.get(own.rank)?.sampling ?? {};
-  const peers = allPeers.filter((peer) => {
-    const sampling = mains.get(peer.rank)?.sampling;
-    return peer.samples && sampling?.period_ns === periodNs && !sampling.refused === !refused;
-  });
+  const peers = allPeers.filter((peer) => peer.samples && mains.get(peer.rank)?.sampling?.period_ns === periodNs);
   if (!own.samples || !(periodNs > 0) || peers.length === 0) return 'unsampled';
   const times = [own, ...peers].map((rank) => samples.read(rank.samples));
-  const main = tell(Comparison.of(times, periodNs, 'main'), costNs / 3);
+  const main = tell(Comparison.of(times, periodNs, 'main', costNs / 6), costNs / 3);
   // A main thread that is blocked may be waiting for one of the others.
   const looksFurther = !main || main.manner === 'blocked';
-  const helpers = looksFurther ? tell(Comparison.of(times, periodNs, 'helpers'), costNs / 3) : undefined;
+  const helpers = looksFurther ? tell(Comparison.of(times, periodNs, 'helpers', costNs / 6), costNs / 3) : undefined;
   const more = ({ excess }: Told): string => `${formatDuration(excess.ns)} more`;
   const told = [main, helpers?.functions[0] === main?.functions[0] ? undefined : helpers].filter((one) => !!one);
   if (told.length === 0) return refused ? 'unsampled' : 'unclear';

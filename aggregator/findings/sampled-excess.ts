@@ -2,7 +2,7 @@
 import { addTo, chanceOfExcess, largest, median, sum } from '../base/numbers.ts';
 import type { Frame } from '../model/frames.ts';
 import { SampleKind } from '../profile/samples.ts';
-import type { NamedStack } from '../summarise/named-stack.ts';
+import { type NamedStack, notSeen } from '../summarise/named-stack.ts';
 
 export interface Excess {
   key: string;
@@ -32,15 +32,27 @@ export class Comparison {
     private readonly periodNs: number,
   ) {}
 
-  /** Of the main threads or of the others, between MPI_Init and MPI_Finalize and outside recorded calls. */
-  static of(ranks: Map<NamedStack, number>[], periodNs: number, threads: 'main' | 'helpers'): Comparison {
+  /**
+   * Of the main threads or of the others, between MPI_Init and MPI_Finalize and outside recorded calls. A peer that ran
+   * unseen for `blindNs` longer than the rank may have been in any function, and is left out. If all did, only blocked
+   * time compares.
+   */
+  static of(
+    ranks: Map<NamedStack, number>[],
+    periodNs: number,
+    threads: 'main' | 'helpers',
+    blindNs: number,
+  ): Comparison {
     const wanted = threads === 'main' ? 0 : SampleKind.helper;
     const all = ranks.map((times) =>
       [...times].filter(([{ kind }]) => (kind & (SampleKind.helper | SampleKind.outside)) === wanted),
     );
-    const allNs = largest(all.map((samples) => sum(samples.map(([, ns]) => ns))));
-    return new Comparison(all, allNs, periodNs).where(
-      ({ kind, rest }) => !(kind & SampleKind.inCall) && rest !== 'idles',
+    const unseenNs = all.map((samples) => sum(samples.map(([{ frames }, ns]) => (frames[0] === notSeen ? ns : 0))));
+    const seen = all.filter((_, rank) => unseenNs[rank] <= unseenNs[0] + blindNs);
+    const [compared, needed] = seen.length > 1 ? [seen, 0] : [all, SampleKind.blocked];
+    const allNs = largest(compared.map((samples) => sum(samples.map(([, ns]) => ns))));
+    return new Comparison(compared, allNs, periodNs).where(
+      ({ kind, rest }) => (kind & (SampleKind.inCall | needed)) === needed && rest !== 'idles',
     );
   }
 

@@ -93,6 +93,23 @@ test('is none where the samples are few, the time is all over, or the peers have
   }
 });
 
+test('is no function that peers may have run unseen, as where the kernel refused them samples', async () => {
+  const functionsOf = async (flags) => {
+    function* program(rank, calls) {
+      for (let step = 0; step < 20; step++) {
+        calls.run(200 * ms, rank === 0 ? forward : []);
+        if (rank === 0) calls.run(50 * ms, batch, flags);
+        yield calls.collective();
+      }
+    }
+    const { findings } = await summaryOf(simulate(3, program, () => sampled));
+    expect(findings).toMatchObject([{ ranks: [0] }]);
+    return findings[0].functions;
+  };
+  expect(await functionsOf(0)).toBeUndefined();
+  expect(await functionsOf(blocked)).toEqual(['next_batch', 'main']);
+});
+
 test('ignores what a rank does after MPI_Finalize', async () => {
   function* program(rank, calls) {
     calls.call('MPI_Init', ms);
@@ -138,7 +155,7 @@ test('among ranks whose samples differ only by chance, a function is named at mo
   const named = (samples, peers, extraShare) =>
     Array.from({ length: 500 }, () => {
       const ranks = [draw(samples, extraShare), ...Array.from({ length: peers }, () => draw(samples, 0))];
-      return Comparison.of(ranks, periodNs, 'main').slowFunction(({ frames }) => frames, periodNs)?.key;
+      return Comparison.of(ranks, periodNs, 'main', 0).slowFunction(({ frames }) => frames, periodNs)?.key;
     }).filter(Boolean);
   for (const samples of [8, 40, 400]) {
     for (const peers of [1, 7]) expect(named(samples, peers, 0).length).toBeLessThanOrEqual(5);
