@@ -1,10 +1,11 @@
 // However the time is cut into slices, the merge gives what one serial sweep gives.
-import { readdirSync, rmSync } from 'node:fs';
+import { copyFileSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
+import { LocalRunner } from '../../aggregator/merge/local-runner.ts';
 import { planMerge } from '../../aggregator/merge/plan.ts';
-import { runPasses } from '../../aggregator/merge/run-passes.ts';
+import { runPasses, runSurvey } from '../../aggregator/merge/run-passes.ts';
 import { streamCriticalPath, streamWaits } from '../../aggregator/merge/streams.ts';
 import { inputFile, runTask } from '../../aggregator/merge/tasks.ts';
 import { readJob } from '../../aggregator/read/job.ts';
@@ -177,4 +178,24 @@ test('threads give the same summary, to the last digit, as tasks run one by one 
   };
   expect(await summaryOf(folder, { runner })).toEqual(await summaryOf(folder));
   expect(Math.min(counts.get('settle'), counts.get('causes'))).toBeGreaterThan(1);
+});
+
+test('many traces are listed in tasks, to the same job as in one go, copies and secrets included', async () => {
+  const [folder, ranks] = [scratchFolder(), 1800];
+  for (let rank = 0; rank < ranks; rank++) {
+    const writer = traceOf(folder, rank, ranks, { command: ['./app', '--password', 'hunter2'], host: `n${rank >> 3}` });
+    writer.add('call', { end: 1000 + rank, api: Api.mpi, name: 'MPI_Barrier' });
+    writer.close();
+  }
+  copyFileSync(tracesIn(folder)[0], join(folder, 'z-copy.rhpc.zst'));
+  const [scratch, local] = [scratchFolder(), new LocalRunner()];
+  const inTasks = async (traces) => {
+    const surveys = await runSurvey(traces, () => scratch, local.run, {}).finally(() => local.close());
+    expect(surveys).toHaveLength(8);
+    return surveys;
+  };
+  const job = await readJob([folder], undefined, {}, inTasks);
+  expect(job).toEqual(await readJob([folder], undefined, {}));
+  expect(job.skipped).toMatchObject([{ code: 'copy' }]);
+  expect(new Set(job.processes.map(({ info }) => info.command))).toEqual(new Set([['./app', '--password', '***']]));
 });

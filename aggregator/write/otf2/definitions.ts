@@ -1,7 +1,7 @@
 // The archive's global definitions. They are gathered while the events are written, and follow them.
 // The numbers of roles, paradigms and types are those of OTF2_Definitions.h.
 import { Api, domainOfApi } from '../../../tables/records.ts';
-import { type Communicator, parseCommunicator } from '../../model/communicator.ts';
+import { type Communicator, keyOf, parseCommunicator } from '../../model/communicator.ts';
 import type { Merge } from '../../model/merge.ts';
 import { parseRankList } from '../../model/rank-list.ts';
 import { Command, type Commands, none } from './commands.ts';
@@ -139,7 +139,7 @@ export class Definitions {
       for (const { communicator } of this.merge.collectives())
         this.foundMembers.set(communicator.key, communicator.ranks);
     }
-    return this.foundMembers.get(Number.parseInt(id, 16));
+    return this.foundMembers.get(keyOf(id));
   }
 }
 
