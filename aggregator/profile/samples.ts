@@ -50,6 +50,9 @@ const [placesWithOffsets, mostPlaces] = [100_000, 200_000];
 const [offsets, stacks] = [2 ** 22, 2 ** 20];
 const mostHelpers = 4096;
 
+/** MPI_Init and MPI_Finalize are sampled more densely than waiting is, so they are not scaled with the other calls. */
+const isSetup = (kind: number): boolean => (kind & SampleKind.inCall) !== 0 && (kind & SampleKind.outside) !== 0;
+
 const keyOf = (stack: number, offset: number, kind: number): number => (stack * offsets + offset) * sampleKinds + kind;
 const within = (value: number, limit: number): number => (value > 0 && value < limit ? value : 0);
 
@@ -82,9 +85,10 @@ export class SampleSums {
       const isOutside = !(rows.end[row] - halfNs > workStartNs) || rows.start[row] + halfNs >= workEndNs;
       if (isOutside && !isResting) kind |= SampleKind.outside;
       const key = this.keyWithRoom(within(rows.stack[row], stacks), within(rows.offset[row], offsets), kind);
+      const flags = isSetup(kind) ? kind | SampleKind.blocked : kind;
       if (isHelper || !this.balance) addTo(this.places, key, ns);
-      else if (this.calls?.areSummed) this.balance.addSum(key, kind, ns);
-      else this.balance.add({ key, flags: kind, startNs: rows.start[row], endNs: rows.start[row] + ns });
+      else if (this.calls?.areSummed) this.balance.addSum(key, flags, ns);
+      else this.balance.add({ key, flags, startNs: rows.start[row], endNs: rows.start[row] + ns });
       if (isHelper) this.vote(rows.thread[row], isResting ? key : -1, ns);
       else this.mainNs += ns;
     }
@@ -120,7 +124,7 @@ export class SampleSums {
     for (const [key, bookedNs] of this.places) {
       const place = Math.floor(key / sampleKinds);
       const kind = (key % sampleKinds) & ~(this.hasStart ? 0 : SampleKind.outside);
-      const isExact = kind & (SampleKind.helper | SampleKind.blocked);
+      const isExact = kind & (SampleKind.helper | SampleKind.blocked) || isSetup(key % sampleKinds);
       const ns = Math.round(bookedNs * (isExact ? 1 : kind & SampleKind.inCall ? inCalls : own));
       if (ns > 0) found.push({ stack: Math.floor(place / offsets), offset: place % offsets, kind, ns });
     }
