@@ -31,8 +31,6 @@ export interface EndpointContext {
 
 /** Of the folded communicators, those that a process used last are listed after all: a hang would be on one of them. */
 const mostLastFolded = 100;
-/** More than a frame names. */
-const mostRecentDescriptors = 10_000;
 
 export class EndpointCollector implements EndpointNumbers {
   private readonly decoder: EndpointDecoder;
@@ -57,6 +55,7 @@ export class EndpointCollector implements EndpointNumbers {
     const { texts, descriptors = texts } = batch;
     if (descriptors !== this.descriptors) this.descriptorsSeen = 0;
     if (descriptors !== this.descriptors || this.recent.length > 0) this.decoder.forgetDescriptors();
+    if (this.recent[0]?.size >= mostLastFolded) this.recent = [new Map(), this.recent[0]];
     [this.texts, this.descriptors] = [texts, descriptors];
     this.decoder.add(batch, places);
     // An RCCL communicator's members are known only from their own traces, where one that is never used has no row.
@@ -147,8 +146,7 @@ export class EndpointCollector implements EndpointNumbers {
   }
 
   private remember(key: number, json: string): void {
-    const [latest] = this.recent;
-    if (!latest || latest.size >= mostRecentDescriptors) this.recent = [new Map(), ...this.recent.slice(0, 1)];
+    this.recent[0] ??= new Map();
     this.recent[0].set(key, json);
   }
 }
