@@ -14,16 +14,14 @@
 #include <cstring>
 #include <utility>
 
+#include "process/tasks.h"
 #include "process/text.h"
 #include "stacks/table_cursor.h"
 
 namespace rhpc {
 namespace {
 
-constexpr size_t kMostRings = 128, kBytesBesideStack = 512;
-
-// The first threads get the largest, and all together stay under 7 MB.
-size_t RingBytesAfter(size_t rings) { return (rings < 2 ? 256 : rings < 8 ? 128 : rings < 32 ? 64 : 32) << 10; }
+constexpr size_t kMostRings = 128, kBytesBesideStack = 512, kLeastRingBytes = 32 << 10;
 
 // The kernel's registers in its order, with DWARF's number for each. Its gaps are left out.
 #if defined(__aarch64__)
@@ -72,11 +70,25 @@ bool IsLockedMemoryLimited() {
   return !is_capable || ReadFile("/proc/thread-self/uid_map").find(" 4294967295") == std::string::npos;
 }
 
+// The first threads get the largest, and all together stay under 6 MB. A user's ranks share an allowance that grows
+// with the CPUs, so where those are few, each leaves room for several ranks a CPU.
+size_t NextRingBytes() {
+  static const bool is_scarce = CpuCount() < 16 && IsLockedMemoryLimited();
+  return kLeastRingBytes * (open_rings < 4 && !is_scarce ? 4 : open_rings < (is_scarce ? 2 : 32) ? 2 : 1);
+}
+
 }  // namespace
 
-PerfRing::PerfRing(int thread, uint64_t period_ns)
-    : page_bytes_(sysconf(_SC_PAGESIZE)), ring_bytes_(std::max(page_bytes_, RingBytesAfter(open_rings))) {
+PerfRing::PerfRing(int thread, uint64_t period_ns) : page_bytes_(sysconf(_SC_PAGESIZE)) {
   if (open_rings == kMostRings) Fail(ENOMEM);
+  const size_t least_bytes = std::max(page_bytes_, kLeastRingBytes);
+  for (ring_bytes_ = std::max(least_bytes, NextRingBytes()); !Open(thread, period_ns); ring_bytes_ /= 2) {
+    if (ring_bytes_ == least_bytes) Fail(ENOMEM);
+  }
+  open_rings++;
+}
+
+bool PerfRing::Open(int thread, uint64_t period_ns) {
   const size_t stack_bytes = (ring_bytes_ / kSamples - kBytesBesideStack) & -8;
   int number = OpenEvent(thread, period_ns, stack_bytes);
   if (number < 0 && (errno == EACCES || errno == EPERM) && std::exchange(may_see_kernel_time, false)) {
@@ -90,13 +102,13 @@ PerfRing::PerfRing(int thread, uint64_t period_ns)
   const std::string pinned = Status("VmPin");
   const long mapped =
       syscall(SYS_mmap, nullptr, page_bytes_ + ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, number, 0);
-  if (mapped == -1) Fail(ENOMEM);
+  if (mapped == -1) return false;
   if (Status("VmPin") != pinned && IsLockedMemoryLimited()) {
     syscall(SYS_munmap, mapped, page_bytes_ + ring_bytes_);
-    Fail(ENOMEM);
+    return false;
   }
   mapping_ = reinterpret_cast<char*>(mapped);
-  open_rings++;
+  return true;
 }
 
 PerfRing::~PerfRing() {

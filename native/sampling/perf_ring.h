@@ -36,6 +36,8 @@ class PerfRing {
   bool Drain(const std::function<void(const Registers&, std::string_view stack, int64_t clock_ns)>& use);
 
  private:
+  // Returns false if there is no room for a ring of this size.
+  bool Open(int thread, uint64_t period_ns);
   std::string_view RecordAt(uint64_t position, std::string& joined) const;
 
   Descriptor event_;

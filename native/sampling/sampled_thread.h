@@ -63,7 +63,7 @@ class SampledThread {
   std::optional<int64_t> run_queue_ns_;
   std::optional<uint64_t> sleeps_;
   int64_t checked_debt_ns_ = 0;  // the blocked one, when the sleeps were last counted
-  int64_t early_wait_ns_ = 0;  // for a core: booked before the scheduler has counted it
+  int64_t early_wait_ns_ = 0;    // for a core: booked before the scheduler has counted it
   int64_t running_debt_ns_ = 0, blocked_debt_ns_ = 0, unsampled_cpu_ns_ = 0;
   std::vector<Whereabouts> samples_;
   bool lost_samples_ = false, is_blocked_ = false;

@@ -115,7 +115,7 @@ class Sampler {
   }
 
   void Describe(const std::string& refusal) const {
-    SetInfo("sampling", JsonObject().Number("period_ns", period_ns_).Text("refused", refusal).json());
+    SetInfo("sampling", JsonObject().Add("period_ns", period_ns_).AddUnlessEmpty("refused", refusal).json());
   }
 
   int64_t NowOnGrid() const {

@@ -13,16 +13,16 @@ export async function placesProgram(flags = ['-O2']) {
 }
 
 /** `said` has what it printed. `timeIn` sums the samples whose own functions match. Other options are `launch`'s. */
-export async function sampled(steps, { flags, asNobody, ...options } = {}) {
+export async function sampled(steps, { flags, user, ...options } = {}) {
   const program = await placesProgram(flags);
   // A session of its own gets its share of the cores, whatever runs beside it.
   const settings = { library: installed('dist/librocprof-hpc.so'), before: ['setsid'], ...options };
-  if (asNobody) {
+  if (user) {
     settings.cwd = scratchFolder();
     chmodSync(settings.cwd, 0o777);
     // It keeps the right to read the checkout, and no other.
     const reading = ['--inh-caps=+dac_read_search', '--ambient-caps=+dac_read_search'];
-    settings.before.push('setpriv', '--reuid=65534', '--regid=65534', '--clear-groups', ...reading);
+    settings.before.push('setpriv', `--reuid=${user}`, '--regid=65534', '--clear-groups', ...reading);
   }
   const result = await (await launch([program, ...steps.split(' ')], settings)).finish();
   expect(result.exitCode, result.stderr).toBe(0);

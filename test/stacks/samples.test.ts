@@ -1,4 +1,5 @@
 // What the sampler records. Each time is held against the program's own measure of it.
+import { cpus } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { SampleFlag } from '../../tables/records.ts';
 import { launch, until } from '../recorder/support.ts';
@@ -44,7 +45,7 @@ test('a stack that is too deep keeps its innermost frames, and says that it is c
 });
 
 test.skipIf(process.getuid() !== 0)('a user who is not root is sampled too (needs root)', async () => {
-  const { said, timeIn, trace } = await sampled('compute 500 idle 500', { asNobody: true });
+  const { said, timeIn, trace } = await sampled('compute 500 idle 500', { user: 65534 });
   expect(trace.info.sampling).toEqual({ period_ns: Math.floor(1e9 / 97) });
   expectNear(timeIn(/^main compute spin/), said.compute);
   expectNear(timeIn(/^main idle rest$/), said.idle);
@@ -52,9 +53,15 @@ test.skipIf(process.getuid() !== 0)('a user who is not root is sampled too (need
 
 test.skipIf(process.getuid() !== 0)("many threads take none of a user's locked memory (needs root)", async () => {
   const before = ['setsid', 'prlimit', '--memlock=8000000'];
-  const { said, trace } = await sampled('crowded 800', { asNobody: true, before });
+  const { said, trace } = await sampled('crowded 800', { user: 65533, before });
   expect(said.pinned).toBe(0);
   expect(new Set(trace.stackSample.map(({ thread }) => thread)).size).toBe(41);
+});
+
+test.skipIf(process.getuid() !== 0)("four ranks a CPU share their user's allowance (needs root)", async () => {
+  const options = () => ({ user: 65532, before: ['setsid', 'prlimit', '--memlock=8000000'] });
+  const ranks = Array.from({ length: Math.min(4 * cpus().length, 32) }, () => sampled('compute 2000', options()));
+  for (const { said, timeIn } of await Promise.all(ranks)) expectNear(timeIn(/^main compute spin/), said.compute);
 });
 
 describe.concurrent('with other options', () => {
