@@ -19,8 +19,8 @@
 namespace rhpc::python {
 namespace {
 
-// A path has no more frames than its key covers, and each of its own thread costs a call up to 2 ns.
-constexpr size_t kMostLinks = 40, kMostLinksOfWaiter = 96;
+// A path has no more frames than its key covers, and each of its own thread costs a call about 2 ns.
+constexpr size_t kMostLinks = 32, kMostLinksOfWaiter = 96;
 
 constexpr uint64_t kNoWaiter = 1;
 

@@ -6,6 +6,8 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { generateJob } from '../../bench/generate/job.ts';
 import { nonsenseJobs } from '../format/nonsense.ts';
+import { debians } from '../python/pythons.ts';
+import { programOf, recorded } from '../python/support.ts';
 import { standInProgram } from '../rccl/jobs.ts';
 import { onPath } from '../setup/mpis.ts';
 import { placesProgram } from '../stacks/places.ts';
@@ -103,6 +105,13 @@ describe.each([
     const result = await (await launch(command, { library, before, env: variables })).finish();
     expectClean(result);
     expect(result.trace.stackSample.filter(({ stack }) => stack).length).toBeGreaterThan(5);
+  });
+
+  test.skipIf(debians.isMissing)("Python's frames, torn and freed (needs Debian's Python)", async () => {
+    const command = [debians.program, programOf('restless.py'), process.env.FUZZ_SECONDS ?? '0.5'];
+    const result = await recorded(command, { library, before, env: { ...env, ROCPROF_HPC_STACK_RATE: '1000' } });
+    expectClean(result);
+    expect(result.trace.info.python.read).toBe(true);
   });
 
   test('the unwinder, on changed tables and torn stacks', async () => {

@@ -1,5 +1,6 @@
 """Trains with DDP from a DataLoader under torchrun. Rank 0 prints a step's median milliseconds and its resident MB."""
 import argparse
+import fcntl
 import os
 import statistics
 import threading
@@ -8,6 +9,8 @@ import time
 import torch
 import torch.distributed as dist
 
+STEPS_A_TURN = 5
+
 parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=30)
 parser.add_argument("--layers", type=int, default=2)
@@ -15,6 +18,7 @@ parser.add_argument("--width", type=int, default=256)
 parser.add_argument("--batch", type=int, default=8)
 parser.add_argument("--workers", type=int, default=0)
 parser.add_argument("--loader", choices=["slow", "stuck"], help="what is wrong with rank 1's")
+parser.add_argument("--beside", type=int, help="take turns with so many jobs in this folder, this one included")
 options = parser.parse_args()
 fault = options.loader if os.environ["RANK"] == "1" else None
 
@@ -53,6 +57,27 @@ def step(batches):
     return time.perf_counter() - start
 
 
+def meet(folder):
+    os.makedirs(f"{folder}/{os.getpid()}")
+    while len(os.listdir(folder)) < options.beside * dist.get_world_size():
+        time.sleep(0.1)
+
+
+def steps_in_turns(batches):
+    on_cpu = dist.new_group(backend="gloo")
+    times = [step(batches) for _ in range(STEPS_A_TURN)]
+    meet("ready")
+    while len(times) < options.steps:
+        with open("turn", "w") as turn:
+            if dist.get_rank() == 0:
+                fcntl.flock(turn, fcntl.LOCK_EX)
+            dist.barrier(on_cpu)
+            times += [step(batches) for _ in range(STEPS_A_TURN)]
+        time.sleep(0.01)
+    meet("done")
+    return times
+
+
 torch.cuda.set_device(0)
 dist.init_process_group("nccl")
 layer = torch.nn.TransformerEncoderLayer(options.width, 8, 4 * options.width, batch_first=True)
@@ -60,7 +85,7 @@ model = torch.nn.TransformerEncoder(layer, options.layers).cuda().bfloat16()
 model = torch.nn.parallel.DistributedDataParallel(model)
 optimizer = torch.optim.AdamW(model.parameters())
 batches = iter(torch.utils.data.DataLoader(Documents(), options.batch, num_workers=options.workers))
-times = [step(batches) for _ in range(options.steps)]
+times = steps_in_turns(batches) if options.beside else [step(batches) for _ in range(options.steps)]
 if dist.get_rank() == 0:
     status = dict(line.split(":") for line in open("/proc/self/status"))
     resident = [f"{int(status[key].split()[0]) / 1024:.1f}" for key in ("RssAnon", "RssFile")]
