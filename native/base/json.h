@@ -5,7 +5,29 @@
 #include <string_view>
 #include <type_traits>
 
-namespace rhpc::rocprofiler {
+namespace rhpc {
+
+// Quotes included.
+inline std::string JsonString(std::string_view text) {
+  std::string json = "\"";
+  for (const char letter : text) {
+    if (static_cast<unsigned char>(letter) < 0x20) {
+      char escape[8];
+      std::snprintf(escape, sizeof escape, "\\u%04x", letter);
+      json += escape;
+      continue;
+    }
+    if (letter == '"' || letter == '\\') json += '\\';
+    json += letter;
+  }
+  return json + '"';
+}
+
+// A value that is JSON already.
+struct RawJson {
+  std::string_view text;
+  std::string json() const { return std::string(text); }
+};
 
 template <typename Value>
 std::string JsonOf(const Value& value) {
@@ -14,28 +36,35 @@ std::string JsonOf(const Value& value) {
   } else if constexpr (std::is_integral_v<Value>) {
     return std::to_string(value);
   } else if constexpr (std::is_pointer_v<Value>) {
-    return value ? JsonOf(std::string_view(value)) : "null";
+    return value ? JsonString(value) : "null";
   } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
-    std::string text = "\"";
-    for (const unsigned char letter : std::string_view(value)) {
-      char escaped[8];
-      const bool plain = letter >= ' ' && letter != '"' && letter != '\\';
-      text.append(escaped, snprintf(escaped, sizeof escaped, plain ? "%c" : "\\u%04x", letter));
-    }
-    return text + '"';
+    return JsonString(value);
   } else {
-    return value.Text();
+    return value.json();
   }
 }
 
 class JsonList {
  public:
-  template <typename Value>
-  void Add(const Value& value) {
-    items_ += (items_.empty() ? "" : ",") + JsonOf(value);
+  JsonList() = default;
+
+  template <typename Items, typename ToValue>
+  JsonList(const Items& items, ToValue to_value) {
+    for (const auto& item : items) Add(to_value(item));
   }
 
-  std::string Text() const { return '[' + items_ + ']'; }
+  template <typename Items>
+  static JsonList Of(const Items& items) {
+    return {items, [](const auto& item) { return item; }};
+  }
+
+  template <typename Value>
+  JsonList& Add(const Value& value) {
+    items_.append(items_.empty() ? "" : ",").append(JsonOf(value));
+    return *this;
+  }
+
+  std::string json() const { return '[' + items_ + ']'; }
 
  private:
   std::string items_;
@@ -45,14 +74,19 @@ class JsonObject {
  public:
   template <typename Value>
   JsonObject& Add(std::string_view key, const Value& value) {
-    members_ += (members_.empty() ? "" : ",") + JsonOf(key) + ':' + JsonOf(value);
+    members_.append(empty() ? "" : ",").append(JsonString(key)).append(":").append(JsonOf(value));
     return *this;
   }
 
-  std::string Text() const { return '{' + members_ + '}'; }
+  JsonObject& AddUnlessEmpty(std::string_view key, std::string_view text) {
+    return text.empty() ? *this : Add(key, text);
+  }
+
+  bool empty() const { return members_.empty(); }
+  std::string json() const { return '{' + members_ + '}'; }
 
  private:
   std::string members_;
 };
 
-}  // namespace rhpc::rocprofiler
+}  // namespace rhpc

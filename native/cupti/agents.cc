@@ -14,9 +14,6 @@
 namespace rhpc::cupti {
 namespace {
 
-using rocprofiler::JsonList;
-using rocprofiler::JsonObject;
-
 // Calls the driver that loaded this library. False if that failed.
 template <typename... Arguments>
 bool AskDriver(const char* name, Arguments... arguments) {
@@ -64,12 +61,6 @@ std::string PciAddress(CUdevice device) {
   return text;
 }
 
-JsonList ListOf(const JsonObject& item) {
-  JsonList list;
-  list.Add(item);
-  return list;
-}
-
 JsonObject Describe(CUdevice device, int64_t id) {
   char product[256] = "";
   size_t memory = 0;
@@ -86,8 +77,8 @@ JsonObject Describe(CUdevice device, int64_t id) {
   agent.Add("properties", JsonObject()
                               .Add("cu_count", Attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))
                               .Add("wave_front_size", Attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE)));
-  agent.Add("caches", ListOf(JsonObject().Add("level", 2).Add("size", cache_kb)));
-  agent.Add("mem_banks", ListOf(JsonObject().Add("size_in_bytes", memory))).Add("io_links", JsonList());
+  agent.Add("caches", JsonList().Add(JsonObject().Add("level", 2).Add("size", cache_kb)));
+  agent.Add("mem_banks", JsonList().Add(JsonObject().Add("size_in_bytes", memory))).Add("io_links", JsonList());
   return agent;
 }
 
@@ -102,7 +93,7 @@ std::vector<int64_t> DescribeAgents() {
     ids.push_back(place == node.end() ? node.size() + device : place - node.begin());
     agents.Add(Describe(device, ids.back()));
   }
-  if (count) host->set_info("agents", agents.Text().c_str());
+  if (count) host->set_info("agents", agents.json().c_str());
   return ids;
 }
 

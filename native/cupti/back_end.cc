@@ -75,8 +75,8 @@ bool CanRestartCupti() { return version >= kOfCuda12_6; }
 
 void DescribeRuntime() {
   if (!host->is_on("ROCPROF_KERNEL_TRACE")) return;
-  const auto runtime = rocprofiler::JsonObject().Add("backend", "cupti").Add("version", CudaVersion(CUDA_VERSION));
-  host->set_info("gpu_runtime", runtime.Text().c_str());
+  const auto runtime = JsonObject().Add("backend", "cupti").Add("version", CudaVersion(CUDA_VERSION));
+  host->set_info("gpu_runtime", runtime.json().c_str());
 }
 
 void Check(CUptiResult result) {

@@ -54,8 +54,7 @@ void BeginGap() {
   turn = Turn::kApps;
   if (!WantsActivity()) return;
   aside_since_ns = BootNs();
-  host->set_info("gpu_stopped",
-                 rocprofiler::JsonObject().Add("boot_ns", std::to_string(aside_since_ns)).Text().c_str());
+  host->set_info("gpu_stopped", JsonObject().Add("boot_ns", std::to_string(aside_since_ns)).json().c_str());
   host->unseen_gpu(
       "kernels and copies are not recorded while the app's own profiler runs, since CUPTI serves one tool");
 }

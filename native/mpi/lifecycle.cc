@@ -14,8 +14,7 @@ void AnnounceRank(bool has_world) {
   if (has_world) OpenWorld();
   if (!FindWorldRank(rank, size)) return;
   SetRank(rank, size);
-  SetInfo("mpi",
-          "{\"family\":" + JsonString(library.family_name) + ",\"version\":" + JsonString(library.Version()) + "}");
+  SetInfo("mpi", JsonObject().Add("family", library.family_name).Add("version", library.Version()).json());
   const Ticks now = Now();
   if (ThreadLog* log = ThreadLog::Current()) log->Post(WorldEvent{now, now, rank, size});
 }

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <map>
 
+#include "base/json.h"
 #include "process/files.h"
-#include "process/json.h"
 #include "process/node.h"
 #include "process/settings.h"
 #include "process/text.h"
@@ -50,21 +50,21 @@ JsonObject ToJson(const Properties& properties) {
   JsonObject json;
   for (const auto& [key, value] : properties) {
     if (value >> 53) {
-      json.Text(key, std::to_string(value));
+      json.Add(key, std::to_string(value));
     } else {
-      json.Number(key, value);
+      json.Add(key, value);
     }
   }
   return json;
 }
 
-std::string PartsJson(const std::string& folder) {
-  std::string json = "[";
+JsonList PartsJson(const std::string& folder) {
+  JsonList parts;
   for (const int number : ListNumbered(folder)) {
     const Properties part = ReadProperties(folder + "/" + std::to_string(number));
-    if (!part.empty()) json.append(json.size() > 1 ? "," : "").append(ToJson(part).json());
+    if (!part.empty()) parts.Add(ToJson(part));
   }
-  return json + "]";
+  return parts;
 }
 
 template <typename... Values>
@@ -130,26 +130,26 @@ class AgentReader {
     const std::string name = is_gpu ? GpuName(properties["gfx_target_version"], model) : cpu_model_;
     std::string product = name;
     JsonObject agent;
-    agent.Number("id", id).Text("type", is_gpu ? "GPU" : "CPU").Add("name", JsonString(name));
+    agent.Add("id", id).Add("type", is_gpu ? "GPU" : "CPU").Add("name", name);
     if (is_gpu) {
       const std::string pci = PciAddress(properties["domain"], properties["location_id"]);
       // The partitions of one GPU differ in the address's function, but only the first is a device.
       const std::string device = SysfsPath("bus/pci/devices/") + pci.substr(0, pci.size() - 1) + "0";
       product = ReadLine(device + "/product_name");
-      agent.Text("pci", pci);
-      if (const uint64_t unique = properties["unique_id"]) agent.Text("uuid", Formatted("GPU-%016" PRIx64, unique));
-      if (const auto node = NumaNodeOfGpu(folder, device, cpus_)) agent.Number("numa_node", *node);
+      agent.Add("pci", pci);
+      if (const uint64_t unique = properties["unique_id"]) agent.Add("uuid", Formatted("GPU-%016" PRIx64, unique));
+      if (const auto node = NumaNodeOfGpu(folder, device, cpus_)) agent.Add("numa_node", *node);
       agents_.gpus.push_back({id, device});
     } else {
-      agent.Number("numa_node", id);
+      agent.Add("numa_node", id);
       cpus_++;
     }
     JsonObject columns = ToJson(properties);
-    columns.Text("agent_type", is_gpu ? "GPU" : "CPU").Add("name", JsonString(name));
-    columns.Text("vendor_name", is_gpu ? "AMD" : "CPU");
-    columns.Add("product_name", JsonString(product)).Add("model_name", JsonString(model));
-    agent.Text("product", product).Number("logical_id", logical_id).Number("type_index", type_index);
-    agent.Add("properties", columns.json());
+    columns.Add("agent_type", is_gpu ? "GPU" : "CPU").Add("name", name);
+    columns.Add("vendor_name", is_gpu ? "AMD" : "CPU");
+    columns.Add("product_name", product).Add("model_name", model);
+    agent.AddUnlessEmpty("product", product).Add("logical_id", logical_id).Add("type_index", type_index);
+    agent.Add("properties", columns);
     for (const char* parts : {"caches", "mem_banks", "io_links"}) agent.Add(parts, PartsJson(folder + "/" + parts));
     agents_.json.append(logical_id ? "," : "[").append(agent.json());
   }

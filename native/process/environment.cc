@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "process/json.h"
+#include "base/json.h"
 #include "process/secrets.h"
 
 namespace rhpc {
@@ -49,10 +49,10 @@ bool Matches(const char* const (&patterns)[kCount], const std::string& name) {
 }
 
 template <typename Wanted>
-std::string JsonOf(const Variables& variables, Wanted wanted) {
+std::string VariablesJson(const Variables& variables, Wanted wanted) {
   JsonObject json;
   for (const auto& [name, value] : variables) {
-    if (wanted(name)) json.Add(name, JsonString(MaskVariable(name, value).substr(0, kMostValueBytes)));
+    if (wanted(name)) json.Add(name, MaskVariable(name, value).substr(0, kMostValueBytes));
   }
   return json.json();
 }
@@ -60,17 +60,18 @@ std::string JsonOf(const Variables& variables, Wanted wanted) {
 }  // namespace
 
 std::string EnvironmentJson(const Variables& variables) {
-  return JsonOf(variables,
-                [](const std::string& name) { return Matches(kBearOnSpeed, name) && !Matches(kLaunchPlumbing, name); });
+  return VariablesJson(variables, [](const std::string& name) {
+    return Matches(kBearOnSpeed, name) && !Matches(kLaunchPlumbing, name);
+  });
 }
 
 std::string SlurmJson(const Variables& variables) {
-  return JsonOf(variables, [](const std::string& name) { return Matches(kOfSlurmJob, name); });
+  return VariablesJson(variables, [](const std::string& name) { return Matches(kOfSlurmJob, name); });
 }
 
 std::string ConfigurationJson() {
   JsonObject json;
-  for (const auto& [name, value] : Loaded().options) json.Text(name, MaskVariable(name, value));
+  for (const auto& [name, value] : Loaded().options) json.AddUnlessEmpty(name, MaskVariable(name, value));
   return json.json();
 }
 

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "process/files.h"
-#include "process/json.h"
 #include "process/tasks.h"
 #include "process/text.h"
 
@@ -28,11 +28,11 @@ int64_t NumberIn(const std::string& lines, std::string_view key) {
   return ParseNumber(FieldOf(lines, key)).value_or(0);
 }
 
-std::string ThreadJson(int thread, const TaskStatus& status) {
+JsonObject ThreadJson(int thread, const TaskStatus& status) {
   JsonObject json;
-  json.Number("id", thread).Add("name", JsonString(status.name)).Text("state", std::string(1, status.state));
+  json.Add("id", thread).Add("name", status.name).Add("state", std::string(1, status.state));
   const std::string waiting_in = status.state == 'R' ? "" : ReadLine(ThreadFolder(thread) + "/wchan");
-  return json.Text("waiting_in", waiting_in == "0" ? "" : waiting_in).json();
+  return json.AddUnlessEmpty("waiting_in", waiting_in == "0" ? "" : waiting_in);
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ std::vector<SampleRow> ProcessGauges::Read(const std::vector<int>& own_threads, 
 
 void ProcessGauges::ReadThreads(const std::vector<int>& own_threads) {
   std::map<int, Delays> by_thread;
-  std::vector<std::string> threads;
+  std::vector<JsonObject> threads;
   for (const int thread : ListNumbered("/proc/self/task")) {
     if (threads.size() == kMostThreads) break;
     const TaskStatus status = ReadTaskStatus(ThreadFolder(thread));
@@ -92,7 +92,7 @@ void ProcessGauges::ReadThreads(const std::vector<int>& own_threads) {
     by_thread[thread] = now;
   }
   by_thread_ = std::move(by_thread);
-  threads_json_ = JsonArray(threads, [](const std::string& json) { return json; });
+  threads_json_ = JsonList::Of(threads).json();
 }
 
 GpuGauges::GpuGauges(const std::vector<Gpu>& gpus) {

@@ -136,12 +136,12 @@ uint64_t Identity::TraceCount() const {
 }
 
 void Identity::AddTo(JsonObject& info) const {
-  info.Add("host", JsonString(host)).Number("pid", pid).Number("rank", rank).Text("rank_source", rank_source);
-  if (size) info.Number("size", *size);
-  if (local_rank) info.Number("local_rank", *local_rank);
-  info.Text("job", job).Text("run", run).Add("command", JsonArray(command, JsonString));
-  info.Add("ancestors", JsonArray(ancestors, [](const Ancestor& ancestor) {
-             return JsonObject().Number("pid", ancestor.pid).Add("name", JsonString(ancestor.name)).json();
+  info.Add("host", host).Add("pid", pid).Add("rank", rank).AddUnlessEmpty("rank_source", rank_source);
+  if (size) info.Add("size", *size);
+  if (local_rank) info.Add("local_rank", *local_rank);
+  info.AddUnlessEmpty("job", job).AddUnlessEmpty("run", run).Add("command", JsonList::Of(command));
+  info.Add("ancestors", JsonList(ancestors, [](const Ancestor& ancestor) {
+             return JsonObject().Add("pid", ancestor.pid).Add("name", ancestor.name);
            }));
 }
 

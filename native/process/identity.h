@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "process/json.h"
+#include "base/json.h"
 #include "process/settings.h"
 
 namespace rhpc {

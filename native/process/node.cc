@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include "base/json.h"
 #include "process/files.h"
-#include "process/json.h"
 #include "process/settings.h"
 #include "process/text.h"
 
@@ -15,10 +15,12 @@ std::string MachineJson() {
   std::string id = ReadLine("/etc/machine-id");
   if (id.empty()) id = ReadLine("/var/lib/dbus/machine-id");
   JsonObject machine;
-  machine.Text("id", id).Text("boot_id", ReadLine("/proc/sys/kernel/random/boot_id"));
-  machine.Text("kernel", system.release).Text("architecture", system.machine).Text("cpu_model", CpuModel());
+  machine.AddUnlessEmpty("id", id).AddUnlessEmpty("boot_id", ReadLine("/proc/sys/kernel/random/boot_id"));
+  machine.AddUnlessEmpty("kernel", system.release)
+      .AddUnlessEmpty("architecture", system.machine)
+      .AddUnlessEmpty("cpu_model", CpuModel());
   if (const auto online = NumberList::Parse(ReadLine("/sys/devices/system/cpu/online"))) {
-    machine.Number("cpus", online->Count());
+    machine.Add("cpus", online->Count());
   }
   return machine.json();
 }
@@ -32,14 +34,14 @@ std::string CpuModel() {
 }
 
 std::string NetworksJson() {
-  std::vector<std::string> networks;
+  JsonList networks;
   const auto add = [&](const std::string& name, const char* kind) {
-    networks.push_back(JsonObject().Text("name", name).Text("kind", kind).json());
+    networks.Add(JsonObject().Add("name", name).Add("kind", kind));
   };
   for (const char* kind : {"infiniband", "cxi"}) {
     for (const std::string& name : ListFolder(SysfsPath("class/") + kind)) add(name, kind);
   }
-  return JsonArray(networks, [](const std::string& json) { return json; });
+  return networks.json();
 }
 
 std::string AllowedCpus() { return std::string(FieldOf(ReadFile("/proc/self/status"), "Cpus_allowed_list")); }
@@ -52,7 +54,7 @@ std::string AffinityJson(const std::string& cpus) {
     const auto own = NumberList::Parse(ReadLine(nodes + "node" + std::to_string(node) + "/cpulist"));
     if (allowed && own && own->Overlaps(*allowed)) numa_nodes += (numa_nodes.empty() ? "" : ",") + std::to_string(node);
   }
-  return JsonObject().Add("cpus", JsonString(cpus)).Add("numa_nodes", JsonString(numa_nodes)).json();
+  return JsonObject().Add("cpus", cpus).Add("numa_nodes", numa_nodes).json();
 }
 
 }  // namespace rhpc

@@ -97,7 +97,8 @@ bool Interpreter::HasStarted() const {
 }
 
 void Describe(const Interpreter& python) {
-  SetInfo("python", JsonObject().Text("version", python.version).Add("read", python.layout ? "true" : "false").json());
+  SetInfo("python",
+          JsonObject().AddUnlessEmpty("version", python.version).Add("read", python.layout.has_value()).json());
 }
 
 const Interpreter* FindInterpreter() {

@@ -82,8 +82,10 @@ void DescribeLibrary(const void* caller, const void* ready_handle) {
   int code = 0;
   if (!query || reinterpret_cast<int (*)(int*)>(query)(&code) != kSuccess) return;
   const std::string network = ready_handle ? NetworkOf(ready_handle, query) : "";
-  const std::string transports = network.empty() ? "" : ",\"transports\":[" + JsonString(network) + "]";
-  SetInfo("rccl", "{\"version\":" + JsonString(VersionText(code)) + transports + "}");
+  JsonObject info;
+  info.Add("version", VersionText(code));
+  if (!network.empty()) info.Add("transports", JsonList().Add(network));
+  SetInfo("rccl", info.json());
 }
 
 size_t ReadCautiously(const void* address, void* into, size_t bytes) {

@@ -64,7 +64,7 @@ void Notice(std::string_view topic, std::string_view message) {
     const std::lock_guard guard(board.lock);
     if (board.topics.size() == kMostNotices || !board.topics.emplace(topic).second) return;
     board.notices.emplace_back(message);
-    board.Set("notices", JsonArray(board.notices, JsonString));
+    board.Set("notices", JsonList::Of(board.notices).json());
   }
   if (SpeaksForJob()) Say(message);
 }
@@ -87,14 +87,14 @@ void Say(std::string_view message) {
 void TakeNewInfo(JsonObject& info) {
   Board& board = TheBoard();
   const std::lock_guard guard(board.lock);
-  for (const std::string& key : board.unwritten) info.Add(key, board.values[key]);
+  for (const std::string& key : board.unwritten) info.Add(key, RawJson{board.values[key]});
   board.unwritten.clear();
 }
 
 void CopyAllInfo(JsonObject& info) {
   Board& board = TheBoard();
   const std::lock_guard guard(board.lock);
-  for (const auto& [key, json] : board.values) info.Add(key, json);
+  for (const auto& [key, json] : board.values) info.Add(key, RawJson{json});
 }
 
 void KeepInfoInChild() {

@@ -95,7 +95,7 @@ void Journal::AppendBacklog(int64_t now_ns) {
 // The first loss of detail gives the time, and the last the reason.
 void Journal::NoteSummed(std::string_view reason, int64_t from_ns) {
   summed_from_ns_ = std::min(summed_from_ns_, from_ns);
-  SetInfo("summed", JsonObject().Text("reason", reason).Number("from_ns", summed_from_ns_).json());
+  SetInfo("summed", JsonObject().Add("reason", reason).Add("from_ns", summed_from_ns_).json());
 }
 
 void Journal::AddInfo(const JsonObject& info, int64_t now_ns) {

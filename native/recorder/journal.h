@@ -13,8 +13,8 @@
 #include <array>
 #include <string>
 
+#include "base/json.h"
 #include "format/encoder.h"
-#include "process/json.h"
 #include "recorder/snapshot.h"
 #include "recorder/tail.h"
 #include "recorder/writer.h"

@@ -19,8 +19,8 @@
 //
 // Static objects of this library are never destroyed, and `atexit` does nothing in it: events come until the very end.
 #pragma once
+#include "base/json.h"
 #include "format/frame.h"
-#include "process/json.h"
 #include "process/settings.h"
 #include "recorder/flush_hooks.h"
 #include "recorder/info.h"

@@ -194,11 +194,11 @@ void Session::Announce() {
 
 JsonObject Session::Introduction(const Identity& identity) const {
   JsonObject info, origin;
-  origin.Text("boot_ns", std::to_string(origin_boot_ns_)).Text("real_ns", std::to_string(origin_real_ns_));
-  info.Number("format", kFormatVersion).Text("release", kRelease).Text("source", "rocprof-hpc");
-  info.Add("recordsEnding", "true").Add("coversWholeRun", "true");
+  origin.Add("boot_ns", std::to_string(origin_boot_ns_)).Add("real_ns", std::to_string(origin_real_ns_));
+  info.Add("format", kFormatVersion).Add("release", kRelease).Add("source", "rocprof-hpc");
+  info.Add("recordsEnding", true).Add("coversWholeRun", true);
   identity.AddTo(info);
-  return info.Add("origin", origin.json()).Text("clock_source", ClockSourceName());
+  return info.Add("origin", origin).Add("clock_source", ClockSourceName());
 }
 
 // Every info frame is parsed by the merge, so a process that is going about its business writes few.
@@ -213,11 +213,11 @@ bool Session::IsInfoDue(int64_t now_ns, uint32_t ticket) {
 
 JsonObject Session::ChangingInfo() {
   JsonObject info;
-  info.Number("overhead_ns",
-              EstimateOverheadNs({start_cost_ns_, collector_.events(), collector_.untimed_calls(), intake_.waited_ns}));
-  if (const int64_t paused = PausedNs(collector_.now_ns())) info.Number("paused_ns", paused);
-  if (const uint64_t lost = intake_.lost_events + journal_.unsummed_rows()) info.Number("lost_events", lost);
-  if (const std::string threads = watcher_.threads(); !threads.empty()) info.Add("threads", threads);
+  info.Add("overhead_ns",
+           EstimateOverheadNs({start_cost_ns_, collector_.events(), collector_.untimed_calls(), intake_.waited_ns}));
+  if (const int64_t paused = PausedNs(collector_.now_ns())) info.Add("paused_ns", paused);
+  if (const uint64_t lost = intake_.lost_events + journal_.unsummed_rows()) info.Add("lost_events", lost);
+  if (const std::string threads = watcher_.threads(); !threads.empty()) info.Add("threads", RawJson{threads});
   return info;
 }
 
@@ -225,9 +225,9 @@ JsonObject Session::ChangingInfo() {
 JsonObject Session::EndingInfo() const {
   JsonObject ending;
   if (const auto cause = ending_.cause()) {
-    ending.Text("how", cause->how).Number("at_ns", cause->boot_ns - origin_boot_ns_);
-    if (cause->status >= 0) ending.Number("status", cause->status);
-    ending.Text("call", CallInProgress(state_, cause->thread));
+    ending.AddUnlessEmpty("how", cause->how).Add("at_ns", cause->boot_ns - origin_boot_ns_);
+    if (cause->status >= 0) ending.Add("status", cause->status);
+    ending.AddUnlessEmpty("call", CallInProgress(state_, cause->thread));
   }
   return ending;
 }
@@ -235,13 +235,13 @@ JsonObject Session::EndingInfo() const {
 void Session::WriteEnding() {
   JsonObject ending = EndingInfo();
   if (!std::exchange(ending_written_, !ending.empty()) && ending.empty()) return;
-  const std::string json = ending.empty() ? "null" : ending.Number("event_frames", journal_.event_frames()).json();
-  journal_.AddInfo(Introduction(CurrentIdentity()).Add("ending", json), collector_.now_ns());
+  const std::string json = ending.empty() ? "null" : ending.Add("event_frames", journal_.event_frames()).json();
+  journal_.AddInfo(Introduction(CurrentIdentity()).Add("ending", RawJson{json}), collector_.now_ns());
 }
 
 void Session::WriteSnapshot() {
   const JsonObject ending = EndingInfo();
-  const JsonObject info = ChangingInfo().Add("ending", ending.empty() ? "null" : ending.json());
+  const JsonObject info = ChangingInfo().Add("ending", RawJson{ending.empty() ? "null" : ending.json()});
   journal_.AddSnapshot(Introduction(CurrentIdentity()), info, state_, collector_.now_ns());
 }
 

@@ -9,9 +9,9 @@ namespace {
 
 constexpr size_t kMostSites = 4096, kMostModules = 4096;
 
-std::string LibraryJson(const Module& module) {
-  const std::string build_id = module.build_id.empty() ? "null" : JsonString(module.build_id);
-  return JsonObject().Add("path", JsonString(module.path)).Add("build_id", build_id).json();
+JsonObject LibraryJson(const Module& module) {
+  const char* build_id = module.build_id.empty() ? nullptr : module.build_id.c_str();
+  return JsonObject().Add("path", module.path).Add("build_id", build_id);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void Sites::Refresh() {
                                      [&](const Module& other) { return other.path == module.path; });
     if (is_new && ever_loaded_.size() < kMostModules) ever_loaded_.push_back(module);
   }
-  if (ever_loaded_.size() > listed) SetInfo("libraries", JsonArray(ever_loaded_, LibraryJson));
+  if (ever_loaded_.size() > listed) SetInfo("libraries", JsonList(ever_loaded_, LibraryJson).json());
 }
 
 const Text& Sites::Find(uintptr_t address) {

@@ -11,7 +11,7 @@ Snapshot::Bytes Snapshot::Encode(FrameEncoder& encoder, JsonObject introduction,
     encoder.EncodeInfo(introduction.json(), 0, 0, info_);
   }
   EncodeNewStacks(encoder, now_ns);
-  changing_info.Add("summed", JsonObject().Text("reason", reason).Number("from_ns", 0).json());
+  changing_info.Add("summed", JsonObject().Add("reason", reason).Add("from_ns", 0));
   scratch_.Clear();
   tail_.CopyTo(scratch_);
   const auto encode_body = [&] {

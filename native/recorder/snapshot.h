@@ -3,8 +3,8 @@
 #pragma once
 #include <string>
 
+#include "base/json.h"
 #include "format/encoder.h"
-#include "process/json.h"
 #include "recorder/tail.h"
 #include "stacks/tree.h"
 

@@ -1,6 +1,6 @@
 #include "recorder/unseen.h"
 
-#include "process/json.h"
+#include "base/json.h"
 #include "recorder/info.h"
 #include "recorder/keep_errno.h"
 #include "recorder/lifecycle.h"
@@ -11,7 +11,7 @@ void NoteUnseen(Unseen what, std::string_view text) {
   constexpr const char* kNames[] = {"mpi", "rccl", "gpu"};
   const KeepErrno keep_errno;
   Guarded([&] {
-    const std::string entry = JsonObject().Text("what", kNames[static_cast<int>(what)]).Text("text", text).json();
+    const std::string entry = JsonObject().Add("what", kNames[static_cast<int>(what)]).Add("text", text).json();
     if (AddToInfoList("unseen", entry) && SpeaksForJob()) Say(text);
   });
 }

@@ -121,7 +121,7 @@ class Counters {
     }
     JsonList all;
     for (const auto& [name, description] : described_) all.Add(description);
-    host->set_info("counters", all.Text().c_str());
+    host->set_info("counters", all.json().c_str());
     AwaitValuesAtExit();
     return set;
   }

@@ -14,7 +14,7 @@ int main(int count, char** arguments) {
   identity.command = MaskCommand({arguments + 1, arguments + count});
   const std::string folder = ExpandPathKeys(Setting("ROCPROF_OUTPUT_PATH"), identity, variables).common;
   JsonObject place;
-  place.Number("rank", identity.rank).Add("chosen", identity.IsChosen() ? "true" : "false");
-  place.Text("folder", StartsWith(folder, "/") ? folder : LaunchFolder() + "/" + folder);
+  place.Add("rank", identity.rank).Add("chosen", identity.IsChosen());
+  place.AddUnlessEmpty("folder", StartsWith(folder, "/") ? folder : LaunchFolder() + "/" + folder);
   puts(place.json().c_str());
 }

@@ -135,7 +135,7 @@ JsonObject Probe(const char* path, bool with_counters) {
 int main(int count, char** arguments) {
   if (count < 2) return fputs("usage: rocprof-hpc-rocm-probe SDK [counters]\n", stderr), 2;
   // On a line of its own, whatever the SDK has printed.
-  printf("\n%s\n", rhpc::rocprofiler::Probe(arguments[1], count > 2).Text().c_str());
+  printf("\n%s\n", rhpc::rocprofiler::Probe(arguments[1], count > 2).json().c_str());
   fflush(stdout);
   _exit(0);  // the SDK's exit handlers expect it to have been started
 }

@@ -28,7 +28,7 @@ class Runtimes final : public Listener {
                                 .Add("backend", "rocprofiler-sdk")
                                 .Add("version", sdk::VersionText(sdk::Version()))
                                 .Add("runtimes", started_);
-    host->set_info("gpu_runtime", info.Text().c_str());
+    host->set_info("gpu_runtime", info.json().c_str());
   }
 
   const std::vector<const char*> names_;

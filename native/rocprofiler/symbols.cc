@@ -50,7 +50,7 @@ class Symbols final : public Listener {
     if (getpid() != pid_) return;
     std::unique_lock lock(mutex_);
     if (!changed_ || (!last && BootNs() < next_publication_ns_)) return;
-    const std::string objects = code_objects_.Text(), kernels = kernels_.Text();
+    const std::string objects = code_objects_.json(), kernels = kernels_.json();
     changed_ = false;
     next_publication_ns_ = BootNs() + (objects.size() + kernels.size()) / kInfoBytesPerSecond * 1'000'000'000;
     lock.unlock();
