@@ -4,11 +4,13 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <climits>
 #include <cstring>
 #include <new>
 #include <string_view>
+
+#include "recorder/bell.h"
+#include "recorder/keep_errno.h"
 
 namespace rhpc {
 namespace {
@@ -55,8 +57,22 @@ void* Wrapper(const char* name) {
 
 }  // namespace
 
+// dlopen calls malloc, which reserves 64 MB for each new thread, so threads that come together leave it to one. They
+// wait only for a while, since one of them may hold the loader's lock.
+void* WrappedLibrary::BindInTurn(size_t symbol, uintptr_t caller) {
+  const KeepErrno keep_errno;
+  constexpr int kMostNaps = 500;
+  for (int naps = 0; naps < kMostNaps && is_binding_.exchange(true); naps++) {
+    Sleep(kSecond / 1000);
+    if (const Binding* binding = BindingOf(caller)) return binding->functions[symbol];
+  }
+  const Binding* binding = BindingOf(caller);
+  void* const function = binding ? binding->functions[symbol] : Bind(symbol, caller);
+  is_binding_ = false;
+  return function;
+}
+
 void* WrappedLibrary::Bind(size_t symbol, uintptr_t caller) {
-  const int saved_errno = errno;
   constexpr uintptr_t kPage = 4096;
   Binding binding{caller & -kPage, kPage, {}, nullptr};  // code made at run time is in no module
   Fill(binding, RTLD_NEXT);
@@ -76,7 +92,6 @@ void* WrappedLibrary::Bind(size_t symbol, uintptr_t caller) {
     while (!bindings_.compare_exchange_weak(kept->next, kept, std::memory_order_acq_rel)) continue;
   }
   dlerror();
-  errno = saved_errno;
   return binding.functions[symbol];
 }
 

@@ -24,10 +24,8 @@ class WrappedLibrary {
   // Null if the caller's library lacks it, or none is loaded.
   void* Find(size_t symbol, const void* caller) {
     const auto address = reinterpret_cast<uintptr_t>(caller);
-    for (const Binding* binding = bindings_.load(std::memory_order_acquire); binding; binding = binding->next) {
-      if (__builtin_expect(address - binding->start < binding->bytes, true)) return binding->functions[symbol];
-    }
-    return Bind(symbol, address);
+    const Binding* binding = BindingOf(address);
+    return binding ? binding->functions[symbol] : BindInTurn(symbol, address);
   }
 
   // What dlsym should answer for `name`, having found `found`: the wrapper where it leads to the same function, and
@@ -43,7 +41,14 @@ class WrappedLibrary {
     const Binding* next;
   };
 
-  [[gnu::cold]] void* Bind(size_t symbol, uintptr_t caller);
+  const Binding* BindingOf(uintptr_t caller) const {
+    const Binding* binding = bindings_.load(std::memory_order_acquire);
+    while (binding && __builtin_expect(caller - binding->start >= binding->bytes, false)) binding = binding->next;
+    return binding;
+  }
+
+  [[gnu::cold]] void* BindInTurn(size_t symbol, uintptr_t caller);
+  void* Bind(size_t symbol, uintptr_t caller);
   void Fill(Binding& binding, void* handle) const;
   void FillFromModule(Binding& binding, const char* path) const;
 
@@ -51,6 +56,7 @@ class WrappedLibrary {
   size_t count_;
   bool stand_alone_;
   std::atomic<const Binding*> bindings_{nullptr};
+  std::atomic<bool> is_binding_{false};
 };
 
 // The dlsym that the program would have called without this library.

@@ -1,11 +1,11 @@
 # The preloaded library with programs/probe.cc among its wrappers. Run from native/ by support.ts.
 include Makefile
 
-$(PROBE)/probe.o: ../test/recorder/programs/probe.cc
+$(PROBE)/%.o: ../test/recorder/programs/%.cc
 	mkdir -p $(@D)
 	$(COMPILE_CXX) -c $< -o $@
 
-$(PROBE)/librocprof-hpc.so: $(PROBE)/probe.o $(PRELOAD_OBJECTS) recorder/exports.map
+$(PROBE)/librocprof-hpc.so: $(PROBE)/probe.o $(PROBE)/fork-safe-new.o $(PRELOAD_OBJECTS) recorder/exports.map
 	$(link_preload)
 
 UNWINDER := $(addprefix stacks/,calls.cc code_map.cc memory.cc unwind_rule.cc unwinder.cc) \

@@ -65,8 +65,13 @@ describe.concurrent('address space', () => {
   });
 
   test('a thread costs under 10 kB of it', async () => {
-    const [few, many] = await Promise.all([100, 2100].map((n) => added(`each 3 threads ${n} 65536`, 'VmPeak')));
+    const peakWith = (threads) => added(`ranges 1 each 3 threads ${threads} 65536`, 'VmPeak');
+    const [few, many] = await Promise.all([100, 2100].map(peakWith));
     expect((many - few) / 2000).toBeLessThan(10);
+  });
+
+  test("of threads that make the first event together, at most two get an arena of the C library's", async () => {
+    expect(await added('each 3 threads 200 65536', 'VmSize')).toBeLessThan(32_000 + 2 * 65_536);
   });
 
   test('the app allocates nearly all of its limit', async () => {
