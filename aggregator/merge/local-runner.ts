@@ -10,6 +10,8 @@ import { claimTasks, type SharedPass } from './claim.ts';
 const mostThreads = 8;
 /** After a pass this long, new workers cost little, and ending the old ones gives their garbage back at once. */
 const longPassMs = 5000;
+/** A quarter of V8's default, and no slower. */
+const resourceLimits = { maxYoungGenerationSizeMb: 12 };
 
 export class LocalRunner {
   private readonly workers: Worker[] = [];
@@ -31,7 +33,8 @@ export class LocalRunner {
       }
     };
     const helpers = Math.min(count, availableParallelism(), mostThreads) - 1;
-    while (this.workers.length < helpers) this.workers.push(new Worker(installed('dist/worker.js')));
+    while (this.workers.length < helpers)
+      this.workers.push(new Worker(installed('dist/worker.js'), { resourceLimits }));
     const threads = [
       ...this.workers.slice(0, helpers).map((worker) => claimOn(worker, shared, tell)),
       claimTasks(shared, tell),

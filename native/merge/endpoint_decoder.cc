@@ -7,6 +7,7 @@
 
 namespace rhpc {
 namespace {
+constexpr size_t kFoldedBetweenDrops = 4096;
 constexpr std::array<uint32_t, 3> kNoShape = {UINT32_MAX, 0, 0};
 // A channel's messages are joined 64 sequence numbers and tags at a time. So are a communicator's collectives, as far
 // as they make no more than about 100,000 endpoints.
@@ -60,8 +61,10 @@ void EndpointDecoder::Finish(bool cut_off) {
 }
 
 std::vector<const Seat*> EndpointDecoder::Seats(size_t most_folded) const {
-  std::vector<const Seat*> seats, folded;
-  for (const Seat& seat : seats_) (seat.folded ? folded : seats).push_back(&seat);
+  std::vector<const Seat*> seats = listed_, folded;
+  for (const auto& [member, seat] : seats_) {
+    if (seat.folded) folded.push_back(&seat);
+  }
   std::stable_sort(folded.begin(), folded.end(), [](auto* a, auto* b) { return a->last_use < b->last_use; });
   seats.insert(seats.end(), folded.end() - std::min(most_folded, folded.size()), folded.end());
   return seats;
@@ -264,6 +267,24 @@ double EndpointDecoder::LastOnChannel(const Draft& draft, int32_t peer) {
   return std::max({last_ns, draft.seat->in_step_ns, job_in_step_ns_});
 }
 
+void EndpointDecoder::ForgetDescriptors() {
+  seat_of_text_.clear();
+  if (new_folded_ >= kFoldedBetweenDrops) DropIdleSeats();
+}
+
+// MPI's folded communicators that have had no use since the last time. One that is used again starts afresh.
+void EndpointDecoder::DropIdleSeats() {
+  requests_.ForEach(
+      [this](const Draft& draft) { draft.seat->last_use = std::max(draft.seat->last_use, uses_at_last_drop_ + 1); });
+  for (auto place = seats_.begin(); place != seats_.end();) {
+    const Seat& seat = place->second;
+    const bool is_idle = seat.folded && !seat.is_rccl && seat.last_use <= uses_at_last_drop_ && &seat != probed_.seat;
+    place = is_idle ? seats_.erase(place) : std::next(place);
+  }
+  new_folded_ = 0;
+  uses_at_last_drop_ = uses_;
+}
+
 Seat& EndpointDecoder::SeatOf(uint32_t descriptor) {
   const bool is_known = descriptor < seat_of_text_.size() && seat_of_text_[descriptor];
   return is_known ? *seat_of_text_[descriptor] : NewSeat(descriptor);
@@ -272,9 +293,11 @@ Seat& EndpointDecoder::SeatOf(uint32_t descriptor) {
 [[gnu::noinline]] Seat& EndpointDecoder::NewSeat(uint32_t descriptor) {
   if (seat_of_text_.size() <= descriptor) seat_of_text_.resize(descriptor + 1);
   const Seat described = catalogue_.SeatOf(descriptor);
-  Seat*& seat = seat_of_member_[{described.key, described.member}];
-  if (!seat) seat = &seats_.emplace_back(described);
-  return *(seat_of_text_[descriptor] = seat);
+  const auto [place, is_new] = seats_.try_emplace({described.key, described.member}, described);
+  Seat& seat = place->second;
+  if (is_new && !seat.folded) listed_.push_back(&seat);
+  new_folded_ += is_new && seat.folded;
+  return *(seat_of_text_[descriptor] = &seat);
 }
 
 uint32_t EndpointDecoder::ShapeOf(size_t row) {

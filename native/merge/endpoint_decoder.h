@@ -1,7 +1,6 @@
 // Turns one process's `message` and `collective` rows into endpoints: a post joined to its completion, or to its
 // kernel.
 #pragma once
-#include <deque>
 #include <map>
 
 #include "merge/endpoint_file.h"
@@ -33,7 +32,7 @@ class EndpointDecoder {
   void AddKernels(const KernelColumns& kernels) { links_.AddKernels(kernels); }
   // For a communicator that may have no row.
   void AddSeat(uint32_t descriptor) { SeatOf(descriptor); }
-  void ForgetDescriptors() { seat_of_text_.clear(); }
+  void ForgetDescriptors();
   // The collectives that the process was still inside when last heard of. It comes after all events.
   void AddOpen(const Rows& state);
   void Finish(bool cut_off);
@@ -64,6 +63,7 @@ class EndpointDecoder {
   void NoteCompleted(const Draft& draft);
   double LastInStep(const Draft& draft, double ready_ns);
   double LastOnChannel(const Draft& draft, int32_t peer);
+  void DropIdleSeats();
   Seat& SeatOf(uint32_t descriptor);
   Seat& NewSeat(uint32_t descriptor);
   uint32_t ShapeOf(size_t row);
@@ -78,8 +78,10 @@ class EndpointDecoder {
   Draft single_, probed_;
   size_t unmatchable_ = 0;
 
-  std::deque<Seat> seats_;
-  std::map<std::pair<uint64_t, int32_t>, Seat*> seat_of_member_;
+  std::map<std::pair<uint64_t, int32_t>, Seat> seats_;  // by key and member
+  std::vector<const Seat*> listed_;
+  size_t new_folded_ = 0;
+  uint64_t uses_at_last_drop_ = 0;
   std::vector<Seat*> seat_of_text_;
   uint64_t uses_ = 0;
   std::map<ShapeTexts, uint32_t> shapes_;

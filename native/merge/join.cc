@@ -40,7 +40,7 @@ size_t Join::Load(size_t partition, bool across_nodes) {
 
 // In order of their hashes, and else as they were written.
 void Join::ListRuns() {
-  listed_.clear();
+  runs_.clear();
   order_.clear();
   for (const SpillReader::Part& part : reader_.parts()) {
     const Renumbering& numbers = renumberings_.at(part.file);
@@ -64,13 +64,18 @@ void Join::ListRuns() {
       run.peer = TakeNumber(run.next);
       run.thread = numbers.threads.at(TakeNumber(run.next));
       if (run.rows > kBlockRows) throw std::runtime_error("a scratch file was changed");
-      order_.push_back(Pair(run.hash, listed_.size()));
-      listed_.push_back(run);
+      order_.push_back(Pair(run.hash, runs_.size()));
+      runs_.push_back(run);
     }
   }
   std::sort(order_.begin(), order_.end());
-  runs_.clear();
-  for (const uint64_t key : order_) runs_.push_back(listed_[static_cast<uint32_t>(key)]);
+  // In place, a cycle of the order at a time. A place that is filled then names itself.
+  for (uint32_t first = 0; first < runs_.size(); first++) {
+    const Run displaced = runs_[first];
+    uint32_t to = first;
+    for (uint32_t from; (from = std::exchange(order_[to], to)) != first; to = from) runs_[to] = runs_[from];
+    runs_[to] = displaced;
+  }
 }
 
 size_t Join::NextMessages(const EndpointColumns& out, size_t capacity) {

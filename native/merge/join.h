@@ -70,7 +70,7 @@ class Join {
   std::vector<Renumbering> renumberings_;
   std::vector<Clock> clocks_;
   std::unordered_map<int64_t, int32_t> unfolded_;
-  std::vector<Run> listed_, runs_;
+  std::vector<Run> runs_;
   std::vector<uint64_t> order_;
   Groups messages_, collectives_;
   // By endpoint of the group at hand. `rows_` holds the number of its identity until it is placed.

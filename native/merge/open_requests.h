@@ -47,6 +47,14 @@ class OpenRequests {
     }
   }
 
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const auto& [request, draft] : old_) visit(draft);
+    for (const Draft& draft : ring_) {
+      if (draft.request != 0) visit(draft);
+    }
+  }
+
   void GiveUpAll() {
     GiveUpOldest(old_.size());
     for (Draft& draft : ring_) {

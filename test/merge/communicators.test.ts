@@ -37,6 +37,23 @@ test('all are matched and their waits measured, though the ranks fold different 
   });
 });
 
+test('one that is idle or has a request open while thousands come and go is still matched', async () => {
+  const [idle, open] = [50_000, 50_001];
+  const folder = writeJob(2, (one, rank) => {
+    for (let number = 0; number < mostCommunicators; number++) one.allreduce(1000, copy(one, 60_000 + number));
+    one.allreduce(1000, copy(one, idle));
+    one.allreduce(1000, { ...copy(one, open), request: 1, flags: MessageFlag.posted });
+    useCopies(one, rank, 25_000);
+    one.allreduce(1000, { ...copy(one, open), request: 1, flags: MessageFlag.completed });
+    one.allreduce(1000, { ...copy(one, idle), sequence: 2 });
+  });
+  const { collectives, findings } = await summaryOf(folder);
+  expect(collectives.reduce((sum, { count, unmatched }) => sum + count - unmatched, 0)).toBe(
+    mostCommunicators + 25_003,
+  );
+  expect(findings.filter(({ kind }) => kind === 'hang' || kind === 'mismatch')).toEqual([]);
+});
+
 test('a hang on the last of them names the absent rank alone', async () => {
   const count = mostCommunicators + 500;
   const folder = writeJob(3, (one, rank) => {
