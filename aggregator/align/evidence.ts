@@ -70,10 +70,10 @@ export class ClockEvidence {
 
   /**
    * In one array, since V8 boxes each number of a list that it deserialises. Pair after pair: its nodes, what it has,
-   * and each series as its length and its numbers.
+   * and each series as its length and its numbers. A pair is in one of the `shares`.
    */
-  export(): Float64Array {
-    const pairs = [...this.pairs.values()];
+  export(share = 0, shares = 1): Float64Array {
+    const pairs = [...this.pairs.values()].filter(({ high }) => high % shares === share);
     const out = new Float64Array(
       sum(pairs.map((pair) => 7 + pair.ends.length + pair.upward.length + pair.downward.length)),
     );

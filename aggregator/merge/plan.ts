@@ -23,6 +23,8 @@ export interface TaskPlan {
   /** Tasks in the two passes over partitions. */
   clockTasks: number;
   waitTasks: number;
+  /** Tasks that join the evidence on clocks. */
+  pairTasks: number;
   /** Into how many stretches of time each scan task's part of the critical path is cut, for tasks of their own. */
   pathParts: number;
   /** Waits are sorted a bucket of time at once. The first and the last edge are infinite. */
@@ -48,6 +50,8 @@ const mostBuckets = 16_384;
 /** Of one process: the critical path through them is held at once. */
 const rowsPerPathPart = 2_000_000;
 const rowsPerNodeAndTask = 25_000;
+const nodesPerPairTask = 64;
+const mostPairTasks = 64;
 const heatBins = 128;
 const mostHeatRows = 256;
 /** Opening a trace costs about as much as this many rows. */
@@ -90,6 +94,7 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     // A task's evidence on clocks grows with the nodes, and is thinned only as far as the task sees much of the job.
     clockTasks: Math.min(tasks, partitions, Math.max(8, Math.ceil(rows / job.nodes.length / rowsPerNodeAndTask))),
     waitTasks: Math.min(tasks, partitions),
+    pairTasks: Math.min(mostPairTasks, Math.ceil(job.nodes.length / nodesPerPairTask)),
     pathParts: Math.ceil(Math.max(tasks / (processStarts.length - 1) / 2, mostRows / rowsPerPathPart)),
     bucketEdgesNs: edgesOf(job, Math.max(rowsPerBucket, rows / mostBuckets)),
     // A slice's result has a figure or two for each rank.

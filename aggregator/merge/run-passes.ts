@@ -5,7 +5,7 @@ import type { Endpoints } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import type { Survey } from '../read/survey.ts';
-import { discard, load, store } from '../store/scratch.ts';
+import { discard, load, type StoredPart, store } from '../store/scratch.ts';
 import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
@@ -31,6 +31,7 @@ const phases: Record<PassName, string> = {
   survey: 'listing traces',
   scan: 'reading traces',
   clocks: 'aligning clocks',
+  pairs: 'comparing nodes',
   waits: 'matching',
   history: 'cutting the waits into slices',
   settle: 'weighing waits',
@@ -102,8 +103,17 @@ export async function runPasses(
   return { plan, matchedAll: true, ...scanned, endpoints, clocks, messages, collectives, ...swept };
 }
 
-async function alignClocks({ job, clockTasks }: Plan, run: RunPass, endpoints: Endpoints): Promise<NodeClock[]> {
+async function alignClocks(
+  { job, clockTasks, pairTasks }: Plan,
+  run: RunPass,
+  endpoints: Endpoints,
+): Promise<NodeClock[]> {
   const evidence = new ClockEvidence(job);
-  if (job.nodes.length > 1) await run('clocks', clockTasks, endpoints, (found) => evidence.absorb(found));
+  if (job.nodes.length > 1) {
+    const found: StoredPart[][] = [];
+    await run('clocks', clockTasks, endpoints, (shares) => found.push(shares));
+    await run('pairs', pairTasks, found, (joined) => evidence.absorb(joined));
+    discard(found.map(([{ path }]) => path));
+  }
   return solveClocks(job, evidence);
 }

@@ -7,6 +7,7 @@ import { bookCauses } from './passes/book-causes.ts';
 import { boundClocks } from './passes/bound-clocks.ts';
 import { findWaits } from './passes/find-waits.ts';
 import { followPath } from './passes/follow-path.ts';
+import { joinEvidence } from './passes/join-evidence.ts';
 import { keepHistory } from './passes/keep-history.ts';
 import { scan } from './passes/scan.ts';
 import { settleWaits } from './passes/settle-waits.ts';
@@ -17,6 +18,7 @@ export const passes = {
   survey: surveyTraces,
   scan,
   clocks: boundClocks,
+  pairs: joinEvidence,
   waits: findWaits,
   history: keepHistory,
   settle: settleWaits,

@@ -95,6 +95,16 @@ export interface StoredPart {
   bytes: number;
 }
 
+export function storeParts(path: string, values: unknown[]): StoredPart[] {
+  const stored = values.map((value) => serialize(value));
+  writeFileSync(path, Buffer.concat(stored));
+  let end = 0;
+  return stored.map(({ length: bytes }) => {
+    end += bytes;
+    return { path, offset: end - bytes, bytes };
+  });
+}
+
 export function loadPart<Value>({ path, offset, bytes }: StoredPart): Value {
   const stored = Buffer.alloc(bytes);
   const descriptor = openSync(path, 'r');

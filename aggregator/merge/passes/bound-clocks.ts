@@ -1,12 +1,14 @@
 // The first pass over partitions: what the matches that span nodes say about their clocks.
 import { ClockEvidence, Witnesses } from '../../align/index.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
+import { type StoredPart, storeParts } from '../../store/scratch.ts';
 import { partitionsOfTask, type TaskPlan } from '../plan.ts';
 
-export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number): Float64Array {
+export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number, stem: string): StoredPart[] {
   const evidence = new ClockEvidence(plan.job);
   gatherEvidence(plan, endpoints, partitionsOfTask(plan, task, plan.clockTasks), evidence);
-  return evidence.export();
+  const shares = Array.from({ length: plan.pairTasks }, (_, share) => evidence.export(share, plan.pairTasks));
+  return storeParts(`${stem}.evidence`, shares);
 }
 
 export function gatherEvidence(
