@@ -16,7 +16,7 @@ import type {
 } from '../../aggregator/compare/types.ts';
 import { meanShares } from '../../aggregator/write/time-shares.ts';
 import { notMeasured, siteLine, sourceLine } from '../../aggregator/write/wording.ts';
-import { Meter, ShareBar, ShareLegend } from './parts/marks.tsx';
+import { Meter, Sentence, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, Table, text } from './parts/table.tsx';
 
@@ -40,7 +40,9 @@ function Comparison({ diff }: { diff: Diff }) {
       <section id="verdict" aria-label="Verdict">
         <div class={change > noise ? 'verdict fault' : 'verdict'}>
           <h2>Verdict</h2>
-          <p class="headline">{diff.verdict}</p>
+          <p class="headline">
+            <Sentence text={diff.verdict} />
+          </p>
         </div>
         <Figures
           figures={[

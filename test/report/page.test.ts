@@ -36,7 +36,7 @@ describe.skipIf(!executablePath)('the pages (need Chromium)', () => {
   test('the verdict leads to its evidence, and all of it works by keyboard', async () => {
     const { folder, summary } = await reportOf(ringJob());
     await visit(join(folder, 'report.html'), async (page, texts) => {
-      expect((await texts('.verdict p')).join(' ')).toBe(summary.verdict.replace(/\s+/g, ' '));
+      expect((await texts('.verdict p')).join(' ')).toBe(summary.verdict.replaceAll('`', ''));
       await page.locator('.verdict a', { hasText: 'Ranks over time' }).press('Enter');
       await page.keyboard.press('Tab');
       for (const key of ['ArrowDown', 'ArrowDown', 'ArrowDown', 'Shift+ArrowRight']) await page.keyboard.press(key);
@@ -60,10 +60,12 @@ describe.skipIf(!executablePath)('the pages (need Chromium)', () => {
   test('a finding leads to the functions, with its own marked at the top, and their names stay text', async () => {
     const file = join(scratchFolder(), 'report.html');
     await withMerge([sampledJob()], {}, (merge) => {
-      const findings = [{ kind: 'straggler', ranks: [1], cost_ns: 1, text: 'Slow.', functions: ['solve'] }];
+      const findings = [{ kind: 'straggler', ranks: [1], cost_ns: 1, text: 'Slow in `solve`.', functions: ['solve'] }];
       writeFileSync(file, reportPage({ ...merge, summary: { ...merge.summary, findings } }));
     });
     await visit(file, async (page, texts) => {
+      expect(await texts('.findings p')).toEqual(['Slow in solve.']);
+      expect(await texts('.findings code')).toEqual(['solve']);
       await page.locator('.evidence a', { hasText: 'Functions' }).press('Enter');
       expect(page.url()).toMatch(/#functions$/);
       expect(await texts('#functions .marked code')).toEqual(['solve']);

@@ -25,6 +25,11 @@ export function Name({ name }: { name: string }) {
   );
 }
 
+/** The analysis's sentences put functions' names between backticks. */
+export function Sentence({ text }: { text: string }) {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 export function Legend({ entries }: { entries: [label: string, colour: string][] }) {
   return (
     <ul class="legend">

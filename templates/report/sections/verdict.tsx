@@ -5,6 +5,7 @@ import { formatBytes, formatCount, formatDuration, formatPercent } from '../../.
 import type { Finding } from '../../../aggregator/model/summary.ts';
 import { findingTable } from '../../../tables/findings.ts';
 import type { Focus, Job } from '../job.ts';
+import { Sentence } from '../parts/marks.tsx';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
 import { More } from '../parts/table.tsx';
 
@@ -25,15 +26,23 @@ export function Verdict({ job, sections, onFocus }: Props) {
     <section id="verdict" aria-label="Verdict">
       <div class={findings.length > 0 ? 'verdict fault' : 'verdict'}>
         <h2>Verdict{told && <Tag finding={told} />}</h2>
-        <p class="headline">{headline}</p>
-        {rest && <p>{rest}</p>}
+        <p class="headline">
+          <Sentence text={headline} />
+        </p>
+        {rest && (
+          <p>
+            <Sentence text={rest} />
+          </p>
+        )}
         {told && evidence(told)}
       </div>
       <ol class="findings">
         {further.slice(0, count).map((finding) => (
           <li key={finding}>
             <Tag finding={finding} />
-            <p>{finding.text}</p>
+            <p>
+              <Sentence text={finding.text} />
+            </p>
             {evidence(finding)}
           </li>
         ))}
