@@ -42,7 +42,11 @@ export function findSecrets(text: string): Span[] {
     let span = isAlphanumeric(text[at - 1]) ? undefined : tokenAt(text, at);
     if (!span && !isAlphanumeric(letter) && !isAny(letter, '_.-')) {
       const name = text.slice(nameStart, at);
-      if (name) span = valueOfName(text, { start: nameStart, end: at }, isAssignment) ?? loginAt(text, at);
+      if (name)
+        span =
+          valueOfName(text, { start: nameStart, end: at }, isAssignment) ??
+          loginAt(text, at) ??
+          passwordOfUser(text, nameStart, at);
       if (letter === '\0') isAssignment = !(name.length <= 4 && name.startsWith('-') && name.endsWith('c'));
       else if (!isAny(letter, '=+')) isAssignment = false;
       nameStart = span?.end ?? at + 1;
@@ -88,6 +92,14 @@ function loginAt(text: string, colon: number): Span | undefined {
   }
   const end = start + text.slice(start, limit).lastIndexOf('@');
   return end > start && !text.startsWith('@sha256:', end) ? { start, end } : undefined;
+}
+
+/** The password in curl's `--user NAME:PASSWORD`, but not the group in Docker's `--user 1000:1000`. */
+function passwordOfUser(text: string, nameStart: number, colon: number): Span | undefined {
+  if (text[colon] !== ':') return undefined;
+  const sign = nameStart - (isAny(text[nameStart - 1], quotes) ? 2 : 1);
+  if (!isAny(text[sign], '\0 =') || !text.endsWith('-user', sign)) return undefined;
+  return /^\d+$/.test(text.slice(nameStart, colon)) ? undefined : valueAt(text, colon + 1, false);
 }
 
 /** The value in `NAME=V`, `NAME: V`, `"NAME": "V"`, `--NAME V` and `"--NAME", "V"`, if the name is a secret's. */

@@ -72,6 +72,7 @@ class Scanner {
         const std::string_view name = Slice(name_start, at);
         if (!name.empty()) span = ValueOfName(name_start, at, is_assignment);
         if (!name.empty() && !span) span = LoginAt(at);
+        if (!name.empty() && !span) span = PasswordOfUser(name_start, at);
         if (letter == '\0') is_assignment = !(name.size() <= 4 && StartsWith(name, "-") && EndsWith(name, "c"));
         if (letter != '\0' && !IsAny(letter, "=+")) is_assignment = false;
         name_start = span ? span->end : at + 1;
@@ -125,6 +126,14 @@ class Scanner {
     const size_t length = Slice(start, limit).rfind('@');
     if (length == 0 || length == text_.npos || Has("@sha256:", start + length)) return std::nullopt;
     return Span{start, start + length};
+  }
+
+  Found PasswordOfUser(size_t name_start, size_t colon) const {
+    if (At(colon) != ':') return std::nullopt;
+    const size_t sign = name_start - (IsAny(At(name_start - 1), "\"'") ? 2 : 1);
+    const bool is_sign = sign < text_.size() && (At(sign) == '\0' || IsAny(At(sign), " ="));
+    if (!is_sign || !EndsWith(Slice(0, sign), "-user")) return std::nullopt;
+    return AreDigits(Slice(name_start, colon)) ? std::nullopt : ValueAt(colon + 1, false);
   }
 
   Found ValueOfName(size_t start, size_t end, bool is_assignment) const {

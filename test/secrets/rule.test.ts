@@ -42,6 +42,7 @@ const commands = [
   ],
   ['-----BEGIN «PRIVATE KEY-----\nMIIE+/==\n-----END PRIVATE KEY-----»'],
   ['postgres://«u:hush»@host/db', 'https://«hush»@host', 'redis://«:p@ss»@host:6379', 's3://«id:a/b#c»@bucket/x'],
+  ['--user', 'me:«hush»', '--proxy-user=me:«hush»', "curl --user 'me:«hush»' host", '--user', '1000:1000'],
   ['--proxy', 'me:«hush»@proxy:3128', `https://hooks.slack.com/services/«T0/B0/${random}»`],
   ['https://h/x?sv=2020&sig=«a%2Fb»&se=1', 'https://h?X-Amz-Signature=«hush»', 'https://h/#access_token=«hush»'],
   ['Server=h;Uid=me;Pwd=«hush»;Port=1', 'host=h password=«hush» dbname=x'],
