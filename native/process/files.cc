@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "process/rare_calls.h"
 #include "process/text.h"
 
 namespace rhpc {
@@ -110,11 +111,11 @@ std::vector<int> ListNumbered(const std::string& path, const std::string& prefix
 }
 
 bool LeaveDescriptorTable() {
-  // Linux 5.9's close_range, which older headers lack. Containers allow it where they forbid unshare.
-  constexpr long kCloseRange = 436, kUnshareFirst = 2;
-  if (syscall(kCloseRange, STDERR_FILENO + 1, ~0u, kUnshareFirst) != 0) {
+  // Containers allow close_range where they forbid unshare.
+  constexpr long kUnshareFirst = 2;
+  if (RareCall(kCloseRange, STDERR_FILENO + 1, ~0u, kUnshareFirst) != 0) {
     constexpr char kOwnDescriptors[] = "/proc/thread-self/fd";
-    if (access(kOwnDescriptors, R_OK) != 0 || syscall(SYS_unshare, CLONE_FILES) != 0) return false;
+    if (access(kOwnDescriptors, R_OK) != 0 || RareCall(SYS_unshare, CLONE_FILES) != 0) return false;
     for (const int number : ListNumbered(kOwnDescriptors)) {
       if (number > STDERR_FILENO) syscall(SYS_close, number);
     }

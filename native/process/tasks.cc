@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "process/files.h"
+#include "process/rare_calls.h"
 #include "process/text.h"
 
 namespace rhpc {
@@ -46,9 +47,9 @@ void AskForShortTurns() {
     uint32_t priority;
     uint64_t turn_ns, deadline_ns, period_ns;
   } settings{};
-  if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 || settings.policy != SCHED_OTHER) return;
+  if (RareCall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 || settings.policy != SCHED_OTHER) return;
   settings.turn_ns = 100'000;
-  syscall(SYS_sched_setattr, 0, &settings, 0);
+  RareCall(SYS_sched_setattr, 0, &settings, 0);
 }
 
 // Not by sysconf, which calls malloc, and in some versions counts only the caller's.

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "process/files.h"
+#include "process/rare_calls.h"
 
 namespace rhpc {
 namespace {
@@ -33,10 +34,9 @@ uint64_t LeftUnder(uint64_t soft, uint64_t hard, uint64_t used) {
 
 // Lustre, GPFS and NFS do not answer this. Their project quotas show in statfs.
 void LimitByQuota(const Descriptor& folder, int type, unsigned id, Room& room) {
-  constexpr long kQuotactlFd = 443;  // Linux 5.14's
   constexpr uint64_t kBlockBytes = 1024;
   dqblk quota{};
-  if (syscall(kQuotactlFd, folder.number(), QCMD(Q_GETQUOTA + 0u, type), id, &quota) != 0) return;
+  if (RareCall(kQuotactlFd, folder.number(), QCMD(Q_GETQUOTA + 0u, type), id, &quota) != 0) return;
   room.bytes = std::min(room.bytes, LeftUnder(quota.dqb_bsoftlimit * kBlockBytes, quota.dqb_bhardlimit * kBlockBytes,
                                               quota.dqb_curspace));
   room.files = std::min(room.files, LeftUnder(quota.dqb_isoftlimit, quota.dqb_ihardlimit, quota.dqb_curinodes));

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <utility>
 
+#include "process/rare_calls.h"
 #include "process/tasks.h"
 #include "process/text.h"
 #include "stacks/table_cursor.h"
@@ -57,7 +58,7 @@ int OpenEvent(int thread, uint64_t period_ns, size_t stack_bytes) {
   event.use_clockid = true;
   event.clockid = CLOCK_REALTIME;
   event.wakeup_events = 1;
-  return syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  return RareCall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 std::string Status(const char* key) { return std::string(FieldOf(ReadFile("/proc/thread-self/status"), key)); }

@@ -1,12 +1,11 @@
 #include "stacks/memory.h"
 
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "process/rare_calls.h"
 #include "process/tasks.h"
 
 namespace rhpc {
@@ -14,7 +13,7 @@ namespace rhpc {
 // By the thread's own id, since the main thread may have left.
 size_t ReadMemory(uintptr_t address, void* into, size_t bytes) {
   const iovec to{into, bytes}, from{reinterpret_cast<void*>(address), bytes};
-  return std::max(0L, syscall(SYS_process_vm_readv, ThreadId(), &to, 1, &from, 1, 0));
+  return std::max(0L, RareCall(SYS_process_vm_readv, ThreadId(), &to, 1, &from, 1, 0));
 }
 
 void StackMemory::Reset(uintptr_t copied_from, std::string_view copy) {

@@ -2,9 +2,10 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../launcher/programs.ts';
+import { forbidding } from '../stacks/places.ts';
 import { rocmWith } from '../stand-ins/rocprofiler/rocm.ts';
 import { rocprofHpc, run } from '../support/cli.ts';
-import { anyMpi, compile, mpiEnvironment } from '../support/mpi.ts';
+import { anyMpi, mpiEnvironment } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 
 function folderWith(files) {
@@ -56,8 +57,8 @@ test('it says what it finds and what will be recorded', async () => {
 test("it says beforehand what the stacks will lack, which is no failure, and whether Python's are read", async () => {
   const bin = scratchFolder();
   symlinkSync('/usr/bin/python3', join(bin, 'python3'));
-  const withoutPerf = await compile(null, 'test/stacks/programs/without_perf.c');
-  const { found, exitCode } = await doctor([], { PATH: `${bin}:${plain}` }, [withoutPerf]);
+  const withoutPerf = await forbidding('refuse', 'perf_event_open');
+  const { found, exitCode } = await doctor([], { PATH: `${bin}:${plain}` }, withoutPerf);
   expect(found.Stacks).toMatch(/^samples of running machine code are missing \(.*perf_event/);
   expect(found.Python).toMatch(/^3\.\d+.*, whose functions are in the stacks \(.*python3\)$/);
   expect(exitCode).toBe(0);

@@ -40,7 +40,7 @@ test('the recorder writes no key of the info that the model lacks, and all that 
   const set = files.flatMap((file) => keysIn(text(`native/${file}`), /(?:SetInfo\w*|set_info)\(\s*"(\w+)"/g));
   const added = keysIn(
     (text('native/recorder/session.cc') + text('native/process/identity.cc')).match(/\binfo\.\w+\(".*/g).join(),
-    /\.(?:Add|Text|Number)\("(\w+)"/g,
+    /\.Add\w*\("(\w+)"/g,
   );
   expect(set.length).toBeGreaterThan(15);
   expect([...set, ...added].filter((key) => !known.includes(key))).toEqual([]);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { SampleFlag } from '../../tables/records.ts';
-import { compile } from '../support/mpi.ts';
+import { forbidding } from '../stacks/places.ts';
 import { debians, fromConda, pythons, unknownVersion } from './pythons.ts';
 import { isPython, lineOf, programOf, recorded } from './support.ts';
 
@@ -57,7 +57,7 @@ describe.skipIf(debians.isMissing)('at the default rate', () => {
 
   test.for([
     ['with the sampler on the same core', async () => ['taskset', '-c', '0']],
-    ['without perf_event_open', async () => [await compile(null, programOf('without-perf.c'))]],
+    ['without perf_event_open', () => forbidding('refuse', 'perf_event_open')],
   ])('work and sleep in turn, %s', async ([how, before]) => {
     const { trace, expectTime } = await planted(debians, 'collect=0.2 alternate=1.5', { before: await before() });
     expect(Boolean(trace.info.sampling.refused)).toBe(how.includes('perf'));

@@ -1,6 +1,6 @@
-// What an unwinder could trip over. The sanitized runs are in ../recorder/sanitizers.test.ts.
+// What an unwinder could trip over, and the system calls that it needs. The sanitized runs are in ../recorder/sanitizers.test.ts.
 import { describe, expect, test } from 'vitest';
-import { placesProgram, sampled } from './places.ts';
+import { forbidding, placesProgram, sampled } from './places.ts';
 
 const env = { ROCPROF_HPC_STACK_RATE: '1000' };
 
@@ -18,3 +18,23 @@ describe.concurrent('the app ends well, and is sampled again afterwards', () => 
     expect(timeIn(/^main idle rest$/)).toBeGreaterThan(150e6);
   });
 });
+
+describe.concurrent.each(['perf_event_open', 'process_vm_readv', 'sched_setattr', 'close_range', 'quotactl_fd'])(
+  'the app outlives a seccomp filter that kills on %s',
+  (call) => {
+    test('which it inherits, and the other calls still serve', async () => {
+      const { trace, timeIn } = await sampled('compute 100 idle 300', { before: await forbidding('kill', call) });
+      expect(trace.info.ending).toMatchObject({ how: 'exit', status: 0 });
+      expect(trace.info.sampling.refused !== undefined).toBe(/^p/.test(call));
+      expect(timeIn(/^main idle rest$/) > 0).toBe(call !== 'process_vm_readv');
+    });
+
+    test('which it adds itself, and the trace says that samples are missing', async () => {
+      const { trace } = await sampled('compute 100 idle 100', { env: { KILLING_CALL: call } });
+      expect(trace.info).toMatchObject({
+        ending: { how: 'exit', status: 0 },
+        sampling: { refused: expect.stringMatching(/forbids/) },
+      });
+    });
+  },
+);

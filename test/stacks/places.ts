@@ -12,6 +12,9 @@ export async function placesProgram(flags = ['-O2']) {
   return compile(null, 'test/stacks/programs/places.c', [...flags, roctxInclude, await standInRoctx(), '-ldl']);
 }
 
+/** Words that run the rest under a filter that does `how`, "refuse" or "kill", on a system call. */
+export const forbidding = async (how, call) => [await compile(null, 'test/stacks/programs/forbidding.c'), how, call];
+
 /** `said` has what it printed. `timeIn` sums the samples whose own functions match. Other options are `launch`'s. */
 export async function sampled(steps, { flags, user, ...options } = {}) {
   const program = await placesProgram(flags);

@@ -3,7 +3,7 @@ import { cpus } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { SampleFlag } from '../../tables/records.ts';
 import { launch, until } from '../recorder/support.ts';
-import { placesProgram, sampled } from './places.ts';
+import { forbidding, placesProgram, sampled } from './places.ts';
 import { namerOf } from './support.ts';
 
 function expectNear(ns, wantedNs) {
@@ -98,14 +98,15 @@ describe.concurrent('with other options', () => {
   });
 
   test('without perf_event_open, waits are still found, running time has no place, and the trace says why', async () => {
-    const { said, timeIn, trace } = await sampled('compute 500 idle 500', { env: { NO_PERF: '1' } });
+    const before = ['setsid', ...(await forbidding('refuse', 'perf_event_open'))];
+    const { said, timeIn, trace } = await sampled('compute 500 idle 500', { before });
     expect(trace.info.sampling.refused).toMatch(/perf_event_open|perf_event_paranoid/);
     expectNear(timeIn(/^main idle rest$/), said.idle);
     expectNear(timeIn(/^$/), said.compute);
   });
 
   test('without process_vm_readv, nothing is sampled, and the trace says why', async () => {
-    const { trace } = await sampled('compute 50 idle 50', { env: { NO_READING: '1' } });
+    const { trace } = await sampled('compute 50 idle 50', { before: await forbidding('refuse', 'process_vm_readv') });
     expect([trace.stackSample, trace.info.sampling.refused]).toEqual([[], expect.stringMatching(/process_vm_readv/)]);
   });
 });

@@ -17,7 +17,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "refuse.h"
+#include "forbid.h"
 #include "roctx.h"
 
 #define PLACE __attribute__((noinline, noclone))
@@ -216,8 +216,7 @@ static const struct {
 
 int main(int count, char** words) {
   setvbuf(stdout, NULL, _IOLBF, 0);
-  if (getenv("NO_PERF")) refuse(SYS_perf_event_open);
-  if (getenv("NO_READING")) refuse(SYS_process_vm_readv);
+  if (getenv("KILLING_CALL")) forbid("kill", getenv("KILLING_CALL"));
   roctxMarkA("start");
   for (int word = 1; word + 1 < count; word += 2) {
     size_t step = 0;
