@@ -18,10 +18,12 @@ export default async function measure(bench: Bench): Promise<Row[]> {
 async function samples(bench: Bench): Promise<Row[]> {
   const gaps = join(bench.folder(), 'gaps');
   await execa('mpicc.mpich', ['-O2', installed('bench/programs/gaps.c'), '-o', gaps]);
-  const lost = (front: string[]) => async () => Number((await runIn(bench.folder(), [...front, gaps, '2'])).stdout);
-  const loop = await bench.interleave({ on: lost(ours), off: lost(unsampled) });
+  const lost = (front: string[]) => async () => Number((await runIn(bench.folder(), [...front, gaps, '1'])).stdout);
+  // The machine's own interruptions vary by more than the default rate's take.
+  const tenfold = ['env', 'ROCPROF_HPC_STACK_RATE=970', ...ours];
+  const loop = await bench.interleave({ on: lost(tenfold), off: lost(unsampled) }, 3 * bench.rounds);
   const melt = await bench.interleave({ on: () => lammps(bench, ours), off: () => lammps(bench, unsampled) });
-  const interrupts = added(loop.on, loop.off, (percent) => percent);
+  const interrupts = added(loop.on, loop.off, (percent) => percent / 10);
   const threads = added(melt.on, melt.off, ({ percent }) => percent);
   return [
     {
