@@ -53,7 +53,7 @@ test.skipIf(process.getuid() !== 0)('a user who is not root is sampled too (need
 
 test.skipIf(process.getuid() !== 0)("many threads take none of a user's locked memory (needs root)", async () => {
   const before = ['setsid', 'prlimit', '--memlock=8000000'];
-  const { said, trace } = await sampled('crowded 800', { user: 65533, before });
+  const { said, trace } = await sampled('crowded 2000', { user: 65533, before });
   expect(said.pinned).toBe(0);
   expect(new Set(trace.stackSample.map(({ thread }) => thread)).size).toBe(41);
 });
