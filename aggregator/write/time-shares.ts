@@ -1,12 +1,11 @@
-// Where a rank's time went, in parts that add up to its time in the steps, or in a job without steps.
-import { exposedWaitNs, judgedRanks } from '../model/judged-time.ts';
+// Where a rank's time went, in parts that add up to its wall time.
 import type { Summary } from '../model/summary.ts';
 
 export const shareNames = {
   compute: 'compute',
   overlapped: 'compute with communication',
   transfer: 'transfer',
-  communication: 'waiting or transfer (not measured)',
+  communication: 'communication',
   waiting: 'waiting',
   setup: 'MPI start-up and end',
   copies: 'copies',
@@ -18,30 +17,29 @@ export type TimeShares = Record<Share, number>;
 
 export const shares = Object.keys(shareNames) as Share[];
 
-/** By rank. */
+/** By rank. What is left of communication is called transfer only if all waiting could be measured. */
 export function timeShares(summary: Summary): TimeShares[] {
-  return judgedRanks(summary).map(sharesOf);
+  const isSplit = allMatched(summary);
+  return summary.ranks.map((rank) => sharesOf(rank, isSplit && rank.wait_ns !== null));
 }
 
 export function allMatched({ messages, collectives }: Summary): boolean {
   return messages.unmatched === 0 && collectives.every(({ unmatched }) => unmatched === 0);
 }
 
-function sharesOf(rank: Summary['ranks'][number]): TimeShares {
+function sharesOf(rank: Summary['ranks'][number], isSplit: boolean): TimeShares {
   const inCalls = rank.exposed_comm_ns ?? rank.mpi_ns ?? 0;
   // Waiting for the others in MPI_Finalize stays waiting.
   const setup = Math.max(0, Math.min(rank.setup_ns ?? 0, inCalls - (rank.wait_ns ?? 0)));
   const exposed = inCalls - setup;
-  // Each part of communication is taken to be hidden under compute alike.
+  // Some of the waiting may be hidden under compute, as some of the transfer is.
   const hidden = rank.overlapped_comm_ns ?? 0;
-  const waiting = Math.min(exposed, exposedWaitNs(rank));
-  const unmeasured = rank.unmeasured_ns === null ? 1 : rank.unmeasured_ns / (exposed + hidden || 1);
-  const communication = Math.min(exposed - waiting, exposed * unmeasured);
+  const waiting = exposed * Math.min(1, (rank.wait_ns ?? 0) / (exposed + hidden || 1));
   return {
     compute: rank.compute_ns ?? Math.max(0, rank.wall_ns - inCalls),
     overlapped: hidden,
-    transfer: exposed - waiting - communication,
-    communication,
+    transfer: isSplit ? exposed - waiting : 0,
+    communication: isSplit ? 0 : exposed - waiting,
     waiting,
     setup,
     copies: rank.copy_ns ?? 0,

@@ -30,7 +30,6 @@ static Napi::Object Export(Napi::Env, Napi::Object exports) {
   ExportScratch(exports);
   ExportEndpoints(exports);
   ExportSymbols(exports);
-  ExportReplay(exports);
   return exports;
 }
 

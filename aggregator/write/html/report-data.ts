@@ -43,25 +43,12 @@ export interface PageNode extends Pick<Row<'nodes'>, 'host' | 'clock'> {
 export interface ReportData
   extends Pick<
     Summary,
-    | 'job'
-    | 'verdict'
-    | 'steps'
-    | 'messages'
-    | 'waiting'
-    | 'efficiency'
-    | 'notes'
-    | 'unlinked_kernels'
-    | 'pc_sampling'
-    | 'replay_error'
-    | 'analysed'
+    'job' | 'verdict' | 'messages' | 'waiting' | 'efficiency' | 'notes' | 'unlinked_kernels' | 'pc_sampling'
   > {
   release: string;
   findings: Listed<Finding>;
   states: Listed<WithFolded<Row<'states'>, 'ranks' | 'awaits'>>;
   missingRanks: string;
-  /** The mean time of the steps from `step` to the next row's, and when half of them were over. */
-  pace: { step: number; ns: number; atNs: number }[];
-  roles: Listed<WithFolded<Row<'roles'>, 'ranks'>>;
   /** `PageRank` rows, with their keys stated once. */
   ranks: { keys: string[]; rows: unknown[][] };
   nodes: PageNode[];
@@ -74,7 +61,7 @@ export interface ReportData
   counters: Listed<Row<'counters'>>;
   instructions: Listed<Row<'instructions'>>;
   attFiles: Listed<{ rank: number; file: string }>;
-  collectives: Listed<WithFolded<Row<'collectives'>, 'ranks'> & { members: number }>;
+  collectives: Listed<WithFolded<Row<'collectives'>, 'ranks'>>;
   worst: Summary['worst_collectives'];
   criticalPath: Summary['critical_path'];
   skipped: Listed<Row<'skipped_files'>>;
