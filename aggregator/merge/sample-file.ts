@@ -1,6 +1,6 @@
 // Summed samples on scratch disk: a tree for each rank, over one list of instructions for each task. Functions are known
 // only once the whole job's instructions have been looked up, and the trees wait here until then.
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { moduleRoles } from '../../tables/libraries.ts';
 import { entry } from '../base/numbers.ts';
@@ -8,7 +8,7 @@ import { type InstructionColumns, InstructionTable } from '../model/instruction-
 import type { TracedProcess } from '../model/job.ts';
 import type { StackNode } from '../model/stacks.ts';
 import { SampleKind, type SampleSums } from '../profile/samples.ts';
-import type { StoredPart } from '../store/scratch.ts';
+import { PartWriter, type StoredPart } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
 
 export interface SampleTree {
@@ -27,9 +27,11 @@ const instructionsPath = (path: string): string => `${path}.instructions`;
 export class SampleFile {
   private readonly instructions = new InstructionTable();
   private readonly isOurs = new Map<string, boolean>();
-  private end = 0;
+  private readonly trees: PartWriter;
 
-  constructor(private readonly path: string) {}
+  constructor(path: string) {
+    this.trees = new PartWriter(path);
+  }
 
   /** One rank's. */
   add(processes: Map<TracedProcess, SampleSums>): StoredPart | undefined {
@@ -38,17 +40,14 @@ export class SampleFile {
     for (const [process, sums] of processes) this.addProcess(tree, process, sums);
     if (tree.ns.length === 0) return undefined;
     this.weigh(tree);
-    const stored = serialize({
+    return this.trees.add({
       ...{ parents: new Int32Array(tree.parents), instructions: new Int32Array(tree.instructions) },
       ...{ nodes: new Int32Array(tree.nodes), kinds: new Uint16Array(tree.kinds), ns: new Float64Array(tree.ns) },
     } satisfies SampleTree);
-    (this.end === 0 ? writeFileSync : appendFileSync)(this.path, stored);
-    this.end += stored.length;
-    return { path: this.path, offset: this.end - stored.length, bytes: stored.length };
   }
 
   close(): void {
-    if (this.end > 0) writeFileSync(instructionsPath(this.path), serialize(this.instructions.columns));
+    if (!this.trees.isEmpty) writeFileSync(instructionsPath(this.trees.path), serialize(this.instructions.columns));
   }
 
   private addProcess(tree: Record<keyof SampleTree, number[]>, { trace }: TracedProcess, sums: SampleSums): void {

@@ -95,14 +95,22 @@ export interface StoredPart {
   bytes: number;
 }
 
-export function storeParts(path: string, values: unknown[]): StoredPart[] {
-  const stored = values.map((value) => serialize(value));
-  writeFileSync(path, Buffer.concat(stored));
-  let end = 0;
-  return stored.map(({ length: bytes }) => {
-    end += bytes;
-    return { path, offset: end - bytes, bytes };
-  });
+/** The file is made with its first part, in place of any that a failed task left. */
+export class PartWriter {
+  private end = 0;
+
+  constructor(readonly path: string) {}
+
+  get isEmpty(): boolean {
+    return this.end === 0;
+  }
+
+  add(value: unknown): StoredPart {
+    const [stored, offset] = [serialize(value), this.end];
+    writeFileSync(this.path, stored, { flag: this.isEmpty ? 'w' : 'a' });
+    this.end += stored.length;
+    return { path: this.path, offset, bytes: stored.length };
+  }
 }
 
 export function loadPart<Value>({ path, offset, bytes }: StoredPart): Value {

@@ -1,14 +1,14 @@
 // The first pass over partitions: what the matches that span nodes say about their clocks.
 import { ClockEvidence, Witnesses } from '../../align/index.ts';
 import { type Endpoints, Join } from '../../match/join.ts';
-import { type StoredPart, storeParts } from '../../store/scratch.ts';
+import { PartWriter, type StoredPart } from '../../store/scratch.ts';
 import { partitionsOfTask, type TaskPlan } from '../plan.ts';
 
 export function boundClocks(plan: TaskPlan, endpoints: Endpoints, task: number, stem: string): StoredPart[] {
   const evidence = new ClockEvidence(plan.job);
   gatherEvidence(plan, endpoints, partitionsOfTask(plan, task, plan.clockTasks), evidence);
-  const shares = Array.from({ length: plan.pairTasks }, (_, share) => evidence.export(share, plan.pairTasks));
-  return storeParts(`${stem}.evidence`, shares);
+  const shares = new PartWriter(`${stem}.evidence`);
+  return Array.from({ length: plan.pairTasks }, (_, share) => shares.add(evidence.export(share, plan.pairTasks)));
 }
 
 export function gatherEvidence(

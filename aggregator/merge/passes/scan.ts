@@ -1,8 +1,5 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
-
-import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { serialize } from 'node:v8';
 import { entry, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
@@ -14,7 +11,7 @@ import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from 
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { type Reading, readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
-import { loadPart, type StoredPart } from '../../store/scratch.ts';
+import { loadPart, PartWriter, type StoredPart } from '../../store/scratch.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
 import { SampleFile } from '../sample-file.ts';
 
@@ -57,25 +54,16 @@ type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
 const leastRowsOfKeptProfile = 50_000;
 
 export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanResult {
-  const path = `${stem}.profiles`;
-  const profiles = openSync(path, 'w');
-  let end = 0;
+  const profiles = new PartWriter(`${stem}.profiles`);
   const onProfile: Scanning['onProfile'] = ({ activities, gauges }, processes) => {
     if (sum(processes.map(({ rows }) => rows)) < leastRowsOfKeptProfile) return undefined;
-    const stored = serialize({ activities, gauges });
-    writeFileSync(profiles, stored);
-    end += stored.length;
-    return { path, offset: end - stored.length, bytes: stored.length };
+    return profiles.add({ activities, gauges });
   };
-  try {
-    return scanRanks(plan, ranksOfTask(plan, task), {
-      endpointsPath: `${stem}.endpoints`,
-      samplesPath: `${stem}.samples`,
-      onProfile,
-    });
-  } finally {
-    closeSync(profiles);
-  }
+  return scanRanks(plan, ranksOfTask(plan, task), {
+    endpointsPath: `${stem}.endpoints`,
+    samplesPath: `${stem}.samples`,
+    onProfile,
+  });
 }
 
 export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
