@@ -1,7 +1,7 @@
 // What a file of bench/rows/ is given and gives back. Its default export is `(bench: Bench) => Promise<Row[]>`.
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { installed } from '../aggregator/base/installation.ts';
 
 export interface Row {
@@ -55,11 +55,15 @@ export function added<Sample>(samples: Sample[], bare: Sample[], measure: (sampl
 }
 
 /** Bundles a file of bench/programs/ as the product is bundled, for as long as `use` runs. */
-export async function withProgram<Result>(name: string, use: (path: string) => Promise<Result>): Promise<Result> {
+export async function withProgram<Result>(
+  name: string,
+  use: (path: string) => Promise<Result>,
+  plugins: Plugin[] = [],
+): Promise<Result> {
   // A bundle finds the package one folder above itself.
   const outfile = installed(`dist/${name}.js`);
   const entryPoints = [installed(`bench/programs/${name}.ts`)];
-  await build({ entryPoints, outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external' });
+  await build({ entryPoints, outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external', plugins });
   return use(outfile).finally(() => rmSync(outfile));
 }
 

@@ -22,20 +22,29 @@ export async function reportWithSlurm(
   options: ReportOptions,
   { distributed, ask }: SlurmOptions,
 ): Promise<void> {
+  const keptIn = isFolder(paths[0]) && !options.json ? paths[0] : undefined;
+  await distribute(paths[0], distributed, (where) =>
+    report(paths, {
+      ...options,
+      ...((ask || insideJob()) && { askSlurm: (job, stored) => askSlurm(job, stored, keptIn) }),
+      ...where,
+    }),
+  );
+}
+
+/** Runs a command that merges `path`, with the options that make Slurm run its tasks if that is asked for. */
+export async function distribute(
+  path: string,
+  distributed: SlurmOptions['distributed'],
+  merge: (where: Pick<ReportOptions, 'runner' | 'scratchParent'>) => Promise<unknown>,
+): Promise<void> {
   const width = distributed === true ? undefined : distributed;
   if (distributed && !insideJob()) return repeatInAllocation(width ?? ownJobTasks);
-  const isFolder = statSync(paths[0], { throwIfNoEntry: false })?.isDirectory();
-  const keptIn = isFolder && !options.json ? paths[0] : undefined;
-  await report(paths, {
-    ...options,
-    ...((ask || insideJob()) && { askSlurm: (job, stored) => askSlurm(job, stored, keptIn) }),
-    ...(distributed && {
-      runner: slurmRunner(width),
-      // The nodes can read the traces, so they can read what lies beside them.
-      scratchParent: isFolder ? paths[0] : dirname(paths[0]),
-    }),
-  });
+  // The nodes can read the traces, so they can read what lies beside them.
+  await merge(distributed ? { runner: slurmRunner(width), scratchParent: isFolder(path) ? path : dirname(path) } : {});
 }
+
+const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 
 /** Runs this very command again under salloc, so that the passes wait in the queue only once. */
 async function repeatInAllocation(tasks: number): Promise<void> {

@@ -4,9 +4,9 @@
 export const endpointColumns = {
   /** Start of the call that posted it. */
   calledNs: Float64Array,
-  /** When it was ready for its partners: `calledNs`, or the start of its kernel. */
+  /** When it was ready for its partners: `calledNs`, or the start of its kernel. See also waits/progress.ts. */
   readyNs: Float64Array,
-  /** The call that completed it, or its kernel. `endNs` is Infinity if its end was never seen. */
+  /** The call or the loop of polls that completed it, or its kernel. `endNs` is Infinity if its end was never seen. */
   startNs: Float64Array,
   endNs: Float64Array,
   /** When it last kept step with its partners: what made it late lies after that. */
@@ -47,10 +47,11 @@ export enum EndpointFlag {
   amongOthers = 128,
   /** The row stands for an end of a message that was not found, and holds nothing else. */
   missing = 256,
+  /** One call posted this collective, and another completed it. */
+  nonBlocking = 512,
+  /** Its stay is a loop of polls with naps, so it may have slept through the end of the transfer. */
+  napped = 1024,
 }
-
-/** Polls this close together leave no time for work, so they are part of the wait. */
-export const busyPollingNs = 5000;
 
 /**
  * A partition is stored as two: the endpoints that may have a partner on another node, and then those known not to,

@@ -14,7 +14,7 @@ export interface FindingRow {
   evidence: readonly string[];
 }
 
-const lateness = ['time', 'heat-map', 'critical-path', 'collectives', 'functions'];
+const lateness = ['time', 'heat-map', 'steps', 'critical-path', 'collectives', 'functions'];
 
 export const findingTable = {
   mismatch: {
@@ -52,26 +52,33 @@ export const findingTable = {
   },
   straggler: {
     about: 'time',
-    means: 'A rank, several alike or a whole node keeps the others waiting, again and again',
+    means:
+      'A rank, several alike or a whole node works longer than its peers again and again, throughout or for a while',
     ranks: 'those',
     evidence: lateness,
   },
   stall: {
     about: 'time',
-    means: 'One delay of at least 0.2 s and 15% of the job',
+    means: 'One long delay of a rank, which its peers did not have',
     ranks: 'that rank',
+    evidence: lateness,
+  },
+  slowdown: {
+    about: 'time',
+    means: 'The steps become slower, and no rank is behind it',
+    ranks: 'none',
     evidence: lateness,
   },
   noise: {
     about: 'time',
-    means: 'Ranks wait a quarter of the time, and the lateness moves about',
+    means: 'Ranks are alike but for interruptions, which strike now one and now another',
     ranks: 'none',
     evidence: lateness,
   },
   imbalance: {
     about: 'time',
-    means: 'Uneven work costs a quarter of the time, but over many ranks or where waiting is not measured',
-    ranks: 'none',
+    means: 'A role has more work than another, work differs among many peers or from step to step, or ranks have none',
+    ranks: 'those of the overloaded role, if there is one',
     evidence: lateness,
   },
 } satisfies Record<string, FindingRow>;

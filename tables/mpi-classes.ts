@@ -6,9 +6,13 @@ const classes = {
   finalize: ({ name }) => name === 'MPI_Finalize',
   /** It returns at once, whether or not what it asks for is ready. */
   poll: ({ traits }) => traits.includes('polls'),
+  probe: ({ kind }) => kind === 'Probe',
   /** One of its requests is enough. */
   anyRequest: ({ name }) => /(any|some)$/.test(name),
-  window: ({ name }) => name.startsWith('MPI_Win_'),
+  completion: ({ kind }) => kind === 'Completion',
+  /** It is matched as no message and no collective. */
+  partnerless: ({ kind, operation }) => (kind === 'Plain' || kind === 'Release') && !operation,
+  oneSided: ({ name, parameters }) => name.startsWith('MPI_Win_') || parameters.includes('window'),
   file: ({ name }) => name.startsWith('MPI_File_'),
   /** It reads or writes a file with no other rank's help. */
   ownFile: ({ name }) => /^MPI_File_i?(read|write)(_at)?(_c)?$/.test(name),

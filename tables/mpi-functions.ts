@@ -243,7 +243,7 @@ const communicators = [
 ];
 
 const access = '_ count type target _ _ _';
-const fetch = '_ _ _ _ count type target _ _ _ _ _';
+const fetch = '_ _ _ _ count type target _ _ _ _ window';
 
 // A window or a file is kept as a copy of its communicator, on which its own collective calls are counted.
 const opening = (signatures: Record<string, string>): MpiFunction[] =>
@@ -258,21 +258,25 @@ const remoteMemory = [
   ...define('Release', { Win_free: 'communicator' }),
   ...withLarge(
     define('Plain', {
-      'Put Get': `${access} _`,
-      'Rput Rget': `${access} _ request`,
-      Accumulate: `${access} _ _`,
-      Raccumulate: `${access} _ _ request`,
+      'Put Get': `${access} window`,
+      'Rput Rget': `${access} window request`,
+      Accumulate: `${access} _ window`,
+      Raccumulate: `${access} _ window request`,
       Get_accumulate: fetch,
       Rget_accumulate: `${fetch} request`,
     }),
   ),
   ...define('Plain', {
-    Fetch_and_op: '_ _ type target _ _ _',
-    Compare_and_swap: '_ _ _ type target _ _',
-    'Win_complete Win_wait Win_unlock_all Win_flush_all Win_flush_local_all Win_sync': '_',
-    'Win_unlock Win_lock_all Win_flush Win_flush_local Win_detach Win_set_info': '_ _',
-    'Win_attach Win_post Win_start': '_ _ _',
-    Win_lock: '_ _ _ _',
+    Fetch_and_op: '_ _ type target _ _ window',
+    Compare_and_swap: '_ _ _ type target _ window',
+    'Win_complete Win_wait Win_unlock_all Win_flush_all Win_flush_local_all': 'window',
+    'Win_unlock Win_flush Win_flush_local': 'target window',
+    'Win_post Win_start': '_ _ window',
+    Win_lock: 'lock_type target _ window',
+    Win_lock_all: '_ window',
+    Win_sync: '_',
+    'Win_detach Win_set_info': '_ _',
+    Win_attach: '_ _ _',
   }),
 ];
 

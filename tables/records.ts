@@ -225,6 +225,15 @@ export const recordTables = {
       stack: column('rising', '`id` of the `stackNode` that made the call'),
     },
   },
+  access: {
+    about: 'The window and the target of a one-sided call.',
+    columns: {
+      call,
+      communicator: column('text', "The window's descriptor"),
+      target: column('integer', "Index of the target among the window's members; -1 if the call names none"),
+      exclusive: column('integer', '1 in a call that takes an exclusive lock'),
+    },
+  },
 } as const satisfies Record<string, { about: string; columns: Record<string, Column> }>;
 
 /** Where an event comes from, and its domain in the summary. CUDA's runtime counts as `hipRuntime`, NCCL as `rccl`. */
@@ -250,7 +259,7 @@ const apiDomains = {
   framework: 'framework',
 } as const;
 
-export type Domain = (typeof apiDomains)[keyof typeof apiDomains];
+export type Domain = (typeof apiDomains)[keyof typeof apiDomains] | 'cuda';
 
 function numbered<Name extends string>(names: readonly Name[], value = (index: number): number => index) {
   return Object.fromEntries(names.map((name, index) => [name, value(index)])) as Readonly<Record<Name, number>>;
@@ -260,6 +269,11 @@ export const Api = numbered(Object.keys(apiDomains) as (keyof typeof apiDomains)
 
 /** The domain of each `Api` value. */
 export const domainOfApi: readonly Domain[] = Object.values(apiDomains);
+
+/** As the results name it, which tell CUDA's calls from HIP's. */
+export function domainOfCall(api: number, name: string): Domain {
+  return api === Api.hipRuntime && name.startsWith('cu') ? 'cuda' : domainOfApi[api];
+}
 
 /**
  * - `receive`: clear for a send. `cancelled`: it takes no part in matching.

@@ -15,6 +15,18 @@ export function median(values: ArrayLike<number>): number {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
+/**
+ * The standard deviation of a series, from the differences between neighbouring sums of `length` values. A lasting shift
+ * adds nothing to it, whereas noise that wanders counts for more in longer sums.
+ */
+export function scatterOf(values: Float64Array, length = 1): number {
+  const sums = new Float64Array(Math.floor(values.length / length));
+  if (sums.length < 2) return 0;
+  for (let at = 0; at < sums.length * length; at++) sums[(at / length) | 0] += values[at];
+  for (let at = 1; at < sums.length; at++) sums[at - 1] = Math.abs(sums[at] - sums[at - 1]);
+  return (1.05 * sums[selectNth(sums, sums.length - 1, (sums.length - 2) >> 1)]) / Math.sqrt(length);
+}
+
 /** Reorders the first `count` values so that the one at `nth` is where sorting would put it, and returns `nth`. */
 export function selectNth(values: Float64Array, count: number, nth: number): number {
   let low = 0;
@@ -66,4 +78,11 @@ export function chanceOfExcess(hits: number, trials: number, otherHits: number, 
   const term = (seen: number, expected: number): number => (seen > 0 ? seen * Math.log(seen / expected) : 0);
   const side = (seen: number, all: number): number => term(seen, all * rate) + term(all - seen, all * (1 - rate));
   return Math.exp(-side(hits, trials) - side(otherHits, otherTrials));
+}
+
+/** FNV-1a, in 32 bits. */
+export function hashOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash >>> 0;
 }

@@ -84,7 +84,7 @@ export class InheritanceSweep {
       const endNs = found[at + Found.end];
       const callStartNs = endNs - found[at + Found.length];
       const yields =
-        (flags & WaitFlag.kindMask) === WaitKind.late_receiver || (flags & WaitFlag.kindMask) === WaitKind.unseen;
+        (flags & WaitFlag.kindMask) === WaitKind.late_receiver || (flags & WaitFlag.kindMask) >= WaitKind.unseen;
       const state = rank * stride;
       if (rank === summedCause) summedCause = -1;
       const isSameCall = callStartNs === states[state + State.callStart];

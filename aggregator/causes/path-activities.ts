@@ -1,8 +1,9 @@
 // What a rank did while the critical path ran through it.
 
+import { isCommunicationKernel } from '../../tables/kernels.ts';
 import { Api } from '../../tables/records.ts';
-import { addTo } from '../base/numbers.ts';
-import type { Batch } from '../model/batch.ts';
+import { addTo, sum } from '../base/numbers.ts';
+import { type Batch, unrecordedCall } from '../model/batch.ts';
 import { isRange } from '../profile/activities.ts';
 import type { SampleSums } from '../profile/samples.ts';
 import { PathCalls, Time } from './path-calls.ts';
@@ -40,18 +41,21 @@ export function addPathActivities(
     samples.add(batch.stackSample, (row) => (thread[row] === samples.mainThread ? duration[row] * share(row) : 0));
   }
   const host = { hostNs: 0, recordsGpuCalls: calls.activities.all.some(({ api }) => api === Api.hipRuntime) };
-  const { blocked } = calls;
+  // A trace of kernels alone says nothing of the host.
+  const { all } = calls.activities;
+  const showsHost = all.length === 0 || all.some(({ name }) => name !== unrecordedCall);
+  const blocked = showsHost ? calls.blocked : own;
   let creditedNs = 0;
   const credit = (kind: string, name: string, site: string, ns: number): void => {
     if (ns > 0) addTo(into, [kind, name, site].join('\0'), ns);
     if (kind !== 'range') creditedNs += ns;
     if (kind === 'host' && ns > 0) host.hostNs += ns;
   };
-  for (const [number, { api, name, site }] of calls.activities.all.entries()) {
+  for (const [number, { api, name, site }] of showsHost ? all.entries() : []) {
     credit(isRange(api) ? 'range' : 'call', name, site, calls.sums[number * Time.fields + Time.inside]);
     credit('host', name, site, calls.sums[number * Time.fields + Time.before]);
   }
-  credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
+  if (showsHost) credit('host', 'the end', '', onHost.totalNs + gpuIdle.totalNs - blocked.totalNs - creditedNs);
 
   const gpuNs = blocked.totalNs + onGpu.totalNs - gpuIdle.totalNs;
   if (gpuNs === 0) return host;
@@ -65,9 +69,11 @@ export function addPathActivities(
       kernelNs += ns;
     }
   }
-  // Kernels that ran side by side share the time.
-  const scale = Math.min(1, gpuNs / kernelNs);
-  for (const [name, ns] of byName) credit('kernel', name, '', Math.floor(ns * scale));
+  // Kernels that ran side by side share the time, and those that communicate get what the others leave.
+  const computingNs = sum([...byName].map(([name, ns]) => (isCommunicationKernel(name) ? 0 : ns)));
+  const scales = [gpuNs / computingNs, Math.max(0, gpuNs - computingNs) / (kernelNs - computingNs)];
+  for (const [name, ns] of byName)
+    credit('kernel', name, '', Math.floor(ns * Math.min(1, scales[Number(isCommunicationKernel(name))])));
   credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
   return host;
 }

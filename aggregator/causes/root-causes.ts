@@ -1,17 +1,19 @@
 // The backward sweep over one slice of time: what its waits add up to, who caused them, and its part of the critical
 // path.
-import { waitKinds } from '../model/matches.ts';
 import { addToBins, type TimeBins } from '../profile/coverage.ts';
 import { Settled, WaitFlag, WaitKind, WaitPlace } from '../waits/wait-record.ts';
 import { Costs } from './costs.ts';
 import type { PathWalk } from './critical-path.ts';
 import type { DelayWriter, Episodes } from './episodes.ts';
 
-/** What slices add up to. The first three go by rank. */
+/** What slices add up to. The first five go by rank. */
 export interface WaitTotals {
   waitNs: Float64Array;
-  /** In calls whose partners are not in the traces. */
+  /** The part within `SweepShape.judgedNs`. */
+  judgedWaitNs: Float64Array;
+  /** In calls whose partners are not in the traces, and its part within the same. */
   unseenNs: Float64Array;
+  judgedUnseenNs: Float64Array;
   causedNs: Float64Array;
   byKindNs: Float64Array;
   byPlaceNs: Float64Array;
@@ -30,14 +32,18 @@ export interface SweepShape {
   places: number;
   timeBins: TimeBins;
   ranksPerRow: number;
+  /** When each rank's steps start and end, pair after pair. */
+  judgedNs?: Float64Array;
 }
 
 export function emptyWaitTotals({ ranks, places, timeBins, ranksPerRow }: SweepShape): WaitTotals {
   return {
     waitNs: new Float64Array(ranks),
+    judgedWaitNs: new Float64Array(ranks),
     unseenNs: new Float64Array(ranks),
+    judgedUnseenNs: new Float64Array(ranks),
     causedNs: new Float64Array(ranks),
-    byKindNs: new Float64Array(waitKinds.length),
+    byKindNs: new Float64Array(WaitFlag.kindMask + 1),
     byPlaceNs: new Float64Array(places),
     heatNs: new Float64Array(Math.ceil(ranks / ranksPerRow) * timeBins.bins),
     unblamedNs: 0,
@@ -45,7 +51,8 @@ export function emptyWaitTotals({ ranks, places, timeBins, ranksPerRow }: SweepS
 }
 
 export function addWaitTotals(into: WaitTotals, more: Partial<WaitTotals>): void {
-  for (const field of ['waitNs', 'unseenNs', 'causedNs', 'byKindNs', 'byPlaceNs', 'heatNs'] as const) {
+  const byRank = ['waitNs', 'judgedWaitNs', 'unseenNs', 'judgedUnseenNs', 'causedNs'] as const;
+  for (const field of [...byRank, 'byKindNs', 'byPlaceNs', 'heatNs'] as const) {
     const [sums, added = []] = [into[field], more[field]];
     for (let at = 0; at < added.length; at++) sums[at] += added[at];
   }
@@ -80,8 +87,8 @@ export class RootCauseSweep {
   /** Visits the waits from the last to the first. Returns where those lie that a longer one has taken the place of. */
   sweep(waits: Float64Array): number[] {
     const { freeUntilNs, costs, path, delays } = this;
-    const { waitNs, unseenNs, byKindNs, byPlaceNs, heatNs } = this.totals;
-    const { timeBins, ranksPerRow } = this.shape;
+    const { waitNs, judgedWaitNs, unseenNs, judgedUnseenNs, byKindNs, byPlaceNs, heatNs } = this.totals;
+    const { timeBins, ranksPerRow, judgedNs } = this.shape;
     const { bins, binNs } = timeBins;
     const overruled: number[] = [];
     let bin = bins - 1;
@@ -95,15 +102,16 @@ export class RootCauseSweep {
       const lengthNs = waits[at + Settled.length];
       const startNs = endNs - lengthNs;
       const flags = waits[at + Settled.flags] | 0;
-      const isMeasured = (flags & WaitFlag.kindMask) !== WaitKind.unseen;
+      const isMeasured = (flags & WaitFlag.kindMask) < WaitKind.unseen;
       freeUntilNs[rank] = startNs;
       costs.book(waits, at, isMeasured);
-      if (!isMeasured) {
-        unseenNs[rank] += lengthNs;
-        continue;
+      (isMeasured ? waitNs : unseenNs)[rank] += lengthNs;
+      if (judgedNs && endNs > judgedNs[2 * rank] && startNs < judgedNs[2 * rank + 1]) {
+        (isMeasured ? judgedWaitNs : judgedUnseenNs)[rank] +=
+          Math.min(endNs, judgedNs[2 * rank + 1]) - Math.max(startNs, judgedNs[2 * rank]);
       }
-      waitNs[rank] += lengthNs;
       byKindNs[flags & WaitFlag.kindMask] += lengthNs;
+      if (!isMeasured) continue;
       byPlaceNs[flags >>> WaitPlace.shift] += lengthNs;
       while (bin > 0 && endNs <= bin * binNs) bin--;
       const heatRow = ((rank / ranksPerRow) | 0) * bins;

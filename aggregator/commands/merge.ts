@@ -1,15 +1,19 @@
 // The merge's entry: from paths to a `Merge`, which lives as long as its scratch folder.
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
+import { UsageError } from '../base/errors.ts';
+import { formatDuration } from '../base/units.ts';
+import { isStillWritten } from '../findings/freshness.ts';
 import { diagnose } from '../findings/index.ts';
 import { leastUsualNs } from '../findings/kinds/hang.ts';
 import { verdictOf } from '../findings/verdict.ts';
 import { type LastEventsOptions, mergeLastEvents } from '../merge/last-events.ts';
 import { LocalRunner } from '../merge/local-runner.ts';
 import { planMerge } from '../merge/plan.ts';
-import { type PassResults, runPasses, runSurvey } from '../merge/run-passes.ts';
+import { JobReplay } from '../merge/replay.ts';
+import { type PassResults, passRunner, runPasses, runSurvey } from '../merge/run-passes.ts';
 import { streamCollectives, streamCriticalPath, streamMessages, streamWaits } from '../merge/streams.ts';
-import type { FilePart } from '../model/job.ts';
+import type { FilePart, Job } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import type { Merge, MergeOptions } from '../model/merge.ts';
 import { readEvents, readState } from '../read/events.ts';
@@ -67,6 +71,7 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: S
   let results: PassResults;
   try {
     named = await nameJob(await readJob(paths, folder, options, survey), options);
+    checkPart(named.job, options.analyse);
     results = await runPasses(planMerge(named.job, named.settings), folder(), runner, options);
   } catch (error) {
     if (!named || !options.mayLackWaits || !isOutOfRoom(error)) return scratch.refuse(error);
@@ -75,6 +80,13 @@ async function merge(paths: readonly string[], options: MergeOptions, scratch: S
     await local.close();
   }
   return conclude(named, results, scratch, options);
+}
+
+function checkPart({ endNs }: Job, part: MergeOptions['analyse']): void {
+  if (!part || part.startNs < Math.min(part.endNs, endNs)) return;
+  throw new UsageError(
+    `--analyse selects nothing: give a start before its end, within the job's ${formatDuration(endNs)}`,
+  );
 }
 
 async function withoutWaits(named: NamedJob, scratch: Scratch, options: MergeOptions, refusal: Error): Promise<Merge> {
@@ -114,6 +126,13 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
   };
   const stored = attachments.slurm[job.run.job ?? ''] ?? null;
   const summary = await summarise(results, sources, sites, (await options.askSlurm?.(job, stored)) ?? stored);
+  const local = new LocalRunner();
+  const replay = new JobReplay(
+    passed,
+    (...task) => passRunner(scratch.path(), options.runner ?? local.run, options.onProgress)(...task),
+    { job, ...sources, scratch: () => scratch.path() },
+    new Set(summary.ranks.flatMap(({ rank, complete }) => (complete ? [] : rank))),
+  );
   summary.notes.push(...noteOnLostBinaries(symbols.lostBinaries()));
   const merged: Merge = {
     ...{ job, clocks, settings, summary, ...sources },
@@ -122,6 +141,7 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
     },
     sites: [...new Set([...summary.sites.map(({ address }) => address), ...sites.all])],
     heatMap: heatMapOf(results),
+    work: results.work,
     matrix: results.messages.matrix,
     state: (process) => readState(process, clocks[process.node]),
     functions: () => functionsByRank(results),
@@ -129,10 +149,18 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
     collectives: () => streamCollectives(results),
     waits: () => streamWaits(results),
     criticalPath: () => streamCriticalPath(results),
+    async replay(scenarios) {
+      const replayed = await replay.replay(scenarios).finally(() => local.close());
+      summary.replay_error = replayed.error;
+      return replayed;
+    },
     placeOf: (place) => results.endpoints.catalogue.places[place],
   };
 
-  Object.assign(summary, await diagnose(merged, looseEndsOf(results), options.live ?? false, results));
+  const isRunning = options.live === undefined && (await isStillWritten(job.processes));
+  if (isRunning) summary.notes.unshift('The job is still running, and this is what it has recorded so far.');
+  Object.assign(summary, await diagnose(merged, looseEndsOf(results), options.live ?? isRunning, results));
+  if (replay.error === undefined) await merged.replay([]);
   summary.verdict = verdictOf(results, summary);
   return merged;
 }

@@ -2,52 +2,49 @@
 import { sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import { capitalised } from '../base/words.ts';
-import type { RootCauses } from '../causes/root-causes.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
 import type { Found } from './evidence.ts';
-import type { ExplainedCulprit } from './timing.ts';
+import { promise } from './prices.ts';
+import { causedBy, type ExplainedCulprit, type Timing } from './timing.ts';
+import { ranksOf } from './unevenness.ts';
 
-interface Harm {
-  /** The first culprit's. */
-  row: Summary['ranks'][number];
-  causedNs: number;
-  longestNs: number;
-  longestFromNs: number;
-}
-
-/** `describe` gives what follows "Rank 3". */
+/** `open` makes the first sentence from "rank 3 (node n1)". */
 export function blame(
-  { ranks, node, costNs, episodes, explanation: { clause, advice, evidence, functions } }: ExplainedCulprit,
-  causes: RootCauses,
+  culprit: ExplainedCulprit,
+  timing: Timing,
   summary: Summary,
-  describe: (harm: Harm) => string,
+  open: (subject: string) => string,
 ): Found {
-  const [first] = ranks;
-  const row = summary.ranks.find(({ rank }) => rank === first) as Harm['row'];
-  const gpu = summary.nodes.find(({ host }) => host === row.host)?.agents.find(({ id }) => id === row.gpus[0]);
-  const onGpu = row.gpus.length === 1 ? `, GPU ${gpu?.type_index ?? row.gpus[0]}` : '';
+  const { rows, node, excessNs, costNs, savingNs, explanation } = culprit;
+  const { clause, advice, evidence, functions, divides } = explanation;
+  const ranks = ranksOf(rows);
+  const named = new Set(ranks);
+  const places = summary.ranks.filter(({ rank }) => named.has(rank));
+  const first = places.find(({ rank }) => rank === rows[0].rank) as Summary['ranks'][number];
+  const gpu = summary.nodes.find(({ host }) => host === first.host)?.agents.find(({ id }) => id === first.gpus[0]);
+  const onGpu = first.gpus.length === 1 ? `, GPU ${gpu?.type_index ?? first.gpus[0]}` : '';
   const subject =
     node !== undefined
-      ? `Node ${row.host} (${nameRanks(ranks)})`
-      : `${capitalised(nameRanks(ranks))}${ranks.length === 1 ? ` (node ${row.host}${onGpu})` : ''}`;
-  const causedNs = sum(ranks.map((rank) => causes.causedNs[rank]));
-  const [longestNs, endNs] = [causes.episodes.longestNs[first], causes.episodes.longestEndNs[first]];
-  const longestFromNs = Math.round(endNs - longestNs);
+      ? `node ${first.host} (${nameRanks(ranks)})`
+      : `${nameRanks(ranks)}${ranks.length === 1 ? ` (node ${first.host}${onGpu})` : ''}`;
   const isNode = node !== undefined && evidence.system === undefined;
   const action = isNode ? 'All its ranks are slow alike: check the node, or exclude it.' : advice;
+  const saving = promise(divides ? 'Dividing it evenly' : 'Removing that', culprit, summary.job.wall_ns);
+  const isHidden = costNs !== null && costNs < culprit.leastCostNs;
+  const little = `Yet the others' own work hides that: without it the job would be only ${formatDuration(costNs ?? 0)} shorter.`;
+  const remedy = isHidden ? little : divides ? `${action} ${saving}` : `${saving} ${action}`;
   return {
-    ranks: ranks.toSorted((a, b) => a - b),
-    cost_ns: Math.round(costNs),
-    text:
-      `${subject} ${describe({ row, causedNs, longestNs, longestFromNs })}. ${ranks.length === 1 ? 'It' : `Rank ${first}`} ${clause}. ` +
-      `Removing that would save up to ${formatDuration(costNs)}. ${action}`,
+    ...{ ranks, cost_ns: costNs, saving_ns: savingNs },
+    text: `${capitalised(open(subject))}. ${ranks.length === 1 ? 'It' : `Rank ${first.rank}`} ${clause}. ${remedy}`,
     ...(functions && { functions }),
-    window: { start_ns: longestFromNs, end_ns: endNs },
+    hosts: [...new Set(places.map(({ host }) => host))],
+    ...(places[0].gpus.length > 0 && { gpus: places[0].gpus }),
     evidence: {
       scope: node === undefined ? 'rank' : 'node',
-      caused_wait_ns: Math.round(causedNs),
-      episodes,
+      excess_ns: Math.round(excessNs),
+      caused_wait_ns: Math.round(causedBy(culprit, timing.results)),
+      episodes: sum(ranks.map((rank) => timing.results.causes.episodes.count[rank])),
       ...evidence,
     },
   };

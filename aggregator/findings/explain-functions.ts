@@ -1,14 +1,14 @@
 // The functions in which a slow rank differs from its peers, in words.
 import { sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
-import type { ScannedRank } from '../merge/passes/scan.ts';
+import type { WindowProfile } from '../merge/window-profile.ts';
 import type { Frame } from '../model/frames.ts';
 import { functionName } from '../model/names.ts';
 import { sourceSuffix } from '../model/outline.ts';
 import { SampleKind } from '../profile/samples.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { garbageCollection, type NamedStack, ownFunctionOf } from '../summarise/named-stack.ts';
-import type { Sampled } from './explain.ts';
+import { type Against, divide, lookThere, type Sampled } from './explain.ts';
 import { Comparison, type Excess, type SlowFunction } from './sampled-excess.ts';
 
 interface Told {
@@ -20,7 +20,8 @@ interface Told {
 }
 
 const advice = {
-  running: 'Check how that work is divided among the ranks.',
+  running: lookThere,
+  sharing: divide,
   blocked: 'Look at what it waits for there.',
   collecting: 'Keep fewer objects alive, call gc.freeze() after start-up, or collect on all ranks in the same step.',
 };
@@ -30,30 +31,35 @@ const most = 0.6;
 
 export function explainFunctions(
   { plan, samples }: Results,
-  own: ScannedRank,
-  allPeers: ScannedRank[],
+  own: WindowProfile,
+  allPeers: WindowProfile[],
   costNs: number,
+  { than }: Against,
 ): Sampled {
   const mains = new Map(plan.job.processes.filter(({ main }) => main).map(({ rank, info }) => [rank, info]));
   const { period_ns: periodNs = 0, refused } = mains.get(own.rank)?.sampling ?? {};
   const peers = allPeers.filter((peer) => peer.samples && mains.get(peer.rank)?.sampling?.period_ns === periodNs);
   if (!own.samples || !(periodNs > 0) || peers.length === 0) return 'unsampled';
   const times = [own, ...peers].map((rank) => samples.read(rank.samples));
-  const main = tell(Comparison.of(times, periodNs, 'main', costNs / 6), costNs / 3);
+  const ofMain = Comparison.of(times, periodNs, 'main', costNs / 6);
+  const main = narrowed(tell(ofMain, costNs / 3), ofMain, costNs);
   // A main thread that is blocked may be waiting for one of the others.
   const looksFurther = !main || main.manner === 'blocked';
   const helpers = looksFurther ? tell(Comparison.of(times, periodNs, 'helpers', costNs / 6), costNs / 3) : undefined;
-  const more = ({ excess }: Told): string => `${formatDuration(excess.ns)} more`;
+  // Samples are coarser than the calls' times, which bound the main thread's excess.
+  const more = (one: Told): string =>
+    `${formatDuration(Math.min(one.excess.ns, one === main ? costNs : Infinity))} more`;
   const told = [main, helpers?.functions[0] === main?.functions[0] ? undefined : helpers].filter((one) => !!one);
   if (told.length === 0) return refused ? 'unsampled' : 'unclear';
   const clauses = told.map((one) => {
-    if (one === main) return `spends ${more(one)} than its peers ${one.where}`;
-    return `${main ? 'while its other threads' : 'has threads that'} spend ${more(one)} than its peers' ${one.where}`;
+    if (one === main) return `spends ${more(one)} than ${than} ${one.where}`;
+    return `${main ? 'while its other threads' : 'has threads that'} spend ${more(one)} than ${than.replace(/s$/, "s'")} ${one.where}`;
   });
   const [{ excess, functions }] = told;
   return {
     clause: clauses.join(', '),
     advice: advice[told[told.length - 1].manner],
+    divides: told[told.length - 1].manner === 'sharing',
     evidence: { function: functions[0], function_ns: excess.ownNs, function_median_ns: excess.usualNs },
     functions: [...new Set(told.flatMap((one) => one.functions))],
   };
@@ -90,6 +96,17 @@ function tell(all: Comparison, leastNs: number): Told | undefined {
   // That the time is somewhere under `main` says nothing.
   const isItsOwn = found.inside.excessOf((stack) => ownFunctionOf(stack)?.id === found.key, most * found.ns);
   return isItsOwn || hasCallers(found) ? describe(found, caller) : undefined;
+}
+
+/** Where no function under the sure one stands out for sure, the likeliest is named as that. */
+function narrowed(sure: Told | undefined, all: Comparison, excessNs: number): Told | undefined {
+  if (sure && (sure.manner === 'collecting' || sure.functions.length > 2)) return sure;
+  const found = all.likeliestFunction(ownFunctionOf, excessNs);
+  if (!found || sure?.excess.key === found.key) return sure;
+  // A helper that all ranks use says less than the caller that only this rank reaches.
+  if (sure && sure.excess.usualNs <= found.usualNs + sure.excess.ns / 10) return sure;
+  const told = describe(found, callerOf(found));
+  return { ...told, where: `${told.where}, by few samples` };
 }
 
 const callerIn = ({ frames }: NamedStack, key: string): Frame | undefined =>
@@ -142,6 +159,7 @@ function describe(found: SlowFunction, caller: Frame | undefined): Told {
     excess: found,
     where: `in ${located(frame)}${caller ? `, called from ${quoted(caller)}` : ''}${how ?? ''}`,
     functions: [frame.name, ...(caller ? [caller.name] : [])],
-    manner: isBlocked ? 'blocked' : 'running',
+    // Where the others spend time too, it has more of the same work.
+    manner: isBlocked ? 'blocked' : found.usualNs > ns / 20 ? 'sharing' : 'running',
   };
 }

@@ -18,7 +18,23 @@ export interface Explanation {
   advice: string;
   evidence: Record<string, string | number>;
   functions?: string[];
+  /** It is more of the work that the others do too, and the advice is to divide it. */
+  divides?: boolean;
 }
+
+/** What a rank is set beside, in words: they follow "more than", and "2.4 times". */
+export interface Against {
+  than: string;
+  times: string;
+  /** Only its time in communication is in question. */
+  inCalls?: boolean;
+}
+
+export const againstPeers: Against = { than: 'its peers', times: 'the median' };
+export const past: Against = { than: 'before', times: 'as long as before' };
+
+export const divide = 'Check how that work is divided among the ranks.';
+export const lookThere = 'Find out what it does there that the others do not.';
 
 /** What stack samples say: it is `unsampled` if the ranks have none that compare, and `unclear` if they name no function. */
 export type Sampled = Explanation | 'unsampled' | 'unclear';
@@ -40,28 +56,33 @@ export async function explain(
   costNs: number,
   sampled: Sampled,
   locate: Merge['locate'],
+  against: Against,
 ): Promise<Explanation> {
-  const differences = compare(own, peers);
+  // Against peers, time in a call that involves other ranks may be their fault, or the network's.
+  const isShared = ({ kind, activity }: Difference): boolean =>
+    kind === 'call' && (activity.api === Api.kernel || involvesOthers(activity.name));
+  const differences = compare(own, peers).filter((one) => isShared(one) === (against.inCalls ?? false));
   const best = (kind: Kind): Difference | undefined => differences.find((difference) => difference.kind === kind);
   const weighty = (difference: Difference | undefined): difference is Difference =>
-    difference !== undefined && excess(difference) >= costNs / 3;
+    difference !== undefined && excess(difference) >= (against.inCalls ? 0 : costNs / 3);
   const at = async (site: string): Promise<string> => describeSite(site, (await locate([site])).get(site));
 
-  const slowGpu = explainSlowGpu(differences, own, peers, costNs);
+  const slowGpu = !against.inCalls && explainSlowGpu(differences, own, peers, costNs, against);
   if (slowGpu) return slowGpu;
   // Ranges nest: of those that hold the excess, the shortest is the innermost.
   const ranges = differences.filter(({ kind }) => kind === 'range');
   const range = ranges.filter((one) => excess(one) >= 0.8 * excess(ranges[0])).sort((a, b) => a.ownNs - b.ownNs)[0];
   const found = [best('kernel'), best('copy'), range, best('host'), best('call'), best('blocked')].find(weighty);
-  const system = found?.kind === 'kernel' ? undefined : explainSystem(own, peers, costNs);
+  const system = found?.kind === 'kernel' || against.inCalls ? undefined : explainSystem(own, peers, costNs, against);
   if (typeof sampled === 'object' && (!found || isOwnCode(found))) {
     const inRange = found?.kind === 'range' ? `, in range \`${found.activity.name}\`` : '';
-    const figures = found && found.kind !== 'call' ? evidenceOf(found) : { activity_kind: 'function' };
+    const figures = found ? evidenceOf(found) : { activity_kind: 'function' };
     return {
       clause: `${sampled.clause}${inRange}${system ? `, and ${system.clause}` : ''}`,
       advice: system?.advice ?? sampled.advice,
       evidence: { ...figures, ...sampled.evidence, ...system?.evidence },
       functions: sampled.functions,
+      divides: !system && sampled.divides,
     };
   }
   if (!found) {
@@ -71,19 +92,22 @@ export async function explain(
         : 'No one function stands out in the stack samples; a longer run or a higher --stack-rate would show smaller differences.';
     return (
       system ?? {
-        clause: 'does more between its communication calls than its peers, in no one place',
+        clause: `does more between its communication calls than ${against.than}, in no one place`,
         advice,
         evidence: {},
       }
     );
   }
 
+  // Ranks on a boundary reach their calls in another order, so a site may show more than the rank's whole excess.
+  if (found.kind === 'host') found.usualNs = Math.max(found.usualNs, found.ownNs - costNs);
   const { kind, activity, ownNs, usualNs, workRatio } = found;
   const amount =
     usualNs > ownNs / 20
-      ? `${(ownNs / usualNs).toFixed(1)} times the median`
-      : `${formatDuration(excess(found))} more than its peers`;
-  const name = kind === 'kernel' && activity.name.length > 60 ? truncateKernelName(activity.name) : activity.name;
+      ? `${(ownNs / usualNs).toFixed(ownNs < 1.5 * usualNs ? 2 : 1)} times ${against.times}`
+      : `${formatDuration(excess(found))} more than ${against.than}`;
+  const name =
+    activity.api === Api.kernel && activity.name.length > 60 ? truncateKernelName(activity.name) : activity.name;
   const call = activity.site ? `${name} at ${await at(activity.site)}` : name;
   const after = activity.afterSite && (await at(activity.afterSite));
   const before = after && !call.endsWith(` ${after}`) ? `between ${after} and` : 'before';
@@ -97,22 +121,23 @@ export async function explain(
   };
   const blocked = best('blocked');
   const through = kind === 'kernel' && weighty(blocked) ? `, which its host waits for in ${blocked.activity.name}` : '';
-  const hasMoreWork = kind !== 'host' && workRatio > 1.2;
-  const more = hasMoreWork && Number.isFinite(workRatio) ? `, with ${workRatio.toFixed(1)} times the work` : '';
+  const hasMoreWork = kind !== 'host' && workRatio > 1 + Math.min(0.2, (ownNs / usualNs - 1) / 2);
+  const more =
+    hasMoreWork && Number.isFinite(workRatio)
+      ? `, with ${workRatio.toFixed(workRatio < 1.5 ? 2 : 1)} times the work`
+      : '';
+  const divides = !system && kind !== 'call' && more !== '';
   const advice =
-    kind === 'call'
-      ? 'Look at what that call moves or touches on this rank.'
-      : 'Check how that work is divided among the ranks.';
+    kind === 'call' ? 'Look at what that call moves or touches on this rank.' : divides ? divide : lookThere;
   return {
     clause: `spends ${amount} ${where[kind]}${more}${through}${system ? `, and ${system.clause}` : ''}`,
     advice: system?.advice ?? advice,
     evidence: { ...evidenceOf(found), ...system?.evidence },
+    divides,
   };
 }
 
-/** Time in a call that involves other ranks may be waiting, so the rank's own functions say more. */
-const isOwnCode = ({ kind, activity }: Difference): boolean =>
-  kind === 'range' || kind === 'host' || (kind === 'call' && involvesOthers(activity.name));
+const isOwnCode = ({ kind }: Difference): boolean => kind === 'range' || kind === 'host';
 
 const evidenceOf = ({ kind, activity, ownNs, usualNs }: Difference): Explanation['evidence'] => ({
   ...{ activity_kind: kind, activity: activity.name },
@@ -124,7 +149,7 @@ const excess = ({ ownNs, usualNs }: Difference): number => ownNs - usualNs;
 /** The ways in which an activity takes a rank's time without waiting for another rank. */
 function timesOf(activity: Activity): [Kind, number][] {
   const { api, name, totalNs, workNs } = activity;
-  if (api === Api.kernel) return [['kernel', workNs]];
+  if (api === Api.kernel) return [workNs > 0 ? ['kernel', workNs] : ['call', totalNs]];
   if (api === Api.memoryCopy) return [['copy', totalNs]];
   if (isRange(api)) return [['range', workNs]];
   if (api === Api.hipRuntime)
@@ -160,10 +185,16 @@ function compare(own: Profile, peers: Profile[]): Difference[] {
     return table;
   };
   const tables = peers.map(tabulate);
-  const differences = [...tabulate(own)].map(([key, { kind, activity, ns, work }]) => {
+  const ownTable = tabulate(own);
+  // Ranks may do the same work before calls on different lines, so the sites that only one side has count as one.
+  const onlyIn = (table: typeof ownTable, others: (typeof ownTable)[]): number =>
+    sum([...table].map(([key, row]) => (row.kind === 'host' && !others.some((other) => other.has(key)) ? row.ns : 0)));
+  const elsewhere = median(tables.map((table) => onlyIn(table, [ownTable]))) / onlyIn(ownTable, tables);
+  const differences = [...ownTable].map(([key, { kind, activity, ns, work }]) => {
     const rows = tables.map((table) => table.get(key));
-    // Ranks in other roles reach other call sites, so only those that share this one compare, if any do.
-    const compared = kind === 'host' && rows.some(Boolean) ? rows.filter(Boolean) : rows;
+    if (kind === 'host' && !rows.some(Boolean))
+      return { kind, activity, ownNs: ns, usualNs: ns * elsewhere || 0, workRatio: 1 };
+    const compared = kind === 'host' ? rows.filter(Boolean) : rows;
     const usual = (field: 'ns' | 'work'): number => median(compared.map((row) => row?.[field] ?? 0));
     return { kind, activity, ownNs: ns, usualNs: usual('ns'), workRatio: work / usual('work') };
   });
@@ -176,12 +207,14 @@ function explainSlowGpu(
   own: Profile,
   peers: Profile[],
   costNs: number,
+  { times }: Against,
 ): Explanation | undefined {
   const kernels = differences.filter(({ kind, usualNs }) => kind === 'kernel' && usualNs > 0);
   const usualNs = sum(kernels.map((kernel) => kernel.usualNs));
   const ratio = sum(kernels.map(({ ownNs }) => ownNs)) / usualNs;
   const weighty = kernels.filter((kernel) => kernel.usualNs >= 0.05 * usualNs);
-  const isAlike = (one: Difference): boolean => one.ownNs / one.usualNs - 1 > (ratio - 1) / 2 && one.workRatio < 1.05;
+  const isAlike = (one: Difference): boolean =>
+    one.ownNs / one.usualNs - 1 > (ratio - 1) / 2 && Math.abs(one.workRatio - 1) < Math.min(0.05, (ratio - 1) / 4);
   const mean = ({ gauges }: Profile, gauge: number): number =>
     (gauges[gauge]?.sum ?? Number.NaN) / (gauges[gauge]?.count ?? 1);
   const [clock, usualClock] = [
@@ -194,15 +227,22 @@ function explainSlowGpu(
   const degrees = mean(own, Gauge.gpuMillidegrees) / 1000;
   const heat = degrees > 0 ? ` and ${Math.round(degrees)} °C` : '';
   const readings = isThrottled ? `, at ${Math.round(clock)} MHz${heat} against ${Math.round(usualClock)} MHz` : '';
+  if (!isThrottled && !weighty.every(({ activity }) => activity.workItems > 0)) {
+    return {
+      clause: `spends ${ratio.toFixed(2)} times ${times} in all its kernels alike, on sizes that the trace does not give`,
+      advice: 'Check whether its input is larger, and if not, what else runs on its GPU or throttles it.',
+      evidence: { activity_kind: 'kernels', kernel_time_ratio: ratio },
+    };
+  }
   return {
-    clause: `has a slow GPU: its kernels do the same work in ${ratio.toFixed(2)} times the median time${readings}`,
+    clause: `has a slow GPU: the same kernels on the same sizes take ${ratio.toFixed(2)} times ${times}${readings}`,
     advice: 'Check that GPU for throttling or another user, or exclude its node.',
     evidence: { activity_kind: 'gpu', kernel_time_ratio: ratio },
   };
 }
 
 /** Whether the operating system, and not the code, took the time. */
-function explainSystem(own: Profile, peers: Profile[], costNs: number): Explanation | undefined {
+function explainSystem(own: Profile, peers: Profile[], costNs: number, { than }: Against): Explanation | undefined {
   const grown = ({ gauges }: Profile, gauge: number): number =>
     (gauges[gauge]?.last ?? 0) - (gauges[gauge]?.first ?? 0);
   const beyondPeers = (gauge: number): number => {
@@ -214,7 +254,7 @@ function explainSystem(own: Profile, peers: Profile[], costNs: number): Explanat
   const [faultNs, ioNsPerByte] = [200e3, 1];
   if (faults * faultNs >= costNs / 3) {
     const resident = formatBytes(own.gauges[Gauge.residentBytes]?.last ?? 0);
-    const clause = `is short of memory: it had ${faults} more major page faults than its peers, with ${resident} resident`;
+    const clause = `is short of memory: it had ${faults} more major page faults than ${than}, with ${resident} resident`;
     return {
       clause,
       advice: 'Give it more memory or less data.',
@@ -222,7 +262,7 @@ function explainSystem(own: Profile, peers: Profile[], costNs: number): Explanat
     };
   }
   if (Math.max(ioWaitNs, ioBytes * ioNsPerByte) >= costNs / 3) {
-    const clause = `is held up by I/O: it moves ${formatBytes(ioBytes)} more than its peers`;
+    const clause = `is held up by I/O: it moves ${formatBytes(ioBytes)} more than ${than}`;
     return {
       clause,
       advice: 'Spread that I/O over the ranks or overlap it.',

@@ -12,6 +12,7 @@ import { incomplete } from './kinds/incomplete.ts';
 import { mismatch } from './kinds/mismatch.ts';
 import { noise } from './kinds/noise.ts';
 import { slowLink } from './kinds/slow-link.ts';
+import { slowdown } from './kinds/slowdown.ts';
 import { stall } from './kinds/stall.ts';
 import { straggler } from './kinds/straggler.ts';
 import { groupStates } from './states.ts';
@@ -24,6 +25,7 @@ const finders: Record<FindingKind, Finder> = {
   mismatch,
   noise,
   slow_link: slowLink,
+  slowdown,
   stall,
   straggler,
 };

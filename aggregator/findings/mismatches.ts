@@ -12,6 +12,8 @@ export interface Mismatch {
   parties: CollectiveMember[][];
   /** Empty in a tie. */
   minority: number[];
+  /** The minority called MPI_Finalize. That settles a tie, too. */
+  leftEarly: boolean;
 }
 
 interface Aspect {
@@ -64,7 +66,12 @@ function disagreementIn(collective: Collective): Mismatch | undefined {
   for (const aspect of aspects) {
     const telling = collective.members.filter((member) => aspect.valueOf(member, collective) !== undefined);
     const parties = largestFirst(telling, (member) => aspect.valueOf(member, collective));
-    if (parties.length > 1) return { collective, aspect, parties, minority: ranksOf(minorityOf(parties)) };
+    if (parties.length < 2) continue;
+    const leavers = parties.find(([{ operation }]) => operation === 'finalize' && aspect.name === 'operation');
+    const leftEarly = leavers !== undefined && 2 * leavers.length <= collective.communicator.size;
+    if (!leftEarly) return { collective, aspect, parties, minority: ranksOf(minorityOf(parties)), leftEarly };
+    const stayers = parties.filter((party) => party !== leavers);
+    return { collective, aspect, parties: [...stayers, leavers], minority: ranksOf(leavers), leftEarly };
   }
   return undefined;
 }

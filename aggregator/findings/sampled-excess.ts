@@ -23,6 +23,8 @@ export interface SlowFunction extends Excess {
 type Samples = [NamedStack, number][];
 
 const falseAlarms = 0.01;
+const leastOdds = 2;
+const mostWeighed = 8;
 
 export class Comparison {
   /** The rank in question comes first. `allNs` is how long each was sampled. */
@@ -108,6 +110,36 @@ export class Comparison {
     const specific = weighty.filter(({ usualNs }) => usualNs <= leastUsualNs + 0.1 * sure[0].ns);
     const whole = specific.filter(({ ns }) => ns >= 0.8 * specific[0].ns);
     const [found] = whole.sort((a, b) => this.depthOf(b.key) - this.depthOf(a.key));
+    return this.placed(found);
+  }
+
+  /**
+   * Where samples are too few to prove an excess, but the calls' times give its size: the innermost function that holds
+   * all of it far more likely than any other does, and than that it is spread over all.
+   */
+  likeliestFunction(innermostOf: (stack: NamedStack) => Frame | undefined, excessNs: number): SlowFunction | undefined {
+    const all = this.by((stack) => [innermostOf(stack)?.id ?? ''], Number.NEGATIVE_INFINITY);
+    const [peers, allUsualNs] = [this.ranks.length - 1, sum(all.map(({ usualNs }) => usualNs))];
+    // Counts are Poisson's at worst. Half a sample stands for the peers' in a function in which none fell.
+    const likelihoodOf = (shareOf: (one: Excess) => number): number =>
+      sum(
+        all.map((one) => {
+          const expected = (Math.max(one.usualNs, this.periodNs / 2 / peers) + shareOf(one) * excessNs) / this.periodNs;
+          return ((one.ownNs / this.periodNs) * Math.log(expected) - expected) / (1 + 1 / peers);
+        }),
+      );
+    const [best, second] = [
+      { found: undefined, likelihood: likelihoodOf(({ usualNs }) => usualNs / allUsualNs || 1 / all.length) },
+      ...all
+        .slice(0, mostWeighed)
+        .map((found) => ({ found, likelihood: likelihoodOf((one) => Number(one === found)) })),
+    ].sort((a, b) => b.likelihood - a.likelihood);
+    const { found } = best;
+    const holdsIt = found?.key && found.ns >= Math.max(excessNs / 3, 2.5 * this.periodNs);
+    return holdsIt && best.likelihood - second.likelihood >= Math.log(leastOdds) ? this.placed(found) : undefined;
+  }
+
+  private placed(found: Excess): SlowFunction {
     const frameIn = ({ frames }: NamedStack): Frame | undefined => frames.findLast(({ id }) => id === found.key);
     const inside = this.where((stack) => frameIn(stack) !== undefined);
     const frame = inside.frameBy(frameIn, ({ file, line }) => `${file}:${line}`, Number.NEGATIVE_INFINITY) as Frame;

@@ -1,99 +1,191 @@
-// What the job's times say, for the findings about lost time.
-
+// What the job's times say, for the findings about lost time: suspects from own work, priced by one replay.
 import { findingTable } from '../../tables/findings.ts';
-import { involvesOthers } from '../../tables/mpi-classes.ts';
-import { domainOfApi } from '../../tables/records.ts';
 import { largest, median, sum } from '../base/numbers.ts';
-import { loadProfile, type ScannedRank } from '../merge/passes/scan.ts';
-import type { PassResults } from '../merge/run-passes.ts';
 import type { Merge } from '../model/merge.ts';
-import { describeSite } from '../model/names.ts';
+import type { Change } from '../model/scenario.ts';
 import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
-import { rowOf } from '../profile/name-rows.ts';
+import {
+  allCells,
+  judgedCells,
+  lengthOver,
+  overlapOf,
+  recordedOver,
+  sumOver,
+  type WorkTable,
+} from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
-import { type Explanation, explain } from './explain.ts';
-import { explainFunctions } from './explain-functions.ts';
+import { divide, type Explanation, lookThere } from './explain.ts';
+import { Explainer } from './explainer.ts';
+import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
+import { type Price, Prices } from './prices.ts';
+import { findUnevenness, ranksOf, type Unevenness } from './unevenness.ts';
+import { slowerBy } from './when.ts';
 
 export interface Timing {
   results: Results;
   /** The time in which waiting could be seen. */
   workNs: number;
+  groups: PeerGroup[];
   culprits: ExplainedCulprit[];
-  /** Present if ranks wait for each other much of the time, for partners that are known. */
-  muchWaiting: { byRankNs: number[]; meanNs: number; leastNs: number } | undefined;
+  /** Those that cost enough. */
+  unevenness: (Unevenness & Price)[];
+  explainer: Explainer;
 }
 
-export interface ExplainedCulprit extends Culprit {
+export interface ExplainedCulprit extends Culprit, Price {
   explanation: Explanation;
-  /** The call in which the others waited for it longest. */
-  waitedIn: string;
 }
 
-const mostPeers = 15;
+type Mend = Required<Extract<Change, { kind: 'likePeers' | 'scale' }>>;
 
-/** Enough of them to compare a rank with. */
-export function somePeers(ranks: ScannedRank[]): ScannedRank[] {
-  const step = Math.ceil(ranks.length / mostPeers);
-  return ranks.filter((_, index) => index % step === 0);
-}
-
-/** Below this, lost time that is nobody's fault is not worth a finding. */
-export const leastFaultlessNs = (spanNs: number): number => Math.max(100e6, 0.25 * spanNs);
+/** Among more, dividing a culprit's excess saves as good as all of it. */
+const mostSharing = 128;
+/** By a greater factor, the peers' noise would grow with their work. */
+const mostHandedOut = 1.25;
+const mostIdleWork = 0.05;
+/** Without a replay, only so much of a rank's excess is taken to have delayed the job. */
+const unpricedShare = 0.25;
+/** No way of dividing work does better. */
+const evenEnough = 0.02;
+const muchWaiting = 0.1;
 
 export const explainsLostTime = ({ kind }: Finding): boolean => findingTable[kind].about === 'time';
 
-export async function timingOf({ job, summary, locate }: Merge, results: Results): Promise<Timing | undefined> {
-  if (job.processes.some(({ info }) => info.serialised)) return undefined;
-  const workNs = largest(
-    results.ranks.map(({ workStartNs, workEndNs, pausedNs }) =>
-      Math.max(1, Math.min(workEndNs, results.plan.detailEndNs) - workStartNs - pausedNs),
+export async function timingOf(merge: Merge, results: Results): Promise<Timing | undefined> {
+  const { job, summary } = merge;
+  if (!results.matchedAll || job.processes.some(({ info }) => info.serialised)) return undefined;
+  const { work } = results;
+  const recordedNs = (cells = allCells(work)): number =>
+    Math.max(1, largest(work.rows.map((row) => recordedOver(row, cells))));
+  const workNs = recordedNs();
+  const groups = peerGroupsOf(results);
+  const endsWhole = summary.ranks.every(({ complete }) => complete);
+  const suspects = findCulprits(results, groups, workNs, endsWhole);
+  // A rank that hangs, or whose calls were lost, only seems to be working.
+  const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency;
+  // How work is divided cannot be told from a few of the ranks.
+  const uneven =
+    isEven || 2 * work.rows.length <= job.size
+      ? []
+      : findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)));
+
+  const explainer = new Explainer(results, merge);
+  const prices = new Prices();
+  const mends = suspects.map((culprit) => mendOf(culprit, work));
+  const asked = [];
+  for (const [at, culprit] of suspects.entries()) {
+    const { rows, peers, cells, excessNs, kind, node } = culprit;
+    const explanation = await explainer.explain(
+      [rows[0], cells],
+      peers.map((peer) => [peer, cells]),
+      excessNs,
+    );
+    const told = withIdlePeer(explanation, culprit);
+    const divides = told.divides === true && node === undefined && kind === 'straggler' && !culprit.taskNs;
+    // A lesser culprit hides behind a greater one, and two that are equal behind each other.
+    const quotes = [suspects.slice(0, at), suspects.toSpliced(at, 1)].map((others) => {
+      const given = others
+        .filter((other) => overlapOf(other.cells, cells) > 0)
+        .map((one) => mends[suspects.indexOf(one)]);
+      const cost = prices.ask([mends[at]], given);
+      if (!divides) return { cost, saving: cost, given };
+      const sharing = rows.length + peers.length;
+      const saving =
+        sharing <= mostSharing
+          ? prices.ask(handOut(culprit, mends[at]), given)
+          : () => scaled(cost(), peers.length / sharing);
+      return { cost, saving, given };
+    });
+    asked.push({ culprit, told, divides, quotes });
+  }
+  const evened = uneven.map(({ changes }) =>
+    prices.ask(
+      changes.map((change) => ({ cells: judgedCells(work), ...change })),
+      mends,
     ),
   );
-  if (!summary.waiting) return { results, workNs, culprits: [], muchWaiting: undefined };
-  const unseen = new Set(ranksMissingCalls(job));
-  const seen = findCulprits(job, results.causes, workNs).filter(({ ranks }) => !ranks.some((rank) => unseen.has(rank)));
-  const culprits = await explainCulprits(seen, results, locate);
-  return { results, workNs, culprits, muchWaiting: unseen.size > 0 ? undefined : muchWaitingIn(results, workNs) };
+  await prices.settle(merge);
+
+  const { doubt } = prices;
+  const priced = asked.map(({ culprit, told, divides, quotes }): ExplainedCulprit => {
+    const { cost, saving, given } = quotes.find(({ cost }) => (cost() ?? 0) >= culprit.leastCostNs) ?? quotes[0];
+    const isBelied = given.length === 0 && belies(work, culprit, cost());
+    const [costNs, savingNs] = isBelied ? [null, null] : [cost(), saving()];
+    const isWorthDividing = divides && (costNs === null || savingNs === null || savingNs >= costNs / 5);
+    const advice = told.advice === divide && !isWorthDividing ? lookThere : told.advice;
+    return {
+      ...{ ...culprit, costNs, savingNs: isWorthDividing ? savingNs : costNs, isAfterOthers: given.length > 0 },
+      doubt: isBelied ? "it gains far less than the steps' own times show" : doubt,
+      explanation: { ...told, advice, divides: isWorthDividing },
+    };
+  });
+  const costly = priced.filter(
+    ({ costNs, excessNs, leastCostNs }) => (costNs ?? unpricedShare * excessNs) >= leastCostNs,
+  );
+  const unevenness = uneven
+    .map((one, at) => ({
+      ...one,
+      costNs: evened[at](),
+      savingNs: evened[at](),
+      doubt,
+      isAfterOthers: costly.length > 0,
+    }))
+    .filter(({ costNs, roughNs, leastCostNs }) => (costNs ?? roughNs / 2) >= leastCostNs);
+  const culprits =
+    costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
+  return { results, workNs, groups, culprits, unevenness, explainer };
 }
 
-async function explainCulprits(
-  culprits: Culprit[],
-  results: Results,
-  locate: Merge['locate'],
-): Promise<ExplainedCulprit[]> {
-  const { plan, ranks, causes, endpoints, totals } = results;
-  const profileOf = (rank: ScannedRank): ReturnType<typeof loadProfile> => {
-    const profile = loadProfile(plan, rank);
-    for (const activity of profile.activities) {
-      const domain = domainOfApi[activity.api];
-      if (domain === 'marker' || domain === 'kernel') activity.name = rowOf(totals, domain, activity.name);
-    }
-    return profile;
-  };
-  const named = new Set(culprits.flatMap((culprit) => culprit.ranks));
-  const peers = somePeers(ranks.filter(({ rank }) => !named.has(rank)));
-  const profiles = culprits.length > 0 ? peers.map(profileOf) : [];
-
-  const explained: ExplainedCulprit[] = [];
-  for (const culprit of culprits) {
-    const own = ranks.find(({ rank }) => rank === culprit.ranks[0]) as ScannedRank;
-    const sampled = explainFunctions(results, own, peers, culprit.costNs);
-    const explanation = await explain(profileOf(own), profiles, culprit.costNs, sampled, locate);
-    // Extra time inside a call that involves other ranks may be their fault, or the network's.
-    const { activity_kind, activity } = explanation.evidence;
-    if (activity_kind === 'call' && involvesOthers(String(activity))) continue;
-    const { name, site } = endpoints.catalogue.places[causes.episodes.place[own.rank]];
-    const waitedIn = site ? `${name} at ${describeSite(site, (await locate([site])).get(site))}` : name;
-    explained.push({ ...culprit, explanation, waitedIn });
+/** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
+function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend {
+  const all = allCells(work);
+  if (taskNs) {
+    // The replay cannot deal tasks anew. A mended worker would take over some of each other's.
+    const ranks = ranksOf([...rows, ...peers]);
+    return { kind: 'scale', ranks, factor: 1 - (rows.length * (1 - taskNs[1] / taskNs[0])) / ranks.length, cells };
   }
-  return explained;
+  const outsideNs = sumOver(rows[0].workNs, all) - median(peers.map(({ workNs }) => sumOver(workNs, all))) - excessNs;
+  const isAll = !isLocal && Math.abs(outsideNs) <= largest(rows[0].workNs.subarray(cells.from, cells.to));
+  return { kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells: isAll ? all : cells };
 }
 
-function muchWaitingIn({ ranks, causes }: PassResults, workNs: number): Timing['muchWaiting'] {
-  const byRankNs = ranks.map(({ rank }) => causes.waitNs[rank]);
-  const isBlind = causes.unblamedNs > sum(byRankNs) / 2;
-  if (isBlind || median(byRankNs) < leastFaultlessNs(workNs)) return undefined;
-  return { byRankNs, meanNs: sum(byRankNs) / byRankNs.length, leastNs: -largest(byRankNs.map((ns) => -ns)) };
+/** Of two ranks, the one that computes is not slow just because the other has nothing to do. */
+function withIdlePeer(told: Explanation, { rows, peers, cells, kind, excessNs }: Culprit): Explanation {
+  const isIdle = peers.length === 1 && excessNs > (1 - mostIdleWork) * sumOver(rows[0].workNs, cells);
+  if (!isIdle || kind !== 'straggler' || told.advice !== lookThere || !told.functions) return told;
+  const advice = `Rank ${peers[0].rank} has next to no work: divide the problem so that it gets a part.`;
+  return { ...told, advice, divides: true };
+}
+
+/** Once the culprit works as its peers do, gives all of them a part of what it had more. */
+function handOut({ rows, peers }: Culprit, mend: Mend): Change[] {
+  const { cells } = mend;
+  const ranks = ranksOf([...rows, ...peers]);
+  const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
+  const factor = (sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
+  const even: Change = { kind: 'balance', ranks, between: 'ranks', cells };
+  if (factor > mostHandedOut) return [even];
+  const more: Change = { kind: 'scale', ranks, factor, cells };
+  const areEven = largest(peersNs) * peers.length <= (1 + evenEnough) * sum(peersNs);
+  return areEven ? [mend, more] : [mend, even, more];
+}
+
+/** Whether the steps were longer by about its excess just while it was slow, and yet the replay gains next to nothing. */
+function belies(work: WorkTable, { kind, cells, isLocal, excessNs }: Culprit, costNs: number | null): boolean {
+  if (costNs === null || kind !== 'straggler' || !isLocal) return false;
+  const seenNs = lengthOver(work, cells) * (1 - 1 / (1 + slowerBy(work, cells)));
+  return seenNs >= excessNs / 2 && seenNs <= 1.5 * excessNs && costNs < seenNs / 4;
+}
+
+const scaled = (ns: number | null, factor: number): number | null => (ns === null ? null : Math.round(ns * factor));
+
+export const causedBy = ({ rows }: Culprit, { causes }: Results): number =>
+  sum(rows.map(({ rank }) => causes.causedNs[rank]));
+
+/** Where nothing else is found, a rank behind most of much waiting is told of, though mending it gains little. */
+function isAwaited(culprit: Culprit, results: Results, jobNs: number): boolean {
+  const allNs = (results.ranks.length - culprit.rows.length) * jobNs;
+  return causedBy(culprit, results) >= Math.max(sum(results.causes.waitNs) / 2, muchWaiting * allNs);
 }

@@ -5,6 +5,7 @@ import { sum } from '../base/numbers.ts';
 import { formatPercent } from '../base/units.ts';
 import { spanOf } from '../merge/plan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
+import { exposedWaitNs, judgedName, judgedRanks } from '../model/judged-time.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
@@ -30,13 +31,25 @@ export function verdictOf(results: PassResults, summary: Summary): string {
   if (unseen.length > 0) return `There is no verdict on time: not all calls of ${nameRanks(unseen)} could be recorded.`;
   if (job.size === 1) return 'No imbalance was found: the job has one rank.';
   if (!waiting) return 'No imbalance was found, but waiting between ranks was not measured.';
-  const waitNs = sum(ranks.map((rank) => rank.wait_ns ?? 0));
-  const share = formatPercent(
-    waitNs / Math.max(1, sum(ranks.map((rank) => Math.min(rank.wall_ns, results.plan.detailEndNs) - rank.paused_ns))),
-  );
   const spots = blindSpotsOf(results, summary);
   if (spots.length > 0) return `No imbalance was found, but ${spots.join(' and ')}, where waiting is not measured.`;
-  const isBlind = missing_ranks.length > 0 || waiting.unblamed_ns > waitNs / 2;
+  const isBlind = missing_ranks.length > 0 || waiting.unblamed_ns > sum(ranks.map((rank) => rank.wait_ns ?? 0)) / 2;
   const why = isBlind ? 'the traces do not show who caused it' : 'no rank stands out as the cause';
-  return `No imbalance was found: ranks spent ${share} of ${spanOf(results.plan)} waiting for each other, and ${why}.`;
+  const judged = judgedRanks(summary);
+  const isWholeJob = judged === ranks;
+  const timeOf = ({ wall_ns, paused_ns }: Summary['ranks'][number]): number =>
+    isWholeJob ? Math.min(wall_ns, results.plan.detailEndNs) - paused_ns : wall_ns;
+  const share = formatPercent(sum(judged.map(exposedWaitNs)) / Math.max(1, sum(judged.map(timeOf))));
+  const span = isWholeJob ? spanOf(results.plan) : judgedName(summary);
+  return `No imbalance was found: ranks spent ${share} of ${span} waiting for each other, and ${why}.${leastBusy(summary)}`;
+}
+
+function leastBusy({ roles }: Summary): string {
+  if (roles.length < 2) return '';
+  const [least, most] = [
+    roles.reduce((a, b) => (b.busy < a.busy ? b : a)),
+    roles.reduce((a, b) => (b.busy > a.busy ? b : a)),
+  ];
+  if (most.busy - least.busy < 0.05) return '';
+  return ` Role "${least.name}" (${nameRanks(least.ranks)}) is busy ${formatPercent(least.busy)} of that time, and "${most.name}" ${formatPercent(most.busy)}.`;
 }

@@ -30,12 +30,7 @@ export class WaitGraph {
 
   /** Sets of ranks that wait for each other and could not go on even if every other rank did. */
   deadlocks(): number[][] {
-    const missing = this.successors.map((list, vertex) => (this.any[vertex] ? 1 : list.length));
-    const released = [...missing.keys()].filter((vertex) => missing[vertex] === 0);
-    for (const vertex of released) {
-      for (const waiter of this.predecessors[vertex]) if (--missing[waiter] === 0) released.push(waiter);
-    }
-    const stuck = this.successors.map((list, from) => (missing[from] > 0 ? list.filter((to) => missing[to] > 0) : []));
+    const stuck = this.edgesLeft([...this.successors.keys()].filter((vertex) => this.successors[vertex].length === 0));
     return stronglyConnected(stuck)
       .filter((set) => {
         const inside = new Set(set);
@@ -66,9 +61,11 @@ export class WaitGraph {
     return [start];
   }
 
-  /** The ranks at the ends of the ways from these, which await nobody. */
-  rootsOf(waiters: readonly number[]): number[] {
-    return this.reached(waiters, this.successors).filter((rank) => this.successors[rank].length === 0);
+  /** The ranks at the ends of the ways from these, which await nobody. The `moving` ones will release their waiters. */
+  rootsOf(waiters: readonly number[], moving: number[] = []): number[] {
+    const released = new Set(moving);
+    const ends = this.reached(waiters, this.edgesLeft(moving));
+    return ends.filter((rank) => this.successors[rank].length === 0 && !released.has(rank));
   }
 
   /** These ranks and all that wait for them, directly or not. */
@@ -84,6 +81,17 @@ export class WaitGraph {
   waitingFor(ranks: readonly number[]): number[] {
     const awaited = new Set(ranks.flatMap((rank) => this.predecessors[rank]));
     return this.onlyRanks([...awaited].flatMap((vertex) => this.predecessors[vertex]));
+  }
+
+  /** The edges that remain once these ranks, which await nobody, have released all that they can. */
+  private edgesLeft(free: number[]): number[][] {
+    const missing = this.successors.map((list, vertex) => (this.any[vertex] ? 1 : Math.max(1, list.length)));
+    const released = [...free];
+    for (const vertex of free) missing[vertex] = 0;
+    for (const vertex of released) {
+      for (const waiter of this.predecessors[vertex]) if (--missing[waiter] === 0) released.push(waiter);
+    }
+    return this.successors.map((list, from) => (missing[from] > 0 ? list.filter((to) => missing[to] > 0) : []));
   }
 
   private reached(from: readonly number[], edges: number[][]): number[] {

@@ -6,7 +6,7 @@ import { entry } from '../base/numbers.ts';
 import { type Communicator, mostCommunicators } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
-import { parseRankList } from '../model/rank-list.ts';
+import { nameRanks, parseRankList } from '../model/rank-list.ts';
 import type { Renumbering } from '../store/addon.ts';
 /** What a collective is, apart from its size and root. */
 export interface Shape {
@@ -105,7 +105,7 @@ export interface JobCatalogue {
   renumbering: Renumbering[];
 }
 
-export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): JobCatalogue {
+export function joinCatalogues({ processes, size }: Job, tasks: CatalogueItems[]): JobCatalogue {
   const threads: number[] = [];
   const addThreads = (more: number[]): Int32Array => {
     const numbered: number[] = [];
@@ -130,6 +130,7 @@ export function joinCatalogues({ processes }: Job, tasks: CatalogueItems[]): Job
       return number;
     }),
   }));
+  for (const one of communicators.items) one.name = one.label = nameOf(one, size);
   tellApart(communicators.items);
   return { threads, communicators: communicators.items, places: places.items, shapes: shapes.items, renumbering };
 }
@@ -142,6 +143,15 @@ function describe(
   const listed = members ? parseRankList(members) : null;
   const ranks = listed?.length === size ? listed : new Array<number>(size).fill(-1);
   return { key, library, name, label: name, size, firstGroup, ranks, known: id !== null, inferred: false, folded };
+}
+
+/** The members tell more than the call that made it. RCCL's is always a framework's or a library's, and is left out. */
+function nameOf({ name, size, ranks }: JobCommunicator, jobSize: number): string {
+  if (!/^(nccl|MPI_(?!COMM_))/.test(name)) return name;
+  const isListed = !ranks.includes(-1);
+  const members = size === jobSize ? 'all ranks' : isListed ? nameRanks(ranks) : `${size} ranks`;
+  if (name.startsWith('nccl')) return members;
+  return size === jobSize ? name : `${name} (${members})`;
 }
 
 function tellApart(communicators: JobCommunicator[]): void {

@@ -20,6 +20,7 @@ import { type ScanResult, scanRanks } from './passes/scan.ts';
 import { type Plan, planMerge, ranksOfTask, scanTasks } from './plan.ts';
 import type { PassResults } from './run-passes.ts';
 import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
+import { stepsAndRoles } from './stepped.ts';
 import { unswept } from './sweep.ts';
 
 export interface LastEventsOptions extends Pick<MergeOptions, 'onProgress'> {
@@ -52,7 +53,8 @@ export function mergeLastEvents(job: Job, settings: Settings, options: LastEvent
     const scanned = withEarlierCalls(plan, results, options);
     alignScanned(plan, scanned, clocks);
     const swept = unswept(plan, endpoints.catalogue.places.length);
-    return { plan, matchedAll: false, ...scanned, endpoints, clocks, ...matched, ...swept };
+    const stepped = stepsAndRoles(plan, scanned.ranks, matched.messages.pairs);
+    return { plan, matchedAll: false, ...scanned, ...stepped, endpoints, clocks, ...matched, ...swept };
   } finally {
     for (const file of files) closeSync(file);
   }

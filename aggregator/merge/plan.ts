@@ -7,6 +7,9 @@ import { historyDepthOf } from '../causes/inheritance.ts';
 import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import type { TimeBins } from '../profile/coverage.ts';
+import { tracesKernels } from '../profile/profile.ts';
+import type { Grain } from '../profile/time-curve.ts';
+import { streamTracks } from '../replay/moments.ts';
 
 export interface Plan extends TaskPlan {
   job: Job;
@@ -33,11 +36,15 @@ export interface TaskPlan {
   leastSliceWaits: number;
   mostSlices: number;
   historyDepth: number;
+  /** Of the replay: a rank's host and its streams, and how many buckets make a slice worth a task. */
+  tracksPerRank: number;
+  leastReplayBuckets: number;
   /** The scan task that has each rank, or would have. It never falls. */
   taskOfRank: Int32Array;
   /** -1 for a rank with no trace. */
   nodeOfRank: Int32Array;
   timeBins: TimeBins;
+  grain: Grain;
   ranksPerRow: number;
   /** When the first rank's detail stops for good. Later events serve totals, hangs and the timeline, but show no waiting. */
   detailEndNs: number;
@@ -54,6 +61,8 @@ const nodesPerPairTask = 64;
 const mostPairTasks = 64;
 const heatBins = 128;
 const mostHeatRows = 256;
+/** In the table of own work, over all ranks. */
+const mostWorkCells = 1 << 19;
 /** Opening a trace costs about as much as this many rows. */
 const rowsPerProcess = 2000;
 
@@ -85,6 +94,8 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
   const nodeOfRank = new Int32Array(job.size).fill(-1);
   for (const { rank, node } of job.processes) nodeOfRank[rank] = node;
 
+  const mostCells = Math.max(16, Math.min(512, Math.floor(mostWorkCells / job.size)));
+
   return {
     job,
     processesOf: (task) => job.processes.slice(processStarts[task], processStarts[task + 1]),
@@ -101,17 +112,23 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     leastSliceWaits: Math.max(100_000, 8 * job.size),
     mostSlices: tasks,
     historyDepth: historyDepthOf(job.size),
+    tracksPerRank: tracesKernels(job.processes) ? 1 + streamTracks : 1,
+    leastReplayBuckets: 8,
     taskOfRank,
     nodeOfRank,
     timeBins: { bins: heatBins, binNs: Math.ceil(job.endNs / heatBins) },
+    grain: { mostCells, gridNs: Math.max(1, Math.ceil(job.endNs / Math.min(heatBins, mostCells / 2))) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),
-    detailEndNs: job.processes.reduce(
-      (least, { info: { summed }, shiftNs }) =>
-        summed && summed.reason !== 'slow disk' ? Math.min(least, summed.from_ns + shiftNs) : least,
-      Number.POSITIVE_INFINITY,
-    ),
+    detailEndNs: detailEndOf(job),
   };
 }
+
+export const detailEndOf = ({ processes }: Job): number =>
+  processes.reduce(
+    (least, { info: { summed }, shiftNs }) =>
+      summed && summed.reason !== 'slow disk' ? Math.min(least, summed.from_ns + shiftNs) : least,
+    Number.POSITIVE_INFINITY,
+  );
 
 /** Cuts the job's time so that about `rowsEach` rows lie between two edges. */
 function edgesOf({ rowDensity, endNs }: Job, rowsEach: number): number[] {

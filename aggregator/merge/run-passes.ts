@@ -5,17 +5,19 @@ import type { Endpoints } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import type { Survey } from '../read/survey.ts';
-import { discard, load, type StoredPart, store } from '../store/scratch.ts';
+import { discard, load, type StoredPart } from '../store/scratch.ts';
 import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
 import { tracesPerSurvey } from './passes/survey-traces.ts';
 import { type Plan, scanTasks } from './plan.ts';
+import { addLinks, type Links, noLinks } from './replay.ts';
 import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
+import { type Stepped, stepsAndRoles } from './stepped.ts';
 import { type Swept, sweep } from './sweep.ts';
-import { inputFile, type PassName, type RunPass, resultFile, storePlan } from './tasks.ts';
+import { type PassName, type RunPass, resultFile, storeInput, storePlan } from './tasks.ts';
 
-export interface PassResults extends Scanned, Swept {
+export interface PassResults extends Scanned, Stepped, Swept {
   plan: Plan;
   /** If not, only the last events were matched: enough for hangs and the ranks' states, but not for waiting. */
   matchedAll: boolean;
@@ -23,6 +25,8 @@ export interface PassResults extends Scanned, Swept {
   clocks: NodeClock[];
   messages: MessageTotals;
   collectives: CollectiveTotals;
+  /** What the replay goes by. */
+  links?: Links;
 }
 
 const fewestSurveys = 8;
@@ -37,12 +41,15 @@ const phases: Record<PassName, string> = {
   settle: 'weighing waits',
   causes: 'finding root causes',
   path: 'following the critical path',
+  streams: 'ordering kernels',
+  measure: 'replaying',
+  replay: 'replaying with changes',
 };
 
-function passRunner(scratch: string, runner: TaskRunner, onProgress: MergeOptions['onProgress']): RunPass {
+export function passRunner(scratch: string, runner: TaskRunner, onProgress: MergeOptions['onProgress']): RunPass {
   return async (pass, count, input, fold) => {
     if (count === 0) return;
-    store(scratch, inputFile(pass), input);
+    storeInput(scratch, pass, input);
     let done = 0;
     onProgress?.(phases[pass], done, count);
     await runner(scratch, pass, count, () => onProgress?.(phases[pass], ++done, count));
@@ -71,14 +78,16 @@ export async function runPasses(
   plan: Plan,
   scratch: string,
   runner: TaskRunner,
-  { onProgress, needsMatches = () => true }: MergeOptions,
+  { onProgress, analyse, needsMatches = () => true }: MergeOptions,
 ): Promise<PassResults> {
   storePlan(scratch, plan);
   const run = passRunner(scratch, runner, onProgress);
   const scanned = emptyScanned(plan);
   const written: Parameters<typeof endpointsOf>[1] = [];
+  const stays = emptySpill();
   await run('scan', scanTasks(plan), null, (result) => {
     addScanned(scanned, result);
+    addSpill(stays, result.stays);
     written.push({ endpointsPath: result.endpointsPath, catalogue: result.catalogue });
   });
   const endpoints = endpointsOf(plan, written);
@@ -88,19 +97,23 @@ export async function runPasses(
   const messages = emptyMessageTotals(plan.job);
   const collectives = emptyCollectiveTotals();
   const found = emptySpill();
+  const links = noLinks(endpoints.catalogue.places.length);
   const reachesNs = new Float64Array(plan.bucketEdgesNs.length - 1).fill(Number.POSITIVE_INFINITY);
-  await run('waits', plan.waitTasks, { endpoints, clocks }, (result) => {
+  await run('waits', plan.waitTasks, { endpoints, stays, clocks }, (result) => {
     addSpill(found, result.spill);
+    addLinks(links, result.links);
     for (let at = 0; at < reachesNs.length; at++) reachesNs[at] = Math.min(reachesNs[at], result.reachesNs[at]);
     addMessageTotals(messages, result.messages);
     addCollectiveTotals(collectives, result.collectives);
   });
+  discard(stays.paths);
   if (!needsMatches(plan.settings)) discard(endpoints.paths);
 
   alignScanned(plan, scanned, clocks);
+  const stepped = stepsAndRoles(plan, scanned.ranks, messages.pairs, analyse);
   const places = endpoints.catalogue.places.length;
-  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places });
-  return { plan, matchedAll: true, ...scanned, endpoints, clocks, messages, collectives, ...swept };
+  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places, ...stepped });
+  return { plan, matchedAll: true, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
 }
 
 async function alignClocks(

@@ -3,9 +3,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { moduleRoles } from '../../tables/libraries.ts';
-import { entry } from '../base/numbers.ts';
+import { addTo, entry, hashOf } from '../base/numbers.ts';
 import { type InstructionColumns, InstructionTable } from '../model/instruction-table.ts';
 import type { TracedProcess } from '../model/job.ts';
+import { baseName } from '../model/names.ts';
 import type { StackNode } from '../model/stacks.ts';
 import { SampleKind, type SampleSums } from '../profile/samples.ts';
 import { PartWriter, type StoredPart } from '../store/scratch.ts';
@@ -33,13 +34,14 @@ export class SampleFile {
     this.trees = new PartWriter(path);
   }
 
-  /** One rank's. */
-  add(processes: Map<TracedProcess, SampleSums>): StoredPart | undefined {
+  /** One rank's. `computing` gets its main thread's running time outside calls, by a hash of the function. */
+  add(processes: Map<TracedProcess, SampleSums>, computing?: Map<string, number>): StoredPart | undefined {
     if (processes.size === 0) return undefined;
     const tree: Record<keyof SampleTree, number[]> = { parents: [], instructions: [], nodes: [], kinds: [], ns: [] };
     for (const [process, sums] of processes) this.addProcess(tree, process, sums);
     if (tree.ns.length === 0) return undefined;
     this.weigh(tree);
+    if (computing) this.addComputing(tree, computing);
     return this.trees.add({
       ...{ parents: new Int32Array(tree.parents), instructions: new Int32Array(tree.instructions) },
       ...{ nodes: new Int32Array(tree.nodes), kinds: new Uint16Array(tree.kinds), ns: new Float64Array(tree.ns) },
@@ -90,6 +92,14 @@ export class SampleFile {
       if (entry(this.isOurs, module, () => moduleRoles.recorder.test(module))) caller = node.parent;
     }
     return caller;
+  }
+
+  private addComputing(tree: Record<keyof SampleTree, number[]>, into: Map<string, number>): void {
+    for (const [place, node] of tree.nodes.entries()) {
+      if (node < 0 || tree.kinds[place] & ~SampleKind.cut) continue;
+      const { module, entry: start, function: name } = this.instructions.at(tree.instructions[node]);
+      addTo(into, (hashOf(`${baseName(module)} ${start} ${name}`) >>> 8).toString(36), tree.ns[place]);
+    }
   }
 
   private weigh({ parents, instructions, nodes, ns }: Record<keyof SampleTree, number[]>): void {

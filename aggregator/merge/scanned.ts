@@ -51,6 +51,8 @@ export function alignScanned({ job }: Plan, { ranks, progress }: Scanned, clocks
     const shiftNs = alignTime(clock, rank.endNs) - rank.endNs;
     for (const field of ['startNs', 'endNs', 'workStartNs', 'workEndNs'] as const) rank[field] += shiftNs;
     if (rank.summedFromNs !== null) rank.summedFromNs += shiftNs;
+    const { points, length } = rank.curve;
+    for (let at = 0; at < length; at++) points[at] = alignTime(clock, points[at]);
   }
   for (const { index, node } of job.processes) {
     const { lastCall } = progress[index];

@@ -38,7 +38,7 @@ export function* streamWaits({ waits: slices }: PassResults): Generator<Wait> {
         const flags = waits[at + Settled.flags] | 0;
         wait.rank = waits[at + Settled.rank] | 0;
         wait.kind = flags & WaitFlag.kindMask;
-        if (wait.rank < 0 || wait.kind === WaitKind.unseen) continue;
+        if (wait.rank < 0 || wait.kind >= WaitKind.unseen) continue;
         wait.cause = waits[at + Settled.cause] | 0;
         wait.endNs = waits[at + Settled.end];
         wait.startNs = wait.endNs - waits[at + Settled.length];

@@ -7,6 +7,7 @@ import type { PathActivities } from '../causes/path-activities.ts';
 import { addWaitTotals, emptyWaitTotals, type RootCauses, type SweepShape } from '../causes/root-causes.ts';
 import { Seams } from '../causes/seams.ts';
 import type { NodeClock } from '../model/job.ts';
+import { judgedCells, type WorkTable } from '../model/work-table.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { discard } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -34,6 +35,7 @@ interface Matched {
   ranks: RankFigures[];
   clocks: NodeClock[];
   places: number;
+  work: WorkTable;
 }
 
 /** As of a job without waits. */
@@ -59,6 +61,13 @@ const shapeOf = ({ job, timeBins, ranksPerRow }: Plan, places: number): SweepSha
   ranksPerRow,
 });
 
+function judgedSpansOf(size: number, work: WorkTable): Float64Array {
+  const { from, to } = judgedCells(work);
+  const spansNs = new Float64Array(2 * size);
+  for (const { rank, edgesNs } of work.rows) spansNs.set([edgesNs[from], edgesNs[to]], 2 * rank);
+  return spansNs;
+}
+
 export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: Matched): Promise<Swept> {
   const { found, reachesNs, ranks, clocks, places } = matched;
   const slices = cutSlices(plan, found.counts, reachesNs);
@@ -73,7 +82,8 @@ export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: 
   const seams = new Seams(plan.job.size, walk, endNs);
   const reader = new SweptReader();
   const delays: Spill[] = [];
-  await run('causes', slices.length, { shape: shapeOf(plan, places), slices, settled, endNs }, (result, task) => {
+  const shape = { ...shapeOf(plan, places), judgedNs: judgedSpansOf(plan.job.size, matched.work) };
+  await run('causes', slices.length, { shape, slices, settled, endNs }, (result, task) => {
     const slice = slices.length - 1 - task;
     const own = { settled: settled[slice].waits, overruled: result.overruled };
     const buckets = Array.from({ length: slices[slice].buckets }, (_, bucket) => ({

@@ -9,6 +9,8 @@ import { findWaits } from './passes/find-waits.ts';
 import { followPath } from './passes/follow-path.ts';
 import { joinEvidence } from './passes/join-evidence.ts';
 import { keepHistory } from './passes/keep-history.ts';
+import { linkStreams } from './passes/link-streams.ts';
+import { replaySlice } from './passes/replay-slice.ts';
 import { scan } from './passes/scan.ts';
 import { settleWaits } from './passes/settle-waits.ts';
 import { surveyTraces } from './passes/survey-traces.ts';
@@ -24,6 +26,9 @@ export const passes = {
   settle: settleWaits,
   causes: bookCauses,
   path: followPath,
+  streams: linkStreams,
+  measure: replaySlice,
+  replay: replaySlice,
 };
 export type PassName = keyof typeof passes;
 
@@ -49,6 +54,12 @@ export function storePlan(scratch: string, plan: Plan): void {
   store(scratch, planFile, { ...rest, job: { ...job, processes: undefined } });
   for (let task = 0; task < scanTasks(plan); task++) store(scratch, processesFile(task), processesOf(task));
   cached = { scratch, plan };
+}
+
+/** A pass may run again with another. */
+export function storeInput(scratch: string, pass: string, input: unknown): void {
+  store(scratch, inputFile(pass), input);
+  if (cached) cached.pass = undefined;
 }
 
 function loadPlan(scratch: string): TaskPlan {

@@ -69,7 +69,7 @@ export interface JobCommunicator extends Pick<Communicator, 'library' | 'name' |
   folded?: true;
 }
 
-export const waitKinds = ['late_sender', 'late_receiver', 'collective'] as const;
+export const waitKinds = ['late_sender', 'late_receiver', 'collective', 'one_sided', 'unended'] as const;
 
 /** A stretch in which `rank` could not go on because `cause` was not ready. One rank's waits never overlap. */
 export interface Wait {

@@ -3,8 +3,10 @@ import type { Batch } from './batch.ts';
 import type { Symbols } from './frames.ts';
 import type { Job, NodeClock, TracedProcess } from './job.ts';
 import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts';
+import type { Replayed, Scenario } from './scenario.ts';
 import type { SomeStacks, Stacks } from './stacks.ts';
 import type { Summary } from './summary.ts';
+import type { Span, WorkTable } from './work-table.ts';
 
 export interface SourceLocation {
   function: string | null;
@@ -41,6 +43,7 @@ export interface Merge {
   scratch: string;
   summary: Summary;
   heatMap: HeatMap;
+  work: WorkTable;
   matrix: MessageMatrix;
   /** With a window, frames that lie wholly outside it are skipped. */
   events(process: TracedProcess, window?: { startNs: number; endNs: number }): Iterable<Batch>;
@@ -53,6 +56,8 @@ export interface Merge {
   waits(): Iterable<Wait>;
   /** In no order. */
   criticalPath(): Iterable<PathSegment>;
+  /** Runs the job again on paper. Many scenarios cost little more than one. */
+  replay(scenarios: readonly Scenario[]): Promise<Replayed>;
   placeOf(place: number): Place;
   /** What the process's `stackSample` rows refer to. It is read anew each time. */
   stacks(process: TracedProcess, only?: SomeStacks): Stacks;
@@ -78,12 +83,14 @@ export interface MergeOptions {
   launch?: string;
   /** Laid over those that the traces stored. */
   settings?: Settings;
-  /** The job may still be running, so a trace without an end is no fault. */
+  /** The job may still be running, so a trace without an end is no fault. By default, it is if its traces grow. */
   live?: boolean;
   /** Whether the caller will ask for `messages` or `collectives`. If not, their scratch files go early. */
   needsMatches?: (settings: Settings) => boolean;
   /** If scratch disk runs out, the merge gives the totals and the ranks' states instead of failing. */
   mayLackWaits?: boolean;
+  /** The part of the job that the steps, the shares and the findings about time are to be of. */
+  analyse?: Span;
   /** Where scratch files go. The default is the system's temporary folder. */
   scratchParent?: string;
   /** The default is this machine's cores. */

@@ -38,7 +38,9 @@ const job = z.object({
   sources: z.array(text).describe('The tools that recorded it'),
   events: count,
   trace_bytes: count,
-  overhead_ns: measuredNs.describe("The recorder's estimate of what it cost the rank that it cost most"),
+  overhead_ns: measuredNs.describe(
+    "The recorder's estimate of what it cost the rank that it cost most; null on GPUs, whose runtime adds an unknown cost",
+  ),
   configuration: z.record(text, text),
   environment: z.record(text, text).describe("The lowest rank's variables that bear on speed"),
   libraries: z.array(z.object({ path: text, build_id: text.nullable() })).describe("The lowest rank's"),
@@ -55,6 +57,20 @@ const job = z.object({
   lost_node_hours: z.number().nullable().describe('Waiting, as the share of its node that each rank holds'),
   lost_gpu_hours: z.number().nullable(),
 });
+
+const judged = z
+  .object({
+    wall_ns: ns,
+    work_ns: ns.describe('Its own work: the time outside exposed communication'),
+    compute_ns: ns,
+    overlapped_comm_ns: measuredNs,
+    exposed_comm_ns: ns,
+    copy_ns: measuredNs,
+    idle_ns: measuredNs,
+    wait_ns: measuredNs,
+    unmeasured_ns: measuredNs.default(null),
+  })
+  .describe('The fields of the same names, over the steps alone');
 
 const rankRow = z.object({
   rank,
@@ -74,12 +90,31 @@ const rankRow = z.object({
   idle_ns: measuredNs.describe('The rest: these five add up to wall_ns'),
   polling_ns: measuredNs,
   wait_ns: measuredNs.describe('Waiting for other ranks'),
+  unmeasured_ns: measuredNs.default(null).describe('In communication, where waiting cannot be told from transfer'),
   caused_wait_ns: measuredNs.describe("Others' waiting whose root cause is this rank"),
   critical_path_ns: measuredNs,
   paused_ns: ns.describe(
     'Not recorded, on request. It counts as compute or idle time here, and in no efficiency or finding',
   ),
   detail_until_ns: measuredNs.describe('From here on, some events are only in the totals'),
+  in_steps: judged.nullable().default(null).describe('Null if the job has no steps and is judged as a whole'),
+});
+
+const steps = z.object({
+  count,
+  median_ns: ns,
+  start_ns: ns.describe('Before it is start-up'),
+  end_ns: ns,
+  changes: z
+    .array(z.object({ step: count.describe('From 1'), at_ns: ns, before_ns: ns, after_ns: ns }))
+    .describe('Changes of pace, with the median step before and after'),
+});
+
+const role = z.object({
+  name: text.describe('From what its ranks do'),
+  ranks,
+  work_ns: ns.describe("The mean of its ranks' own work, over the steps"),
+  busy: z.number().describe("That as a share of the steps' time"),
 });
 
 const agent = z.looseObject({
@@ -169,6 +204,7 @@ const collective = z.object({
   bytes: count,
   wait_ns: measuredNs.describe('Summed over the members'),
   transfer_ns: measuredNs.describe('Once an instance'),
+  latency_ns: measuredNs.default(null).describe('The mean transfer time of an instance'),
   start_spread_ns: measuredNs.describe('Last start minus first, summed over the instances'),
   ...bandwidth,
   sizes: z.array(z.object({ up_to_bytes: count, count, bytes: count, transfer_ns: ns, ...bandwidth })),
@@ -210,10 +246,13 @@ const finding = z.object({
   // Any text passes, since a later release may have more kinds.
   kind: text as z.ZodType as z.ZodType<FindingKind>,
   ranks: ranks.describe('Those at fault'),
-  cost_ns: measuredNs.describe("What it cost of the job's elapsed time"),
+  cost_ns: measuredNs.describe('How much shorter the job would be without the cause'),
+  saving_ns: measuredNs.optional().describe('The same for the action that the text advises'),
   text: text.describe('The evidence, and what to try'),
   functions: z.array(text).optional().describe('Those that the text names, the cause first'),
-  window: z.object({ start_ns: ns, end_ns: ns }).optional().describe('A moment that shows it'),
+  hosts: z.array(text).optional().describe('Those of `ranks`, or of a slow link'),
+  gpus: z.array(count).optional().describe('As in ranks[], of the first of `ranks`'),
+  window: z.object({ start_ns: ns, end_ns: ns }).optional().describe('The whole stretch, if it is local in time'),
   evidence: z.record(text, z.union([z.number(), text, z.null()])).optional(),
 });
 
@@ -225,6 +264,9 @@ export const summarySchema = z.object({
   job,
   ranks: z.array(rankRow),
   missing_ranks: ranks,
+  analysed: z.object({ start_ns: ns, end_ns: ns }).nullable().default(null).describe('The part that --analyse named'),
+  steps: steps.nullable().default(null).describe('Null if nothing repeats'),
+  roles: z.array(role).default([]).describe('A rank is compared only with those of its role'),
   nodes: z.array(node),
   calls: z.array(call).describe('Longest first'),
   sites: z.array(site).describe("The longest call sites, in the app's own code"),
@@ -242,12 +284,18 @@ export const summarySchema = z.object({
     backwards: count.describe('Received before they were sent, on the aligned clock'),
   }),
   unlinked_kernels: count.describe('RCCL kernels that belong to no recorded call, as in graph replays'),
+  replay_error: z
+    .number()
+    .nullable()
+    .describe("The unchanged replay's elapsed time over the real one, minus 1; null if the job could not be replayed"),
   waiting: z
     .object({
       late_sender_ns: ns,
       late_receiver_ns: ns,
       collective_ns: ns,
-      unblamed_ns: ns.describe("Shorter than the clocks' error, or with ranks missing"),
+      one_sided_ns: ns.default(0).describe('For a lock, an epoch or a target'),
+      unended_ns: ns.default(0).describe('In calls that had not returned when the trace ends'),
+      unblamed_ns: ns.describe("Shorter than the clocks' error, with ranks missing, or unended"),
     })
     .nullable(),
   efficiency: efficiency.extend({ ranges: z.array(efficiency.extend({ name: text })) }).nullable(),

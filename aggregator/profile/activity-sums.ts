@@ -15,7 +15,7 @@ export interface Activity extends Kind {
   /** Its own work. Calls: the time since the call before. Ranges and kernels: their time outside communication. */
   workNs: number;
   workItems: number;
-  /** Calls: the site of the call before the longest such stretch. */
+  /** Calls: the site of the call that most of that work follows. */
   afterSite: string;
 }
 
@@ -31,8 +31,8 @@ export enum Sum {
   bytes = 6,
   work = 7,
   workItems = 8,
-  longestWork = 9,
-  /** The activity before that stretch of work. */
+  afterLead = 9,
+  /** The activity before most of the work, and above, by how much it leads. */
   after = 10,
   fields = 11,
 }
@@ -72,6 +72,10 @@ export class ActivitySums {
 
   addTo(number: number, sum: Sum, amount: number): void {
     this.values[number * Sum.fields + sum] += amount;
+  }
+
+  meanBytesOf(number: number): number {
+    return this.values[number * Sum.fields + Sum.bytes] / this.values[number * Sum.fields + Sum.count];
   }
 
   addMany(
@@ -116,7 +120,7 @@ export class ActivitySums {
         bytes: values[at + Sum.bytes],
         workNs: values[at + Sum.work],
         workItems: values[at + Sum.workItems],
-        afterSite: values[at + Sum.longestWork] > 0 ? kinds[values[at + Sum.after]].site : '',
+        afterSite: values[at + Sum.afterLead] > 0 ? kinds[values[at + Sum.after]].site : '',
       };
     });
     release(values);

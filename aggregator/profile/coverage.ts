@@ -24,6 +24,8 @@ export function addToBins(
 }
 
 const mostHeld = 1 << 18;
+/** What is forgotten leaves a running total so many times in each bin. */
+const trailPointsPerBin = 128;
 
 /**
  * Intervals may come in any order, as long as each comes before a hundred thousand later ones have: the oldest are
@@ -36,6 +38,8 @@ export class Coverage {
   private disjoint = true;
   private summedUntilNs = Number.NEGATIVE_INFINITY;
   private readonly sums: Float64Array;
+  /** Times and the covered time before them, pair after pair. */
+  private readonly trail: number[] = [];
 
   constructor(private readonly timeBins: TimeBins) {
     this.sums = new Float64Array(timeBins.bins);
@@ -72,6 +76,26 @@ export class Coverage {
     }
   }
 
+  /** The covered time before each of these times, which rise. It is exact for the intervals that are still held. */
+  coveredUntil(timesNs: number[]): Float64Array {
+    this.unite();
+    const { starts, ends, held, trail } = this;
+    const covered = new Float64Array(timesNs.length);
+    let beforeNs = trail.at(-1) ?? 0;
+    for (let at = 0, index = 0, point = 0; at < timesNs.length; at++) {
+      const ns = timesNs[at];
+      while (point < trail.length && trail[point] <= ns) point += 2;
+      if (point < trail.length) {
+        const part = (ns - trail[point - 2]) / (trail[point] - trail[point - 2]);
+        covered[at] = point === 0 ? 0 : trail[point - 1] + part * (trail[point + 1] - trail[point - 1]);
+        continue;
+      }
+      for (; index < held && ends[index] <= ns; index++) beforeNs += ends[index] - starts[index];
+      covered[at] = beforeNs + (index < held ? Math.max(0, ns - starts[index]) : 0);
+    }
+    return covered;
+  }
+
   /** The covered time in each bin. Nothing may be added after it. */
   finish(): Float64Array {
     this.unite();
@@ -87,7 +111,25 @@ export class Coverage {
       this.ends = grown(this.ends);
     } else {
       this.unite();
-      this.sumOldest(Math.max(0, this.held - mostHeld / 2));
+      const oldest = Math.max(0, this.held - mostHeld / 2);
+      this.leaveTrail(oldest);
+      this.sumOldest(oldest);
+    }
+  }
+
+  private leaveTrail(count: number): void {
+    const { starts, ends, trail } = this;
+    const apartNs = this.timeBins.binNs / trailPointsPerBin;
+    let coveredNs = trail.at(-1) ?? 0;
+    let nextNs = Number.NEGATIVE_INFINITY;
+    for (let index = 0; index < count; index++) {
+      const lengthNs = ends[index] - starts[index];
+      if (ends[index] > nextNs || index === count - 1) {
+        if (index > 0) trail.push(ends[index - 1], coveredNs);
+        trail.push(starts[index], coveredNs, ends[index], coveredNs + lengthNs);
+        nextNs = ends[index] + apartNs;
+      }
+      coveredNs += lengthNs;
     }
   }
 

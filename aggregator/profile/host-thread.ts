@@ -25,8 +25,10 @@ export class HostWork {
       const at = numbers[row] * Sum.fields;
       if (last >= 0 && workNs > 0) {
         sums[at + Sum.work] += workNs;
-        if (workNs > sums[at + Sum.longestWork]) {
-          sums[at + Sum.longestWork] = workNs;
+        // A running vote, in which other activities wear down the leader's lead.
+        sums[at + Sum.afterLead] += sums[at + Sum.after] === last ? workNs : -workNs;
+        if (sums[at + Sum.afterLead] < 0) {
+          sums[at + Sum.afterLead] *= -1;
           sums[at + Sum.after] = last;
         }
       }

@@ -1,17 +1,21 @@
 // Goes through one process's calls, GPU work and totals: sums by activity, and its part in the rank's use of time.
 
-import { busyPollingNs } from '../../tables/endpoints.ts';
 import { isCommunicationKernel } from '../../tables/kernels.ts';
-import { isOfClass } from '../../tables/mpi-classes.ts';
+import { involvesOthers, isOfClass } from '../../tables/mpi-classes.ts';
 import { Api } from '../../tables/records.ts';
+import { trafficOf } from '../../tables/traffic.ts';
 import { entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
-import type { Batch, Columns } from '../model/batch.ts';
+import { StayKind, type Stays } from '../match/stays.ts';
+import { type Batch, type Columns, unrecordedCall } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { Activities, communicates, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
+import { BlindCalls } from './blind-calls.ts';
 import { HostThread, HostWork } from './host-thread.ts';
+import { PollingLoops } from './polling.ts';
+import { StepLog } from './step-log.ts';
 import type { TimeUse } from './time-use.ts';
 
 /** What a rank's processes add to together. */
@@ -25,15 +29,21 @@ export class RankTally {
   pollingNs = 0;
   betweenPollsNs = 0;
   unlinkedKernels = 0;
+  communicatesOnGpu = false;
 
   constructor(
     readonly timeUse: TimeUse,
+    readonly stays: Stays,
     readonly hasGpu: boolean,
     readonly detailEndNs: number,
+    readonly mostCells: number,
   ) {}
 }
 
 export const isSetup = ({ api, name }: Kind): boolean => api === Api.mpi && isOfClass(name, 'init', 'finalize');
+
+/** A call that was cut off sooner may as well have been moving data. */
+const leastUnendedNs = 1e9;
 
 // By row of the batch at hand.
 let durationsNs = new Float64Array(0);
@@ -42,21 +52,35 @@ export class ProcessProfiler {
   /** Its last MPI or RCCL call. */
   lastCall: Kind | undefined;
   lastCallEndNs = 0;
+  readonly callLog: StepLog;
+  readonly kernelLog: StepLog;
   private readonly activities = new Activities((kind, number) => this.start(kind, number));
   private readonly sums = new ActivitySums();
   /** By activity. */
   private places: Float64Array = grown();
+  private logged: Float64Array = grown();
   private readonly newEdges: number[] = [];
   private readonly threads = new Map<number, HostThread>();
+  private readonly streams = new Map<number, number>();
   private readonly hostWork: HostWork;
+  private readonly polling: PollingLoops;
+  private readonly blindCalls: BlindCalls;
   private readonly communicationKernels: (boolean | undefined)[] = [];
 
   constructor(
     private readonly rank: RankTally,
     private readonly isMain: boolean,
     private readonly placeOf: (place: Place) => number,
+    samplePeriodNs: number,
   ) {
+    this.polling = new PollingLoops(rank, (activity) => this.places[activity], samplePeriodNs);
+    this.blindCalls = new BlindCalls(rank.stays, rank.hasGpu);
     this.hostWork = new HostWork(rank.detailEndNs);
+    this.kernelLog = new StepLog(rank.mostCells, rank.detailEndNs);
+    this.callLog = new StepLog(rank.mostCells, rank.detailEndNs, {
+      trafficOf: (number) => trafficOf(this.activities.all[number].name),
+      meanBytesOf: (number) => this.sums.meanBytesOf(number),
+    });
   }
 
   /** Returns where its calls were made, in arrays that are reused. */
@@ -67,13 +91,25 @@ export class ProcessProfiler {
     if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);
     if (batch.total.length > 0) this.addTotals(batch);
-    return { activityOfCall, placeOfActivity: this.places };
+    if (this.isMain) this.blindCalls.add(batch, activityOfCall, this.places);
+    return { activityOfCall, placeOfActivity: this.places, polled: this.polling.add(batch, activityOfCall) };
   }
 
   /** Calls that never returned are in no total, but their time is not computing. */
-  addOpen({ call }: Batch): void {
+  addOpen({ call, texts }: Batch): void {
+    const { timeUse, stays } = this.rank;
     for (let row = 0; row < call.length; row++) {
-      if (communicates(call.api[row])) this.rank.timeUse.addCommunication(call.start[row], call.end[row]);
+      if (!communicates(call.api[row])) continue;
+      const [name, site, endNs] = [texts[call.name[row]], texts[call.site[row]], call.end[row]];
+      const place = this.placeOf({ name, site });
+      // A thread that listens while another goes on working does not hold its rank up.
+      const startNs = isOfClass(name, 'poll')
+        ? this.polling.endUnfinished(call.thread[row])
+        : Math.max(call.start[row], this.lastCallEndNs);
+      if (startNs >= endNs) continue;
+      timeUse.addCommunication(startNs, endNs);
+      if (!involvesOthers(name)) continue;
+      stays.add(endNs - startNs >= leastUnendedNs ? StayKind.unended : StayKind.inCall, startNs, endNs, place);
     }
   }
 
@@ -81,16 +117,23 @@ export class ProcessProfiler {
     return entry(this.threads, id, newThread);
   }
 
+  /** Its logs are to be finished first. */
   finish(): Activity[] {
     for (const thread of this.threads.values()) thread.finish();
+    this.rank.betweenPollsNs += this.polling.betweenPollsNs;
     release(this.places);
+    release(this.logged);
     return this.sums.finish(this.activities.all);
   }
 
   private start(kind: Kind, number: number): void {
     this.sums.start(number);
+    this.polling.start(kind);
+    this.blindCalls.start(kind);
     if (number === this.places.length) this.places = grown(this.places);
     this.places[number] = communicates(kind.api) ? this.placeOf({ name: kind.name, site: kind.site }) : 0;
+    if (number === this.logged.length) this.logged = grown(this.logged);
+    this.logged[number] = Number(communicates(kind.api) && trafficOf(kind.name) !== 'incidental');
     if (this.isMain && isSetup(kind)) this.newEdges.push(number);
   }
 
@@ -114,6 +157,7 @@ export class ProcessProfiler {
     const thread = this.threadOf(call.thread[from] | 0);
     if (communicates(api)) {
       this.hostWork.follow(call, numbers, from, to, sums.values);
+      this.callLog.addCalls(call, numbers, this.logged, from, to);
       thread.addCommunication(call.start, durationsNs, from, to);
       if (api === Api.mpi || !rank.hasGpu) rank.timeUse.addCommunicationRows(call.end, durationsNs, from, to);
       this.lastCall = this.activities.all[numbers[to - 1]];
@@ -128,12 +172,8 @@ export class ProcessProfiler {
     }
   }
 
-  private addPolling({ length, repeats, idle }: Columns<'call'>): void {
-    for (let row = 0; row < length; row++) {
-      if (repeats[row] === 0) continue;
-      this.rank.pollingNs += durationsNs[row];
-      if (idle[row] >= repeats[row] * busyPollingNs) this.rank.betweenPollsNs += idle[row];
-    }
+  private addPolling({ length, repeats }: Columns<'call'>): void {
+    for (let row = 0; row < length; row++) if (repeats[row] > 0) this.rank.pollingNs += durationsNs[row];
   }
 
   private noteEdge(number: number, startNs: number, endNs: number): void {
@@ -153,19 +193,30 @@ export class ProcessProfiler {
       sums.addTo(number, Sum.workItems, gridX[row] * gridY[row] * gridZ[row]);
       if (row === 0 || agent[row] !== agent[row - 1]) rank.gpus.add(agent[row]);
       communicationKernels[symbol] ??= isCommunicationKernel(texts[symbol]);
-      if (link[row] === 0 && !communicationKernels[symbol]) {
+      const computes = link[row] === 0 && !communicationKernels[symbol];
+      // One kernel serves all of RCCL's operations, and its streams tell them apart.
+      const logged = computes ? 2 * number : 2 * this.numberOnStream(number, kernel.stream[row]) + 1;
+      this.kernelLog.addKernel(logged, start[row], end[row], computes);
+      if (!computes) rank.communicatesOnGpu = true;
+      if (computes) {
         if (end[row] <= rank.detailEndNs) sums.addTo(number, Sum.work, end[row] - start[row]);
         timeUse.addCompute(start[row], end[row]);
         continue;
       }
       timeUse.addCommunication(start[row], end[row]);
-      if (link[row] === 0) rank.unlinkedKernels++;
+      if (link[row] !== 0) continue;
+      rank.unlinkedKernels++;
+      rank.stays.add(StayKind.inKernel, start[row], end[row], this.placeOf({ name: unrecordedCall, site: '' }));
     }
     for (let row = 0; row < memory.length; row++) {
       const number = activities.of(memory.api[row] | 0, memory.name[row] | 0, 0);
       sums.add(number, memory.end[row] - memory.start[row], memory.bytes[row]);
       if (memory.api[row] === Api.memoryCopy) timeUse.addCopy(memory.start[row], memory.end[row]);
     }
+  }
+
+  private numberOnStream(number: number, stream: number): number {
+    return entry(this.streams, number + (stream % 2 ** 20) * 2 ** 24, () => this.streams.size);
   }
 
   private addTotals({ total }: Batch): void {

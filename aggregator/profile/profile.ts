@@ -1,6 +1,9 @@
 // All that one rank's own events say about it.
+
 import { Api, Gauge } from '../../tables/records.ts';
-import { addTo, entry } from '../base/numbers.ts';
+import { trafficOf } from '../../tables/traffic.ts';
+import { addTo, entry, sum } from '../base/numbers.ts';
+import type { Stays } from '../match/stays.ts';
 import type { Batch } from '../model/batch.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
@@ -8,8 +11,11 @@ import { communicates } from './activities.ts';
 import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
+import { type Habits, habitsOf } from './habits.ts';
 import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
 import { SampleSums } from './samples.ts';
+import { type OwnSteps, withoutMicrobatches } from './step-log.ts';
+import { curveOf, type Grain, type TimeCurve } from './time-curve.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
 
 export interface GaugeReading {
@@ -50,12 +56,17 @@ export interface RankFigures {
   /** In MPI_Init and MPI_Finalize. */
   setupNs: number;
   kernelNs: number | null;
+  /** Calls that only send. */
+  sends: number;
   pollingNs: number;
-  /** Between polls that failed. */
+  /** Between polls, where that was not taken for waiting. */
   betweenPollsNs: number;
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
+  /** From `workStartNs` to `workEndNs`, or to where the job's detail stops. */
+  curve: TimeCurve;
+  habits: Habits;
 }
 
 /** The time that was recorded between MPI_Init and MPI_Finalize. */
@@ -71,6 +82,7 @@ export function tracesKernels(processes: TracedProcess[]): boolean {
 export class RankProfiler {
   readonly samples = new Map<TracedProcess, SampleSums>();
   private readonly tally: RankTally;
+  private readonly grain: Grain;
   private readonly profilers: ProcessProfiler[] = [];
   private readonly counters = new CounterCollector();
   private readonly instructions = new Map<string, number>();
@@ -79,19 +91,20 @@ export class RankProfiler {
   /** The main process comes first. */
   constructor(
     private readonly processes: TracedProcess[],
-    timeBins: TimeBins,
-    detailEndNs: number,
+    { timeBins, detailEndNs, grain }: { timeBins: TimeBins; detailEndNs: number; grain: Grain },
     private readonly placeOf: (place: Place) => number,
+    stays: Stays,
     private readonly sumsSamples: boolean,
   ) {
     const hasGpu = tracesKernels(processes);
-    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), hasGpu, detailEndNs);
+    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), stays, hasGpu, detailEndNs, grain.mostCells);
+    this.grain = grain;
   }
 
   /** What it returns takes that process's calls, GPU work and totals. */
-  beginProcess({ main }: TracedProcess): ProcessProfiler {
+  beginProcess({ main, info }: TracedProcess): ProcessProfiler {
     this.counters.endDispatch();
-    const profiler = new ProcessProfiler(this.tally, main, this.placeOf);
+    const profiler = new ProcessProfiler(this.tally, main, this.placeOf, info.sampling?.period_ns ?? 0);
     this.profilers.push(profiler);
     return profiler;
   }
@@ -116,6 +129,7 @@ export class RankProfiler {
     const { tally, processes } = this;
     const samples = this.samples.get(processes[0]);
     samples?.balance?.settle(true);
+    const steps = this.finishSteps();
     const byProcess = this.profilers.map((profiler) => profiler.finish());
     const workCallsNs = timeIn(byProcess[0], (activity) => communicates(activity.api) && !isSetup(activity));
     samples?.endCalls(workCallsNs ?? 0);
@@ -125,14 +139,22 @@ export class RankProfiler {
       startNs = Math.min(startNs, process.startNs);
       endNs = Math.max(endNs, process.endNs);
     }
+    const workStartNs = Number.isNaN(tally.workStartNs) ? startNs : tally.workStartNs;
+    const workEndNs = Number.isNaN(tally.workEndNs) ? endNs : tally.workEndNs;
+    const detail = { startNs: workStartNs, endNs: Math.max(workStartNs, Math.min(workEndNs, tally.detailEndNs)) };
+    const showsHost = activities.some(
+      ({ api, totalNs }) => totalNs > 0 && api !== Api.kernel && api !== Api.memoryCopy,
+    );
+    const curve = curveOf(tally.timeUse, detail, steps, this.grain, showsHost);
+    const kernels = activities.filter(({ api }) => api === Api.kernel);
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
     const figures: RankFigures = {
       rank: processes[0].rank,
       startNs,
       endNs,
-      workStartNs: Number.isNaN(tally.workStartNs) ? startNs : tally.workStartNs,
-      workEndNs: Number.isNaN(tally.workEndNs) ? endNs : tally.workEndNs,
+      workStartNs,
+      workEndNs,
       workCommunicationNs: Math.max(0, split.exposedNs - setupNs),
       pausedNs: processes[0].info.paused_ns ?? 0,
       finalized: !Number.isNaN(tally.workEndNs),
@@ -140,11 +162,14 @@ export class RankProfiler {
       mpiNs: timeIn(activities, ({ api }) => api === Api.mpi),
       setupNs,
       kernelNs: timeIn(activities, ({ api }) => api === Api.kernel),
+      sends: sum(activities.map(({ name, count }) => (trafficOf(name) === 'send' ? count : 0))),
       pollingNs: tally.pollingNs,
       betweenPollsNs: tally.betweenPollsNs,
       gpus: [...tally.gpus].sort((a, b) => a - b),
       unlinkedKernels: tally.unlinkedKernels,
       summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,
+      curve,
+      habits: habitsOf(byProcess[0], this.profilers[0].callLog.presence, kernels, steps ?? detail),
     };
     const ofAgents = [-1, ...figures.gpus].flatMap((agent) => this.readings.get(agent) ?? []);
     const gauges = allGauges.map((gauge) => ofAgents.find((ofAgent) => ofAgent.has(gauge))?.get(gauge));
@@ -164,6 +189,14 @@ export class RankProfiler {
     if (!main) return new SampleSums(null, this.tally);
     const calls = { thread: this.profilers[0].threadOf(info.pid), periodNs, areSummed: info.summed !== undefined };
     return new SampleSums(info.pid, this.tally, periodNs > 0 ? calls : undefined);
+  }
+
+  /** A host that only enqueues its collectives runs ahead of them, so there the kernels tell the steps. */
+  private finishSteps(): OwnSteps | undefined {
+    const [ofCalls, ofKernels] = (['callLog', 'kernelLog'] as const).map((log) =>
+      this.profilers.map((profiler) => profiler[log].finish()).find(Boolean),
+    );
+    return this.tally.communicatesOnGpu ? (withoutMicrobatches(ofKernels, ofCalls) ?? ofCalls) : (ofCalls ?? ofKernels);
   }
 
   private addSamples({ sample }: Batch): void {

@@ -45,6 +45,15 @@ export class TimeUse {
     this.gpu?.any.add(startNs, endNs);
   }
 
+  /**
+   * The time before each of these in communication; and with a GPU, in computing kernels, in either, and in either or
+   * copies. To be called before `finish`.
+   */
+  coveredUntil(timesNs: number[]): Float64Array[] {
+    const { communication, gpu } = this;
+    return [communication, ...(gpu ? [gpu.compute, gpu.either, gpu.any] : [])].map((one) => one.coveredUntil(timesNs));
+  }
+
   /** `summed` is the time of events that are only in totals, and so are taken to overlap nothing. */
   finish(
     wallNs: number,

@@ -1,6 +1,6 @@
 // The job's sums. Adding is associative, so tasks sum their own ranks first.
 
-import { domainOfApi } from '../../tables/records.ts';
+import { domainOfCall } from '../../tables/records.ts';
 import { joinedKey } from '../base/keys.ts';
 import { addTo } from '../base/numbers.ts';
 import { unrecordedCall } from '../model/batch.ts';
@@ -34,7 +34,7 @@ export function addRank(into: JobTotals, { activities, counters, instructions, f
   for (const activity of inRows(activities)) {
     const { api, name, site, count } = activity;
     if (count === 0 || name === unrecordedCall) continue;
-    const domain = domainOfApi[api] ?? 'other';
+    const domain = domainOfCall(api, name) ?? 'other';
     const key = joinedKey(domain, name);
     addTotal(own.calls, key, totalOf(activity, domain, figures.rank));
     if (site && domain !== 'marker') addTotal(own.sites, joinedKey(key, site), totalOf(activity, domain, figures.rank));

@@ -4,7 +4,7 @@ import type { Batch } from '../model/batch.ts';
 
 /** Keeps the calls that hold the last `rows` messages, or the last `rows` collectives, and all after them. */
 export function lastRowsOf(batch: Batch, rows: number): Batch {
-  const { call, message, collective } = batch;
+  const { call, message, collective, access } = batch;
   // The `call` of a row that only gives a number means nothing.
   const hasCall = (row: number): boolean => !(message.flags[row] & MessageFlag.numbered);
   let [firstMessage, firstCollective] = [message.length - rows, collective.length - rows];
@@ -29,6 +29,7 @@ export function lastRowsOf(batch: Batch, rows: number): Batch {
     call: rowsFrom(call, firstCall),
     message: renumbered(rowsFrom(message, firstMessage)),
     collective: renumbered(rowsFrom(collective, firstCollective)),
+    access: renumbered(rowsFrom(access, access.call.findLastIndex((row) => row < firstCall) + 1)),
   };
 }
 

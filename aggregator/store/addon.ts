@@ -77,6 +77,8 @@ export interface EndpointNumbers {
 export interface CallPlaces {
   activityOfCall: Int32Array;
   placeOfActivity: Float64Array;
+  /** By call, where there are polls: when the wait that ends in it began, and `EndpointFlag`s for what it completes. */
+  polled?: { fromNs: Float64Array; flags: Int32Array };
 }
 
 /** native/merge/endpoint_decoder.h. */
@@ -108,12 +110,45 @@ export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
   return { knotsNs: new Float64Array(knotsNs), correctionsNs: new Float64Array(correctionsNs) };
 }
 
+/** native/merge/replayer.h. */
+export interface ReplayRules {
+  tracksPerRank: number;
+  /** By scenario: 0 where the network is ideal, else 1. */
+  network: Float64Array;
+  /** By rank, and one more; and by row. */
+  firstRows: Int32Array;
+  endsNs: Float64Array;
+  /** By place: the first of its exchange. */
+  exchanges: Int32Array;
+  /** In order of row, key and scenario. */
+  edits: Float64Array;
+  measures: boolean;
+}
+
+export interface ReplayArrays {
+  /** These two are changed in place. The shifts go by track and scenario. */
+  tracks: Float64Array;
+  shifts: Float64Array;
+  /** For each open one, by id: that, its latest post in the real run, and the same in each scenario. */
+  slots: Float64Array;
+  /** In order: a track, a `WorkKey.named`, and the time in that since the track's last work ended. */
+  named: Float64Array;
+}
+
 interface Addon {
+  /** Goes through the buckets from `first` on, which have `counts` moments. */
+  replay(
+    rules: ReplayRules,
+    state: ReplayArrays,
+    paths: string[],
+    first: number,
+    counts: Float64Array,
+  ): Pick<ReplayArrays, 'slots' | 'named'> & { cells: Float64Array };
   /** `frames` holds the fields of each `FrameEntry` in order. */
   index(descriptor: number, offset: number, bytes: number): { frames: Float64Array; damagedBytes: number };
   Decoder: new () => Decoder;
   Encoder: new () => Encoder;
-  RecordWriter: new (path: string, partitions: number, fields: number) => RecordWriter;
+  RecordWriter: new (path: string, partitions: number, fields: number, sorts: number) => RecordWriter;
   readRecords(
     paths: string[],
     partition: number,

@@ -16,13 +16,15 @@ export class RecordWriter {
   private readonly writer: NativeWriter;
   private used = 0;
 
+  /** With several `sorts`, a record's partition is given times that, plus its sort. Each sort is packed apart. */
   constructor(
     private readonly path: string,
     partitions: number,
     private readonly fields: number,
+    sorts = 1,
   ) {
     this.records = new Float64Array(batchRecords * fields);
-    this.writer = new (addon().RecordWriter)(path, partitions, fields);
+    this.writer = new (addon().RecordWriter)(path, partitions, fields, sorts);
   }
 
   /** Where in `records` a new record of this partition starts, to be filled before the next call. */

@@ -36,10 +36,10 @@ export class TraceWriter {
     this.setInfo({ format: formatVersion, release: release(), ...info });
   }
 
-  /** Returns the row's index. A `message` or `collective` row follows its call at once, and names that index. */
+  /** Returns the row's index. A `message`, `collective` or `access` row follows its call at once, and names that index. */
   add<Name extends TableName>(table: Name, row: Row<Name>): number {
     const index = tableIndex.get(table) as number;
-    const followsCall = table === 'message' || table === 'collective';
+    const followsCall = table === 'message' || table === 'collective' || table === 'access';
     if (!followsCall && (this.rows[index] >= fullRows || this.textBytes >= fullTextBytes)) this.flush();
     const { columns } = tableLayouts[index];
     let at = this.rows[index] * columns.length;

@@ -47,6 +47,7 @@ export function summariseCollectives({ plan, collectives, endpoints }: PassResul
             bytes: total.bytes,
             wait_ns: total.timed > 0 ? total.waitNs : null,
             transfer_ns: transferNs,
+            latency_ns: transferNs && Math.round(transferNs / sum(sizes.map(([, size]) => size.count))),
             start_spread_ns: total.timed > 0 && total.count > 0 ? total.startSpreadNs : null,
             ...bandwidth(total.operation, communicator, sum(sizes.map(([, size]) => size.bytes)), transferNs),
             sizes: sizes.map(([upTo, { count, bytes, transferNs: ns }]) => ({

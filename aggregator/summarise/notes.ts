@@ -1,6 +1,6 @@
 // What the summary could not measure, or is unsure of.
 
-import { isOfClass, type MpiClass } from '../../tables/mpi-classes.ts';
+import { involvesOthers, isOfClass } from '../../tables/mpi-classes.ts';
 import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import { capitalised } from '../base/words.ts';
@@ -13,7 +13,7 @@ import { pythonGap, runningGap } from '../model/stack-gaps.ts';
 import type { Summary } from '../model/summary.ts';
 import { nsAfterGpuStopped, ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
-import { elapsedNs } from '../profile/profile.ts';
+import { WaitKind } from '../waits/wait-record.ts';
 
 const mostNotices = 5;
 const leastBlindShare = 0.05;
@@ -51,7 +51,7 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
     'Waiting was not measured: no message or collective was matched with usable times.',
   );
   note(
-    summary.ranks.every((rank) => rank.kernel_ns === null),
+    summary.ranks.every((rank) => rank.kernel_ns === null) && processes.some(mayUseGpu),
     'No GPU kernels were recorded.',
   );
   for (const spot of blindSpotsOf(results, summary)) notes.push(`${spot}, where waiting is not measured.`);
@@ -139,25 +139,40 @@ export function noteOnLostBinaries([first, ...others]: string[]): string[] {
   return [`${which} gone or rebuilt, so that code has no names. Give a copy of the build that ran with --symbol-path.`];
 }
 
+const mayUseGpu = ({ info }: TracedProcess): boolean =>
+  info.source !== 'rocprof-hpc' ||
+  Boolean(info.gpu_runtime ?? info.rccl) ||
+  (info.libraries ?? []).some(({ path }) => /\/lib(amdhip64|hsa-runtime64|cudart|cuda)[.-]/.test(path));
+
 const are = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? ' is' : 's are'}`;
 
 /** Where the ranks spent enough time to hide an imbalance, and waiting could not be told from work or transfer. */
-export function blindSpotsOf({ plan, ranks, causes }: PassResults, { calls, collectives }: Summary): string[] {
-  const timeIn = (mpiClass: MpiClass): number =>
-    sum(calls.filter(({ name }) => isOfClass(name, mpiClass)).map((call) => call.total_ns));
+export function blindSpotsOf({ plan, ranks, causes }: PassResults, summary: Summary): string[] {
+  const { calls, collectives } = summary;
+  const onFiles = calls.filter(({ name }) => isOfClass(name, 'file'));
+  const timeIn = (some: Summary['calls']): number => sum(some.map((call) => call.total_ns));
+  const unseenOnFilesNs = timeIn(onFiles.filter(({ name }) => isOfClass(name, 'partnerless') && involvesOthers(name)));
   const matchedIn = (op: string): number =>
     sum(collectives.filter((row) => row.op === op).map((row) => row.wait_ns ?? 0));
   const spots = {
-    'in RMA synchronisation': timeIn('window') - matchedIn('win_fence'),
-    'in MPI-IO': timeIn('file') - matchedIn('file_all'),
-    'between polls that failed': sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
-    'in calls whose partners are unknown': sum(causes.unseenNs),
+    'in one-sided calls': causes.byKindNs[WaitKind.inWindow],
+    'in MPI-IO': timeIn(onFiles) - matchedIn('file_all'),
+    'in and between polls that failed':
+      causes.byKindNs[WaitKind.inPolls] + sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
+    'in calls whose partners are unknown': causes.byKindNs[WaitKind.unseen] - unseenOnFilesNs,
     'after the tracing of RCCL kernels had stopped': sum(
       plan.job.processes.filter(({ main, info }) => main && info.rccl).map(nsAfterGpuStopped),
     ),
   };
-  const allNs = Math.max(1, sum(ranks.map(elapsedNs)));
-  return Object.entries(spots).flatMap(([where, ns]) =>
-    ns > leastBlindShare * allNs ? [`${formatPercent(Math.min(1, ns / allNs))} of the time is ${where}`] : [],
+  const allNs = Math.max(1, sum(ranks.map(({ startNs, endNs, pausedNs }) => endNs - startNs - pausedNs)));
+  const large = Object.entries(spots).flatMap(([where, ns]) =>
+    ns > leastBlindShare * allNs ? [`${formatPercent(Math.min(1, ns / allNs))} of the job is ${where}`] : [],
   );
+  if (large.length > 0 || !summary.ranks[0]?.in_steps) return large;
+  // After a long start-up, a small part of the job may be most of its steps.
+  const inSteps = (field: 'unmeasured_ns' | 'wall_ns'): number =>
+    sum(summary.ranks.map(({ in_steps }) => in_steps?.[field] ?? 0));
+  const share = inSteps('unmeasured_ns') / Math.max(1, inSteps('wall_ns'));
+  const base = summary.steps ? "the steps' time" : 'that part';
+  return share > leastBlindShare ? [`${formatPercent(share)} of ${base} is in communication that was not matched`] : [];
 }

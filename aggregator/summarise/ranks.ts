@@ -4,6 +4,9 @@ import type { PassResults } from '../merge/run-passes.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Agent } from '../model/process-info.ts';
 import type { Summary } from '../model/summary.ts';
+import type { RankFigures } from '../profile/profile.ts';
+import { spanOfCurve, splitOver } from '../profile/time-curve.ts';
+import { timeInSteps } from './steps.ts';
 
 /** Whether anything was matched that could have shown waiting. */
 export function measuredWaiting({ messages, collectives, plan, ranks, matchedAll }: PassResults): boolean {
@@ -43,12 +46,20 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       idle_ns: split.idleNs,
       polling_ns: figures.mpiNs === null ? null : figures.pollingNs,
       wait_ns: ofWaits(causes.waitNs),
+      unmeasured_ns: hasWaits ? Math.round(causes.unseenNs[rank] + pastDetailNs(figures, plan.detailEndNs)) : null,
       caused_wait_ns: ofWaits(causes.causedNs),
       critical_path_ns: ofWaits(causes.criticalNs),
       paused_ns: figures.pausedNs,
       detail_until_ns: figures.summedFromNs,
+      in_steps: timeInSteps(results, index, hasWaits),
     };
   });
+}
+
+/** Its communication that is only in totals, or came after another rank's detail had stopped. */
+function pastDetailNs({ summedFromNs, workCommunicationNs, curve }: RankFigures, detailEndNs: number): number {
+  if (summedFromNs === null && !Number.isFinite(detailEndNs)) return 0;
+  return Math.max(0, workCommunicationNs - splitOver(curve, spanOfCurve(curve)).exposedNs);
 }
 
 export function summariseNodes({ plan, clocks }: PassResults): Summary['nodes'] {

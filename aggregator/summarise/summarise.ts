@@ -17,6 +17,7 @@ import type { Results } from './job-samples.ts';
 import { notesOf } from './notes.ts';
 import { measuredWaiting, summariseNodes, summariseRanks } from './ranks.ts';
 import { summariseSites } from './sites.ts';
+import { analysedPart, summariseRoles, summariseSteps } from './steps.ts';
 
 const mostPathActivities = 40;
 const mostInstructionsPerKernel = 20;
@@ -45,6 +46,9 @@ export async function summarise(
     },
     ranks,
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
+    analysed: analysedPart(results),
+    steps: summariseSteps(results),
+    roles: summariseRoles(results),
     nodes,
     calls: summariseCalls(totals),
     sites: await summariseSites(results, sites, hasWaits),
@@ -53,11 +57,14 @@ export async function summarise(
     worst_collectives: await summariseWorst(results, sources),
     messages: results.messages.counts,
     unlinked_kernels: sum(results.ranks.map((rank) => rank.unlinkedKernels)),
+    replay_error: null,
     waiting: hasWaits
       ? {
           late_sender_ns: causes.byKindNs[WaitKind.late_sender],
           late_receiver_ns: causes.byKindNs[WaitKind.late_receiver],
           collective_ns: causes.byKindNs[WaitKind.collective],
+          one_sided_ns: causes.byKindNs[WaitKind.one_sided],
+          unended_ns: causes.byKindNs[WaitKind.unended],
           unblamed_ns: Math.round(causes.unblamedNs),
         }
       : null,
@@ -100,7 +107,7 @@ function summariseJob({
     sources: [...new Set(infos.map((info) => info.source))],
     events: sum(ranks.map((rank) => rank.events)),
     trace_bytes: sum(processes.map(({ trace }) => trace.bytes)),
-    overhead_ns: overheads.length > 0 ? largest(overheads) : null,
+    overhead_ns: overheads.length > 0 && !infos.some((info) => info.gpu_runtime) ? largest(overheads) : null,
     configuration: infos[0].configuration ?? {},
     environment: infos[0].environment ?? {},
     libraries: infos[0].libraries ?? [],

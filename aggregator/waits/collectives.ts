@@ -17,6 +17,7 @@ import {
   type SizeClass,
   totalOf,
 } from './collective-totals.ts';
+import { CollectiveProgress, isNonBlocking } from './progress.ts';
 import { WaitKind } from './wait-record.ts';
 import { shortestWaitNs, type WaitSpiller, waitFor } from './waits.ts';
 
@@ -38,12 +39,14 @@ export class CollectiveAnalyser {
   /** By row. */
   private waitsNs = new Float64Array(0);
   private causes = new Int32Array(0);
+  private readonly progress: CollectiveProgress;
   private scratch = new Float64Array(0);
 
   constructor(
     private readonly join: Join,
     private readonly waits: WaitSpiller,
   ) {
+    this.progress = new CollectiveProgress(join, waits.errorsNs);
     this.atHand = join.catalogue.communicators.map(() => []);
   }
 
@@ -51,6 +54,7 @@ export class CollectiveAnalyser {
     const { join } = this;
     const { readyNs, endNs, flags, share, bytes: sizes, shape, communicator } = join.sides;
     const end = join.ends[first];
+    const isHeld = isNonBlocking(join.sides, first) && this.progress.settle(first);
     let earliest = first;
     let last = first;
     let bytes = 0;
@@ -82,7 +86,9 @@ export class CollectiveAnalyser {
     const { pattern, management } = join.operations[shape[first]];
     const spreadNs = readyNs[last] - readyNs[earliest];
     if (this.causes.length < join.ends.length) this.makeRoom(join.ends.length);
-    const waitNs = spreadNs < shortestWaitNs && pattern !== 'neighbours' ? 0 : this.addWaits(first, last, matched);
+    const waitNs =
+      spreadNs < shortestWaitNs && pattern !== 'neighbours' ? 0 : this.addWaits(first, last, matched, isHeld);
+    if (anyFlags & EndpointFlag.napped) this.waits.addNaps(first, end);
     // An RCCL call usually only enqueues. Its host times tell of waiting only where all stayed until the last came.
     const showsTransfer = join.isRccl[communicator[first]] === 0 || (flags[last] & EndpointFlag.onGpu) !== 0;
     if (!showsTransfer && firstEndNs < readyNs[last]) return;
@@ -92,8 +98,10 @@ export class CollectiveAnalyser {
 
     total.startSpreadNs += part(spreadNs, share[last]);
     // Where all wait for all, the shortest stay is free of waiting and needs no common clock.
-    const transferNs = pattern === 'all' ? shortestNs : lastEndNs - readyNs[last];
-    if (showsTransfer) {
+    let transferNs: number | null = pattern === 'all' ? shortestNs : lastEndNs - readyNs[last];
+    if (!showsTransfer) transferNs = null;
+    else if (anyFlags & EndpointFlag.nonBlocking) transferNs = this.watchedNs(first, last, pattern === 'all');
+    if (transferNs !== null) {
       const sizeClass = (bytes === atHand.bytes && atHand.sizeClass) || fetchSizeClass(atHand, bytes);
       sizeClass.count++;
       sizeClass.bytes += bytes;
@@ -102,8 +110,20 @@ export class CollectiveAnalyser {
     if (end - first === 1) return;
     const gpuWasLate = this.addLateness(total, first, last);
     if (waitNs > 0 && !management && isAmongWorst(this.totals, waitNs)) {
-      this.keepWorst(total, first, last, { bytes, waitNs, transferNs: showsTransfer ? transferNs : null, gpuWasLate });
+      this.keepWorst(total, first, last, { bytes, waitNs, transferNs, gpuWasLate });
     }
+  }
+
+  /** A non-blocking transfer is timed only by a member that was awake in its wait for most of it. */
+  private watchedNs(first: number, last: number, isForAll: boolean): number | null {
+    const { readyNs, startNs, endNs, flags } = this.join.sides;
+    let watchedNs: number | null = null;
+    for (let row = first; row < this.join.ends[first]; row++) {
+      const ns = endNs[row] - readyNs[last];
+      if (ns < 0 || endNs[row] - startNs[row] < ns / 2 || flags[row] & EndpointFlag.napped) continue;
+      if (watchedNs === null || ns < watchedNs === isForAll) watchedNs = ns;
+    }
+    return watchedNs;
   }
 
   private fetchTotal(first: number): TotalAtHand {
@@ -123,6 +143,7 @@ export class CollectiveAnalyser {
 
   private addUnmatched(first: number, total: CollectiveTotal): void {
     total.unmatched++;
+    if (total.operation === 'finalize') return;
     for (let row = first; row < this.join.ends[first]; row++) this.waits.addUnseen(this.join.sides, row);
   }
 
@@ -136,7 +157,7 @@ export class CollectiveAnalyser {
   }
 
   /** Leaves each member's wait in `waitsNs`, and returns their sum. */
-  private addWaits(first: number, last: number, matched: boolean): number {
+  private addWaits(first: number, last: number, matched: boolean, isHeld: boolean): number {
     const { sides, ends, isRccl, operations } = this.join;
     const { waitsNs, scratch, causes, waits } = this;
     const end = ends[first];
@@ -146,8 +167,18 @@ export class CollectiveAnalyser {
     let waiters = 0;
     let sumNs = 0;
     for (let row = first; row < end; row++) {
-      if (waitsForAll) causes[row] = last;
-      const lengthNs = causes[row] === nobody ? 0 : waitFor(sides, row, causes[row], inRccl);
+      if (waitsForAll) causes[row] = isHeld ? this.progress.causeOf(row) : last;
+      const cause = causes[row];
+      let lengthNs = 0;
+      if (cause !== nobody) {
+        lengthNs = waitFor(
+          sides,
+          row,
+          cause,
+          isHeld ? this.progress.releaseOf(row, cause) : sides.readyNs[cause],
+          inRccl,
+        );
+      }
       waitsNs[row] = lengthNs;
       sumNs += lengthNs;
       if (lengthNs > 0) scratch[waiters++] = lengthNs;
@@ -182,7 +213,9 @@ export class CollectiveAnalyser {
       // A broadcast passes from member to member: one that is still in it when the last comes was held by that one.
       else if (pattern === 'fromRoot') causes[row] = endNs[row] >= readyNs[last] ? last : root;
     }
-    if (catalogue.communicators[sides.communicator[first]].firstGroup !== undefined) causes.fill(nobody, first, end);
+    if (catalogue.communicators[sides.communicator[first]].firstGroup === undefined) return;
+    causes.fill(nobody, first, end);
+    for (let row = first; row < end; row++) this.waits.addUnseen(sides, row);
   }
 
   /** Who the neighbours are is not recorded, but a member that leaves just after another's arrival was held by it. */

@@ -7,6 +7,8 @@ import type { Message } from '../model/matches.ts';
 import type { MessageMatrix } from '../model/merge.ts';
 import type { Summary } from '../model/summary.ts';
 import { addLinkTimes, type LinkTimes, timeLink } from './link-times.ts';
+import { addPairs, countPairs, type MessagePairs } from './partners.ts';
+import { releaseOf } from './progress.ts';
 import { WaitKind } from './wait-record.ts';
 import { type WaitSpiller, waitFor } from './waits.ts';
 
@@ -14,6 +16,7 @@ export interface MessageTotals {
   counts: Summary['messages'];
   matrix: MessageMatrix;
   links: LinkTimes;
+  pairs: MessagePairs;
   loose: Message[];
 }
 
@@ -28,6 +31,7 @@ export function emptyMessageTotals({ size }: Pick<Job, 'size'>): MessageTotals {
     counts: { matched: 0, unmatched: 0, bytes: 0, uncertain: 0, backwards: 0 },
     matrix: { side, ranksPerCell, bytes: new Float64Array(side * side), counts: new Float64Array(side * side) },
     links: new Map(),
+    pairs: new Map(),
     loose: [],
   };
 }
@@ -56,13 +60,16 @@ export function analyseMessages(join: Join, rows: number, totals: MessageTotals,
     if (!isSure) counts.uncertain++;
     if (endNs[receive] < readyNs[send] && (!isRccl || flags[receive] & EndpointFlag.onGpu)) counts.backwards++;
     if (isSure && !isRccl && node[send] !== node[receive]) timeLink(links, sides, send, receive);
-    const lateSenderNs = waitFor(sides, receive, send, isRccl);
+    const lateSenderNs = waitFor(sides, receive, send, releaseOf(sides, receive, send), isRccl);
     if (lateSenderNs > 0) waits.add(receive, send, lateSenderNs, 0, WaitKind.late_sender, isSure);
     // A send that was over before its receive was posted did not need it.
-    const lateReceiverNs = endNs[send] >= readyNs[receive] ? waitFor(sides, send, receive, isRccl) : 0;
+    const lateReceiverNs =
+      endNs[send] >= readyNs[receive] ? waitFor(sides, send, receive, releaseOf(sides, send, receive), isRccl) : 0;
     if (lateReceiverNs > 0) waits.add(send, receive, lateReceiverNs, 0, WaitKind.late_receiver, isSure);
+    if (eitherFlags & EndpointFlag.napped) waits.addNaps(send, receive + 1);
   }
   counts.bytes += matchedBytes;
+  countPairs(join, rows, totals.pairs);
 }
 
 function addUnmatched(join: Join, send: number, totals: MessageTotals, waits: WaitSpiller): void {
@@ -79,6 +86,7 @@ export function addMessageTotals(into: MessageTotals, more: MessageTotals): void
     into.matrix.counts[cell] += more.matrix.counts[cell];
   }
   addLinkTimes(into.links, more.links);
+  addPairs(into.pairs, more.pairs);
   keepLooseMessages(into, more.loose);
 }
 

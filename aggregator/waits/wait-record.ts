@@ -34,23 +34,28 @@ export enum Settled {
   fields = 9,
 }
 
-/** All but the last are the indexes of `waitKinds`. */
+/** Those before `unseen` are the indexes of `waitKinds`. */
 export enum WaitKind {
   late_sender = 0,
   late_receiver = 1,
   collective = 2,
+  one_sided = 3,
+  unended = 4,
   /** A stay in a call whose partner is not in the traces. It is no measured wait, but it is not the rank's own work. */
-  unseen = 3,
+  unseen = 5,
+  /** The same in one-sided calls, and in polls. */
+  inWindow = 6,
+  inPolls = 7,
 }
 
 export enum WaitFlag {
-  kindMask = 3,
-  onGpu = 4,
+  kindMask = 7,
+  onGpu = 8,
   /** The cause's kernel started well after its call: its GPU was the late one. */
-  causeOnGpu = 8,
+  causeOnGpu = 16,
 }
 
 /** The place is above the flags. */
 export enum WaitPlace {
-  shift = 4,
+  shift = 5,
 }

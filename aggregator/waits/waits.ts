@@ -11,10 +11,16 @@ import { Found, WaitFlag, WaitKind, WaitPlace } from './wait-record.ts';
 export const shortestWaitNs = 1000;
 const never = Number.POSITIVE_INFINITY;
 
-/** How long `waiter` stood still for `cause`; 0 if it did not, or if the times say nothing. */
-export function waitFor(sides: EndpointColumns, waiter: number, cause: number, isRccl: boolean): number {
+/** How long `waiter` stood still for `cause`, which held it `untilNs`; 0 if it did not, or if the times say nothing. */
+export function waitFor(
+  sides: EndpointColumns,
+  waiter: number,
+  cause: number,
+  untilNs: number,
+  isRccl: boolean,
+): number {
   const { readyNs, endNs, flags, rank } = sides;
-  const lengthNs = Math.min(readyNs[cause], endNs[waiter]) - sides.startNs[waiter];
+  const lengthNs = Math.min(untilNs, endNs[waiter]) - sides.startNs[waiter];
   if (lengthNs < shortestWaitNs || rank[waiter] === rank[cause] || endNs[waiter] === never) return 0;
   if (!isRccl) return lengthNs;
   if ((flags[waiter] | flags[cause]) & EndpointFlag.untimed) return 0;
@@ -38,7 +44,8 @@ enum Held {
 export class WaitSpiller {
   /** By bucket: the earliest `since` of its waits. */
   readonly reachesNs: Float64Array;
-  private readonly errorsNs: Float64Array;
+  /** By node. */
+  readonly errorsNs: Float64Array;
   private readonly jobStartNs: number;
   private readonly held = new Float64Array(512 * Held.fields);
   private used = 0;
@@ -69,9 +76,16 @@ export class WaitSpiller {
     this.used = used + Held.fields;
   }
 
-  addUnseen({ startNs, endNs }: EndpointColumns, side: number): void {
+  addUnseen({ startNs, endNs }: EndpointColumns, side: number, kind = WaitKind.unseen): void {
     const lengthNs = endNs[side] - startNs[side];
-    if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, WaitKind.unseen, false);
+    if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, kind, false);
+  }
+
+  /** Once the partners have come, a loop with naps does not show how long the transfer took. */
+  addNaps(first: number, end: number): void {
+    const { sides } = this.join;
+    for (let row = first; row < end; row++)
+      if (sides.flags[row] & EndpointFlag.napped) this.addUnseen(sides, row, WaitKind.inPolls);
   }
 
   /** To be called before the rows change. */
@@ -98,7 +112,7 @@ export class WaitSpiller {
         const showsInStays = kind === WaitKind.collective && outlastsNs >= 0.9 * lengthNs;
         errorNs = showsInStays ? Math.max(ownNs, otherNs) / 2 : ownNs + otherNs;
       }
-      const gpuWasLate = readyNs[cause] - calledNs[cause] > lengthNs / 2;
+      const gpuWasLate = flags[cause] & EndpointFlag.onGpu && readyNs[cause] - calledNs[cause] > lengthNs / 2;
       const untilNs = fromNs + lengthNs;
       // Waits mostly come in order of time, so theirs is the bucket of the last or one soon after.
       if (untilNs < edgesNs[bucket] || untilNs >= edgesNs[Math.min(bucket + 4, edgesNs.length - 1)]) {

@@ -1,11 +1,12 @@
-// Where a rank's time went, in parts that add up to its wall time.
+// Where a rank's time went, in parts that add up to its time in the steps, or in a job without steps.
+import { exposedWaitNs, judgedRanks } from '../model/judged-time.ts';
 import type { Summary } from '../model/summary.ts';
 
 export const shareNames = {
   compute: 'compute',
   overlapped: 'compute with communication',
   transfer: 'transfer',
-  communication: 'communication',
+  communication: 'waiting or transfer (not measured)',
   waiting: 'waiting',
   setup: 'MPI start-up and end',
   copies: 'copies',
@@ -17,29 +18,30 @@ export type TimeShares = Record<Share, number>;
 
 export const shares = Object.keys(shareNames) as Share[];
 
-/** By rank. What is left of communication is called transfer only if all waiting could be measured. */
+/** By rank. */
 export function timeShares(summary: Summary): TimeShares[] {
-  const isSplit = allMatched(summary);
-  return summary.ranks.map((rank) => sharesOf(rank, isSplit && rank.wait_ns !== null));
+  return judgedRanks(summary).map(sharesOf);
 }
 
 export function allMatched({ messages, collectives }: Summary): boolean {
   return messages.unmatched === 0 && collectives.every(({ unmatched }) => unmatched === 0);
 }
 
-function sharesOf(rank: Summary['ranks'][number], isSplit: boolean): TimeShares {
+function sharesOf(rank: Summary['ranks'][number]): TimeShares {
   const inCalls = rank.exposed_comm_ns ?? rank.mpi_ns ?? 0;
   // Waiting for the others in MPI_Finalize stays waiting.
   const setup = Math.max(0, Math.min(rank.setup_ns ?? 0, inCalls - (rank.wait_ns ?? 0)));
   const exposed = inCalls - setup;
-  // Some of the waiting may be hidden under compute, as some of the transfer is.
+  // Each part of communication is taken to be hidden under compute alike.
   const hidden = rank.overlapped_comm_ns ?? 0;
-  const waiting = exposed * Math.min(1, (rank.wait_ns ?? 0) / (exposed + hidden || 1));
+  const waiting = Math.min(exposed, exposedWaitNs(rank));
+  const unmeasured = rank.unmeasured_ns === null ? 1 : rank.unmeasured_ns / (exposed + hidden || 1);
+  const communication = Math.min(exposed - waiting, exposed * unmeasured);
   return {
     compute: rank.compute_ns ?? Math.max(0, rank.wall_ns - inCalls),
     overlapped: hidden,
-    transfer: isSplit ? exposed - waiting : 0,
-    communication: isSplit ? 0 : exposed - waiting,
+    transfer: exposed - waiting - communication,
+    communication,
     waiting,
     setup,
     copies: rank.copy_ns ?? 0,

@@ -16,6 +16,15 @@ export function formatBandwidth(gbps: number | null): string {
   return `${Number(value.toPrecision(3))} ${unit}`;
 }
 
+/** Below this, a collective's time hardly grows with its size. */
+const leastBandwidthBytes = 32_768;
+
+/** The latency of small collectives, and the bus bandwidth of large ones. */
+export function formatSpeed(meanBytes: number, latencyNs: number | null, gbps: number | null): string {
+  if (meanBytes >= leastBandwidthBytes && gbps !== null) return formatBandwidth(gbps);
+  return measuredDuration(latencyNs);
+}
+
 /** A counter's value, as in `5.77G`. */
 export function formatValue(value: number): string {
   const power = Math.max(0, Math.min(5, Math.floor(Math.log10(Math.abs(value) / 0.9995) / 3)));

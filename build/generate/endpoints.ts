@@ -1,5 +1,5 @@
 // The C++ view of tables/endpoints.ts.
-import { busyPollingNs, EndpointFlag, endpointColumns, partsOfPartition } from '../../tables/endpoints.ts';
+import { EndpointFlag, endpointColumns, partsOfPartition } from '../../tables/endpoints.ts';
 import { capital, snake } from './records.ts';
 
 const types: Record<string, string> = {
@@ -17,7 +17,6 @@ export default function generate(): Record<string, string> {
       '#pragma once',
       '#include <cstdint>',
       'namespace rhpc {',
-      `inline constexpr double kBusyPollingNs = ${busyPollingNs};`,
       `inline constexpr uint32_t kPartsOfPartition = ${partsOfPartition};`,
       `struct EndpointFlag { enum : uint32_t { ${flags.map(([name, value]) => `k${capital(name)} = ${value}`)} }; };`,
       'struct EndpointColumns {',

@@ -90,6 +90,13 @@ static void polling(void) {
   for (int done = 0; !done; usleep(1000)) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+// It goes to MPI_Finalize, as a rank of mpi4py does after an uncaught exception.
+static void left_early(void) {
+  if (rank == 1) return;
+  if (rank == 0) receive(1, 0);
+  if (rank > 1) receive(0, 0);
+}
+
 // Deadlocks
 
 static void receive_ring(void) {
@@ -172,6 +179,14 @@ static void pin_to_first_cpu(void) {
   }
 }
 
+// No fault: a server and a spare rank wait for as long as the other two work.
+static void idle_ranks(void) {
+  MPI_Comm workers;
+  MPI_Comm_split(MPI_COMM_WORLD, rank / 2, rank, &workers);
+  if (rank == 2) receive(MPI_ANY_SOURCE, 0);
+  for (; rank < 2; usleep(10000)) sum(workers);
+}
+
 static void healthy(void) { sum(MPI_COMM_WORLD); }
 
 static const struct Fault {
@@ -185,6 +200,7 @@ static const struct Fault {
     {"subcommunicator", subcommunicator, NULL},
     {"halo", halo, NULL},
     {"polling", polling, NULL},
+    {"left-early", left_early, NULL},
     {"receive-ring", receive_ring, NULL},
     {"head-to-head", head_to_head, NULL},
     {"wrong-tag", wrong_tag, NULL},
@@ -201,6 +217,7 @@ static const struct Fault {
     {"killed", killed, NULL},
     {"early-exit", early_exit, NULL},
     {"same-core", healthy, pin_to_first_cpu},
+    {"idle-ranks", idle_ranks, NULL},
     {"none", healthy, NULL},
 };
 

@@ -30,6 +30,7 @@ static Napi::Object Export(Napi::Env, Napi::Object exports) {
   ExportScratch(exports);
   ExportEndpoints(exports);
   ExportSymbols(exports);
+  ExportReplay(exports);
   return exports;
 }
 

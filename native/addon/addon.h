@@ -13,6 +13,7 @@ void ExportFormat(Napi::Object exports);
 void ExportScratch(Napi::Object exports);
 void ExportEndpoints(Napi::Object exports);
 void ExportSymbols(Napi::Object exports);
+void ExportReplay(Napi::Object exports);
 
 inline int64_t IntegerOf(Napi::Value value) { return value.As<Napi::Number>().Int64Value(); }
 

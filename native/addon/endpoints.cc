@@ -23,10 +23,14 @@ Rows RowsOf(Napi::Object batch, Napi::Object places) {
                call["start"],
                call["end"],
                call["thread"],
-               call["repeats"],
-               call["idle"],
+               call["start"],
+               nullptr,
                ElementsOf<int32_t>(places.Get("activityOfCall"), call.length),
                ElementsOf<double>(places.Get("placeOfActivity"), 0)};
+  if (const Napi::Value polled = places.Get("polled"); polled.IsObject()) {
+    rows.call.waits_from = ElementsOf<double>(polled.ToObject().Get("fromNs"), call.length);
+    rows.call.more_flags = ElementsOf<int32_t>(polled.ToObject().Get("flags"), call.length);
+  }
   if (message.length > 0) {
     rows.message = {message.length, message["call"],     message["communicator"], message["flags"], message["peer"],
                     message["tag"], message["sequence"], message["request"],      message["bytes"], message["link"]};

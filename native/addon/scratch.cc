@@ -13,7 +13,8 @@ namespace {
 class RecordWriterWrap : public Napi::ObjectWrap<RecordWriterWrap> {
  public:
   explicit RecordWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
-    Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2])); });
+    Guarded(call.Env(),
+            [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2]), IntegerOf(call[3])); });
   }
 
   static Napi::Function Define(Napi::Env env) {
@@ -44,11 +45,10 @@ class RecordWriterWrap : public Napi::ObjectWrap<RecordWriterWrap> {
 
 void ReadRecords(const Napi::CallbackInfo& call) {
   Guarded(call.Env(), [&] {
-    thread_local RecordReader reader;
     const size_t count = IntegerOf(call[2]), fields = IntegerOf(call[3]);
     const auto load = call[5].ToBoolean() ? &RecordReader::LoadSorted : &RecordReader::Load;
-    (reader.*load)(MapOf(call[0], TextOf), IntegerOf(call[1]), count, fields,
-                   ElementsOf<double>(call[4], count * fields));
+    (ThreadsReader().*load)(MapOf(call[0], TextOf), IntegerOf(call[1]), count, fields,
+                            ElementsOf<double>(call[4], count * fields));
   });
 }
 

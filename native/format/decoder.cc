@@ -184,8 +184,9 @@ void FrameDecoder::Residuals(const Column& column, size_t rows, size_t from, siz
 uint32_t FrameDecoder::DecodeTable(size_t id, const double* text_ids, double shift_ns, double* out, size_t stride) {
   const auto& [rows, columns] = tables_[id];
   const auto [schema, column_count] = kTables[id];
-  static_assert(offsetof(MessageRow, call) == 0 && offsetof(CollectiveRow, call) == 0);
-  const bool names_calls = id == MessageRow::kTable || id == CollectiveRow::kTable;
+  static_assert(offsetof(MessageRow, call) == 0 && offsetof(CollectiveRow, call) == 0 &&
+                offsetof(AccessRow, call) == 0);
+  const bool names_calls = id == MessageRow::kTable || id == CollectiveRow::kTable || id == AccessRow::kTable;
   const auto convert = [&, schema = schema](size_t index, const uint64_t* values, size_t count, double* to) {
     const ColumnType type = schema[index].type;
     if (names_calls && index == 0) {

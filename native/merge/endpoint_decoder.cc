@@ -82,6 +82,7 @@ void EndpointDecoder::AddMessage(size_t row) {
   const size_t call = Whole(message.call[row]);
   const int32_t peer = Whole(message.peer[row]);
   const bool is_probe = flags & MessageFlag::kProbe, receives = flags & MessageFlag::kReceive;
+  if (!found && !receives && !(flags & MessageFlag::kPosted) && requests_.WasGivenUp(request)) return;
   Seat& seat = SeatOf(Whole(message.communicator[row]));
   Draft& draft = found ? *found : is_probe ? probed_ : seat.is_rccl || request == 0 ? single_ : requests_.Open(request);
   if (!found) {
@@ -121,6 +122,7 @@ void EndpointDecoder::AddCollective(size_t row) {
   if (seat.is_rccl) {
     AddRccl(draft, call, collective.link[row], collective.stream[row]);
   } else if (flags & MessageFlag::kCompleted) {
+    if (found) draft.flags |= EndpointFlag::kNonBlocking;
     Complete(draft, call);
     NoteCompleted(draft);
     Emit(draft);
@@ -152,18 +154,14 @@ void EndpointDecoder::PostCollective(Draft& draft, size_t row, Seat& seat) {
 
 void EndpointDecoder::Complete(Draft& draft, size_t row) {
   const CallColumns& call = rows_.call;
-  const size_t before = row - 1;
-  const bool after_polling = row > 0 && call.repeats[before] > 0 && call.thread[before] == call.thread[row] &&
-                             call.start[before] >= draft.called_ns;
-  const bool was_busy = after_polling && call.idle[before] < call.repeats[before] * kBusyPollingNs &&
-                        call.start[row] - call.end[before] < 10 * kBusyPollingNs;
+  if (call.more_flags) draft.flags |= call.more_flags[row];
   if (call.thread[row] != last_thread_) {
     last_thread_ = call.thread[row];
     other_thread_ns_ = last_start_ns_;
   }
   last_start_ns_ = call.start[row];
   // A thread that listens while another goes on working does not hold its rank up.
-  draft.start_ns = std::min(call.end[row], std::max(call.start[was_busy ? before : row], other_thread_ns_));
+  draft.start_ns = std::min(call.end[row], std::max(call.waits_from[row], other_thread_ns_));
   draft.end_ns = call.end[row];
   draft.thread = ThreadOf(row);
   draft.place = call.place(row);

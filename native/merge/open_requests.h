@@ -24,8 +24,9 @@ class OpenRequests {
   Draft& Open(int64_t request) {
     Draft& slot = ring_[request & (kRingSize - 1)];
     if (slot.request != 0) {
-      if (old_.size() == kMostOpen) GiveUpOldest(kMostOpen / 2);
-      old_.insert_or_assign(slot.request, slot);
+      if (old_sends_.size() == kMostSends) GiveUp(old_sends_, kMostSends / 2);
+      const bool sends = !(slot.flags & (EndpointFlag::kReceive | EndpointFlag::kCollective));
+      (sends ? old_sends_ : old_).insert_or_assign(slot.request, slot);
     }
     slot.request = request;
     return slot;
@@ -34,15 +35,21 @@ class OpenRequests {
   Draft* Find(int64_t request) {
     Draft& recent = ring_[request & (kRingSize - 1)];
     if (recent.request == request) return &recent;
-    const auto found = old_.find(request);
-    return found == old_.end() ? nullptr : &found->second;
+    for (auto* old : {&old_sends_, &old_}) {
+      if (const auto found = old->find(request); found != old->end()) return &found->second;
+    }
+    return nullptr;
   }
+
+  // Of a send that is not found: it has been handed on already.
+  bool WasGivenUp(int64_t request) const { return request != 0 && request <= last_given_up_; }
 
   void Close(Draft& draft) {
     const int64_t request = draft.request;
     if (&draft == &ring_[request & (kRingSize - 1)]) {
       draft.request = 0;
     } else {
+      old_sends_.erase(request);
       old_.erase(request);
     }
   }
@@ -56,7 +63,7 @@ class OpenRequests {
   }
 
   void GiveUpAll() {
-    GiveUpOldest(old_.size());
+    for (auto* old : {&old_sends_, &old_}) GiveUp(*old, old->size());
     for (Draft& draft : ring_) {
       if (draft.request != 0) give_up_(draft);
       draft.request = 0;
@@ -64,15 +71,20 @@ class OpenRequests {
   }
 
  private:
-  static constexpr size_t kRingSize = 512, kMostOpen = 1 << 18;
+  // A send may never be completed, and is matched without its end. The others are as many as the app held at once.
+  static constexpr size_t kRingSize = 512, kMostSends = 1 << 18;
 
-  void GiveUpOldest(size_t count) {
-    for (; count > 0; count--, old_.erase(old_.begin())) give_up_(old_.begin()->second);
+  void GiveUp(std::map<int64_t, Draft>& old, size_t count) {
+    for (; count > 0; count--, old.erase(old.begin())) {
+      last_given_up_ = old.begin()->first;
+      give_up_(old.begin()->second);
+    }
   }
 
   std::function<void(Draft&)> give_up_;
   std::array<Draft, kRingSize> ring_;
-  std::map<int64_t, Draft> old_;
+  std::map<int64_t, Draft> old_sends_, old_;
+  int64_t last_given_up_ = 0;
 };
 
 }  // namespace rhpc

@@ -23,7 +23,9 @@ std::vector<size_t> RecordWriter::Close() {
     if (counts_[partition] % kBlockRows != 0) Pack(partition, counts_[partition] % kBlockRows);
   }
   spill_.Close();
-  return counts_;
+  std::vector<size_t> counts(counts_.size() / sorts_);
+  for (size_t at = 0; at < counts_.size(); at++) counts[at / sorts_] += counts_[at];
+  return counts;
 }
 
 void RecordWriter::Pack(size_t partition, size_t rows) {
@@ -32,7 +34,8 @@ void RecordWriter::Pack(size_t partition, size_t rows) {
   *out++ = rows;
   for (size_t field = 0; field < fields_;) {
     PutColumn(out, &columns_[partition][field * kBlockRows], rows);
-    if (++field % kFieldsAtOnce == 0 || field == fields_) spill_.Add(partition, block, std::exchange(out, block));
+    if (++field % kFieldsAtOnce == 0 || field == fields_)
+      spill_.Add(partition / sorts_, block, std::exchange(out, block));
   }
 }
 
@@ -55,6 +58,13 @@ void RecordReader::Load(std::vector<std::string> paths, size_t partition, size_t
 
 void RecordReader::LoadSorted(std::vector<std::string> paths, size_t partition, size_t count, size_t fields,
                               double* out) {
+  VisitSorted(std::move(paths), partition, count, fields, [&](const double* record) {
+    std::memcpy(out, record, fields * sizeof *out);
+    out += fields;
+  });
+}
+
+void RecordReader::Sort(std::vector<std::string> paths, size_t partition, size_t count, size_t fields) {
   if (count > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
   if (unsorted_.size() < count * fields) unsorted_.resize(count * fields);
   const double* records = unsorted_.data();
@@ -76,13 +86,6 @@ void RecordReader::LoadSorted(std::vector<std::string> paths, size_t partition, 
   for (int shift = 0; shift < 64 && span >> shift != 0; shift += 32) {
     for (Item& item : items_) item.key = above_least(records[item.record * fields]) >> shift;
     SortByKeys(std::min<uint64_t>(span >> shift, UINT32_MAX));
-  }
-
-  for (size_t at = 0; at < count; at++, out += fields) {
-    const double* ahead = records + items_[std::min(at + 16, count - 1)].record * fields;
-    __builtin_prefetch(ahead);
-    __builtin_prefetch(ahead + fields - 1);
-    std::memcpy(out, records + items_[at].record * fields, fields * sizeof *out);
   }
 }
 

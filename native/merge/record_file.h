@@ -9,8 +9,14 @@ namespace rhpc {
 
 class RecordWriter {
  public:
-  RecordWriter(const std::string& path, size_t partitions, size_t fields)
-      : fields_(fields), spill_(path, partitions), counts_(partitions), columns_(partitions) {}
+  // Like records pack better, so a partition may fill a block for each of several sorts. Only those of one sort keep
+  // their order. `Add` then takes the partition times `sorts`, plus the sort.
+  RecordWriter(const std::string& path, size_t partitions, size_t fields, size_t sorts)
+      : fields_(fields),
+        sorts_(sorts),
+        spill_(path, partitions),
+        counts_(partitions * sorts),
+        columns_(partitions * sorts) {}
 
   // The records lie end to end. One whose partition is negative is left out.
   void Add(const double* records, const int32_t* partitions, size_t count);
@@ -23,10 +29,10 @@ class RecordWriter {
  private:
   void Pack(size_t partition, size_t rows);
 
-  const size_t fields_;
+  const size_t fields_, sorts_;
   SpillWriter spill_;
   std::vector<size_t> counts_;
-  std::vector<std::unique_ptr<double[]>> columns_;  // by partition: the block that it is filling
+  std::vector<std::unique_ptr<double[]>> columns_;  // by partition and sort: the block that it is filling
 };
 
 class RecordReader {
@@ -37,17 +43,37 @@ class RecordReader {
   // The same in order of their first fields, which are whole numbers. Equal ones keep their order.
   void LoadSorted(std::vector<std::string> paths, size_t partition, size_t count, size_t fields, double* out);
 
+  // The same, but each is shown to `visit` where it lies.
+  template <typename Visit>
+  void VisitSorted(std::vector<std::string> paths, size_t partition, size_t count, size_t fields, Visit visit) {
+    Sort(std::move(paths), partition, count, fields);
+    const double* records = unsorted_.data();
+    for (size_t at = 0; at < count; at++) {
+      const double* ahead = records + items_[std::min(at + 16, count - 1)].record * fields;
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + fields - 1);
+      visit(records + items_[at].record * fields);
+    }
+  }
+
  private:
   struct Item {
     uint32_t key;  // 32 bits of its first field
     uint32_t record;
   };
 
+  void Sort(std::vector<std::string> paths, size_t partition, size_t count, size_t fields);
   void SortByKeys(uint32_t most_key);
 
   SpillReader reader_;
   std::vector<double> unsorted_;
   std::vector<Item> items_, spare_;
 };
+
+// Its buffers are large, so each thread has one.
+inline RecordReader& ThreadsReader() {
+  thread_local RecordReader reader;
+  return reader;
+}
 
 }  // namespace rhpc

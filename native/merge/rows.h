@@ -10,7 +10,10 @@ inline int64_t Whole(double value) { return static_cast<int64_t>(value); }
 
 struct CallColumns {
   size_t length;
-  const double *start, *end, *thread, *repeats, *idle;
+  const double *start, *end, *thread;
+  // When the wait began that ends in this call, and its endpoints' further flags, if any.
+  const double* waits_from;
+  const int32_t* more_flags;
   const int32_t* activity;
   const double* place_of_activity;
 

@@ -141,7 +141,9 @@ struct Release : Call {
 struct Plain : Call {
   int64_t count = 1;
   HandleArgument type;
-  int target = 0;
+  RankArgument target;
+  HandleArgument window;  // of a one-sided call
+  int lock_type = 0;
   Word status = kAbsent;  // a read, which may end short
   Word request = 0;
   HandleArgument shared;  // the window or file of a collective call

@@ -29,6 +29,15 @@ struct PlainEvent : CallEvent {
   void Describe(Sink& sink) const;
 };
 
+// A one-sided call.
+struct AccessEvent : PlainEvent {
+  Handle window;
+  int32_t target;  // -1 if it names none
+  int32_t exclusive;
+
+  void Record(Sink& sink, std::string_view) const;
+};
+
 // A send, a receive or both. `request` is 0 if it blocked, and `receive` then is what arrived.
 struct TransferEvent : CallEvent {
   Handle communicator;

@@ -19,7 +19,7 @@ Abi MpichAbi() {
   abi.handle_bytes = 4, abi.status_bytes = 20, abi.status_source_offset = 8;
   abi.status_ignore = 1, abi.in_place = ~Word{0};
   abi.any_source = -2, abi.any_tag = -1, abi.proc_null = -1, abi.root = -3;
-  abi.cartesian = 2, abi.graph = 1;
+  abi.cartesian = 2, abi.graph = 1, abi.lock_exclusive = 234;
   abi.error_truncate = 14, abi.error_in_status = 17;
   abi.world = 0x44000000, abi.self = 0x44000001, abi.communicator_null = 0x04000000, abi.request_null = 0x2c000000;
   return abi;
@@ -31,7 +31,7 @@ Abi StandardAbi() {
   abi.handle_bytes = 8, abi.status_bytes = 32, abi.status_source_offset = 0;
   abi.status_ignore = 0, abi.in_place = 1;
   abi.any_source = -1, abi.any_tag = -2, abi.proc_null = -3, abi.root = -4;
-  abi.cartesian = 211, abi.graph = 212;
+  abi.cartesian = 211, abi.graph = 212, abi.lock_exclusive = 301;
   abi.error_truncate = 15, abi.error_in_status = 19;
   abi.world = 0x101, abi.self = 0x102, abi.communicator_null = 0x100, abi.request_null = 0x180;
   return abi;
@@ -49,7 +49,7 @@ Abi OpenMpiAbi() {
   abi.handle_bytes = 8, abi.status_bytes = 24, abi.status_source_offset = 0;
   abi.status_ignore = 0, abi.in_place = 1;
   abi.any_source = -1, abi.any_tag = -1, abi.proc_null = -2, abi.root = -4;
-  abi.cartesian = 1, abi.graph = 2;
+  abi.cartesian = 1, abi.graph = 2, abi.lock_exclusive = 1;
   abi.error_truncate = 15, abi.error_in_status = 18;
   abi.world = OpenMpiObject("ompi_mpi_comm_world"), abi.self = OpenMpiObject("ompi_mpi_comm_self");
   abi.communicator_null = OpenMpiObject("ompi_mpi_comm_null"), abi.request_null = OpenMpiObject("ompi_request_null");

@@ -30,6 +30,7 @@ struct Abi {
   Word status_ignore, in_place;
   int any_source, any_tag, proc_null, root;
   int cartesian, graph;
+  int lock_exclusive;
   int error_truncate, error_in_status;
   Handle world, self, communicator_null, request_null;
 };

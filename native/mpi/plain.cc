@@ -14,10 +14,13 @@ void Plain::Finish(int returned) {
   int64_t bytes = 0;
   if (status != kAbsent && status) {
     bytes = library.Received(status).bytes;
-  } else if (type && target != library.proc_null) {
+  } else if (type && target.rank != library.proc_null) {
     bytes = library.Bytes(count, type);
   }
-  log_->Post(PlainEvent{Event(), bytes, request ? library.HandleAt(request) : 0, shared});
+  const PlainEvent event{Event(), bytes, request ? library.HandleAt(request) : 0, shared};
+  if (!window) return log_->Post(event);
+  log_->Post(AccessEvent{event, window, target.given && target.rank >= 0 ? target.rank : -1,
+                         lock_type == library.lock_exclusive});
 }
 
 }  // namespace rhpc::mpi

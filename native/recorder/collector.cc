@@ -91,12 +91,14 @@ void Collector::TakeRun(LogReader& reader, Ticks until) {
 size_t Collector::TakeOne(LogReader& reader) {
   if (!WasPaused(reader.start())) return reader.Take(sink_, taken_until_);
   Table &calls = frame_.table(CallRow::kTable), &messages = frame_.table(MessageRow::kTable),
-        &collectives = frame_.table(CollectiveRow::kTable);
-  const size_t call_rows = calls.rows(), message_rows = messages.rows(), collective_rows = collectives.rows();
+        &collectives = frame_.table(CollectiveRow::kTable), &accesses = frame_.table(AccessRow::kTable);
+  const size_t call_rows = calls.rows(), message_rows = messages.rows(), collective_rows = collectives.rows(),
+               access_rows = accesses.rows();
   const size_t taken = reader.Take(sink_, taken_until_);
   calls.Truncate(call_rows);
   messages.Truncate(message_rows);
   collectives.Truncate(collective_rows);
+  accesses.Truncate(access_rows);
   return taken;
 }
 

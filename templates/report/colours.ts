@@ -10,7 +10,7 @@ export const shareColours: Record<Share, Colour> = {
   compute: [122, 152, 172, 0.42],
   overlapped: [38, 166, 154, 0.9],
   transfer: [56, 116, 222, 1],
-  communication: [56, 116, 222, 1],
+  communication: [56, 116, 222, 0.45],
   waiting: [240, 126, 40, 1],
   setup: [168, 150, 112, 0.6],
   copies: [158, 112, 208, 1],

@@ -11,13 +11,14 @@ import { Heading } from './sections/heading.tsx';
 import { heatMap } from './sections/heat-map.tsx';
 import { nodes } from './sections/nodes.tsx';
 import { states } from './sections/states.tsx';
+import { steps } from './sections/steps.tsx';
 import { tables } from './sections/tables.tsx';
 import { time } from './sections/time.tsx';
 import { Verdict } from './sections/verdict.tsx';
 
 function Report({ job }: { job: Job }) {
   const [focus, setFocus] = useState<Focus>(job.findings.rows.find(({ ranks }) => ranks.length > 0) ?? { ranks: [] });
-  const sections = [states, time, heatMap, criticalPath, collectives, communication, tables, nodes, about]
+  const sections = [states, time, heatMap, steps, criticalPath, collectives, communication, tables, nodes, about]
     .flatMap((make) => make(job, focus))
     .filter((section): section is Section => section !== null);
   return (

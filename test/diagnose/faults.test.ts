@@ -1,9 +1,12 @@
 // The faults of examples/faults/hangs.c on real MPI. The jobs mostly sleep, so they all run at once.
 import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { meanShares, timeShares } from '../../aggregator/write/time-shares.ts';
+import { debians } from '../python/pythons.ts';
 import { standInProgram, startRanks } from '../rccl/jobs.ts';
-import { cli } from '../support/cli.ts';
+import { cli, rocprofHpc } from '../support/cli.ts';
 import { summaryOf } from '../support/jobs.ts';
-import { anyMpi, mpiFamilies } from '../support/mpi.ts';
+import { anyMpi, mpiFamilies, mpiNamed, mpirun } from '../support/mpi.ts';
+import { scratchFolder } from '../support/traces.ts';
 import { faultsProgram, findingsOf, lineOf, napping, startFault, untilStill } from './jobs.ts';
 
 vi.setConfig({ maxConcurrency: 8 });
@@ -38,12 +41,13 @@ describe.concurrent('planted faults', () => {
     ['subcommunicator', [2], /Rank 0 ha\w+ waited .* in MPI_Allreduce no. 1 of .*; rank 2 never entered it/],
     ['halo', [1], /Ranks 0,2 ha\w+ waited .* in MPI_Waitall .*; rank 1 never sent/],
     ['polling', [2], /Ranks 0-1,3 ha\w+ waited .* in MPI_Test for allreduce no. 8/],
+    ['left-early', [1], /^Rank 1 left early: it called MPI_Finalize .* Rank 0 ha\w+ waited .* in MPI_Recv .* held up/],
     ['receive-ring', [0, 1, 2, 3], /deadlocked .* rank 0 waits in MPI_Recv .* for rank 1.* rank 3 waits .* for rank 0/],
     ['head-to-head', [1, 2], /Ranks 1-2 ha\w+ been deadlocked .* MPI_Ssend/],
     ['wrong-tag', [2], /for rank 0 \(tag 8\).* Rank 0 did send a message with tag 7/],
     ['one-result-too-many', [0], /rank 0 waits in MPI_Recv .* for any sender/],
     ['communicator-order', [1], /deadlocked .* same order/],
-    ['skipped-collective', [3], /Ranks 0-2 ha\w+ waited .* mend that mismatch/],
+    ['skipped-collective', [3], /^Rank 3 left early: .* Ranks 0-2 ha\w+ waited .* in MPI_Allreduce no. 8/],
     ['wrong-operation', [2], /mend that mismatch/],
   ])('%s hangs, live and afterwards', async (fault, ranks, text) => {
     for (const summary of await hang(anyMpi, fault)) {
@@ -52,9 +56,51 @@ describe.concurrent('planted faults', () => {
       // The fault comes at the start, so it has cost nearly all the time since MPI_Init.
       const startUpNs = summary.calls.find(({ name }) => name === 'MPI_Init').max_ns;
       expect(hangs[0].cost_ns).toBeGreaterThan(Math.max(5e9, 0.9 * (summary.job.wall_ns - startUpNs) - 1e9));
-      expect(findingsOf(summary, 'mismatch')).toMatchObject(/mismatch/.test(text) ? [{ ranks }] : []);
+      expect(findingsOf(summary, 'mismatch')).toMatchObject(/skipped|operation/.test(fault) ? [{ ranks }] : []);
+      const { waiting, transfer } = meanShares(timeShares(summary));
+      expect(summary.waiting.unended_ns).toBeGreaterThan(3 * 4e9);
+      expect(transfer).toBeLessThan(waiting / 10);
     }
   });
+
+  test('a server and a spare rank beside ranks that get on are no hang, and a report says that the job runs', async () => {
+    const { folder, launcher } = await startFault(anyMpi, 'idle-ranks');
+    try {
+      await untilStill(folder, 5.5, 2);
+      const { findings, notes, states } = await summaryOf(folder);
+      expect(findings.filter(({ kind }) => /hang|incomplete/.test(kind))).toEqual([]);
+      expect(notes[0]).toMatch(/^The job is still running/);
+      expect(states.filter(({ for_ns }) => for_ns > 5e9).map(({ ranks }) => ranks)).toEqual([[2], [3]]);
+    } finally {
+      launcher.kill();
+      await launcher;
+    }
+    const ended = await summaryOf(folder);
+    expect(findingsOf(ended, 'hang')).toEqual([]);
+    expect(ended.notes.join()).not.toMatch(/still running/);
+  });
+
+  test.for(['recv(source=1)', 'Barrier()'])(
+    'an exception in mpi4py leaves the other rank in %s',
+    async (call, { skip }) => {
+      const mpi = mpiNamed('openmpi4');
+      skip(!mpi || debians.isMissing, "needs Debian's Open MPI and mpi4py");
+      const folder = scratchFolder();
+      const code = `from mpi4py.MPI import COMM_WORLD as world\nworld.Barrier()\n1 / (1 - world.rank)\nworld.${call}`;
+      const launcher = mpirun(mpi, 2, [rocprofHpc, '-d', folder, debians.program, '-c', code], {
+        env: await napping(),
+      });
+      try {
+        await untilStill(folder, 5.5, 2);
+        const summary = await summaryOf(folder, { live: true });
+        expect(summary.verdict).toMatch(/^Rank 1 left early: .* uncaught exception/);
+        expect(findingsOf(summary, 'hang')).toMatchObject([{ ranks: [1] }]);
+      } finally {
+        launcher.kill();
+        await launcher;
+      }
+    },
+  );
 
   test('with totals alone, the absent rank and its last call are still found', async () => {
     for (const summary of await hang(anyMpi, 'halo', undefined, ['--summary-only'])) {

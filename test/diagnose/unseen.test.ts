@@ -110,6 +110,6 @@ test('a job whose RCCL kernels were traced for only a part of it gets no all-cle
   const origin = { boot_ns: '0', real_ns: '0' };
   expect(await verdictOf({})).not.toContain('not measured');
   expect(await verdictOf({ origin, gpu_stopped: { boot_ns: `${5 * second}` } })).toContain(
-    '75% of the time is after the tracing of RCCL kernels had stopped',
+    '75% of the job is after the tracing of RCCL kernels had stopped',
   );
 });

@@ -75,6 +75,47 @@ describe('a wait is a hang', () => {
   });
 });
 
+describe('a server that waits for a worker', () => {
+  /** The worker, rank 1, sends to rank 2 at each step for a minute, and is then silent. */
+  function served(stepNs, silentNs, peer = 1) {
+    return writeJob(3, (one, rank) => {
+      while (rank > 0 && one.nowNs < 60 * second) {
+        one.nowNs += stepNs;
+        one.message(rank === 1 ? 'send' : 'receive', 3 - rank);
+      }
+      const untilNs = Math.ceil((60 * second) / stepNs) * stepNs + silentNs;
+      one.standStill(untilNs, (ns) => rank === 0 && one.message('receive', peer, ns, openReceive));
+    });
+  }
+
+  test.each([
+    ['is in no hang while that gets on', 1e8, 0.05, []],
+    ['nor within one of its long steps', 20 * second, 15, []],
+    ['is in one once it stops', 1e8, 6, [{ ranks: [1] }]],
+    ['or misses its long steps', 20 * second, 50, [{ ranks: [1] }]],
+  ])('%s', async (_, stepNs, silence, hangs) => {
+    expect(await hangsIn(served(stepNs, silence * second))).toMatchObject(hangs);
+  });
+
+  test('or any other is in no hang while one of them gets on', async () => {
+    const write = (one, rank) => {
+      while (rank === 1 && one.nowNs < 9 * second) one.message('send', 1, 1e8);
+      one.standStill(9 * second, (ns) => rank === 0 && one.message('receive', -1, ns, openReceive));
+    };
+    expect(await hangsIn(writeJob(3, write))).toEqual([]);
+  });
+
+  test('is in a hang if the worker only polls in vain', async () => {
+    const write = (one, rank) => {
+      for (let end = second; rank === 1 && end <= 9 * second; end += second) {
+        one.trace.add('call', { start: end - second, end, name: 'MPI_Iprobe', repeats: 9, idle: 0.99 * second });
+      }
+      one.standStill(9 * second, (ns) => rank === 0 && one.message('receive', 1, ns, openReceive));
+    };
+    expect(await hangsIn(writeJob(2, write))).toMatchObject([{ ranks: [1] }]);
+  });
+});
+
 test('of several ranks without a trace, none is named', async () => {
   const chosen = (rank) => rank < 2 && { configuration: { ROCPROF_HPC_RANKS: '0-1' } };
   const { findings } = await summaryOf(absence(1e6, 60 * second, chosen), { live: true });
@@ -129,6 +170,17 @@ describe('RCCL kernels that never end', () => {
     expect(findingsOf(summary, 'incomplete')).toMatchObject([
       { ranks: [], evidence: { first_rank: 0, how: 'SIGABRT' } },
     ]);
+  });
+
+  test('are blamed on it even if it has just aborted the communicator', async () => {
+    const write = (one, rank) => {
+      one.rcclAllreduce();
+      if (rank !== 2) one.rcclAllreduce(null);
+      one.nowNs = 59 * second;
+      one.call('ncclCommAbort', 1e8, Api.rccl);
+      one.standStill(60 * second, undefined, 'SIGABRT');
+    };
+    expect(findingsOf(await summaryOf(writeJob(4, write, withKernels)), 'hang')).toMatchObject([{ ranks: [2] }]);
   });
 
   test('show a deadlock of communicators used in different orders', async () => {

@@ -135,7 +135,7 @@ test('explains an imbalance over many ranks', async () => {
   }
   const { findings } = await summaryOf(simulate(24, program, () => sampled));
   expect(findings).toMatchObject([{ kind: 'imbalance', functions: ['forward', 'main'] }]);
-  expect(findings[0].text).toMatch(/Rank 23 spends [\d.]+ s more than its peers in `forward` \(model\.py:7\)/);
+  expect(findings[0].text).toMatch(/Rank 23 spends [\d.]+ s more than the lighter half in `forward` \(model\.py:7\)/);
 });
 
 test('among ranks whose samples differ only by chance, a function is named at most once in a hundred', () => {

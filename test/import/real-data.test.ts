@@ -33,6 +33,8 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
       41_067_730, 37_330_342, 39_780_546, 3_383_902,
     ]);
     expect(summary.findings[0]).toMatchObject({ kind: 'straggler', ranks: [3] });
+    // The host of rank 1 is blocked on its GPU for 2.3 ms in all, and launches kernels for the rest of the time.
+    expect(summary.findings[0].cost_ns).toBeLessThan(2.3e6);
   });
 
   test('8 V100 ranks without metadata: all 8 match by inference', async () => {
@@ -43,6 +45,8 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
       5537, 11_056, 3217, 9450, 6550, 6211, 3289, 1580,
     ]);
     expect(summary.collectives.every(({ inferred }) => inferred)).toBe(true);
+    // It is one step of ranks that are all alike.
+    expect(summary).toMatchObject({ steps: null, roles: [{ name: 'compute' }] });
   });
 
   test('2 of 128 ranks: only the 5 true pairs share a number, and nobody is blamed', async () => {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/commands/merge.ts';
 import { summarySchema } from '../../aggregator/model/summary.ts';
+import { readJob } from '../../aggregator/read/job.ts';
 import { generateJob } from '../../bench/generate/job.ts';
 import { Api, FrameKind, MessageFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
@@ -36,9 +37,9 @@ test('waiting is followed back along a chain to the rank that started it', async
   expect(inMs(summary, 'caused_wait_ns')).toEqual([0, 910, 0, 0]);
   expect(inMs(summary, 'critical_path_ns')).toEqual([0, 500, 100, 0]);
   expect(summary.critical_path.activities).toContainEqual({ kind: 'range', name: 'force', time_ns: 500 * ms });
-  expect(culprits(summary)).toEqual([['straggler', [1], 300]]);
+  expect(culprits(summary)).toEqual([['straggler', [1], 10 * (59 - 30)]]);
   expect(summary.verdict).toMatch(
-    /^Rank 1 \(node n0\) made the others wait 51% .* 2\.5 times the median in range `force`/,
+    /^Rank 1 \(node n0\) made the others wait 303 ms each, .* 2\.5 times the median in range `force`/,
   );
   expect(summary.efficiency.ranges[0]).toMatchObject({ name: 'force', load_balance: 0.55, communication: 1 });
   expect(summarySchema.parse(summary)).toEqual(summary);
@@ -196,7 +197,10 @@ test('a job of many tasks, on skewed nodes, gives exact counts and its planted s
   expect(summary.messages).toMatchObject({ matched: 80_000, unmatched: 0, uncertain: 0, backwards: 0 });
   expect(summary.collectives.map(({ count, unmatched }) => [count, unmatched])).toEqual(Array(3).fill([400, 0]));
   expect(summary.findings).toMatchObject([{ kind: 'straggler', ranks: [37] }]);
-  expect(summary.findings[0].cost_ns / (400 * 120_000)).toBeCloseTo(1, 1);
+  const mended = scratchFolder();
+  generateJob(mended, { ranks: 100, steps: 400 });
+  const gainNs = summary.job.wall_ns - (await readJob([mended], scratchFolder, {})).endNs;
+  expect(summary.findings[0].cost_ns / gainNs).toBeCloseTo(1, 1);
 });
 
 test('a rank that waited for one without a trace is not blamed', async () => {
@@ -222,7 +226,7 @@ test('paused time is left out of the shares', async () => {
   );
   expect(culprits(summary)).toEqual([['straggler', [3], 460]]);
   expect(summary.efficiency.load_balance).toBeCloseTo(0.625, 3);
-  expect(summary.verdict).toContain('wait 50% of the job');
+  expect(summary.verdict).toContain('wait 460 ms each');
 });
 
 test('times that counters disturbed give no verdict', async () => {
@@ -238,8 +242,13 @@ test('times that counters disturbed give no verdict', async () => {
 test('waiting is judged only up to where a trace was capped', async () => {
   const capped = () => ({ summed: { reason: 'size cap', from_ns: 401 * ms } });
   const summary = await bulkSynchronous(4, (rank, step) => (rank === (step < 10 ? 3 : 1) ? 40 : 20), capped);
-  expect(culprits(summary)).toEqual([['straggler', [3], 200]]);
-  expect(summary.verdict).toContain("wait 50% of the job's first 401 ms. It spends 2.0 times the median");
+  expect(culprits(summary)).toEqual([
+    ['imbalance', [], 14 * 15],
+    ['straggler', [3], 200],
+  ]);
+  expect(summary.findings[1].text).toContain(
+    "wait 200 ms each in the job's first 401 ms. It spends 2.0 times the median",
+  );
 });
 
 test('repeated delays stay a straggler though other ranks sit in MPI_Finalize through all of them', async () => {

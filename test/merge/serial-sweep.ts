@@ -25,7 +25,7 @@ export function sweepSerially(found, { ranks, depth, lastRank, endNs, startOfRan
     let cost = 0;
     for (const { since, rate } of claims[rank]) cost += rate * Math.max(0, end - Math.max(start, since));
     claims[rank] = claims[rank].filter(({ since }) => since < start);
-    if (kind === WaitKind.unseen) result.unseenNs[rank] += end - start;
+    if (kind >= WaitKind.unseen) result.unseenNs[rank] += end - start;
     else {
       cost += end - start;
       result.waitNs[rank] += end - start;
@@ -59,7 +59,7 @@ function settle(found, ranks, depth) {
   for (const wait of found) {
     const state = states[wait.rank];
     const kind = wait.flags & WaitFlag.kindMask;
-    const yields = kind === WaitKind.late_receiver || kind === WaitKind.unseen;
+    const yields = kind === WaitKind.late_receiver || kind >= WaitKind.unseen;
     const isSameCall = wait.start === state.callStart;
     if (isSameCall && !(yields && state.hasPrecedence)) {
       state.ring = state.ring.filter(({ start }) => start < state.countedFrom);

@@ -55,6 +55,22 @@ export function ringJob() {
   return simulate(4, program, (rank) => ({ host: `n${rank >> 1}`, command: ['./ring', hostileName] }));
 }
 
+/** Four workers, of which rank 2 is slow from the 41st of 80 steps, and a rank that only takes their results. */
+export function slowingJob() {
+  function* program(rank, calls) {
+    for (let step = 0; step < 80; step++) {
+      if (rank === 4) {
+        for (const worker of [0, 1, 2, 3]) yield calls.receive([worker], 1000);
+      } else {
+        calls.work((rank === 2 && step >= 40 ? 9 : 3) * ms);
+        yield calls.collective('allreduce', [0, 1, 2, 3]);
+        calls.send(4, 1000);
+      }
+    }
+  }
+  return simulate(5, program);
+}
+
 /** Two ranks launch a kernel and an all-reduce in each step. Rank 1's kernel takes 5 ms longer; a transfer takes 1 ms. */
 export function gpuJob() {
   const folder = scratchFolder();

@@ -7,7 +7,7 @@ import { withMerge } from '../../aggregator/commands/merge.ts';
 import { reportPage } from '../../aggregator/write/html/report-page.ts';
 import { mustRun, rocprofHpc } from '../support/cli.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { gpuJob, hostileName, longName, reportOf, ringJob, sampledJob } from './jobs.ts';
+import { gpuJob, hostileName, longName, reportOf, ringJob, sampledJob, slowingJob } from './jobs.ts';
 
 const executablePath = ['/usr/bin/chromium', '/usr/bin/chromium-browser', '/usr/bin/google-chrome'].find(existsSync);
 
@@ -85,6 +85,18 @@ describe.skipIf(!executablePath)('the pages (need Chromium)', () => {
       await page.locator('#functions input').fill('script solve.py');
       expect(await page.locator('#functions td code').allTextContents()).toEqual([hostileName]);
       expect(await page.locator('img').count()).toBe(0);
+    });
+  });
+
+  test('a finding leads to the steps, their change of pace and the roles', async () => {
+    const { folder, summary } = await reportOf(slowingJob());
+    await visit(join(folder, 'report.html'), async (page, texts) => {
+      await page.locator('.verdict a', { hasText: 'Steps and roles' }).press('Enter');
+      await page.locator('#steps .plot').press('ArrowRight');
+      expect((await texts('#steps .u-value')).slice(0, 2)).toEqual(['1', '3 ms']);
+      const change = await texts('#steps table[aria-label^=Changes] td');
+      expect(change).toEqual([String(summary.steps.changes[0].step), expect.any(String), '3 ms', '9 ms']);
+      expect(await texts('#steps table[aria-label=Roles] td:nth-child(2)')).toEqual(['0-3', '4']);
     });
   });
 

@@ -27,7 +27,7 @@ test('report prints the verdict first, names what it passed over, and does not r
   expect(exitCode).toBe(0);
   expect(stdout).toMatch(/^Verdict +Rank 2 \(node n1\) made the others wait/);
   expect(stdout).toMatch(/^MPI_Allreduce +48 +216 ms +6 µs +54 ms +72 ms +0$/m);
-  expect(stdout).toMatch(/^mpi allreduce .* 12 +96 B +216 ms .* rank 2$/m);
+  expect(stdout).toMatch(/^mpi allreduce .* 12 +96 B +54 ms +500 ns +rank 2$/m);
   expect(stdout).toMatch(/^n1 +2-3 /m);
   expect(stdout + stderr).not.toMatch(/[^\P{Cc}\n]/u);
   expect(stderr).toMatch(/skipped .*foreign\.txt: /);

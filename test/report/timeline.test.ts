@@ -25,7 +25,7 @@ async function timelineOf(path, options) {
     values(`SELECT a.rank, a.name AS source, b.rank AS other, b.name, count(*) FROM flow JOIN placed a ON a.id = slice_out
       JOIN placed b ON b.id = slice_in WHERE ${where} GROUP BY 1, 2, 3, 4`);
   const totals = values(`SELECT name, count(*), sum(dur) FROM slice WHERE name != 'message received'
-    AND category IN ('mpi', 'rccl', 'marker', 'hip', 'kernel', 'memory_copy') GROUP BY name`);
+    AND category IN ('mpi', 'rccl', 'marker', 'hip', 'cuda', 'kernel', 'memory_copy') GROUP BY name`);
   const byName = Object.fromEntries(totals.map(([name, ...figures]) => [name, figures]));
   return { ...made, values, arrows, totals: byName, bytes: statSync(file).size };
 }
@@ -133,7 +133,7 @@ describe.skipIf(!hasPerfetto)("the timeline in Perfetto's trace processor", () =
     );
     expect(reductions['rank 13']).toBe(400);
     expect(Object.values(reductions).filter((count) => count === 400).length).toBeGreaterThan(1);
-    const { start_ns, end_ns } = summary.findings[0].window;
+    const [{ start_ns, end_ns }] = summary.worst_collectives[0].members;
     const [[seen]] = values(
       `SELECT count(DISTINCT rank) FROM placed WHERE category = 'mpi' AND ts < ${end_ns} AND ts + dur > ${start_ns}`,
     );

@@ -65,6 +65,15 @@ describeOnCluster(
       expect(readdirSync(folder)).toHaveLength(64);
     });
 
+    test('what-if gives the same answer as Slurm tasks', async () => {
+      const folder = scratchFolder();
+      generateJob(folder, { ranks: 64, steps: 500, straggler: 9 });
+      const asked = [rocprofHpc, 'what-if', folder, '--json', '--like-peers', '9', '--ideal-network'];
+      const { stdout } = await cluster.run([...asked, '--distributed=2']);
+      expect(JSON.parse(stdout).saving_ns).toBeGreaterThan(0);
+      expect(stdout).toBe((await mustRun(asked)).stdout);
+    });
+
     async function batch(script, options = []) {
       const folder = scratchFolder();
       writeFileSync(join(folder, 'job'), `#!/bin/bash\n${script}\n`);

@@ -75,7 +75,7 @@ export function simulate(size, program, infoOf = () => ({})) {
   }
   for (const { writer, calls } of ranks) {
     calls.samples.flush();
-    writer.close();
+    writer.close(calls.ending);
   }
   return folder;
 }
@@ -86,6 +86,10 @@ class SimulatedRank {
   counts = new Map();
   /** Once it is set, calls are sampled too, as made from this stack. */
   caller = undefined;
+  /** Where calls are made from, if not from one place for each name. */
+  site = undefined;
+  /** How its trace says that it ended. */
+  ending = 'exit';
 
   constructor(rank, world, writer, arrivals) {
     Object.assign(this, { rank, world, writer, arrivals, samples: new SampleWriter(writer), thread: 100 + rank });
@@ -173,7 +177,7 @@ class SimulatedRank {
       thread,
       api,
       name,
-      site: `app+0x${name.length}`,
+      site: this.site ?? `app+0x${name.length}`,
       bytes,
     });
     this.now = end;

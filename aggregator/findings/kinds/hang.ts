@@ -1,6 +1,7 @@
 // Waits that are overdue are followed through the wait-for graph, either into a deadlock or to ranks
-// that wait for nobody. Those are at fault, however many ranks wait in between.
+// that wait for nobody. Those are at fault unless they get on, however many ranks wait in between.
 
+import { involvesOthers } from '../../../tables/mpi-classes.ts';
 import { formatDuration } from '../../base/units.ts';
 import { agreeing, capitalised, listed } from '../../base/words.ts';
 import type { Merge } from '../../model/merge.ts';
@@ -12,16 +13,16 @@ import { absenteeActivity, absenteeState } from '../absentee.ts';
 import { type Awaited, hasDroppedOut, instanceOf } from '../awaited.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { largestFirst } from '../groups.ts';
+import { adviceOnLeaving, findLeavers, isFinalizing } from '../leavers.ts';
 import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from '../positions.ts';
+import { getsOn, overdueFactor } from '../progress.ts';
 import { stateOf } from '../states.ts';
-import { findStuck, type Stuck } from '../stuck.ts';
+import { findStuck } from '../stuck.ts';
 import { WaitGraph } from '../wait-graph.ts';
 import type { Wording } from '../wording.ts';
 
 type Blocked = Position & { call: OpenCall };
 
-/** A wait is overdue at this many times the longest that the call has taken before. */
-const overdueFactor = 2;
 const mostFindings = 5;
 const mostCycleSteps = 4;
 
@@ -45,6 +46,7 @@ export const hang: Finder = ({ merge, positions, awaited, wording }) => {
 class Hangs {
   private readonly graph: WaitGraph;
   private readonly blocked: Map<number, Blocked>;
+  private readonly leavers: Set<number>;
 
   constructor(
     private readonly merge: Merge,
@@ -54,8 +56,17 @@ class Hangs {
     private readonly wording: Wording,
   ) {
     this.blocked = new Map(blocked.map((position) => [position.rank, position]));
-    const followed = [...awaited].filter(([rank, { why }]) => this.blocked.has(rank) && why !== 'mismatch');
-    this.graph = new WaitGraph(merge.job.size, new Map(followed));
+    const lasting = [...awaited].filter(([rank]) => this.blocked.has(rank));
+    const graphOf = (isFollowed: (rank: number, wait: Awaited) => boolean): WaitGraph =>
+      new WaitGraph(merge.job.size, new Map(lasting.filter(([rank, wait]) => isFollowed(rank, wait))));
+    const plain = graphOf((_, { why }) => why !== 'mismatch');
+    const leavers = findLeavers(positions, new Map(lasting), plain.deadlocks());
+    for (const rank of leavers) this.blocked.delete(rank);
+    this.leavers = leavers;
+    this.graph =
+      leavers.size === 0
+        ? plain
+        : graphOf((rank, { why, ranks }) => !leavers.has(rank) && (why !== 'mismatch' || leavers.has(ranks[0])));
   }
 
   async findings(): Promise<Found[]> {
@@ -67,7 +78,7 @@ class Hangs {
     const overdue = [...this.blocked.values()].filter(
       ({ rank, call }) => !explained.has(rank) && call.ageNs >= Math.max(leastHangNs, overdueFactor * usualNs(call)),
     );
-    const roots = graph.rootsOf(overdue.map(({ rank }) => rank));
+    const roots = this.stillRoots(overdue, usualNs);
     const isWaiter = (rank: number): boolean => this.blocked.has(rank) && (awaited.has(rank) || !graph.isAwaited(rank));
     const missingCalls = new Set(ranksMissingCalls(this.merge.job));
     const unseen = roots.filter((rank) => !isWaiter(rank) && missingCalls.has(rank));
@@ -80,7 +91,7 @@ class Hangs {
       awaited.get(rank)?.why === 'mismatch' ? `${call.needs[0].communicator.key}` : this.wording.call(call);
     const absences: Found[] = [];
     for (const group of largestFirst(absentees, (position) => stateOf(position, this.wording)).slice(0, mostFindings))
-      absences.push(this.absenceFinding(group, await findStuck(this.merge, group)));
+      absences.push(await this.absenceFinding(group));
     return [
       ...(deadlocks.length > 0 ? [this.deadlockFinding(deadlocks)] : []),
       ...absences,
@@ -92,12 +103,29 @@ class Hangs {
     ];
   }
 
-  private absenceFinding(absentees: Position[], stuck: Stuck | undefined): Found {
+  /** The ranks at which these waits end, but for the waits that will be over if the job goes on as it does. */
+  private stillRoots(overdue: Blocked[], usualNs: (call: OpenCall) => number): number[] {
+    const { graph, merge, positions } = this;
+    const waiters = overdue.map(({ rank }) => rank);
+    const fromNs = overdue.reduce((least, { call }) => Math.min(least, call.startNs), Number.POSITIVE_INFINITY);
+    const moves = (position?: Position): boolean =>
+      position !== undefined && !this.leavers.has(position.rank) && getsOn(merge, position, fromNs, usualNs);
+    const roots = graph.rootsOf(waiters);
+    const moving = new Set(roots.filter((rank) => moves(positions.get(rank))));
+    // A call with no recorded partner may await any rank.
+    const aimless = overdue.filter(({ rank, call }) => !this.awaited.has(rank) && involvesOthers(call.name));
+    if (aimless.length > 0 && [...positions.values()].some(moves)) for (const { rank } of aimless) moving.add(rank);
+    return graph.rootsOf(waiters, [...moving]);
+  }
+
+  private async absenceFinding(absentees: Position[]): Promise<Found> {
     const ranks = absentees.map(({ rank }) => rank);
     const waiters = this.mainWaitersFor(ranks);
     const wait = this.awaited.get(waiters[0].rank) as Awaited;
     const [position] = absentees;
     const isGone = position.life === 'finished' || hasDroppedOut(position);
+    if (this.leavers.has(position.rank)) return this.leavingFinding(absentees, waiters, wait);
+    const stuck = await findStuck(this.merge, absentees);
     const advice = isGone
       ? `Find out why ${agreeing(ranks, 'it', 'they')} ended or stopped: the job's log and the node's may say.`
       : stuck
@@ -112,6 +140,16 @@ class Hangs {
     if (!stuck) return found;
     const { name, file, line } = stuck.frame;
     return { ...found, functions: [name], evidence: { ...found.evidence, function: name, file, line } };
+  }
+
+  private leavingFinding(leavers: Position[], waiters: Blocked[], wait: Awaited): Found {
+    const ranks = leavers.map(({ rank }) => rank);
+    const { lastCall } = leavers[0];
+    const after = lastCall ? ` after ${this.wording.place(lastCall)}` : '';
+    const text =
+      `${capitalised(nameRanks(ranks))} left early: ${agreeing(ranks, 'it', 'they')} called MPI_Finalize${after}. ` +
+      `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}.${this.queue(ranks, waiters)} ${adviceOnLeaving(leavers)}`;
+    return this.finding(ranks, ranks, waiters, text);
   }
 
   /** Among several ranks without a trace, the one that is awaited may itself be waiting. */
@@ -153,7 +191,9 @@ class Hangs {
     const all = deadlocks.flat();
     const members = this.blockedOf(all);
     const waits = cycle.map(({ rank }) => this.awaited.get(rank) as Awaited);
-    const advice = deadlockAdvice(waits);
+    const advice = cycle.some(isFinalizing)
+      ? 'A rank in MPI_Finalize communicates no more: check that each message that is awaited was sent, with that tag.'
+      : deadlockAdvice(waits);
     const more =
       deadlocks.length > 1 ? ` There ${deadlocks.length > 2 ? 'are' : 'is'} ${deadlocks.length - 1} more like it.` : '';
     const text =

@@ -1,59 +1,147 @@
-// Work that is spread unevenly, with no few ranks to name.
-
-import { largest, median } from '../../base/numbers.ts';
+// Work that is divided unevenly, with no rank to blame.
+import { largest, median, sum } from '../../base/numbers.ts';
 import { formatDuration, formatPercent } from '../../base/units.ts';
-import type { ScannedRank } from '../../merge/passes/scan.ts';
-import { nameRanks } from '../../model/rank-list.ts';
-import { ranksMissingCalls } from '../../model/unseen.ts';
-import { elapsedNs, usefulNs } from '../../profile/profile.ts';
-import type { Results } from '../../summarise/job-samples.ts';
-import type { Finder, Found } from '../evidence.ts';
-import { explainFunctions } from '../explain-functions.ts';
-import { explainsLostTime, leastFaultlessNs, somePeers, type Timing } from '../timing.ts';
+import { agreeing, capitalised } from '../../base/words.ts';
+import { formatRankList, nameRanks } from '../../model/rank-list.ts';
+import { type Cells, judgedCells, lengthOver, spanOver, sumOver, type WorkRow } from '../../model/work-table.ts';
+import type { Evidence, Finder, Found } from '../evidence.ts';
+import { past } from '../explain.ts';
+import { unevenPastDetail } from '../past-detail.ts';
+import type { PeerGroup } from '../peer-groups.ts';
+import { promise } from '../prices.ts';
+import type { Timing } from '../timing.ts';
+import { isNoise, isWithinSteps, leadingUnevenness, meanWorkOf, ranksOf, type Unevenness } from '../unevenness.ts';
+import { phaseOf, windowOf } from '../when.ts';
 
-export const imbalance: Finder = ({ merge: { job, summary }, timing }, earlier) => {
-  if (!timing || earlier.some(explainsLostTime)) return [];
-  if (timing.muchWaiting) return [unevenWaiting(timing, timing.muchWaiting)];
-  // A rank that hangs, or whose calls were lost, only seems to be working.
-  const isWhole = summary.ranks.every(({ complete }) => complete) && ranksMissingCalls(job).length === 0;
-  return isWhole && (summary.waiting || summary.efficiency) ? unevenWork(timing) : [];
-};
-
-function unevenWaiting(
-  { results, workNs }: Timing,
-  { byRankNs, meanNs, leastNs }: NonNullable<Timing['muchWaiting']>,
-): Found {
-  const usualNs = Math.max(meanNs, median(byRankNs) * 0.9);
-  const idle = results.ranks.filter((_, index) => byRankNs[index] > usualNs);
-  const { said, ...named } = byFunction(results, results.ranks[byRankNs.indexOf(leastNs)], idle, meanNs - leastNs);
-  const text =
-    `Ranks wait for each other ${formatPercent(meanNs / workNs)} of the time because the work is uneven, though no few ranks stand out: ` +
-    `${nameRanks(idle.map(({ rank }) => rank))} waited most.${said} Spreading it evenly would save up to ${formatDuration(meanNs - leastNs)}.`;
-  return { ranks: [], cost_ns: Math.round(meanNs - leastNs), text, ...named };
+interface Told extends Partial<Pick<Found, 'ranks' | 'functions' | 'evidence' | 'window'>> {
+  what: string;
+  advice: string;
 }
 
-/** Where waiting was not seen, the ranks' time outside communication can still show it. */
-function unevenWork({ results }: Timing): Found[] {
-  const { ranks } = results;
-  const useful = ranks.map(usefulNs);
-  const [mostNs, usualNs] = [largest(useful), median(useful)];
-  if (mostNs - usualNs < leastFaultlessNs(largest(ranks.map(elapsedNs)))) return [];
-  const busiest = ranks[useful.indexOf(mostNs)];
-  const { said, ...named } = byFunction(results, busiest, ranks, mostNs - usualNs);
-  const text =
-    `Rank ${busiest.rank} works for ${formatDuration(mostNs)} outside communication, against a median of ` +
-    `${formatDuration(usualNs)}, but the traces do not show who waited for whom.${said} Check how the work is divided among the ranks.`;
-  return [{ ranks: [], cost_ns: Math.round(mostNs - usualNs), text, ...named }];
+type Of<Cause> = Extract<Unevenness, { cause: Cause }>;
+type Roles = Pick<Of<'role'>, 'heavy' | 'light'>;
+
+export const imbalance: Finder = async (evidence) => [...(await inDetail(evidence)), ...unevenPastDetail(evidence)];
+
+async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found[]> {
+  const found = timing && leadingUnevenness(timing.unevenness);
+  if (!timing || !found || isNoise(found)) return [];
+  const {
+    what,
+    advice,
+    ranks = [],
+    functions,
+    evidence,
+    window,
+  } = await tell(found, timing, judgedCells(timing.results.work));
+  return [
+    {
+      ...{ ranks, cost_ns: found.costNs, saving_ns: found.savingNs },
+      text: `${capitalised(what)}. ${advice} ${promise(window ? 'Removing that' : 'Even work', found, summary.job.wall_ns)}`,
+      ...(functions && { functions }),
+      ...(window && { window }),
+      evidence: { uneven: found.cause, ...evidence },
+    },
+  ];
 }
 
-/** A sentence on where the busiest rank differs from these others, if the samples can tell. */
-function byFunction(
-  results: Results,
-  busiest: ScannedRank,
-  others: ScannedRank[],
-  costNs: number,
-): { said: string; functions?: string[] } {
-  const found = explainFunctions(results, busiest, somePeers(others.filter((rank) => rank !== busiest)), costNs);
-  if (typeof found === 'string') return { said: '' };
-  return { said: ` Rank ${busiest.rank} ${found.clause}.`, functions: found.functions };
+function tell(found: Timing['unevenness'][number], timing: Timing, cells: Cells): Told | Promise<Told> {
+  if (found.cause === 'idle') return tellIdle(found, cells);
+  if (found.cause === 'delay') return tellDelay(found, timing, cells);
+  if (found.cause === 'role') return tellRole(found, cells);
+  if (found.cause === 'ranks') return tellRanks(found.group, timing, cells);
+  return isWithinSteps(found) ? tellPhases(found, cells) : tellSteps(found, timing, cells);
+}
+
+function tellPhases({ group, waitNs }: Of<'steps'>, cells: Cells): Told {
+  const [waited, worked] = [waitNs, meanWorkOf(group.rows, cells)].map(formatDuration);
+  return {
+    what: `the work is even over a whole step, but not within it, and no rank is slow: the median rank waits ${waited} for the others, and the mean work is ${worked}`,
+    advice: 'Balance each part of the step on its own; the call sites with the most waiting end those parts.',
+    evidence: { uneven: 'phases' },
+  };
+}
+
+function tellIdle({ idle, busy }: Of<'idle'>, cells: Cells): Told {
+  const [own, others] = [idle, busy].map((rows) => formatDuration(meanWorkOf(rows, cells)));
+  return {
+    what: `${nameRanks(ranksOf(idle))} ${agreeing(idle, 'has', 'have')} next to no work: ${own}, against a mean of ${others} on the others`,
+    advice: 'Divide the problem so that every rank gets a part, or run on fewer ranks.',
+    evidence: { idle_ranks: formatRankList(ranksOf(idle)) },
+  };
+}
+
+const nameOf = ({ role }: PeerGroup): string => `role "${role.name}" (${nameRanks(role.ranks)})`;
+const isStage = ({ role }: PeerGroup): boolean => role.isStage;
+
+function heavier({ heavy, light }: Roles, cells: Cells): string {
+  const [most, least] = [heavy, light].map(({ rows }) => formatDuration(meanWorkOf(rows, cells)));
+  return `${nameOf(heavy)} has more work: ${most} a rank, against ${least} in ${nameOf(light)}`;
+}
+
+const moveWork = ({ heavy }: Roles): string =>
+  isStage(heavy)
+    ? 'move layers or other work from that stage to the others'
+    : 'give that role more of the ranks, or move work from it';
+
+function tellRole(found: Of<'role'>, cells: Cells): Told {
+  const { name, ranks } = found.heavy.role;
+  return { what: heavier(found, cells), advice: `${capitalised(moveWork(found))}.`, ranks, evidence: { role: name } };
+}
+
+async function tellDelay(
+  { group, cells, roughNs }: Of<'delay'>,
+  { explainer, results }: Timing,
+  steps: Cells,
+): Promise<Told> {
+  const [row] = group.rows;
+  const from = cells.from > steps.from ? cells.from - 1 : cells.to;
+  const { clause, functions } = await explainer.explain([row, cells], [[row, { from, to: from + 1 }]], roughNs, past);
+  return {
+    what: `${nameOf(group)} held the others up for ${formatDuration(roughNs)} ${phaseOf(results.work, cells)}. It ${clause}`,
+    advice: 'Share that work out, or overlap it with the steps.',
+    ...{ ranks: group.role.ranks, functions, window: windowOf(spanOver(row, cells)) },
+  };
+}
+
+async function tellRanks({ rows }: PeerGroup, { explainer }: Timing, cells: Cells): Promise<Told> {
+  const workOf = ({ workNs }: WorkRow): number => sumOver(workNs, cells);
+  const [most, ...others] = rows.toSorted((a, b) => workOf(b) - workOf(a));
+  const lighter = others.slice(others.length >> 1);
+  const { clause, functions, evidence } = await explainer.explain(
+    [most, cells],
+    lighter.map((row) => [row, cells]),
+    workOf(most) - median(lighter.map(workOf)),
+    { than: 'the lighter half', times: 'as long as the lighter half' },
+  );
+  const [least, mean] = [workOf(others[others.length - 1]), meanWorkOf(rows, cells)].map(formatDuration);
+  const where = evidence.activity_kind && evidence.activity_kind !== 'gpu' ? `. Rank ${most.rank} ${clause}` : '';
+  return {
+    what: `the work is uneven, though no few ranks stand out: from ${least} to ${formatDuration(workOf(most))} a rank, with a mean of ${mean}${where}`,
+    advice: 'Check how the problem is divided among the ranks.',
+    functions,
+  };
+}
+
+function tellSteps({ group, roles: role, roughNs }: Of<'steps'>, { results, explainer }: Timing, cells: Cells): Told {
+  let mostNs = 0;
+  for (let cell = cells.from; cell < cells.to; cell++) mostNs += largest(group.rows.map(({ workNs }) => workNs[cell]));
+  const among = results.roles.length > 1 ? ` in ${nameOf(group)}` : '';
+  const [most, mean] = [mostNs, meanWorkOf(group.rows, cells)].map(formatDuration);
+  const waitNs = sum(group.rows.map(({ rank }) => results.causes.judgedWaitNs[rank])) / group.rows.length;
+  // Where a cell is many steps, the busiest of a cell says little.
+  const shown =
+    results.work.stepsBefore[cells.from + 1] - results.work.stepsBefore[cells.from] === 1
+      ? `the busiest ranks of each step${among} work ${most} in all, against a mean of ${mean}`
+      : `ranks${among} wait ${formatDuration(waitNs)} each for one another, and work ${mean}`;
+  const queued = explainer.queuedShare(group.rows);
+  const cores =
+    queued * lengthOver(results.work, cells) >= roughNs / 3
+      ? `First check their CPU binding and what else runs there: they stand ready without a core ${formatPercent(queued)} of the time. `
+      : '';
+  const how = group.rows[0].kernelNs ? 'sorting or packing their inputs by size' : 'balancing the load more often';
+  return {
+    what: `the work varies from step to step, and no rank is slow: ${shown}${role ? `. Also, ${heavier(role, cells)}` : ''}`,
+    advice: `${cores}Give the ranks equal work in each step, as by ${how}${role ? `, and ${moveWork(role)}` : ''}.`,
+  };
 }

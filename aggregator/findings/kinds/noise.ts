@@ -1,18 +1,23 @@
-// Much waiting, in which every rank takes its turn.
+// Ranks that are alike but for interruptions, which strike now one and now another.
 import { sum } from '../../base/numbers.ts';
-import { formatPercent } from '../../base/units.ts';
+import { formatDuration } from '../../base/units.ts';
 import type { Finder } from '../evidence.ts';
-import { explainsLostTime } from '../timing.ts';
+import { promise } from '../prices.ts';
+import { isNoise, leadingUnevenness } from '../unevenness.ts';
 
-export const noise: Finder = ({ timing }, earlier) => {
-  if (!timing?.muchWaiting || earlier.some(explainsLostTime)) return [];
-  const { byRankNs, meanNs, leastNs } = timing.muchWaiting;
-  if (leastNs <= meanNs / 2) return [];
-  const isPolling = sum(timing.results.ranks.map(({ pollingNs }) => pollingNs)) > sum(byRankNs) / 2;
+export const noise: Finder = ({ merge: { summary }, timing }) => {
+  const found = timing && leadingUnevenness(timing.unevenness);
+  if (!timing || !found || !isNoise(found)) return [];
+  const { ranks, causes } = timing.results;
+  const waitNs = sum(causes.judgedWaitNs);
+  const isPolling = sum(ranks.map(({ pollingNs }) => pollingNs)) > waitNs / 2;
   const advice = isPolling
-    ? 'Most of it is busy polling, where any work between the polls counts as waiting too: see the call sites of the tests and probes.'
-    : 'Look for system noise, too many ranks a core, work that varies from step to step, or steps that ranks take in turn.';
-  const share = formatPercent(meanNs / timing.workNs);
-  const text = `Ranks wait for each other ${share} of the time, but the lateness moves about and no rank stands out. ${advice}`;
-  return [{ ranks: [], cost_ns: Math.round(leastNs), text }];
+    ? 'Most of the waiting is busy polling, where any work between the polls counts as waiting too: see the call sites of the tests and probes.'
+    : 'Look for system noise, too many ranks a core, or pauses that the ranks make in turn.';
+  const waiting =
+    waitNs > 0
+      ? `Ranks wait ${formatDuration(waitNs / ranks.length)} each for one another`
+      : 'Ranks are held up in turn';
+  const text = `${waiting}, but the lateness moves about and no rank stands out. ${promise('Ending that', found, summary.job.wall_ns)} ${advice}`;
+  return [{ ranks: [], cost_ns: found.costNs, saving_ns: found.savingNs, text }];
 };

@@ -8,7 +8,7 @@ const leastMessages = 8;
 const slowFactor = 3;
 const leastShareOfJob = 0.02;
 
-export const slowLink: Finder = ({ merge: { job, summary }, timing }) => {
+export const slowLink: Finder = async ({ merge: { job, summary, replay }, timing }) => {
   if (!timing || !summary.waiting) return [];
   const { results, workNs } = timing;
   const byClass = new Map<number, LinkTime[]>();
@@ -40,13 +40,16 @@ export const slowLink: Finder = ({ merge: { job, summary }, timing }) => {
       fromCount === toCount ? [link.from, link.to].sort((a, b) => a - b) : [fromCount > toCount ? link.from : link.to];
     entry(groups, nodes.join(), () => []).push(link);
   }
+  if (groups.size === 0) return [];
+  // A slow message that delays nobody costs nothing.
+  const [mostNs] = (await replay([[{ kind: 'idealNetwork' }]])).savingsNs;
   return [...groups].flatMap(([key, group]) => {
     const nodes = key.split(',').map(Number);
     const total = (field: 'count' | 'bytes' | 'ns' | 'usualNs'): number => sum(group.map((link) => link[field]));
     // A node's ranks receive side by side, and so do the nodes.
     const lostByNode = new Map<number, number>();
     for (const { to, ns, usualNs } of group) addTo(lostByNode, to, (ns - usualNs) / ranksOn[to]);
-    const lostNs = Math.min(workNs, largest(lostByNode.values()));
+    const lostNs = Math.round(Math.min(mostNs ?? workNs, largest(lostByNode.values())));
     if (lostNs < leastShareOfJob * workNs) return [];
     const hosts = nodes.map((node) => job.nodes[node].host);
     const rate = (ns: number): string => `${Number((total('bytes') / ns).toPrecision(2))} GB/s`;
@@ -54,6 +57,6 @@ export const slowLink: Finder = ({ merge: { job, summary }, timing }) => {
       `${formatCount(total('count'))} large messages ${nodes.length === 1 ? 'to and from' : 'between'} ${hosts.join(' and ')} ` +
       `moved at ${rate(total('ns'))}, against ${rate(total('usualNs'))} between other nodes, which cost about ` +
       `${formatDuration(lostNs)}. Test that connection, or exclude ${nodes.length === 1 ? 'the node' : 'one of the nodes'}.`;
-    return [{ ranks: [], cost_ns: Math.round(lostNs), text, evidence: { hosts: hosts.join() } }];
+    return [{ ranks: [], cost_ns: lostNs, saving_ns: lostNs, text, hosts, evidence: { hosts: hosts.join() } }];
   });
 };

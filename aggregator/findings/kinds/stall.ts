@@ -1,16 +1,31 @@
 // A rank held the others up with one long delay.
 import { formatDuration } from '../../base/units.ts';
+import { type Span, spanOver } from '../../model/work-table.ts';
 import { blame } from '../blame.ts';
 import type { Finder } from '../evidence.ts';
+import type { ExplainedCulprit, Timing } from '../timing.ts';
+import { moment, phaseOf, windowOf } from '../when.ts';
 
 export const stall: Finder = ({ merge: { summary }, timing }) => {
   if (!timing) return [];
   return timing.culprits
     .filter(({ kind }) => kind === 'stall')
-    .map((culprit) =>
-      blame(culprit, timing.results.causes, summary, ({ longestNs, longestFromNs }) => {
-        const when = culprit.episodes > 1 ? `${culprit.episodes} times, longest` : 'once,';
-        return `held the others up ${when} for ${formatDuration(longestNs)} from ${formatDuration(longestFromNs)} on`;
-      }),
-    );
+    .map((culprit) => {
+      const span = delayOf(culprit, timing);
+      const phase = phaseOf(timing.results.work, culprit.cells);
+      const when = `for ${formatDuration(culprit.excessNs)} from ${moment(span.startNs)} on${phase && `, ${phase}`}`;
+      return {
+        ...blame(culprit, timing, summary, (subject) => `${subject} held the others up once, ${when}`),
+        window: windowOf(span),
+      };
+    });
 };
+
+/** The waiting for it tells the time more closely than the cells do. */
+function delayOf({ rows: [row], cells, excessNs }: ExplainedCulprit, { results }: Timing): Span {
+  const span = spanOver(row, cells);
+  const { longestNs, longestEndNs } = results.causes.episodes;
+  const [lengthNs, endNs] = [longestNs[row.rank], longestEndNs[row.rank]];
+  const isThen = lengthNs >= excessNs / 2 && endNs - lengthNs / 2 > span.startNs && endNs - lengthNs / 2 < span.endNs;
+  return isThen ? { startNs: endNs - lengthNs, endNs } : span;
+}

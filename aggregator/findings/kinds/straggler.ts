@@ -1,21 +1,67 @@
-// A rank, several alike or a node keeps the others waiting again and again.
-import { formatPercent } from '../../base/units.ts';
+// A rank, several alike or a node works longer than its peers again and again, and the job waits for it.
+import { largest, sum } from '../../base/numbers.ts';
+import { formatDuration, formatPercent } from '../../base/units.ts';
+import { agreeing } from '../../base/words.ts';
 import { spanOf } from '../../merge/plan.ts';
+import { unrecordedCall } from '../../model/batch.ts';
+import type { Merge } from '../../model/merge.ts';
+import { describeSite } from '../../model/names.ts';
+import { spanOver, sumOver } from '../../model/work-table.ts';
 import { blame } from '../blame.ts';
-import type { Finder } from '../evidence.ts';
+import type { Finder, Found } from '../evidence.ts';
+import { laterExcess } from '../past-detail.ts';
+import { causedBy, type ExplainedCulprit, type Timing } from '../timing.ts';
+import { slowerBy, whenIn, windowOf } from '../when.ts';
 
-export const straggler: Finder = ({ merge: { summary }, timing }) => {
+export const straggler: Finder = async ({ merge, timing }) => {
   if (!timing) return [];
-  const { causes, plan } = timing.results;
-  return timing.culprits
-    .filter(({ kind }) => kind === 'straggler')
-    .map((culprit) =>
-      blame(culprit, causes, summary, ({ row, causedNs }) => {
-        const { ranks, explanation, waitedIn } = culprit;
-        const spanNs = Math.min(summary.job.wall_ns, plan.detailEndNs) - row.paused_ns;
-        const share = formatPercent(Math.min(1, causedNs / (summary.ranks.length - ranks.length) / spanNs));
-        const where = explanation.clause.includes(waitedIn) ? '' : `, above all in ${waitedIn}`;
-        return `made the others wait ${share} of ${spanOf(plan)}${where}`;
-      }),
-    );
+  const { work } = timing.results;
+  const found: Found[] = [];
+  for (const culprit of timing.culprits.filter(({ kind }) => kind === 'straggler')) {
+    const { cells, isLocal } = culprit;
+    const harm =
+      perTask(culprit) || (!isLocal && !work.isPart && (await waitingFor(culprit, timing, merge))) || moreWork(culprit);
+    const slower = isLocal ? slowerBy(work, cells) : 0;
+    const pace = slower >= 0.02 ? `steps take ${formatPercent(slower)} longer: ` : '';
+    const when = isLocal ? `${whenIn(work, cells)}, ${pace}` : '';
+    const blamed = blame(culprit, timing, merge.summary, (subject) => `${when}${subject} ${harm}`);
+    found.push({
+      ...blamed,
+      text: blamed.text + laterExcess(culprit, merge, timing),
+      ...((isLocal || work.isPart) && { window: windowOf(spanOver(work, cells)) }),
+    });
+  }
+  return found;
 };
+
+/** A node is one. */
+const subjectsOf = ({ rows, node }: ExplainedCulprit): unknown[] => (node === undefined ? rows : [node]);
+
+function perTask(culprit: ExplainedCulprit): string {
+  if (!culprit.taskNs) return '';
+  const [own, usual] = culprit.taskNs.map(formatDuration);
+  return `${agreeing(subjectsOf(culprit), 'takes', 'take up to')} ${own} a task against the other workers' ${usual}`;
+}
+
+function moreWork(culprit: ExplainedCulprit): string {
+  const [{ rows, cells, excessNs }, subjects] = [culprit, subjectsOf(culprit)];
+  const ownNs = sumOver(rows[0].workNs, cells);
+  const [works, peers] = [agreeing(subjects, 'works', 'work up to'), agreeing(subjects, 'its', 'their')];
+  return `${works} ${formatDuration(ownNs)} against ${peers} peers' ${formatDuration(ownNs - excessNs)}`;
+}
+
+/** Empty where little waiting could be traced to it. */
+async function waitingFor(culprit: ExplainedCulprit, timing: Timing, merge: Merge): Promise<string> {
+  const { causes, plan, ranks } = timing.results;
+  const causedNs = causedBy(culprit, timing.results);
+  if (causedNs < culprit.excessNs / 4) return '';
+  const others = ranks.length - culprit.rows.length;
+  const each = `${formatDuration(causedNs / others)}${others > 1 ? ' each' : ''}`;
+  const span = Number.isFinite(plan.detailEndNs) ? ` in ${spanOf(plan)}` : '';
+  // A place with the most waiting of all is also where most waited for the rank that caused most of it.
+  const { name, site } = merge.placeOf(causes.byPlaceNs.indexOf(largest(causes.byPlaceNs)));
+  const place = site ? `${name} at ${describeSite(site, (await merge.locate([site])).get(site))}` : name;
+  const isKnown = causedNs > sum(causes.waitNs) / 2 && name !== unrecordedCall;
+  const where = isKnown && !culprit.explanation.clause.includes(place) ? `, above all in ${place}` : '';
+  return `made the others wait ${each}${span}${where}`;
+}

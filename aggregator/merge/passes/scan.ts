@@ -3,15 +3,19 @@ import { devNull } from 'node:os';
 import { entry, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
+import { Epochs } from '../../match/epochs.ts';
+import { ignoredStays, Stay, type Stays, StayWriter } from '../../match/stays.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { LooseEnds, Place } from '../../model/matches.ts';
 import { communicates } from '../../profile/activities.ts';
+import { withFunctions } from '../../profile/habits.ts';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../profile/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { type Reading, readEvents, readState } from '../../read/events.ts';
 import { addon } from '../../store/addon.ts';
 import { loadPart, PartWriter, type StoredPart } from '../../store/scratch.ts';
+import { emptySpill, RecordWriter, type Spill } from '../../store/spill.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
 import { SampleFile } from '../sample-file.ts';
 
@@ -24,6 +28,7 @@ export interface ScannedRank extends RankFigures {
 
 export interface ScanResult {
   endpointsPath: string;
+  stays: Spill;
   catalogue: CatalogueItems;
   totals: JobTotals;
   ranks: ScannedRank[];
@@ -41,7 +46,8 @@ export interface ScanResult {
 export interface Scanning {
   /** Without one, the endpoints are dropped. */
   endpointsPath?: string;
-  /** Without one, so are the stack samples. */
+  /** Without these, so are the stays and the stack samples. */
+  staysPath?: string;
   samplesPath?: string;
   /** What is read of a process. The default is all. */
   partOf?: (process: TracedProcess) => Pick<Reading, 'wanted' | 'last'>;
@@ -61,17 +67,19 @@ export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanR
   };
   return scanRanks(plan, ranksOfTask(plan, task), {
     endpointsPath: `${stem}.endpoints`,
+    staysPath: `${stem}.stays`,
     samplesPath: `${stem}.samples`,
     onProfile,
   });
 }
 
 export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
-  const { endpointsPath = devNull, samplesPath, partOf, onProfile } = scanning;
+  const { endpointsPath = devNull, staysPath, samplesPath, partOf, onProfile } = scanning;
   const sampleFile = samplesPath ? new SampleFile(samplesPath) : undefined;
   const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
+  const staySpill = staysPath ? new RecordWriter(staysPath, plan.partitions, Stay.fields) : undefined;
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
-  const result: Omit<ScanResult, 'endpointsPath' | 'catalogue'> = {
+  const result: Omit<ScanResult, 'endpointsPath' | 'stays' | 'catalogue'> = {
     totals: emptyTotals(),
     ranks: [],
     exposedNs: new Map(),
@@ -79,12 +87,15 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
   };
   for (const processes of ranks) {
     const placeOf = (place: Place): number => context.catalogue.place(place);
-    const profiler = new RankProfiler(processes, plan.timeBins, plan.detailEndNs, placeOf, sampleFile !== undefined);
-    const orphanKernels = scanRank(plan, processes, profiler, context, partOf, result.processes);
+    const stays = staySpill ? new StayWriter(staySpill, plan.partitions, processes[0].rank) : ignoredStays;
+    const profiler = new RankProfiler(processes, plan, placeOf, stays, sampleFile !== undefined);
+    const orphanKernels = scanRank(plan, processes, profiler, { ...context, stays }, partOf, result.processes);
     const profile = profiler.finish();
     const { figures, split, exposedByBin } = profile;
     figures.unlinkedKernels += orphanKernels;
-    const samples = sampleFile?.add(profiler.samples);
+    const computing = new Map<string, number>();
+    const samples = sampleFile?.add(profiler.samples, computing);
+    figures.habits = withFunctions(figures.habits, computing, processes[0].info.sampling?.period_ns ?? 1);
     result.ranks.push(Object.assign(figures, { split, samples, profile: onProfile?.(profile, processes) }));
     addRank(result.totals, profile);
     const row = Math.floor(figures.rank / plan.ranksPerRow);
@@ -93,7 +104,7 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
   }
   spill.close();
   sampleFile?.close();
-  return { ...result, endpointsPath, catalogue: context.catalogue.items() };
+  return { ...result, endpointsPath, stays: staySpill?.close() ?? emptySpill(), catalogue: context.catalogue.items() };
 }
 
 /** Returns how many kernels found no call. */
@@ -101,7 +112,7 @@ function scanRank(
   { settings }: TaskPlan,
   processes: TracedProcess[],
   profiler: RankProfiler,
-  context: EndpointContext,
+  context: EndpointContext & { stays: Stays },
   partOf: Scanning['partOf'],
   results: ScanResult['processes'],
 ): number {
@@ -113,13 +124,16 @@ function scanRank(
     const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), endpoints));
     const damage: TracedProcess['damage'] = [];
     const own = profiler.beginProcess(process);
+    const epochs = new Epochs(context.stays, context.catalogue);
     for (const batch of readEvents(process, {
       settings,
       ...partOf?.(process),
       need: { readOnly: true },
       onDamage: (found) => damage.push(...found),
     })) {
-      endpoints.add(batch, own.add(batch));
+      const places = own.add(batch);
+      endpoints.add(batch, places);
+      if (process.main) epochs.add(batch, places);
       profiler.addReadings(batch, process);
       if (ownsKernels) endpoints.addKernels(batch.kernel);
       for (const feedUntil of twinsKernels) feedUntil(own.lastCallEndNs);

@@ -43,12 +43,25 @@ export interface PageNode extends Pick<Row<'nodes'>, 'host' | 'clock'> {
 export interface ReportData
   extends Pick<
     Summary,
-    'job' | 'verdict' | 'messages' | 'waiting' | 'efficiency' | 'notes' | 'unlinked_kernels' | 'pc_sampling'
+    | 'job'
+    | 'verdict'
+    | 'steps'
+    | 'messages'
+    | 'waiting'
+    | 'efficiency'
+    | 'notes'
+    | 'unlinked_kernels'
+    | 'pc_sampling'
+    | 'replay_error'
+    | 'analysed'
   > {
   release: string;
   findings: Listed<Finding>;
   states: Listed<WithFolded<Row<'states'>, 'ranks' | 'awaits'>>;
   missingRanks: string;
+  /** The mean time of the steps from `step` to the next row's, and when half of them were over. */
+  pace: { step: number; ns: number; atNs: number }[];
+  roles: Listed<WithFolded<Row<'roles'>, 'ranks'>>;
   /** `PageRank` rows, with their keys stated once. */
   ranks: { keys: string[]; rows: unknown[][] };
   nodes: PageNode[];
@@ -61,7 +74,7 @@ export interface ReportData
   counters: Listed<Row<'counters'>>;
   instructions: Listed<Row<'instructions'>>;
   attFiles: Listed<{ rank: number; file: string }>;
-  collectives: Listed<WithFolded<Row<'collectives'>, 'ranks'>>;
+  collectives: Listed<WithFolded<Row<'collectives'>, 'ranks'> & { members: number }>;
   worst: Summary['worst_collectives'];
   criticalPath: Summary['critical_path'];
   skipped: Listed<Row<'skipped_files'>>;

@@ -1,9 +1,12 @@
 // report.html: the summary and the merge's pictures, cut down to what a page can show.
 import { release } from '../../base/installation.ts';
+import { judgedRanks } from '../../model/judged-time.ts';
 import type { Merge } from '../../model/merge.ts';
 import { baseName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
+import type { WorkTable } from '../../model/work-table.ts';
+import { stepTimesIn } from '../../steps/pace.ts';
 import { timeShares } from '../time-shares.ts';
 import { htmlDocument } from './document.ts';
 import { pageNodes } from './nodes.ts';
@@ -19,18 +22,20 @@ export function reportPage(merge: Merge): string {
   return htmlDocument('job-report', title, [...gist], reportData(merge));
 }
 
-function reportData({ summary, heatMap, matrix }: Merge): ReportData {
+function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
   const inDomains = (wanted: (domain: string) => boolean) =>
     listed(summary.calls.filter((call) => wanted(call.domain)));
-  const { job, verdict, messages, waiting, unlinked_kernels, pc_sampling } = summary;
+  const { job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed } = summary;
   return {
-    ...{ job, verdict, messages, waiting, unlinked_kernels, pc_sampling },
+    ...{ job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed },
     ...pageNodes(summary.nodes),
     release: release(),
     findings: listed(summary.findings),
     notes: listed(summary.notes).rows,
     states: listed(summary.states.map((row) => ({ ...row, ranks: fold(row.ranks), awaits: fold(row.awaits) }))),
     missingRanks: fold(summary.missing_ranks),
+    pace: paceRows(work),
+    roles: listed(summary.roles.map((row) => ({ ...row, ranks: fold(row.ranks) }))),
     ranks: pageRanks(summary),
     kernels: inDomains((domain) => domain === 'kernel'),
     ranges: inDomains((domain) => domain === 'marker'),
@@ -40,7 +45,9 @@ function reportData({ summary, heatMap, matrix }: Merge): ReportData {
     counters: listed(summary.counters),
     instructions: listed(summary.instructions),
     attFiles: listed(summary.att_files.flatMap(({ rank, files }) => files.map((file) => ({ rank, file })))),
-    collectives: listed(summary.collectives.map((row) => ({ ...row, ranks: fold(row.ranks) }))),
+    collectives: listed(
+      summary.collectives.map((row) => ({ ...row, ranks: fold(row.ranks), members: row.ranks.length })),
+    ),
     worst: listed(summary.worst_collectives).rows,
     efficiency: summary.efficiency && { ...summary.efficiency, ranges: listed(summary.efficiency.ranges).rows },
     criticalPath: summary.critical_path && {
@@ -69,8 +76,18 @@ function listed<Row>(all: Row[]): Listed<Row> {
   return { rows, of: all.length };
 }
 
+function paceRows(work: WorkTable): ReportData['pace'] {
+  if (!work.steps) return [];
+  const { from } = work.steps;
+  return Array.from(stepTimesIn(work, work.steps), (ns, at) => ({
+    step: work.stepsBefore[from + at] + 1,
+    ns: Math.round(ns),
+    atNs: Math.round((work.edgesNs[from + at] + work.edgesNs[from + at + 1]) / 2),
+  }));
+}
+
 function pageRanks(summary: Summary): ReportData['ranks'] {
-  const { ranks, nodes } = summary;
+  const [ranks, { nodes }] = [judgedRanks(summary), summary];
   const shares = timeShares(summary);
   const nodeIndex = new Map(nodes.map(({ host }, index) => [host, index]));
   const rows = ranks.map((row, index): PageRank => {

@@ -1,9 +1,10 @@
 // The tables that `query` and the Parquet export offer. docs/exports.md describes their columns.
-import { Api, domainOfApi } from '../../../tables/records.ts';
+import { Api, domainOfApi, domainOfCall } from '../../../tables/records.ts';
 import { type Batch, unrecordedCall } from '../../model/batch.ts';
 import { type Endpoint, waitKinds } from '../../model/matches.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import { functions, samples } from './sample-tables.ts';
+import { ownWork, roles, steps } from './step-tables.ts';
 import { type SqlTable, typed, type Value } from './table.ts';
 
 const calls: SqlTable = {
@@ -27,7 +28,7 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
   for (let row = 0; row < call.length; row++) {
     const [name, start, end] = [texts[call.name[row]], call.start[row], call.end[row]];
     if (name === unrecordedCall) continue;
-    const [thread, domain, site] = [call.thread[row], domainOfApi[call.api[row]], texts[call.site[row]] || null];
+    const [thread, domain, site] = [call.thread[row], domainOfCall(call.api[row], name), texts[call.site[row]] || null];
     const [bytes, count, duration] = [call.bytes[row], call.repeats[row] + 1, end - start - call.idle[row]];
     add([
       rank,
@@ -58,7 +59,8 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
     }
   }
   for (let row = 0; row < total.length; row++) {
-    const [domain, name, site] = [domainOfApi[total.api[row]], texts[total.name[row]], texts[total.site[row]] || null];
+    const [name, site] = [texts[total.name[row]], texts[total.site[row]] || null];
+    const domain = domainOfCall(total.api[row], name);
     const sums = [total.bytes[row], total.count[row], total.duration[row]];
     add([rank, null, domain, name, total.start[row], total.end[row], ...sums, site, null, null, null]);
   }
@@ -199,7 +201,10 @@ const counters: SqlTable = {
   },
 };
 
-const rankTimes = 'wall mpi kernel compute overlapped_comm exposed_comm setup copy idle wait caused_wait critical_path';
+const rankTimes =
+  'wall mpi kernel compute overlapped_comm exposed_comm setup copy idle wait unmeasured caused_wait critical_path';
+
+const stepTimes = 'wall work compute overlapped_comm exposed_comm copy idle wait unmeasured';
 
 const ranks: SqlTable = {
   columns: {
@@ -207,10 +212,14 @@ const ranks: SqlTable = {
     ...typed('VARCHAR', 'host cpus gpus'),
     ...typed('BOOLEAN', 'complete'),
     ...typed('BIGINT', rankTimes.replace(/\w+/g, '$&_ns')),
+    ...typed('BIGINT', stepTimes.replace(/\w+/g, 'steps_$&_ns')),
+    ...typed('VARCHAR', 'role'),
   },
   fill({ summary }, add) {
-    for (const rank of summary.ranks) {
-      const row: Record<string, Value> = { ...rank, gpus: rank.gpus.join(',') || null };
+    const roleOf = new Map(summary.roles.flatMap((role) => role.ranks.map((rank) => [rank, role.name] as const)));
+    for (const { in_steps, gpus, ...rank } of summary.ranks) {
+      const row: Record<string, Value> = { ...rank, gpus: gpus.join(',') || null, role: roleOf.get(rank.rank) };
+      for (const [name, ns] of Object.entries(in_steps ?? {})) row[`steps_${name}`] = ns;
       add(Object.keys(this.columns).map((column) => row[column]));
     }
   },
@@ -241,6 +250,9 @@ export const sqlTables: Record<string, SqlTable> = {
   counters,
   functions,
   samples,
+  steps,
+  own_work: ownWork,
+  roles,
   ranks,
   nodes,
 };

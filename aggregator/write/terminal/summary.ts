@@ -3,6 +3,7 @@
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
+import { judgedName } from '../../model/judged-time.ts';
 import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
@@ -42,7 +43,7 @@ export function terminalSummary(summary: Summary, { width, bold }: Screen): stri
 
 type Entry = [label: string, text: string, mostLines: number];
 
-function findings({ verdict, findings: all, states }: Summary): Entry[] {
+function findings({ verdict, findings: all, states, replay_error: error }: Summary): Entry[] {
   const further = all.filter(({ text }) => !verdict.includes(text));
   const shown = further.slice(0, mostFindings);
   const entries: Entry[] = [
@@ -52,6 +53,12 @@ function findings({ verdict, findings: all, states }: Summary): Entry[] {
   if (further.length > shown.length) {
     entries.push(['', `${counted(further.length - shown.length, 'more finding')} in the report.`, 1]);
   }
+  if (error !== null && all.some(({ saving_ns }) => saving_ns !== undefined))
+    entries.push([
+      'Replay',
+      `savings come from a replay; unchanged, it is within ${formatPercent(Math.max(0.001, Math.abs(error)))} of the job's length`,
+      1,
+    ]);
   const places = states.slice(0, 8).map(({ ranks, state }) => `${formatRankList(ranks, 3)}: ${state}`);
   return places.length > 0 ? [...entries, ['Ranks', places.join('; '), 2]] : entries;
 }
@@ -68,7 +75,8 @@ function overview(summary: Summary): Entry[] {
     job.lost_gpu_hours && job.lost_gpu_hours >= 0.01 && `${job.lost_gpu_hours.toFixed(2)} GPU-hours`,
   ].filter(Boolean);
   const time = [
-    spent.map((share) => `${formatPercent(parts[share])} ${shareNames[share]}`).join(', '),
+    spent.map((share) => `${formatPercent(parts[share])} ${shareNames[share]}`).join(', ') +
+      (judgedName(summary) === 'the job' ? '' : `, of ${judgedName(summary)}`),
     efficiency &&
       `parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`,
     lost.length > 0 && `waiting cost ${lost.join(' and ')}`,
@@ -78,6 +86,8 @@ function overview(summary: Summary): Entry[] {
   const sent = `${formatCount(messages.matched)} matched (${formatBytes(messages.bytes)})`;
   const entries: (Entry | false)[] = [
     ['Job', [name, size, formatDuration(job.wall_ns), job.command.join(' ')].filter(Boolean).join(', '), 1],
+    summary.steps !== null && ['Steps', describeSteps(summary.steps, summary), 1],
+    summary.roles.length > 1 && ['Roles', summary.roles.slice(0, 8).map(describeRole).join('; '), 2],
     spent.length > 0 && ['Time', time.filter(Boolean).join('; '), 2],
     !!onPath?.length && ['Path', `critical path: ${onPath.join(', ')}`, 2],
     messages.matched + messages.unmatched > 0 && [
@@ -88,6 +98,19 @@ function overview(summary: Summary): Entry[] {
   ];
   return entries.filter((entry) => entry !== false);
 }
+
+function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed }: Summary): string {
+  const around = analysed
+    ? `from ${formatDuration(steps.start_ns)} to ${formatDuration(steps.end_ns)}`
+    : `start-up ${formatDuration(Math.max(0, steps.start_ns))}, end ${formatDuration(Math.max(0, job.wall_ns - steps.end_ns))}`;
+  const changes = steps.changes.map(
+    ({ step, after_ns }) => `; ${formatDuration(after_ns)} from step ${formatCount(step)}`,
+  );
+  return `${counted(steps.count, 'step')}, median ${formatDuration(steps.median_ns)}; ${around}${changes.join('')}`;
+}
+
+const describeRole = ({ name, ranks, busy }: Summary['roles'][number]): string =>
+  `${name} (${formatRankList(ranks, 3)}) ${formatPercent(busy)} busy`;
 
 /** The host's own time goes by function, if the samples cover most of it. */
 function longestOnPath({ activities, functions, length_ns }: NonNullable<Summary['critical_path']>): string[] {

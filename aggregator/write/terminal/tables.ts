@@ -2,12 +2,14 @@
 
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
+import { judgedRanks } from '../../model/judged-time.ts';
 import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
+import { timeShares } from '../time-shares.ts';
 import {
   clockQuality,
-  formatBandwidth,
+  formatSpeed,
   formatValue,
   functionPlace,
   measuredDuration,
@@ -109,8 +111,8 @@ function collectives(summary: Summary): Section {
     { title: 'count', cell: ({ count }) => formatCount(count) },
     ...unmatched,
     { title: 'bytes', cell: ({ bytes }) => formatBytes(bytes) },
-    { title: 'waiting', cell: ({ wait_ns }) => measuredDuration(wait_ns) },
-    { title: 'bus', cell: ({ busbw_gbps }) => formatBandwidth(busbw_gbps) },
+    { title: 'wait/rank', cell: ({ wait_ns, ranks }) => measuredDuration(wait_ns && wait_ns / (ranks.length || 1)) },
+    { title: 'speed', cell: (row) => formatSpeed(row.bytes / row.count, row.latency_ns, row.busbw_gbps) },
     { title: 'often last', cell: ({ last }) => (last[0] ? `rank ${last[0].rank}` : notMeasured) },
   ]);
 }
@@ -118,11 +120,12 @@ function collectives(summary: Summary): Section {
 /** Those whose ranks caused the most waiting come first. */
 function nodes(summary: Summary): Section {
   const rows = new Map(summary.nodes.map((node) => [node.host, { ...node, wall: 0, waited: 0, caused: 0 }]));
-  for (const rank of summary.ranks) {
+  const shares = timeShares(summary);
+  for (const [index, rank] of judgedRanks(summary).entries()) {
     const row = rows.get(rank.host);
     if (!row) continue;
     row.wall += rank.wall_ns;
-    row.waited += rank.wait_ns ?? 0;
+    row.waited += shares[index].waiting;
     row.caused += rank.caused_wait_ns ?? 0;
   }
   const ifMeasured = (figure: string): string => (summary.waiting ? figure : notMeasured);
@@ -133,7 +136,7 @@ function nodes(summary: Summary): Section {
     { title: 'hardware', text: true, cell: ({ agents, cpu_model }) => gpuModels(agents) || cpu_model || notMeasured },
     { title: 'clock', text: true, cell: ({ clock }) => clockQuality(clock) },
     { title: 'waiting', cell: ({ waited, wall }) => ifMeasured(formatPercent(waited / (wall || 1))) },
-    { title: 'caused', cell: ({ caused }) => ifMeasured(formatDuration(caused)) },
+    { title: 'caused sum', cell: ({ caused }) => ifMeasured(formatDuration(caused)) },
   ]);
 }
 

@@ -28,7 +28,7 @@ export class HostCalls {
   write({ call, texts }: Batch, span: Span, unfinished: boolean): void {
     const { file, labels, arrows } = this;
     const { first, entries } = arrows;
-    const { keys, categories } = labels;
+    const { keys } = labels;
     let lastThread = Number.NaN;
     let lanes: Lanes | undefined;
     for (let row = 0; row < call.length; row++) {
@@ -42,7 +42,7 @@ export class HostCalls {
       const track = lanes.trackFor(startNs, endNs);
       const name = labels.name(call.name[row]);
       const site = call.site[row] && labels.site(call.site[row]);
-      const category = categories[api] ?? categories[0];
+      const category = labels.category(api, call.name[row]);
       const launches =
         call.correlation[row] !== 0 && domainOfApi[api] !== 'marker' && this.isLaunch(texts[call.name[row]]);
       let [leaving, arriving] = [0, 0];

@@ -1,5 +1,5 @@
 // The ids under which the timeline holds a batch's texts.
-import { domainOfApi } from '../../../tables/records.ts';
+import { Api, domainOfApi, domainOfCall } from '../../../tables/records.ts';
 import type { SourceLocation } from '../../model/merge.ts';
 import { siteName } from '../wording.ts';
 import { type PerfettoFile, TextKind } from './perfetto.ts';
@@ -31,6 +31,11 @@ export class Labels {
   name(text: number): number {
     this.names[text] ??= this.file.intern(TextKind.name, this.texts[text] || '(no name)');
     return this.names[text];
+  }
+
+  category(api: number, text: number): number {
+    if (api !== Api.hipRuntime) return this.categories[api] ?? this.categories[0];
+    return this.file.intern(TextKind.category, domainOfCall(api, this.texts[text]));
   }
 
   site(text: number): number {

@@ -124,6 +124,18 @@ void PlainEvent::Record(Sink& sink, std::string_view) const {
   }
 }
 
+void AccessEvent::Record(Sink& sink, std::string_view extra) const {
+  PlainEvent::Record(sink, extra);
+  const Communicator* on = TheLedger().communicators.Find(window);
+  if (!on) return;
+  AccessRow row;
+  row.call = Ledger::NextCall(sink) - 1;
+  row.communicator = sink.frame().Intern(on->descriptor());
+  row.target = target;
+  row.exclusive = exclusive;
+  sink.frame().Add(row);
+}
+
 void PlainEvent::Describe(Sink& sink) const {
   Ledger& ledger = TheLedger();
   const size_t call = ledger.AddOpenCall(sink, *this);

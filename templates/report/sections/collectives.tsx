@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/base/words.ts';
 import { shortName } from '../../../aggregator/model/names.ts';
-import { formatBandwidth } from '../../../aggregator/write/wording.ts';
+import { formatSpeed } from '../../../aggregator/write/wording.ts';
 import { axisText, css, shareColours } from '../colours.ts';
 import type { Job } from '../job.ts';
 import { Legend, percent } from '../parts/marks.tsx';
@@ -62,7 +62,7 @@ function Drawing({ instance }: { instance: Instance }) {
   const facts = [
     instance.communicator,
     instance.bytes > 0 && formatBytes(instance.bytes),
-    instance.busbw_gbps && `bus ${formatBandwidth(instance.busbw_gbps)}`,
+    instance.transfer_ns && `transfer ${formatSpeed(instance.bytes, instance.transfer_ns, instance.busbw_gbps)}`,
     instance.site,
     members.length < size && `${members.length} of ${counted(size, 'rank')}`,
   ];
@@ -70,7 +70,7 @@ function Drawing({ instance }: { instance: Instance }) {
     <figure class="card">
       <h3>
         {instance.library.toUpperCase()} {instance.op} no. {formatCount(instance.sequence)}
-        <span>{formatDuration(instance.wait_ns)} of waiting</span>
+        <span>{formatDuration(instance.wait_ns / size)} of waiting a rank</span>
       </h3>
       <p class="small">{facts.filter(Boolean).join(' · ')}</p>
       <div class={members.length > mostLabelled ? 'arrivals dense' : 'arrivals'}>

@@ -4,7 +4,7 @@ import type uPlot from 'uplot';
 import { largest } from '../../../aggregator/base/numbers.ts';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/base/words.ts';
-import { formatBandwidth, notMeasured } from '../../../aggregator/write/wording.ts';
+import { formatBandwidth, formatSpeed, notMeasured } from '../../../aggregator/write/wording.ts';
 import { blend, type Colour, css, seriesColours, shareColours } from '../colours.ts';
 import { bytesOf, type Job, rankGroup } from '../job.ts';
 import { type Cells, Grid, ticksTo } from '../parts/grid.tsx';
@@ -54,9 +54,13 @@ function Communication({ job }: { job: Job }) {
             figure('Count', (row) => row.count),
             job.collectives.rows.some((row) => row.unmatched > 0) && figure('Unmatched', (row) => row.unmatched),
             figure('Bytes', (row) => row.bytes, formatBytes),
-            figure('Waiting', (row) => row.wait_ns, formatDuration),
+            figure('Waiting a rank', (row) => row.wait_ns && row.wait_ns / (row.members || 1), formatDuration),
             figure('Transfer', (row) => row.transfer_ns, formatDuration),
-            figure('Bus', (row) => row.busbw_gbps, formatBandwidth),
+            figure(
+              'Speed',
+              (row) => row.latency_ns && (row.busbw_gbps ?? 0),
+              (_, row) => formatSpeed(row.bytes / row.count, row.latency_ns, row.busbw_gbps),
+            ),
             text('Often last', ({ last: [often] }) =>
               often ? `rank ${often.rank} (${formatCount(often.count)}×)` : notMeasured,
             ),

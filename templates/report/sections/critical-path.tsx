@@ -14,6 +14,8 @@ export function criticalPath({ criticalPath: path, waiting }: Job): Section | nu
     'for a late sender': waiting?.late_sender_ns ?? 0,
     'for a late receiver': waiting?.late_receiver_ns ?? 0,
     'at collectives': waiting?.collective_ns ?? 0,
+    'in one-sided calls': waiting?.one_sided_ns ?? 0,
+    'in calls that never ended': waiting?.unended_ns ?? 0,
   }).filter(([, ns]) => ns > 0);
   const waited = waits.reduce((sum, [, ns]) => sum + ns, 0);
   const meter = (whole: number, colour: string) => (ns: number) => (

@@ -10,7 +10,7 @@ const untraced = 255;
 const mostPointers = 64;
 const legend: [string, string][] = [
   ['compute', css(shareColours.compute)],
-  ['transfer, or MPI start-up and end', css(shareColours.transfer)],
+  ['other communication', css(shareColours.transfer)],
   ['waiting', css(shareColours.waiting)],
 ];
 
@@ -33,9 +33,9 @@ function HeatMap({ job, focus: { ranks, window } }: { job: Job; focus: Focus }) 
   const cells = useMemo(() => cellsOf(job), [job]);
   return (
     <>
-      <Legend entries={window ? [...legend, ["the finding's moment", blame]] : legend} />
+      <Legend entries={window ? [...legend, ["the finding's window", blame]] : legend} />
       <Grid
-        label="Compute, transfer and waiting by rank and time"
+        label="Compute, waiting and other communication by rank and time"
         cells={cells}
         height={`${Math.min(420, 36 * rows)}px`}
         across={ticksTo(spanNs, 8, (ns) => (ns ? formatDuration(ns) : '0'))}
@@ -80,7 +80,7 @@ function cellsOf({ heatMap: map, job }: Job): Cells {
     },
     describe(row, bin) {
       const [compute, transfer, waiting] = sharesAt(row, bin)?.map(formatPercent) ?? [];
-      const what = compute ? `${compute} compute, ${transfer} transfer, ${waiting} waiting` : 'not traced';
+      const what = compute ? `${compute} compute, ${waiting} waiting, ${transfer} other communication` : 'not traced';
       return `${rankGroup(row * map.ranksPerRow, map.ranksPerRow, job.size)} at ${formatDuration(bin * map.binNs)}: ${what}`;
     },
   };

@@ -19,8 +19,10 @@ export function time(job: Job, focus: Focus): Section {
   return {
     id: 'time',
     tab: 'Time',
-    title: 'Where the time went',
-    lead: job.waiting ? 'A rank that holds the others up waits least itself, and causes the most waiting.' : undefined,
+    title: job.steps ? "Where the steps' time went" : 'Where the time went',
+    lead: job.waiting
+      ? `A rank that holds the others up waits least itself, and causes the most waiting.${job.steps ? ' The last two columns are of the whole job.' : ''}`
+      : undefined,
     body: <Time job={job} focus={focus} />,
   };
 }
@@ -53,7 +55,7 @@ function Time({ job, focus }: { job: Job; focus: Focus }) {
   );
 }
 
-function rankColumns({ ranks, nodes, waiting }: Job): (Column<PageRank> | false)[] {
+function rankColumns({ ranks, nodes, waiting, steps }: Job): (Column<PageRank> | false)[] {
   const longest = largest(ranks.map(({ wall_ns }) => wall_ns)) || 1;
   const mostCaused = largest(ranks.map(({ caused_wait_ns }) => caused_wait_ns ?? 0));
   const caused = (ns: number) => <Meter share={ns / mostCaused} colour={blame} text={formatDuration(ns)} />;
@@ -66,10 +68,10 @@ function rankColumns({ ranks, nodes, waiting }: Job): (Column<PageRank> | false)
       value: (row) => row.compute + row.overlapped,
       cell: (row) => <ShareBar parts={row} whole={longest} />,
     },
-    figure('Elapsed', (row) => row.wall_ns, formatDuration),
+    figure(steps ? 'In steps' : 'Elapsed', (row) => row.wall_ns, formatDuration),
     waiting !== null && figure('Waited', (row) => row.wait_ns, formatDuration),
     waiting !== null && figure('On critical path', (row) => row.critical_path_ns, formatDuration),
-    waiting !== null && figure('Made others wait', (row) => row.caused_wait_ns, caused),
+    waiting !== null && figure('Made others wait, in all', (row) => row.caused_wait_ns, caused),
   ];
 }
 

@@ -60,11 +60,12 @@ export function Verdict({ job, sections, onFocus }: Props) {
   );
 }
 
-function Tag({ finding: { kind, cost_ns } }: { finding: Finding }) {
+function Tag({ finding: { kind, cost_ns, saving_ns } }: { finding: Finding }) {
   return (
     <span class="tag">
       {kind.replaceAll('_', ' ')}
       {cost_ns ? ` · costs ${formatDuration(cost_ns)}` : ''}
+      {saving_ns && saving_ns !== cost_ns ? ` · the advice saves ${formatDuration(saving_ns)}` : ''}
     </span>
   );
 }
@@ -99,18 +100,24 @@ function evidenceText(key: string, value: unknown): string {
   return `${name}: ${Number.isInteger(value) ? formatCount(value) : Number(value.toPrecision(3))}`;
 }
 
-function KeyFigures({ job: { job, ranks, waiting, efficiency, messages } }: { job: Job }) {
-  const sumOf = (key: 'wait_ns' | 'wall_ns'): number => ranks.reduce((sum, rank) => sum + (rank[key] ?? 0), 0);
-  const waited = sumOf('wait_ns') / (sumOf('wall_ns') || 1);
+function KeyFigures({ job: { job, ranks, waiting, efficiency, messages, replay_error, analysed } }: { job: Job }) {
+  const sumOf = (key: 'waiting' | 'wall_ns'): number => ranks.reduce((sum, rank) => sum + (rank[key] ?? 0), 0);
+  const waited = sumOf('waiting') / (sumOf('wall_ns') || 1);
   const hours = (value: number | null, unit: string): Figure | false =>
     value !== null && value >= 0.01 && [`${unit}-hours lost`, value < 100 ? value.toFixed(2) : formatCount(value)];
   return (
     <Figures
       figures={[
         ['Elapsed', formatDuration(job.wall_ns)],
-        waiting && ['Waiting', formatPercent(waited), "Share of all ranks' time spent waiting"],
+        analysed && ['Judged', `${formatDuration(analysed.start_ns)} to ${formatDuration(analysed.end_ns)}`],
+        waiting && ['Waiting', formatPercent(waited), "Share of all ranks' time, in the steps if there are any"],
         efficiency && ['Parallel efficiency', formatPercent(efficiency.parallel), 'Mean useful time over elapsed time'],
         efficiency && ['Load balance', formatPercent(efficiency.load_balance), 'Mean useful time over the greatest'],
+        replay_error !== null && [
+          "The replay's error",
+          formatPercent(Math.abs(replay_error)),
+          'How far the job, replayed unchanged, is from its real length. Costs and savings come from that replay',
+        ],
         messages.matched > 0 && ['Sent in messages', formatBytes(messages.bytes)],
         hours(job.lost_node_hours, 'Node'),
         hours(job.lost_gpu_hours, 'GPU'),

@@ -1,0 +1,200 @@
+// Runs a job again on paper: once as it was, which measures its work and the method's error, and once with all scenarios.
+import { join } from 'node:path';
+import { largest, sum } from '../base/numbers.ts';
+import { formatDuration, formatPercent } from '../base/units.ts';
+import type { Replayed, Scenario } from '../model/scenario.ts';
+import { Editor } from '../replay/edits.ts';
+import { apart, type Exchanges, joinPlaces } from '../replay/exchanges.ts';
+import { addFunctionTimes, type SampleSource } from '../replay/function-times.ts';
+import { Grid } from '../replay/grid.ts';
+import type { LinkCounts } from '../replay/links.ts';
+import { mostNames } from '../replay/moments.ts';
+import { Sharer } from '../replay/shares.ts';
+import { ReplayState } from '../replay/state.ts';
+import type { ReplayRules } from '../store/addon.ts';
+import { isOutOfRoom } from '../store/scratch.ts';
+import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
+import { momentFile } from './moment-file.ts';
+import { type Plan, scanTasks } from './plan.ts';
+import type { PassResults } from './run-passes.ts';
+import { cutSlices } from './slices.ts';
+import type { RunPass } from './tasks.ts';
+
+export interface Links extends LinkCounts {
+  moments: Spill;
+  exchanges: Exchanges;
+}
+
+export const noLinks = (places: number): Links => ({
+  moments: emptySpill(),
+  exchanges: apart(places),
+  known: 0,
+  unknown: 0,
+});
+
+export function addLinks(into: Links, { moments, exchanges, known, unknown }: Links): void {
+  for (const [place, first] of exchanges.entries()) joinPlaces(into.exchanges, place, first);
+  addSpill(into.moments, moments);
+  into.known += known;
+  into.unknown += unknown;
+}
+
+const mostError = 0.05;
+const mostUnknownShare = 0.1;
+
+export class JobReplay {
+  /** Of the unchanged replay, once there has been one. */
+  error: number | null | undefined;
+  private readonly startsNs: Float64Array;
+  private readonly startNs: number;
+  private readonly elapsedNs: number;
+  private hasStreams = false;
+
+  /** The traces of `cutRanks` stop short of the ranks' own end. */
+  constructor(
+    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'work'>,
+    private readonly run: RunPass,
+    private readonly source: SampleSource & { scratch(): string },
+    private readonly cutRanks: ReadonlySet<number> = new Set(),
+  ) {
+    const { plan, ranks } = results;
+    this.startNs = -largest(ranks.map(({ startNs }) => -startNs));
+    this.elapsedNs = largest(ranks.map(({ endNs }) => endNs)) - this.startNs;
+    this.startsNs = new Float64Array(plan.job.size * plan.tracksPerRank);
+    for (const { rank, workStartNs } of ranks) {
+      this.startsNs.fill(Math.round(workStartNs), rank * plan.tracksPerRank, (rank + 1) * plan.tracksPerRank);
+    }
+  }
+
+  async replay(scenarios: readonly Scenario[]): Promise<Replayed> {
+    const { elapsedNs } = this;
+    const savingsNs = await this.savingsOrDoubt(scenarios).catch((error) => {
+      if (!isOutOfRoom(error)) throw error;
+      return 'the scratch disk has no room for the replay';
+    });
+    this.error ??= null;
+    if (typeof savingsNs !== 'string') return { elapsedNs, error: this.error, doubt: null, savingsNs };
+    return { elapsedNs, error: this.error, doubt: savingsNs, savingsNs: scenarios.map(() => null) };
+  }
+
+  private async savingsOrDoubt(scenarios: readonly Scenario[]): Promise<number[] | string> {
+    const { plan, links, work } = this.results;
+    const { elapsedNs } = this;
+    if (!links) return 'only its last events were matched';
+    await this.linkStreams(links);
+    if (sum(links.moments.counts) === 0 || elapsedNs <= 0) {
+      return doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';
+    }
+
+    const grid = new Grid(plan.job.size, work, scenarios);
+    const layout = { ...grid.rows, exchanges: links.exchanges };
+    const names = [...new Set(scenarios.flat().flatMap((change) => (change.kind === 'faster' ? change.name : [])))];
+    const cells: Float64Array[] = [];
+    const unchanged = await this.runThrough(
+      await this.withFunctions(links.moments, names),
+      { ...layout, network: Float64Array.of(1), edits: new Float64Array(0) },
+      cells,
+    );
+    const [unchangedNs] = unchanged.lengthsNs;
+    this.error = unchangedNs / elapsedNs - 1;
+    const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, unchanged.coveredNs);
+    if (doubt || scenarios.length === 0) return doubt ?? [];
+
+    const edits = new Editor(grid, cells, names, new Sharer(links.exchanges)).editsOf(scenarios);
+    const network = Float64Array.from(scenarios, (changes) =>
+      Number(changes.every(({ kind }) => kind !== 'idealNetwork')),
+    );
+    const { lengthsNs } = await this.runThrough(links.moments, { ...layout, network, edits });
+    return lengthsNs.map((ns) => Math.round(elapsedNs * (1 - ns / unchangedNs)));
+  }
+
+  private async linkStreams({ moments }: Links): Promise<void> {
+    const { plan, clocks } = this.results;
+    if (this.hasStreams || plan.tracksPerRank === 1) return;
+    const added = emptySpill();
+    await this.run('streams', scanTasks(plan), { clocks, startsNs: this.startsNs }, (more) => addSpill(added, more));
+    addSpill(moments, added);
+    this.hasStreams = true;
+  }
+
+  private async withFunctions(moments: Spill, names: string[]): Promise<Spill> {
+    if (names.length === 0) return moments;
+    if (names.length > mostNames) throw new RangeError(`a replay takes at most ${mostNames} names`);
+    const { plan } = this.results;
+    const file = momentFile(plan, join(this.source.scratch(), 'functions'), 0);
+    await addFunctionTimes(file.moments, this.source, names, plan.tracksPerRank);
+    const all = file.close();
+    addSpill(all, moments);
+    return all;
+  }
+
+  /** The job's length by scenario, and how much of the real one lies before the last moment. */
+  private async runThrough(
+    moments: Spill,
+    changes: Omit<ReplayRules, 'tracksPerRank' | 'measures'>,
+    cells?: Float64Array[],
+  ): Promise<{ lengthsNs: number[]; coveredNs: number }> {
+    const { plan } = this.results;
+    const { startsNs } = this;
+    const slices = slicesOf(plan, moments);
+    const rules = { ...changes, tracksPerRank: plan.tracksPerRank, measures: cells !== undefined };
+    const state = new ReplayState(rules, startsNs);
+    const runBuckets = (from: number, to: number): void => {
+      const found = state.run(moments, from, to);
+      cells?.push(found);
+    };
+    if (slices.length === 1) runBuckets(0, moments.counts.length);
+    else {
+      await this.run(
+        cells ? 'measure' : 'replay',
+        slices.length,
+        { rules, moments, slices, startsNs },
+        (guess, slice) => {
+          const { firstBucket, buckets } = slices[slice];
+          runBuckets(firstBucket, firstBucket + 1);
+          if (state.jump(guess.early, guess.late)) cells?.push(guess.cells);
+          else runBuckets(firstBucket + 1, firstBucket + buckets);
+        },
+      );
+    }
+    return {
+      lengthsNs: Array.from(changes.network, (_, scenario) => this.endNs(state, scenario) - this.startNs),
+      coveredNs: state.reachedNs(0, startsNs.length) - this.startNs,
+    };
+  }
+
+  /**
+   * What a rank does after its last moment takes as long as it did. One whose trace or detail stops early may have been
+   * waiting for any other, so it moves as the job's last moments do.
+   */
+  private endNs(state: ReplayState, scenario: number): number {
+    const { plan, ranks } = this.results;
+    const shiftOf = (from: number, to: number): number =>
+      state.reachedNs(from, to, scenario) - state.reachedNs(from, to);
+    const jobShiftNs = shiftOf(0, this.startsNs.length);
+    return largest(
+      ranks.map(({ rank, endNs }) => {
+        if (this.cutRanks.has(rank) || endNs > plan.detailEndNs) return endNs + jobShiftNs;
+        return endNs + shiftOf(rank * plan.tracksPerRank, (rank + 1) * plan.tracksPerRank);
+      }),
+    );
+  }
+}
+
+/** A slice's first bucket is replayed twice, so it has several. */
+function slicesOf(plan: Plan, { counts }: Spill): ReturnType<typeof cutSlices> {
+  const mostSlices = Math.min(plan.mostSlices, Math.max(1, Math.floor(counts.length / plan.leastReplayBuckets)));
+  const slices = cutSlices({ ...plan, mostSlices, leastSliceWaits: 1 }, counts, new Float64Array(counts.length));
+  return mostSlices === 1 ? slices.slice(0, 1) : slices;
+}
+
+function doubtOfLinks({ known, unknown }: LinkCounts): string | null {
+  if (unknown <= mostUnknownShare * (known + unknown)) return null;
+  return `the partners or the times of ${formatPercent(unknown / (known + unknown))} of its messages and collectives are unknown`;
+}
+
+/** A hang or a long end, which the replay only copies, must not make its error look small. */
+function doubtOfError(offNs: number, coveredNs: number): string | null {
+  if (Math.abs(offNs) <= mostError * coveredNs) return null;
+  return `replayed unchanged, it comes out ${formatDuration(Math.abs(offNs))} too ${offNs < 0 ? 'short' : 'long'}`;
+}

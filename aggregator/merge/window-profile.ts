@@ -1,0 +1,94 @@
+// A rank's profile over one part of the run, read anew from the frames that it lies in.
+import { ignoredStays } from '../match/stays.ts';
+import type { Batch, Columns, TableName } from '../model/batch.ts';
+import type { NodeClock } from '../model/job.ts';
+import type { Span } from '../model/work-table.ts';
+import { communicates } from '../profile/activities.ts';
+import { type RankProfile, RankProfiler } from '../profile/profile.ts';
+import { readEvents } from '../read/events.ts';
+import type { StoredPart } from '../store/scratch.ts';
+import { ranksOfTask, type TaskPlan } from './plan.ts';
+import { SampleFile } from './sample-file.ts';
+
+export interface WindowProfile extends Pick<RankProfile, 'activities' | 'gauges'> {
+  rank: number;
+  samples: StoredPart | undefined;
+}
+
+/** Gauges are read about once a second. */
+const gaugeMarginNs = 1e9;
+const tables = ['call', 'kernel', 'memory', 'stackSample', 'sample'] as const;
+
+/** Its samples go to a new file at `samplesPath`. */
+export function profileWithin(
+  plan: TaskPlan,
+  clocks: NodeClock[],
+  rank: number,
+  span: Span,
+  samplesPath: string,
+): WindowProfile {
+  const [processes] = [...ranksOfTask(plan, plan.taskOfRank[rank])].filter(([main]) => main.rank === rank);
+  const profiler = new RankProfiler(processes, plan, () => 0, ignoredStays, true);
+  const around = { startNs: span.startNs - gaugeMarginNs, endNs: span.endNs + gaugeMarginNs };
+  for (const process of processes) {
+    const own = profiler.beginProcess(process);
+    let hasCalled = false;
+    for (const whole of readEvents(process, {
+      ...{ settings: plan.settings, clock: clocks[process.node], need: { tables } },
+      wanted: (firstNs, lastNs) => lastNs >= around.startNs && firstNs <= around.endNs,
+    })) {
+      const { time } = whole.sample;
+      const rows = rowsIn(whole.call, span);
+      // The work before its first call is measured from an empty one at the start.
+      const first: number = hasCalled ? -1 : rows.findIndex((row) => communicates(whole.call.api[row]));
+      if (first >= 0 && whole.call.start[rows[first]] > span.startNs) rows.splice(first, 0, rows[first]);
+      const call = clipped<'call'>(whole.call, rows, span);
+      if (first >= 0 && rows[first] === rows[first + 1]) {
+        call.start[first] = call.end[first] = span.startNs;
+        call.repeats[first] = 0;
+      }
+      hasCalled ||= first >= 0;
+      const [kernel, memory, stackSample] = [whole.kernel, whole.memory, whole.stackSample].map((table) =>
+        clipped(table, rowsIn(table, span), span),
+      );
+      const sample = taken(whole.sample, rowsIn({ ...whole.sample, start: time, end: time }, around));
+      const batch = { ...whole, call, kernel, memory, stackSample, sample, total: taken(whole.total, []) } as Batch;
+      own.add(batch);
+      profiler.addReadings(batch, process);
+    }
+  }
+  const { activities, gauges } = profiler.finish();
+  const file = new SampleFile(samplesPath);
+  const samples = file.add(profiler.samples);
+  file.close();
+  return { rank, activities, gauges, samples };
+}
+
+type Timed = Pick<Columns<'call'>, 'length' | 'start' | 'end'>;
+
+function rowsIn({ length, start, end }: Timed, { startNs, endNs }: Span): number[] {
+  const rows: number[] = [];
+  for (let row = 0; row < length; row++) if (end[row] > startNs && start[row] <= endNs) rows.push(row);
+  return rows;
+}
+
+function taken<Table extends { length: number }>(table: Table, rows: number[]): Table {
+  const columns = Object.entries<unknown>(table).flatMap(([name, column]) =>
+    column instanceof Float64Array ? [[name, Float64Array.from(rows, (row) => column[row])]] : [],
+  );
+  return { ...Object.fromEntries(columns), length: rows.length };
+}
+
+/** What a row has summed up shrinks with it. */
+function clipped<Name extends TableName>(table: Columns<Name> & Timed, rows: number[], span: Span): Columns<Name> {
+  const part = taken(table, rows);
+  const { start, end, duration, idle } = part as Timed & Partial<Record<'duration' | 'idle', Float64Array>>;
+  for (let row = 0; row < part.length; row++) {
+    const wholeNs = end[row] - start[row];
+    start[row] = Math.max(start[row], span.startNs);
+    end[row] = Math.min(end[row], span.endNs);
+    const sums = duration ?? idle;
+    if (sums && wholeNs > 0) sums[row] = Math.round((sums[row] * (end[row] - start[row])) / wholeNs);
+  }
+  return part;
+}

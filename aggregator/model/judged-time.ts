@@ -1,0 +1,25 @@
+// The one base of the shares that a summary shows. It runs in the browser too.
+import type { Summary } from './summary.ts';
+
+type Judged = Pick<Summary, 'ranks' | 'steps' | 'analysed'>;
+
+/** Past a size cap there are no steps, but the totals still cover the whole job. */
+const isInSteps = ({ ranks, analysed }: Judged): boolean =>
+  ranks.every(({ in_steps, detail_until_ns }) => in_steps && (analysed || detail_until_ns === null));
+
+/** The ranks' rows, with their times over the steps if the job has any. */
+export function judgedRanks(summary: Judged): Summary['ranks'] {
+  return isInSteps(summary) ? summary.ranks.map((row) => ({ ...row, ...row.in_steps, setup_ns: null })) : summary.ranks;
+}
+
+/** What follows "40% of". */
+export function judgedName(summary: Judged): string {
+  if (!isInSteps(summary)) return 'the job';
+  return summary.steps ? "the steps' time" : 'that part';
+}
+
+/** The waiting that no kernel hides. As much of it is taken to be hidden as of all communication. */
+export function exposedWaitNs({ wait_ns, exposed_comm_ns, overlapped_comm_ns }: Summary['ranks'][number]): number {
+  const [exposedNs, hiddenNs] = [exposed_comm_ns ?? 0, overlapped_comm_ns ?? 0];
+  return (wait_ns ?? 0) * (hiddenNs > 0 ? exposedNs / (exposedNs + hiddenNs) : 1);
+}

@@ -1,0 +1,54 @@
+// What can be changed in a job before it is run again on paper, and what comes of it. docs/what-if.md has the method.
+import type { Cells } from './work-table.ts';
+
+/**
+ * A rank's work is its host's time outside communication and outside waits for its GPU, and its computing kernels.
+ * With `cells`, a change is made only in that part of the job's table of work.
+ */
+export type Change =
+  /** Step by step, each of `ranks` works as long as the median of `peers`. That removes a stall too. */
+  | { kind: 'likePeers'; ranks: readonly number[]; peers: readonly number[]; cells?: Cells }
+  /**
+   * The work of `ranks` is divided evenly among them.
+   * - `ranks`: they do the same things, and each gets the mean of each. What varies from step to step stays.
+   * - `roles`: they do different things, and each one's work is scaled so that the totals are equal.
+   * - `steps`: as `ranks`, but within every step.
+   */
+  | { kind: 'balance'; ranks: readonly number[]; between: 'ranks' | 'roles' | 'steps'; cells?: Cells }
+  /** Their work takes `factor` times as long. */
+  | { kind: 'scale'; ranks: readonly number[]; factor: number; cells?: Cells }
+  /** The kernel or sampled function of that name takes `1 / factor` of its time. The default is on all ranks. */
+  | { kind: 'faster'; name: string; factor: number; ranks?: readonly number[] }
+  /** Messages and collectives take no time once their partners are there. */
+  | { kind: 'idealNetwork' };
+
+/** Changes that are made together, such as one `balance` for each role. */
+export type Scenario = readonly Change[];
+
+export interface Replayed {
+  /** The real job's length. */
+  elapsedNs: number;
+  /** The unchanged replay's length over the real one, minus 1. Null if nothing could be replayed. */
+  error: number | null;
+  /** Why the replay cannot be trusted, as the end of a sentence; or null. */
+  doubt: string | null;
+  /** By scenario: how much shorter the job would be. Below `elapsedNs`, negative for a loss, and null if in doubt. */
+  savingsNs: (number | null)[];
+}
+
+interface Priced {
+  /** Both are null where the figures are held back. */
+  saving_ns: number | null;
+  replayed_ns: number | null;
+}
+
+/** What `what-if --json` prints. Its own figures are for all the changes at once. */
+export interface Answer extends Priced {
+  elapsed_ns: number;
+  replay_error: number | null;
+  held_back: string | null;
+  /** Sentences on what the figures leave out. */
+  notes: string[];
+  /** Each alone. A `part` is one of the change before it. */
+  changes: (Priced & { text: string; part: boolean })[];
+}

@@ -1,0 +1,286 @@
+// From a scenario, and the work that the ranks really did, to the new length of each piece of work.
+
+import { Cell, Edit, WorkKey } from '../../tables/replay.ts';
+import { entry, median, sum } from '../base/numbers.ts';
+import type { Change, Scenario } from '../model/scenario.ts';
+import type { Cells } from '../model/work-table.ts';
+import { Grade, type Grid, someOf } from './grid.ts';
+import { kernelKey } from './moments.ts';
+import type { Sharer, Times, Usual } from './shares.ts';
+
+interface Work {
+  sumNs: number;
+  count: number;
+  longestNs: number;
+  /** Of a single row: a scenario and a rule for each of its edits. */
+  edits: number[] | undefined;
+}
+
+/** By key. */
+type Works = Map<number, Work>;
+type Rule = [factor: number, addNs: number, mostNs: number];
+type Of<Kind> = Extract<Change, { kind: Kind }>;
+
+const never = Number.POSITIVE_INFINITY;
+/** By a factor, small work would pass on its noise enlarged. */
+const mostFactor = 2;
+
+/** The host, the kernels and the gaps between kernels go side by side, so work never moves from one to another. */
+const sideOf = (key: number): number => (key & WorkKey.kernel ? 1 + (key & WorkKey.gap) : 0);
+const sideCount = 3;
+/** Peers do the same before a collective and in a kernel, but may send and receive in different orders. */
+const isSameOnPeers = (key: number): boolean => (key & (WorkKey.kernel | WorkKey.collective)) !== 0;
+const none: Works = new Map();
+
+export class Editor {
+  /** By row, times `sideCount`, plus side. They are as the scenario's changes so far have left them. */
+  private readonly works: Works[];
+  private readonly namedByRow = new Map<number, Works>();
+  private readonly sides = new Set<number>();
+  private scenario = 0;
+  private editCount = 0;
+  /** What the scenario has changed, and its sum and longest piece before that. */
+  private readonly changed: Work[] = [];
+  private readonly beforeNs: number[] = [];
+
+  /** `names` are those of the cells' `WorkKey.named`. */
+  constructor(
+    private readonly grid: Grid,
+    cells: Float64Array[],
+    private readonly names: string[],
+    private readonly sharer: Sharer,
+  ) {
+    const works: Works[] = Array(grid.rows.endsNs.length * sideCount).fill(none);
+    for (const some of cells) {
+      for (let at = 0; at < some.length; at += Cell.fields) {
+        const [row, key] = [some[at + Cell.row], some[at + Cell.key]];
+        const place = row * sideCount + sideOf(key);
+        if (key < WorkKey.named && works[place] === none) works[place] = new Map();
+        const into = key < WorkKey.named ? works[place] : entry(this.namedByRow, row, () => new Map());
+        addWork(into, key, some[at + Cell.sum], some[at + Cell.count], some[at + Cell.longest]);
+        this.sides.add(sideOf(key));
+      }
+    }
+    // However the slices were cut, sums are then made in one order.
+    this.works = works.map((own) => (own.size > 1 ? new Map([...own].sort((a, b) => a[0] - b[0])) : own));
+  }
+
+  editsOf(scenarios: readonly Scenario[]): Float64Array {
+    for (const [scenario, changes] of scenarios.entries()) {
+      this.scenario = scenario;
+      // Samples tell where a function's time was before any work is moved.
+      for (const change of changes) if (change.kind === 'faster') this.faster(change);
+      for (const change of changes) {
+        if (change.kind === 'likePeers') this.likePeers(change);
+        else if (change.kind === 'balance') this.balance(change);
+        else if (change.kind === 'scale') this.scale(change);
+      }
+      for (let work = this.changed.pop(); work; work = this.changed.pop()) {
+        work.longestNs = this.beforeNs.pop() as number;
+        work.sumNs = this.beforeNs.pop() as number;
+      }
+    }
+    const all = new Float64Array(this.editCount * Edit.fields);
+    for (let row = 0, at = 0; at < all.length; row++) {
+      for (const [key, { edits = [] }] of this.everySideOf(row)) {
+        for (let from = 0; from < edits.length; at += Edit.fields) {
+          all[at + Edit.row] = row;
+          all[at + Edit.key] = key;
+          for (let field = Edit.scenario; field < Edit.fields; field++) all[at + field] = edits[from++];
+        }
+      }
+    }
+    return all;
+  }
+
+  /** A side on which the rank is no slower than its peers, all in all, stays as it is. */
+  private likePeers({ ranks, peers: allPeers, cells }: Of<'likePeers'>): void {
+    const { grid } = this;
+    const peers = someOf(allPeers);
+    const stretches = grid.stretches(Grade.compared, cells);
+    for (const side of this.sides) {
+      const known = new Map<string, { totalNs: number; usual: Usual }>();
+      const typicalIn = (part: Cells) =>
+        entry(known, `${part.from} ${part.to}`, () => {
+          const works = peers.map((peer) => this.worksOf(grid.rowsOf(peer, part), side));
+          return {
+            totalNs: median(works.map(totalOf)),
+            usual: this.sharer.usualOf(
+              works.map((own) => timesOf(own)),
+              median,
+            ),
+          };
+        });
+      for (const rank of ranks) {
+        const whoWorks = (part: Cells): boolean[] => [this.hasWork(rank, part, side), typicalIn(part).totalNs > 0];
+        const parts = joined(stretches, whoWorks).map((part) => {
+          const rows = grid.rowsOf(rank, part);
+          return { rows, own: this.worksOf(rows, side), ...typicalIn(part) };
+        });
+        if (sum(parts.map(({ own, totalNs }) => totalOf(own) - totalNs)) <= 0) continue;
+        for (const { rows, own, totalNs, usual } of parts)
+          this.resize(rows, own, this.sharer.share(timesOf(own), usual, totalNs));
+      }
+    }
+  }
+
+  private balance({ ranks, between, cells }: Of<'balance'>): void {
+    const { grid } = this;
+    for (const side of this.sides) {
+      const whoWorks = (part: Cells): boolean[] => ranks.map((rank) => this.hasWork(rank, part, side));
+      const parts = between === 'steps' ? joined(grid.stretches(Grade.shared, cells), whoWorks) : [cells];
+      for (const part of parts) {
+        const members = ranks.map((rank) => grid.rowsOf(rank, part)).filter((rows) => rows.length > 0);
+        this.level(members, side, between);
+      }
+    }
+  }
+
+  /** Each member is some rows of one rank. */
+  private level(all: number[][], side: number, between: Of<'balance'>['between']): void {
+    const takesPart = (rows: number[]): boolean => between !== 'roles' || this.worksOf(rows, side).size > 0;
+    const members = all.filter(takesPart);
+    const works = members.map((rows) => this.worksOf(rows, side));
+    const usual = this.sharer.usualOf(between === 'roles' ? [] : works.map((own) => timesOf(own)), mean);
+    const means = usual.byKey;
+    const common = new Set([...means.keys()].filter((key) => isSameOnPeers(key) && works.every((own) => own.has(key))));
+    const rests = works.map((own) => timesOf(own, common));
+    const restNs = mean(rests.map((times) => sum(times.values())));
+    for (const [member, rows] of members.entries()) {
+      const own = works[member];
+      const targetsNs = this.sharer.share(rests[member], usual, restNs);
+      // A rank that has no other work takes its part of the others' where it has any.
+      const moreNs = rests[member].size === 0 ? restNs / common.size : 0;
+      for (const key of common) {
+        const targetNs = (means.get(key) as number) + moreNs;
+        if (between === 'steps') this.edit(rows, key, [0, targetNs / (own.get(key) as Work).count, never]);
+        else targetsNs.set(key, targetNs);
+      }
+      this.resize(rows, own, targetsNs);
+    }
+  }
+
+  private scale({ ranks, factor, cells }: Of<'scale'>): void {
+    for (const row of ranks.flatMap((rank) => this.grid.rowsOf(rank, cells))) {
+      for (const [key] of this.everySideOf(row)) this.edit([row], key, [factor, 0, never]);
+    }
+  }
+
+  /** Samples are too few to place a function within a step, so its share of each key's work is that of the whole run. */
+  private faster({ name, factor, ranks }: Of<'faster'>): void {
+    const [kernel, named] = [kernelKey(name), (this.names.indexOf(name) + 1) * WorkKey.named];
+    for (const rank of ranks ?? this.grid.ranks()) {
+      const rows = this.grid.rowsOf(rank);
+      const inName = added(rows.map((row) => this.namedByRow.get(row) ?? none));
+      const parts = partsOf(this.worksOf(rows, 0), (key) => inName.get(key + named)?.sumNs ?? 0);
+      parts.set(kernel, 1);
+      for (const [key, part] of parts) if (part > 0) this.edit(rows, key, [1 - part + part / factor, 0, never]);
+    }
+  }
+
+  /** A piece that stands far out gives up the time alone: that is a stall. */
+  private resize(rows: number[], own: Works, targetsNs: Times): void {
+    for (const [key, targetNs] of targetsNs) {
+      const { sumNs, count, longestNs } = own.get(key) as Work;
+      const [excessNs, othersNs] = [sumNs - targetNs, sumNs - longestNs];
+      if (excessNs === 0) continue;
+      if (
+        excessNs > 0 &&
+        longestNs > excessNs &&
+        longestNs - excessNs >= othersNs / count / 2 &&
+        count > 1 &&
+        longestNs * (count - 1) > 4 * othersNs
+      ) {
+        this.edit(rows, key, [1, 0, longestNs - excessNs]);
+      } else if (targetNs <= mostFactor * sumNs) this.edit(rows, key, [targetNs / sumNs, 0, never]);
+      else this.edit(rows, key, [1, -excessNs / count, never]);
+    }
+  }
+
+  private edit(rows: number[], key: number, [factor, addNs, mostNs]: Rule): void {
+    for (const row of rows) {
+      const work = this.works[row * sideCount + sideOf(key)].get(key);
+      if (!work) continue;
+      if (work.edits) work.edits.push(this.scenario, factor, addNs, mostNs);
+      else work.edits = [this.scenario, factor, addNs, mostNs];
+      this.editCount++;
+      this.changed.push(work);
+      this.beforeNs.push(work.sumNs, work.longestNs);
+      const longestNs = factor * work.longestNs + addNs;
+      work.sumNs = factor * work.sumNs + addNs * work.count - Math.max(0, longestNs - mostNs);
+      work.longestNs = Math.min(longestNs, mostNs);
+    }
+  }
+
+  private hasWork(rank: number, cells: Cells, side: number): boolean {
+    return this.grid.rowsOf(rank, cells).some((row) => totalOf(this.works[row * sideCount + side]) > 0);
+  }
+
+  private worksOf(rows: number[], side: number): Works {
+    if (rows.length === 1) return this.works[rows[0] * sideCount + side];
+    return added(rows.map((row) => this.works[row * sideCount + side]));
+  }
+
+  /** In order of their keys. */
+  private everySideOf(row: number): Iterable<[number, Work]> {
+    const [host, kernels, gaps] = this.works.slice(row * sideCount, (row + 1) * sideCount);
+    return kernels.size + gaps.size === 0 ? host : [...host, ...kernels, ...gaps].sort((a, b) => a[0] - b[0]);
+  }
+}
+
+const mean = (values: number[]): number => sum(values) / values.length;
+
+function totalOf(works: Works): number {
+  let totalNs = 0;
+  for (const { sumNs } of works.values()) totalNs += sumNs;
+  return totalNs;
+}
+
+function timesOf(works: Works, without?: Set<number>): Times {
+  const times: Times = new Map();
+  for (const [key, { sumNs }] of works) if (!without?.has(key)) times.set(key, sumNs);
+  return times;
+}
+
+function added(parts: Works[]): Works {
+  const all: Works = new Map();
+  for (const part of parts) for (const [key, work] of part) addWork(all, key, work.sumNs, work.count, work.longestNs);
+  return all;
+}
+
+function addWork(works: Works, key: number, sumNs: number, count: number, longestNs: number): void {
+  const work = works.get(key);
+  if (!work) works.set(key, { sumNs, count, longestNs, edits: undefined });
+  else {
+    work.sumNs += sumNs;
+    work.count += count;
+    work.longestNs = Math.max(work.longestNs, longestNs);
+  }
+}
+
+/**
+ * A long piece of work is booked in one stretch, and its match on another rank perhaps in the next. So stretches are
+ * joined until everyone who has any work has some. `whoWorks` answers for each of them.
+ */
+function joined(stretches: Cells[], whoWorks: (part: Cells) => boolean[]): Cells[] {
+  const working = stretches.map(whoWorks);
+  const everyone = working[0].flatMap((_, who) => (working.some((works) => works[who]) ? who : []));
+  const parts: Cells[] = [];
+  let [awaited, { from }] = [everyone, stretches[0]];
+  for (const [at, { to }] of stretches.entries()) {
+    awaited = awaited.filter((who) => !working[at][who]);
+    if (awaited.length > 0 && at + 1 < stretches.length) continue;
+    parts.push({ from, to });
+    [awaited, from] = [everyone, to];
+  }
+  return parts;
+}
+
+/** A sample's time is only good to a period. So what exceeds a key's work goes to the host's other keys. */
+function partsOf(own: Works, sampledNs: (key: number) => number): Map<number, number> {
+  const onHost = [...own].filter(([key, { sumNs }]) => sideOf(key) === 0 && sumNs > 0);
+  const rooms = onHost.map(([key, { sumNs }]) => sumNs - sampledNs(key));
+  const overNs = sum(rooms.map((ns) => Math.max(0, -ns)));
+  const filled = Math.min(1, overNs / sum(rooms.map((ns) => Math.max(0, ns)))) || 0;
+  return new Map(onHost.map(([key, { sumNs }], at) => [key, 1 - (Math.max(0, rooms[at]) * (1 - filled)) / sumNs]));
+}

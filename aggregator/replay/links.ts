@@ -1,0 +1,250 @@
+// Who needs whom in messages and collectives, whether or not that made it wait. Sides are rows of a join.
+import { EndpointFlag } from '../../tables/endpoints.ts';
+import { MomentFlag, MomentKind, WorkKey } from '../../tables/replay.ts';
+import { isMatched } from '../match/agreement.ts';
+import type { Join } from '../match/join.ts';
+import { releaseOf, slackOf, surelyEagerBytes } from '../waits/progress.ts';
+import { shortestWaitNs } from '../waits/waits.ts';
+import { apart, type Exchanges, joinPlaces } from './exchanges.ts';
+import { type MomentWriter, noSlot, openingNs } from './moments.ts';
+
+/** No MPI sends more than this without its receiver. */
+const surelyRendezvousBytes = 65_536;
+/** A shorter stay of a side that needs nobody counts as work. */
+const leastStayNs = 2000;
+/** In a scan, a member needs so many of those before it, and the latest. */
+const mostEarlier = 8;
+const never = Number.POSITIVE_INFINITY;
+
+/** Sides of messages and collectives. */
+export interface LinkCounts {
+  known: number;
+  unknown: number;
+}
+
+export class LinkWriter {
+  readonly counts: LinkCounts = { known: 0, unknown: 0 };
+  readonly exchanges: Exchanges;
+  /** By place. */
+  private readonly isSynchronous: boolean[];
+  private readonly endsOnlyOne: boolean[];
+  /** The rows that need one slot. */
+  private needy = new Int32Array(0);
+
+  /** What ends after `detailEndNs` is left out. `errorsNs` has the bound on each node's clock. */
+  constructor(
+    private readonly join: Join,
+    private readonly moments: MomentWriter,
+    private readonly tracksPerRank: number,
+    private readonly detailEndNs: number,
+    private readonly errorsNs: Float64Array,
+  ) {
+    this.exchanges = apart(join.catalogue.places.length);
+    this.isSynchronous = join.catalogue.places.map(({ name }) => name === 'MPI_Ssend');
+    this.endsOnlyOne = join.catalogue.places.map(({ name }) => name === 'MPI_Send' || name === 'MPI_Wait');
+  }
+
+  addMessages(rows: number): void {
+    const { flags, endNs, communicator, place } = this.join.sides;
+    for (let send = 0; send < rows; send += 2) {
+      const receive = send + 1;
+      const eitherFlags = flags[send] | flags[receive];
+      if (eitherFlags & EndpointFlag.missing) this.addUnknown(flags[send] & EndpointFlag.missing ? receive : send);
+      else if (this.join.isRccl[communicator[send]] === 1 && !this.showsOrder(send, receive + 1)) continue;
+      else {
+        this.counts.known += 2;
+        joinPlaces(this.exchanges, place[send], place[receive]);
+        if (endNs[receive] < this.detailEndNs) this.link(receive, send);
+        if (endNs[send] >= this.detailEndNs) continue;
+        if (this.needsReceiver(send, receive)) this.link(send, receive);
+        else this.leaveAlone(send, 0);
+      }
+    }
+  }
+
+  addCollective(first: number): void {
+    const { join } = this;
+    const { readyNs, startNs, endNs, bytes, member, peerOrRoot, shape, communicator } = join.sides;
+    const end = join.ends[first];
+    if (!isMatched(join, first)) {
+      for (let row = first; row < end; row++) this.addUnknown(row);
+      return;
+    }
+    if (join.isRccl[communicator[first]] === 1 && !this.showsOrder(first, end)) return;
+    this.counts.known += end - first;
+    if (this.needy.length < end - first) this.needy = new Int32Array(join.ends.length);
+    const { pattern, synchronises, management } = join.operations[shape[first]];
+    const local = management || join.catalogue.shapes[shape[first]].operation === 'file_all' ? MomentFlag.local : 0;
+    const root = first + peerOrRoot[first];
+    const hasRoot = root >= first && root < end && member[root] === peerOrRoot[first];
+    const isForAll = pattern === 'all' || pattern === 'neighbours' || (pattern !== 'prefix' && !hasRoot);
+    let last = first;
+    for (let row = first; row < end; row++) if (readyNs[row] > readyNs[last]) last = row;
+
+    if (isForAll && this.meet(first, end, readyNs[last], local)) return;
+
+    let needAll = 0;
+    let needRoot = 0;
+    const { needy } = this;
+    for (let row = first, latestBefore = first; row < end; row++) {
+      // Trees and rings pass data from member to member: one that was still there when the last came was held by it.
+      const wasHeld =
+        this.stayedFor(row, last, readyNs[last]) &&
+        ((last !== root && readyNs[last] - startNs[row] >= shortestWaitNs) || bytes[row] >= surelyRendezvousBytes);
+      if (endNs[row] >= this.detailEndNs) continue;
+      if (pattern === 'prefix' && row > first) this.linkToEarlier(row, first, latestBefore);
+      else if (isForAll || (pattern === 'toRoot' && row === root) || (wasHeld && pattern !== 'prefix')) {
+        needy[needAll++] = row;
+      } else if (pattern === 'fromRoot' && row !== root) needy[end - first - ++needRoot] = row;
+      else this.leaveAlone(row, 0);
+      if (readyNs[row] > readyNs[latestBefore]) latestBefore = row;
+    }
+    if (needAll > 0) this.linkAll(0, needAll, first, end, synchronises === true, local);
+    if (needRoot > 0) this.linkAll(end - first - needRoot, end - first, root, root + 1, true, 0);
+  }
+
+  /** A one-sided call that waited for that release. */
+  addHeld(waiter: number, cause: number): void {
+    if (this.join.sides.endNs[waiter] < this.detailEndNs) this.link(waiter, cause);
+  }
+
+  /** Most collectives block, and have all members inside when the last comes. Those take half the moments. */
+  private meet(first: number, end: number, fullNs: number, more: number): boolean {
+    const { readyNs, startNs, endNs, flags, rank, place, bytes } = this.join.sides;
+    for (let row = first; row < end; row++) {
+      const isInside = readyNs[row] === startNs[row] && endNs[row] >= fullNs && endNs[row] < this.detailEndNs;
+      if (!isInside || flags[row] & EndpointFlag.onGpu) return false;
+    }
+    for (let row = first; row < end; row++) {
+      this.moments.add(
+        MomentKind.hostPost,
+        fullNs,
+        rank[row] * this.tracksPerRank,
+        endNs[row] - fullNs,
+        startNs[row] - fullNs,
+        more | MomentFlag.meets | (row === end - 1 ? MomentFlag.last : 0) | sizeFlags(bytes[row]),
+        keyOf(place[row], flags[row]),
+      );
+    }
+    return true;
+  }
+
+  /** Without kernel times, RCCL's calls show the order of things only if all stayed until the last came. */
+  private showsOrder(first: number, end: number): boolean {
+    const { flags, readyNs, endNs } = this.join.sides;
+    let allFlags = -1;
+    let anyFlags = 0;
+    let lastReadyNs = -never;
+    let firstEndNs = never;
+    for (let row = first; row < end; row++) {
+      allFlags &= flags[row];
+      anyFlags |= flags[row];
+      lastReadyNs = Math.max(lastReadyNs, readyNs[row]);
+      firstEndNs = Math.min(firstEndNs, endNs[row]);
+    }
+    if (allFlags & EndpointFlag.onGpu || (!(anyFlags & EndpointFlag.untimed) && firstEndNs >= lastReadyNs)) return true;
+    if (!(allFlags & EndpointFlag.untimed)) this.counts.unknown += end - first;
+    return false;
+  }
+
+  /** Whether the waiter may still have been inside at that time of the cause's. */
+  private stayedFor(waiter: number, cause: number, ns: number): boolean {
+    const { sides } = this.join;
+    return ns <= sides.endNs[waiter] || ns <= sides.endNs[waiter] + slackOf(sides, this.errorsNs, waiter, cause);
+  }
+
+  private needsReceiver(send: number, receive: number): boolean {
+    const { readyNs, startNs, bytes, flags, place } = this.join.sides;
+    if (!this.stayedFor(send, receive, readyNs[receive])) return false;
+    if (bytes[send] >= surelyRendezvousBytes || flags[send] & EndpointFlag.onGpu) return true;
+    if (this.isSynchronous[place[send]]) return true;
+    const waited = readyNs[receive] - startNs[send] >= shortestWaitNs;
+    return waited && (bytes[send] >= surelyEagerBytes || this.endsOnlyOne[place[send]]);
+  }
+
+  private link(waiter: number, cause: number): void {
+    const { sides } = this.join;
+    const slot = this.moments.newSlot();
+    this.post(cause, releaseOf(sides, waiter, cause), sides.endNs[waiter], slot);
+    this.leave(waiter, slot, MomentFlag.last);
+  }
+
+  private linkToEarlier(waiter: number, first: number, latest: number): void {
+    const { readyNs, endNs } = this.join.sides;
+    const slot = this.moments.newSlot();
+    const from = Math.max(first, waiter - mostEarlier);
+    if (latest < from) this.post(latest, readyNs[latest], endNs[waiter], slot);
+    for (let row = from; row < waiter; row++) this.post(row, readyNs[row], endNs[waiter], slot);
+    this.leave(waiter, slot, MomentFlag.last);
+  }
+
+  /**
+   * The rows in that part of `needy` need those from `first` up to `end`. One that came after a waiter had left was not
+   * needed by it, unless it is `sure` to have been and their clocks differ.
+   */
+  private linkAll(from: number, to: number, first: number, end: number, sure: boolean, flags: number): void {
+    const { calledNs, readyNs, endNs, node, flags: ownFlags } = this.join.sides;
+    const { needy } = this;
+    let firstOut = needy[from];
+    let lastOut = firstOut;
+    for (let at = from; at < to; at++) {
+      if (endNs[needy[at]] < endNs[firstOut]) firstOut = needy[at];
+      if (endNs[needy[at]] >= endNs[lastOut]) lastOut = needy[at];
+    }
+    const slot = this.moments.newSlot();
+    for (let row = first; row < end; row++) {
+      // One that held the others until its wait was needed at its post too, by those that left before.
+      const holds = ownFlags[row] & EndpointFlag.nonBlocking && readyNs[row] > calledNs[row];
+      const postedNs = holds ? calledNs[row] : readyNs[row];
+      const isNeeded = this.stayedFor(firstOut, row, postedNs) || (sure && node[row] !== node[firstOut]);
+      if (isNeeded) this.post(row, postedNs, endNs[firstOut], slot);
+      else if (postedNs < endNs[lastOut]) this.post(row, postedNs, endNs[lastOut], slot);
+      if (holds) this.post(row, readyNs[row], endNs[lastOut], slot);
+    }
+    for (let at = from; at < to; at++) {
+      this.leave(needy[at], slot, needy[at] === lastOut ? flags | MomentFlag.last : flags);
+    }
+  }
+
+  /** The clocks may put it after the moment that needs it. The replay waits for it all the same. */
+  private post(row: number, readyNs: number, neededNs: number, slot: number): void {
+    const { startNs, endNs, flags, rank, place } = this.join.sides;
+    const onGpu = flags[row] & EndpointFlag.onGpu;
+    const ns = Math.min(onGpu ? readyNs + openingNs(endNs[row] - readyNs) : readyNs, neededNs - 1);
+    const key = keyOf(place[row], flags[row]) | (readyNs < startNs[row] ? WorkKey.nonBlocking : 0);
+    const kind = onGpu ? MomentKind.kernelPost : MomentKind.hostPost;
+    this.moments.add(kind, ns, rank[row] * this.tracksPerRank, slot, readyNs - ns, 0, key);
+  }
+
+  private leave(row: number, slot: number, more: number): void {
+    const { startNs, endNs, flags, rank, place, bytes } = this.join.sides;
+    const onGpu = flags[row] & EndpointFlag.onGpu ? MomentFlag.onGpu : 0;
+    this.moments.add(
+      MomentKind.leave,
+      endNs[row],
+      rank[row] * this.tracksPerRank,
+      slot,
+      endNs[row] - startNs[row],
+      more | onGpu | sizeFlags(bytes[row]),
+      keyOf(place[row], flags[row]),
+    );
+  }
+
+  private leaveAlone(row: number, more: number): void {
+    const { startNs, endNs } = this.join.sides;
+    if (endNs[row] - startNs[row] >= leastStayNs) this.leave(row, noSlot, more);
+  }
+
+  private addUnknown(row: number): void {
+    const { endNs, flags } = this.join.sides;
+    if (endNs[row] >= this.detailEndNs || flags[row] & EndpointFlag.untimed) return;
+    this.counts.unknown++;
+    this.leaveAlone(row, MomentFlag.unmatched);
+  }
+}
+
+const keyOf = (place: number, flags: number): number =>
+  (place * WorkKey.place) | (flags & EndpointFlag.collective ? WorkKey.collective : 0);
+
+const sizeFlags = (bytes: number): number =>
+  (bytes < 2 ** 31 ? 32 - Math.clz32(bytes) : Math.min(63, Math.ceil(Math.log2(bytes)))) << MomentFlag.sizeShift;

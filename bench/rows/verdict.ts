@@ -1,0 +1,34 @@
+// The verdict as a detector, with one try a job. The seeds are not those that the method is developed on.
+import type { Bench, Row } from '../bench.ts';
+import { breakdownOf } from '../verdict/describe.ts';
+import type { Outcome } from '../verdict/judge.ts';
+import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
+import { tryRealJobs } from '../verdict/real-mpi.ts';
+import { trySeeds } from '../verdict/trial.ts';
+
+const firstSeed = 1_000_000;
+const jobsPerRound = { common: 100, odd: 40 };
+
+export default async function measure(bench: Bench): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const family of ['common', 'odd'] as const) {
+    const trials = await trySeeds(family, firstSeed, jobsPerRound[family] * bench.rounds);
+    console.log(`${breakdownOf(trials)}\n`);
+    rows.push(...rowsOf(trials, `${family} simulated jobs`));
+  }
+  const real = await tryRealJobs(bench);
+  console.log(`${tableOf(real, 'real MPI', ({ name }) => name)}\n`);
+  return [...rows, ...rowsOf(real, 'jobs on real MPI')];
+}
+
+function rowsOf(outcomes: Outcome[], jobs: string): Row[] {
+  const rates = ratesOf(outcomes);
+  return targets
+    .filter(({ rate }) => !Number.isNaN(rates[rate]))
+    .map(({ rate, what, ...target }) => ({
+      what: `${outcomes.length} ${jobs}: ${what}`,
+      unit: '%',
+      ours: [rates[rate]],
+      target,
+    }));
+}

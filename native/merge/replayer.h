@@ -1,0 +1,82 @@
+// Goes through the moments of tables/replay.ts in the order of the real run, for several scenarios at once. Each track
+// has a shift in each scenario: how much later than in the real run it gets to where it is. All times are whole, so
+// sums are exact. aggregator/store/addon.ts describes the arrays.
+#pragma once
+#include <cmath>
+#include <map>
+
+#include "merge/index_table.h"
+#include "merge/record_file.h"
+#include "replay_tables.h"
+
+namespace rhpc::replay {
+
+struct Rules {
+  size_t ranks, tracks_per_rank, scenarios;
+  const double* network;
+  const int32_t* first_rows;
+  const double* ends_ns;
+  const int32_t* exchanges;
+  size_t places;
+  const double *edits, *edits_end;
+  bool measures;
+};
+
+class Replayer {
+ public:
+  Replayer(const Rules& rules, double* tracks, double* shifts, const std::vector<double>& slots,
+           const std::vector<double>& named);
+
+  void Run(RecordReader& reader, std::vector<std::string> paths, size_t bucket, size_t count);
+
+  std::vector<double> Slots() const;
+  std::vector<double> Named() const;
+  const std::vector<double>& cells() const { return cells_; }
+
+ private:
+  struct Event {
+    int kind;
+    double ns;
+    size_t track;
+    uint64_t slot;
+    double length_ns;
+    uint32_t flags;
+    uint64_t key;
+  };
+  // What a track's latest stay has needed so far. One call can end many operations, and waits for the latest.
+  struct Stay {
+    double end_ns = NAN;
+    int kind = 0;
+    double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0;
+  };
+
+  void Take(Event event);
+  uint64_t NameWork(size_t track, uint64_t key);
+  void Meet(const Event& event);
+  void PostByKernel(const Event& event);
+  void EndStay(const Event& event);
+  void EndKernels(const Event& event, const double* slot);
+  void WorkUntil(size_t track, double ns, uint32_t key);
+  void Work(size_t track, size_t row, uint32_t key, double ns);
+  void AddCell(size_t row, uint32_t key, double sum_ns, double longest_ns);
+  void Post(size_t track, double ns, double ready_ns, double* slot);
+  void Need(const Event& event, size_t track, const double* slot);
+  double* SlotFor(uint64_t id);
+  double* Use(size_t track);
+
+  const Rules rules_;
+  double *const tracks_, *const shifts_;
+  std::vector<Stay> stays_;
+  std::vector<int32_t> rows_;                // by rank: the row of its latest work
+  std::vector<const double*> edits_of_row_;  // and one more
+  // A slot is the latest post in the real run, and then in each scenario.
+  IndexTable slot_of_id_;
+  std::vector<double> slots_, meeting_;
+  std::vector<size_t> free_slots_;
+  std::vector<Event> members_;
+  std::map<std::pair<size_t, uint32_t>, double> named_;
+  IndexTable cell_of_id_;
+  std::vector<double> cells_;
+};
+
+}  // namespace rhpc::replay

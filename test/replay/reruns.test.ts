@@ -1,0 +1,164 @@
+// Made-up jobs whose rerun with the change is known to the nanosecond.
+import { expect, test } from 'vitest';
+import { withMerge } from '../../aggregator/commands/merge.ts';
+import { runTask } from '../../aggregator/merge/tasks.ts';
+import { plantedJob } from '../../bench/generate/planted-job.ts';
+import { ms, simulate, summaryOf } from '../support/jobs.ts';
+import { scratchFolder } from '../support/traces.ts';
+import { rendezvousBytes, runSerially } from './serial-replay.ts';
+
+const replayed = (folder, scenarios) => withMerge([folder], {}, (merge) => merge.replay(scenarios));
+const likePeers = (rank, peers, cells?) => [{ kind: 'likePeers', ranks: [rank], peers, cells }];
+
+test('the next slowest rank limits what mending the slowest gains', async () => {
+  const folder = simulate(5, function* (rank, calls) {
+    for (let step = 0; step < 20; step++) {
+      calls.work([30, 16, 10, 10, 10][rank] * ms);
+      yield calls.collective();
+    }
+  });
+  const everyone = [0, 1, 2, 3, 4];
+  const { error, savingsNs } = await replayed(folder, [
+    likePeers(0, [2, 3, 4]),
+    likePeers(1, [2, 3, 4]),
+    [{ kind: 'balance', ranks: everyone, between: 'ranks' }],
+    [{ kind: 'scale', ranks: [4], factor: 4 }],
+    [{ kind: 'idealNetwork' }],
+  ]);
+  expect(error).toBe(0);
+  expect(savingsNs).toEqual([20 * 14 * ms, 0, 20 * 14.8 * ms, -20 * 10 * ms, 20 * 500]);
+});
+
+const stepping = (size, steps, workMs, infoOf?) =>
+  simulate(
+    size,
+    function* (rank, calls) {
+      for (let step = 0; step < steps; step++) {
+        calls.work(workMs(rank, step) * ms);
+        yield calls.collective();
+      }
+    },
+    infoOf,
+  );
+
+test.each([4, 64])('a change in five steps is made in just those on each of %i ranks', async (size) => {
+  const folder = stepping(size, 120, (rank, step) => (rank === 1 && step >= 33 && step < 38 ? 22 : 10));
+  const everyone = [...Array(size).keys()];
+  const { savingsNs } = await withMerge([folder], {}, ({ work, replay }) => {
+    const from = work.rows[1].workNs.indexOf(22 * ms);
+    const cells = { from, to: from + 5 };
+    return replay([
+      likePeers(1, [0, 2, 3], cells),
+      [{ kind: 'balance', ranks: [0, 1, 2, 3], between: 'ranks', cells }],
+      [{ kind: 'scale', ranks: everyone, factor: 0.5, cells }],
+      [{ kind: 'balance', ranks: everyone, between: 'steps' }],
+    ]);
+  });
+  expect(savingsNs.slice(0, 3)).toEqual([5 * 12 * ms, 5 * 9 * ms, 5 * 11 * ms]);
+  expect(savingsNs[3] / ms).toBeCloseTo(5 * (12 - 12 / size), 3);
+});
+
+test('without steps, one long piece of work is held against its match on the peers', async () => {
+  const folder = simulate(3, function* (rank, calls) {
+    yield calls.collective('barrier');
+    calls.work((rank === 0 ? 900 : 200) * ms);
+    if (rank === 0) calls.send(1);
+    if (rank === 1) yield calls.receive(0);
+    calls.work(rank === 1 ? 50 * ms : 0);
+  });
+  const { savingsNs } = await replayed(folder, [likePeers(0, [2])]);
+  expect(Math.round(savingsNs[0] / ms)).toBe(700);
+});
+
+test.each([
+  ['killed', {}],
+  ['capped', { summed: { reason: 'size cap', from_ns: 601 * ms } }],
+])('a rank that only waits for the end does not hide the gain of a job that was %s', async (how, info) => {
+  const folder = simulate(
+    4,
+    function* (rank, calls) {
+      for (let step = 0; step < 20 && rank < 3; step++) {
+        calls.work((rank === 0 ? 30 : 10) * ms);
+        yield calls.collective('allreduce', [0, 1, 2]);
+      }
+      if (how === 'capped') calls.work(5 * ms);
+      else Object.assign(calls, { finalized: true, ending: 'SIGTERM' });
+      if (rank === 3) calls.work(600 * ms, 'idle');
+    },
+    () => info,
+  );
+  const { savingsNs } = await replayed(folder, [likePeers(0, [1, 2])]);
+  expect(savingsNs).toEqual([20 * 20 * ms]);
+});
+
+test('work that ends in a send on one rank and in a receive on the other is the same work', async () => {
+  const run = (workMs) =>
+    runSerially(2, (rank, mpi) => {
+      for (let step = 0; step < 20; step++) {
+        mpi.work(workMs[rank] * ms);
+        for (const sender of [1, 0]) {
+          if (rank === sender) mpi.send(1 - rank, rendezvousBytes);
+          else mpi.wait([mpi.irecv(sender, rendezvousBytes)]);
+          mpi.work(1000);
+        }
+      }
+    });
+  const [real, even] = [run([30, 10]), run([20, 20])];
+  const balances = ['ranks', 'steps'].map((between) => [{ kind: 'balance', ranks: [0, 1], between }]);
+  const { savingsNs } = await replayed(real.write(), balances);
+  for (const ns of savingsNs) expect(ns / (real.elapsedNs - even.elapsedNs)).toBeCloseTo(1, 2);
+});
+
+test.each([
+  ['molecules', 'no-work'],
+  ['solver', 'no-work'],
+  ['molecules', 'steady'],
+])(
+  'where the pieces of a step differ, as in %s, dividing the work after %s keeps them apart',
+  async (pattern, fault) => {
+    const job = plantedJob(3, 'common', {
+      pattern,
+      fault,
+      ranks: 4,
+      steps: 30,
+      noise: 0.005,
+      delay: 0.3,
+      spot: 'function',
+    });
+    const folder = scratchFolder();
+    const gainNs = job.record(folder) - job.divided();
+    const { savingsNs } = await withMerge([folder], {}, ({ work, replay }) =>
+      replay([[{ kind: 'balance', ranks: [0, 1, 2, 3], between: 'ranks', cells: work.steps }]]),
+    );
+    expect(Math.abs(savingsNs[0] / gainNs - 1)).toBeLessThan(0.1);
+  },
+);
+
+test("a wait is linked though the nodes' clocks put its end just before the partner's coming", async () => {
+  const ring = { pattern: 'ring', fault: 'stall', steps: 22, workNs: 150 * ms, delay: 0.07, noise: 0.005 };
+  const job = plantedJob(31, 'common', { ...ring, ranks: 32, ranksPerNode: 2, bytes: 135_536 });
+  const folder = scratchFolder();
+  const gainNs = job.record(folder) - job.mended();
+  const peers = [...Array(32).keys()].filter((rank) => !job.fault.culprits.includes(rank));
+  const { savingsNs } = await replayed(folder, [likePeers(job.fault.culprits[0], peers)]);
+  expect(savingsNs[0] / gainNs).toBeCloseTo(1, 1);
+});
+
+test('a scratch disk that fills during the replay costs only the figures', async () => {
+  const folder = runSerially(2, (rank, gpu) => {
+    for (let step = 0; step < 20; step++) {
+      gpu.kernel('main', (rank === 1 ? 30 : 10) * ms);
+      gpu.allreduceOnGpu(1);
+      gpu.synchronise();
+    }
+  }).write();
+  const runner = async (scratch, pass, count) => {
+    if (pass === 'streams') throw Object.assign(new Error('full'), { code: 'ENOSPC' });
+    for (let task = 0; task < count; task++) runTask(scratch, pass, task);
+  };
+  const { findings, replay_error } = await summaryOf(folder, { runner });
+  expect(findings).toMatchObject([
+    { ranks: [1], saving_ns: null, text: expect.stringContaining('no room for the replay') },
+  ]);
+  expect(replay_error).toBeNull();
+});

@@ -1,0 +1,130 @@
+// What the summary says of time that it could not judge, and the names and bases of its figures.
+import { describe, expect, test } from 'vitest';
+import { installed } from '../../aggregator/base/installation.ts';
+import { terminalSummary } from '../../aggregator/write/terminal/summary.ts';
+import { meanShares, timeShares } from '../../aggregator/write/time-shares.ts';
+import { Api, MessageFlag } from '../../tables/records.ts';
+import { second, writeJob } from '../diagnose/written-job.ts';
+import { rocprofHpc } from '../support/cli.ts';
+import { ms, simulate, summaryOf } from '../support/jobs.ts';
+import { anyMpi, compile, mpirun } from '../support/mpi.ts';
+import { scratchFolder } from '../support/traces.ts';
+
+const fixture = (name) => summaryOf(installed('test/rccl/fixtures', name));
+const sharesOf = async (folder) => meanShares(timeShares(await summaryOf(folder)));
+const printed = (summary) => terminalSummary(summary, { width: 140, bold: false });
+const withKernels = () => ({ gpu_runtime: { backend: 'rocprofiler-sdk', version: '1' }, rccl: { version: '2' } });
+
+describe('what was not measured is no transfer', () => {
+  test('a deadlock is waiting', async () => {
+    const write = (one, rank) => {
+      one.allreduce();
+      const open = { flags: MessageFlag.posted | MessageFlag.receive };
+      one.standStill(9 * second, (ns) => one.message('receive', 1 - rank, ns, open), 'SIGTERM');
+    };
+    const { waiting, transfer } = await sharesOf(writeJob(2, write));
+    expect([waiting, transfer]).toEqual([expect.closeTo(1, 3), expect.closeTo(0, 3)]);
+  });
+
+  test('the kernels of a real graph replay are not measured', async () => {
+    const { ranks, calls, verdict } = await fixture('graph-2');
+    const kernels = calls.find(({ domain }) => domain === 'kernel');
+    // The replays are five of each rank's seven kernels.
+    const unmeasuredNs = ranks[0].unmeasured_ns + ranks[1].unmeasured_ns;
+    expect(unmeasuredNs).toBeGreaterThan(10 * kernels.min_ns);
+    expect(unmeasuredNs).toBeLessThan(kernels.total_ns);
+    expect(verdict).toMatch(/5\d% of the steps' time is .* where waiting is not measured/);
+  });
+
+  test('nor is a job of replays', async () => {
+    const write = (one) => {
+      one.rcclAllreduce();
+      for (let step = 0; step < 20; step++) {
+        one.kernel('gemm', 10 * ms);
+        one.kernel('ncclDevKernel_Generic', 30 * ms);
+      }
+    };
+    const { communication, transfer } = await sharesOf(writeJob(2, write, withKernels));
+    expect([communication, transfer]).toEqual([expect.closeTo(0.75, 1), expect.closeTo(0, 2)]);
+  });
+
+  test('nor are polls with work between them', async () => {
+    const write = (one) => {
+      one.allreduce(1e3);
+      one.trace.add('call', { start: 1e3, end: second, name: 'MPI_Test', thread: 1, repeats: 9, idle: 0.6 * second });
+      one.nowNs = second;
+    };
+    const { communication, transfer } = await sharesOf(writeJob(2, write));
+    expect([communication, transfer]).toEqual([expect.closeTo(0.4, 2), expect.closeTo(0, 2)]);
+  });
+
+  /** Rank 1 asks for the message a second after rank 0 sent it. */
+  const blockedSend = (block) => (one, rank) => {
+    one.allreduce();
+    one.nowNs += rank * second;
+    const call = one.call(rank ? 'ncclRecv' : 'ncclSend', 1e3, Api.rccl);
+    const flags = MessageFlag.posted | (rank ? MessageFlag.receive : 0);
+    const communicator = one.communicator('rccl', 'a');
+    one.trace.add('message', { call, flags, communicator, peer: 1 - rank, sequence: 1, bytes: 1e6, link: 1 });
+    block(one, (1 - rank) * second + ms);
+  };
+
+  test("a blocked RCCL send's kernel waits", async () => {
+    const write = blockedSend((one, ns) => one.kernel('ncclDevKernel_SendRecv', ns, { link: 1 }));
+    const { waiting, transfer } = await sharesOf(writeJob(2, write, withKernels));
+    expect([waiting, transfer]).toEqual([expect.closeTo(0.5, 2), expect.closeTo(0, 2)]);
+  });
+
+  test('without kernels, the end of its group is not measured', async () => {
+    const write = blockedSend((one, ns) => one.call('ncclGroupEnd', ns, Api.rccl));
+    const { communication, transfer } = await sharesOf(writeJob(2, write));
+    expect([communication, transfer]).toEqual([expect.closeTo(0.5, 2), expect.closeTo(0, 2)]);
+  });
+
+  test('a note gives it as a share of the job, start-up included', async () => {
+    const write = (one, rank) => {
+      one.call('MPI_Init', 8 * second);
+      one.allreduce();
+      one.message('receive', 1 - rank, 2 * second);
+    };
+    const { notes } = await summaryOf(writeJob(2, write));
+    expect(notes).toContain('20% of the job is in calls whose partners are unknown, where waiting is not measured.');
+  });
+});
+
+test('messages are counted once, however many requests are open', async () => {
+  const folder = scratchFolder();
+  const program = await compile(anyMpi, 'test/waits/many-requests.c');
+  expect((await mpirun(anyMpi, 2, [rocprofHpc, '-d', folder, program], { timeout: 60_000 })).exitCode).toBe(0);
+  expect((await summaryOf(folder)).messages).toMatchObject({ matched: 300_000, unmatched: 0 });
+});
+
+describe('a job on real NCCL', async () => {
+  const summary = await fixture('ddp-2');
+
+  test("has no figure for the recording's cost", () => {
+    expect(summary.job.overhead_ns).toBeNull();
+    expect(printed(summary)).not.toContain('recording cost');
+  });
+
+  test('names communicators by their ranks, and CUDA as CUDA', () => {
+    expect(new Set(summary.collectives.map(({ communicator }) => communicator))).toEqual(new Set(['all ranks']));
+    const domains = summary.calls.flatMap(({ name, domain }) => (name.startsWith('cuda') ? domain : []));
+    expect(new Set(domains)).toEqual(new Set(['cuda']));
+  });
+
+  test('shows bandwidth for large collectives, and latency for small ones', () => {
+    expect(printed(summary)).toMatch(/^rccl allreduce .* \d+ MB\/s /m);
+    expect(printed(summary)).toMatch(/^rccl allgather .* 16 B +[\d.]+ \S?s +[\d.]+ ms /m);
+  });
+});
+
+test("a CPU job has no note on kernels, and a collective's waiting is a member's", async () => {
+  const folder = simulate(4, function* (rank, calls) {
+    calls.work(rank === 3 ? 400 * ms : 0);
+    yield calls.collective();
+  });
+  const summary = await summaryOf(folder);
+  expect(summary.notes.join()).not.toContain('kernels');
+  expect(printed(summary)).toMatch(/^mpi allreduce .* 8 B +300 ms +500 ns /m);
+});
