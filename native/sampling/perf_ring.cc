@@ -122,6 +122,12 @@ bool PerfRing::IsEmpty() const {
   return __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE) == control.data_tail;
 }
 
+std::optional<int64_t> PerfRing::OnCoreNs() const {
+  int64_t ns;
+  if (syscall(SYS_read, event_.number(), &ns, sizeof ns) != sizeof ns) return std::nullopt;
+  return ns;
+}
+
 int64_t PerfRing::ClockNs() {
   timespec now;
   syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);

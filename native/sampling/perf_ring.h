@@ -2,6 +2,7 @@
 // period of CPU time. They take no signal, and no privilege where perf_event_paranoid is 2 or less.
 #pragma once
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,10 @@ class PerfRing {
   bool sees_kernel_time() const { return sees_kernel_time_; }
 
   bool IsEmpty() const;
+
+  // The thread's time on a core since the ring was opened. Unlike its CPU clock, this goes on while a hypervisor or an
+  // interrupt has the core.
+  std::optional<int64_t> OnCoreNs() const;
 
   // Each sample has its time by this clock, which no time namespace shifts.
   static int64_t ClockNs();

@@ -107,7 +107,7 @@ bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
     Pay(blocked_debt_ns_, INT64_MAX, last_blocked_, now_ns);
     NoteLatest(last_blocked_, now_ns);
   }
-  // Time that a hypervisor or an interrupt took is in no counter.
+  // Without a ring, time that a hypervisor or an interrupt took is in no counter.
   const int64_t unexplained_ns = std::max<int64_t>(0, blocked_debt_ns_ - kMostPeriodsOwed * period_ns_);
   blocked_debt_ns_ -= unexplained_ns;
   running_debt_ns_ += unexplained_ns;
@@ -124,6 +124,7 @@ void SampledThread::AddDebts(int64_t wall_ns, int64_t cpu_ns) {
     waited_ns = total_ns - run_queue_ns_.value_or(total_ns);
     run_queue_ns_ = total_ns;
     if (waited_ns > 0) waited_ns -= std::exchange(early_wait_ns_, 0);
+    waited_ns += NewlyStolenNs();
   } else if (*run_queue_ns_) {
     *run_queue_ns_ += waited_ns;
   }
@@ -133,6 +134,14 @@ void SampledThread::AddDebts(int64_t wall_ns, int64_t cpu_ns) {
   running_debt_ns_ += cpu_ns + waited_ns;
   blocked_debt_ns_ += wall_ns - cpu_ns - waited_ns;
   unsampled_cpu_ns_ += cpu_ns;
+}
+
+// Time in which it held a core that ran something else. Only a ring shows that.
+int64_t SampledThread::NewlyStolenNs() {
+  const auto on_core_ns = ring_ ? ring_->OnCoreNs() : std::nullopt, cpu_ns = ring_ ? CpuNs() : std::nullopt;
+  if (!on_core_ns || !cpu_ns) return 0;
+  const int64_t lead_ns = *on_core_ns - *cpu_ns;
+  return lead_ns - std::exchange(ring_lead_ns_, lead_ns);
 }
 
 // What the debt has grown by without a sleep is a wait for a core that goes on, or a hypervisor's time.
@@ -172,7 +181,9 @@ void SampledThread::OpenRing(int64_t now_ns) {
   try {
     ring_ = std::make_unique<PerfRing>(id_, period_ns_);
     // A machine's first can take long to open. The time until then goes to its first samples.
-    unsampled_cpu_ns_ = cpu_ns_ - CpuNs().value_or(cpu_ns_);
+    const int64_t cpu_ns = CpuNs().value_or(cpu_ns_);
+    unsampled_cpu_ns_ = cpu_ns_ - cpu_ns;
+    ring_lead_ns_ = ring_->OnCoreNs().value_or(0) - cpu_ns;
   } catch (const std::system_error& error) {
     const int code = error.code().value();
     if (code != ESRCH) refusal_ = code;

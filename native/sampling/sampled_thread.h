@@ -45,6 +45,7 @@ class SampledThread {
   std::string_view Read(Descriptor& file, const char* name, char (&buffer)[256]);
   void OpenRing(int64_t now_ns);
   void AddDebts(int64_t wall_ns, int64_t cpu_ns);
+  int64_t NewlyStolenNs();
   void CheckBlockedDebt();
   bool IsRunning();
   bool LookIfBlocked(StackTaker& taker);
@@ -64,6 +65,7 @@ class SampledThread {
   std::optional<uint64_t> sleeps_;
   int64_t checked_debt_ns_ = 0;  // the blocked one, when the sleeps were last counted
   int64_t early_wait_ns_ = 0;    // for a core: booked before the scheduler has counted it
+  int64_t ring_lead_ns_ = 0;     // of the ring's clock over the thread's CPU clock
   int64_t running_debt_ns_ = 0, blocked_debt_ns_ = 0, unsampled_cpu_ns_ = 0;
   std::vector<Whereabouts> samples_;
   bool lost_samples_ = false, is_blocked_ = false;

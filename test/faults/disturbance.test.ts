@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { Gauge } from '../../tables/records.ts';
+import { checkUnlessDisturbed, disturbanceOf } from '../support/disturbance.ts';
 import { traceOf } from '../support/jobs.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { checkUnlessDisturbed, disturbanceOf } from './disturbance.ts';
 
 /** For a second, each rank runs and queues for these shares of the time. */
 function jobOf(ranks, running, queued) {
@@ -24,13 +24,15 @@ test('ranks that crowd only one another are not disturbed', () => {
 });
 
 test.each([
-  ['a quiet', 0, 1],
-  ['a crowded', 0.5, 3],
-])('a check that fails on %s machine', async (_, queued, expected) => {
+  ['a quiet', 0, 0, 1],
+  ['a crowded', 0.5, 0, 3],
+  ['a stalled virtual', 0, 50, 3],
+])('a check that fails on %s machine', async (_, queued, stolenMs, expected) => {
   let tries = 0;
   const checked = checkUnlessDisturbed(
     () => jobOf(1, 0.5, queued),
     () => expect(++tries).toBe(0),
+    () => tries * stolenMs,
   );
   await expect(checked).rejects.toThrow();
   expect(tries).toBe(expected);

@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { lateRanks } from '../../bench/verdict/real-mpi.ts';
 import { rocprofHpc, run } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
+import { checkUnlessDisturbed } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
-import { checkUnlessDisturbed } from './disturbance.ts';
 
 const program = await compile(anyMpi, 'examples/faults/slow.c');
 const cases = (await run([program])).stdout.split('\n');

@@ -133,7 +133,8 @@ test.each([
   const before = contents();
   const merge = cli(['report', job, '--output-format', 'csv'], { env: { TMPDIR: scratch } });
   merge.stderr.on('data', (text) => String(text).includes(step) && merge.kill(signal));
-  expect((await merge).signal).toBe(signal);
+  const ended = await merge;
+  expect(ended.signal, ended.stderr).toBe(signal);
   expect(contents()).toEqual(before);
   await expect.poll(() => readdirSync(scratch), { timeout: 30_000 }).toEqual([]);
 });

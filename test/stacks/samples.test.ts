@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { SampleFlag } from '../../tables/records.ts';
 import { launch, until } from '../recorder/support.ts';
+import { unlessStolen } from '../support/disturbance.ts';
 import { forbidding, placesProgram, sampled } from './places.ts';
 import { namerOf } from './support.ts';
 
@@ -14,27 +15,33 @@ function expectNear(ns, wantedNs) {
 const isBlocked = ({ flags }) => (flags & SampleFlag.blocked) !== 0;
 
 describe.each(['-O0', '-O2 -fomit-frame-pointer'])('compiled with %s', (flags) => {
-  test('a thread is found where it runs or waits, with all its callers', async () => {
-    const steps = 'compute 500 idle 500 large_frame 500 sized_frame 500 signalled 500 threaded 500';
-    const { said, timeIn } = await sampled(steps, { flags: flags.split(' ') });
-    expectNear(
-      timeIn(/^main compute spin/, (row) => !isBlocked(row)),
-      said.compute,
-    );
-    expectNear(timeIn(/^main idle rest$/, isBlocked), said.idle);
-    expectNear(timeIn(/^main large_frame spin/), said.large_frame);
-    expectNear(timeIn(/^main sized_frame (spin|rest)/), said.sized_frame);
-    expectNear(timeIn(/^main signalled handler spin/), said.signalled);
-    expectNear(timeIn(/^worker spin/), said.worker);
-    expectNear(timeIn(/^main threaded$/, isBlocked), said.threaded);
-  });
+  test(
+    'a thread is found where it runs or waits, with all its callers',
+    unlessStolen(async () => {
+      const steps = 'compute 500 idle 500 large_frame 500 sized_frame 500 signalled 500 threaded 500';
+      const { said, timeIn } = await sampled(steps, { flags: flags.split(' ') });
+      expectNear(
+        timeIn(/^main compute spin/, (row) => !isBlocked(row)),
+        said.compute,
+      );
+      expectNear(timeIn(/^main idle rest$/, isBlocked), said.idle);
+      expectNear(timeIn(/^main large_frame spin/), said.large_frame);
+      expectNear(timeIn(/^main sized_frame (spin|rest)/), said.sized_frame);
+      expectNear(timeIn(/^main signalled handler spin/), said.signalled);
+      expectNear(timeIn(/^worker spin/), said.worker);
+      expectNear(timeIn(/^main threaded$/, isBlocked), said.threaded);
+    }),
+  );
 });
 
-test('running and waiting that alternate within a period each get their share', async () => {
-  const { said, timeIn } = await sampled('alternate 1500');
-  expectNear(timeIn(/^main alternate/), said.alternate);
-  expectNear(timeIn(/^main alternate rest$/, isBlocked), said.resting);
-});
+test(
+  'running and waiting that alternate within a period each get their share',
+  unlessStolen(async () => {
+    const { said, timeIn } = await sampled('alternate 1500');
+    expectNear(timeIn(/^main alternate/), said.alternate);
+    expectNear(timeIn(/^main alternate rest$/, isBlocked), said.resting);
+  }),
+);
 
 test('a stack that is too deep keeps its innermost frames, and says that it is cut', async () => {
   const { said, timeIn } = await sampled('recurse 500');
@@ -97,13 +104,16 @@ describe.concurrent('with other options', () => {
     expect(places.sort()).toEqual(['main threaded', 'worker spin']);
   });
 
-  test('without perf_event_open, waits are still found, running time has no place, and the trace says why', async () => {
-    const before = ['setsid', ...(await forbidding('refuse', 'perf_event_open'))];
-    const { said, timeIn, trace } = await sampled('compute 500 idle 500', { before });
-    expect(trace.info.sampling.refused).toMatch(/perf_event_open|perf_event_paranoid/);
-    expectNear(timeIn(/^main idle rest$/), said.idle);
-    expectNear(timeIn(/^$/), said.compute);
-  });
+  test(
+    'without perf_event_open, waits are still found, running time has no place, and the trace says why',
+    unlessStolen(async () => {
+      const before = ['setsid', ...(await forbidding('refuse', 'perf_event_open'))];
+      const { said, timeIn, trace } = await sampled('compute 500 idle 500', { before });
+      expect(trace.info.sampling.refused).toMatch(/perf_event_open|perf_event_paranoid/);
+      expectNear(timeIn(/^main idle rest$/), said.idle);
+      expectNear(timeIn(/^$/), said.compute);
+    }),
+  );
 
   test('without process_vm_readv, nothing is sampled, and the trace says why', async () => {
     const { trace } = await sampled('compute 50 idle 50', { before: await forbidding('refuse', 'process_vm_readv') });

@@ -1,7 +1,7 @@
 // A late rank on real MPI, whose peers wait for it in each way of late.c.
 import { expect, test } from 'vitest';
-import { checkUnlessDisturbed } from '../faults/disturbance.ts';
 import { rocprofHpc } from '../support/cli.ts';
+import { checkUnlessDisturbed } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiFamilies, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
