@@ -196,5 +196,6 @@ function doubtOfLinks({ known, unknown }: LinkCounts): string | null {
 /** A hang or a long end, which the replay only copies, must not make its error look small. */
 function doubtOfError(offNs: number, coveredNs: number): string | null {
   if (Math.abs(offNs) <= mostError * coveredNs) return null;
-  return `replayed unchanged, it comes out ${formatDuration(Math.abs(offNs))} too ${offNs < 0 ? 'short' : 'long'}`;
+  if (offNs < 0) return `${formatDuration(-offNs)} of it are waits for something that was not recorded`;
+  return `replayed unchanged, it comes out ${formatDuration(offNs)} too long`;
 }

@@ -1,12 +1,12 @@
 // From a scenario, and the work that the ranks really did, to the new length of each piece of work.
 
 import { Cell, Edit, WorkKey } from '../../tables/replay.ts';
-import { entry, median, sum } from '../base/numbers.ts';
+import { entry, largest, median, sum } from '../base/numbers.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
 import { Grade, type Grid, someOf } from './grid.ts';
 import { kernelKey } from './moments.ts';
-import type { Sharer, Times, Usual } from './shares.ts';
+import { type Shared, type Sharer, type Times, typicalOf } from './shares.ts';
 
 interface Work {
   sumNs: number;
@@ -14,6 +14,12 @@ interface Work {
   longestNs: number;
   /** Of a single row: a scenario and a rule for each of its edits. */
   edits: number[] | undefined;
+}
+
+/** What some ranks do, and how long their longest pieces are. */
+interface Usual extends Shared {
+  longestByKey: Times;
+  longestNs: number;
 }
 
 /** By key. */
@@ -24,12 +30,13 @@ type Of<Kind> = Extract<Change, { kind: Kind }>;
 const never = Number.POSITIVE_INFINITY;
 /** By a factor, small work would pass on its noise enlarged. */
 const mostFactor = 2;
+/** Of its peers' work in a stretch. */
+const mostLack = 0.2;
+const mostJoins = 4;
 
 /** The host, the kernels and the gaps between kernels go side by side, so work never moves from one to another. */
 const sideOf = (key: number): number => (key & WorkKey.kernel ? 1 + (key & WorkKey.gap) : 0);
 const sideCount = 3;
-/** Peers do the same before a collective and in a kernel, but may send and receive in different orders. */
-const isSameOnPeers = (key: number): boolean => (key & (WorkKey.kernel | WorkKey.collective)) !== 0;
 const none: Works = new Map();
 
 export class Editor {
@@ -103,23 +110,21 @@ export class Editor {
       const typicalIn = (part: Cells) =>
         entry(known, `${part.from} ${part.to}`, () => {
           const works = peers.map((peer) => this.worksOf(grid.rowsOf(peer, part), side));
-          return {
-            totalNs: median(works.map(totalOf)),
-            usual: this.sharer.usualOf(
-              works.map((own) => timesOf(own)),
-              median,
-            ),
-          };
+          return { totalNs: median(works.map(totalOf)), usual: this.usualOf(works, median) };
         });
       for (const rank of ranks) {
         const whoWorks = (part: Cells): boolean[] => [this.hasWork(rank, part, side), typicalIn(part).totalNs > 0];
-        const parts = joined(stretches, whoWorks).map((part) => {
+        const excessIn = (part: Cells): [ns: number, share: number] => {
+          const ns = totalOf(this.worksOf(grid.rowsOf(rank, part), side)) - typicalIn(part).totalNs;
+          return [ns, ns / typicalIn(part).totalNs];
+        };
+        const parts = evened(joined(stretches, whoWorks), excessIn).map((part) => {
           const rows = grid.rowsOf(rank, part);
           return { rows, own: this.worksOf(rows, side), ...typicalIn(part) };
         });
         if (sum(parts.map(({ own, totalNs }) => totalOf(own) - totalNs)) <= 0) continue;
         for (const { rows, own, totalNs, usual } of parts)
-          this.resize(rows, own, this.sharer.share(timesOf(own), usual, totalNs));
+          this.resize(rows, own, this.sharer.share(timesOf(own), usual, totalNs), usual);
       }
     }
   }
@@ -141,9 +146,9 @@ export class Editor {
     const takesPart = (rows: number[]): boolean => between !== 'roles' || this.worksOf(rows, side).size > 0;
     const members = all.filter(takesPart);
     const works = members.map((rows) => this.worksOf(rows, side));
-    const usual = this.sharer.usualOf(between === 'roles' ? [] : works.map((own) => timesOf(own)), mean);
+    const usual = this.usualOf(between === 'roles' ? [] : works, mean);
     const means = usual.byKey;
-    const common = new Set([...means.keys()].filter((key) => isSameOnPeers(key) && works.every((own) => own.has(key))));
+    const common = commonKeys(means.keys(), works);
     const rests = works.map((own) => timesOf(own, common));
     const restNs = mean(rests.map((times) => sum(times.values())));
     for (const [member, rows] of members.entries()) {
@@ -156,7 +161,7 @@ export class Editor {
         if (between === 'steps') this.edit(rows, key, [0, targetNs / (own.get(key) as Work).count, never]);
         else targetsNs.set(key, targetNs);
       }
-      this.resize(rows, own, targetsNs);
+      this.resize(rows, own, targetsNs, usual);
     }
   }
 
@@ -178,22 +183,23 @@ export class Editor {
     }
   }
 
-  /** A piece that stands far out gives up the time alone: that is a stall. */
-  private resize(rows: number[], own: Works, targetsNs: Times): void {
+  /** As far as its longest piece is longer than `usual`, that gives up the time alone: it may be a stall. */
+  private resize(rows: number[], own: Works, targetsNs: Times, usual: Usual): void {
     for (const [key, targetNs] of targetsNs) {
       const { sumNs, count, longestNs } = own.get(key) as Work;
       const [excessNs, othersNs] = [sumNs - targetNs, sumNs - longestNs];
       if (excessNs === 0) continue;
-      if (
-        excessNs > 0 &&
-        longestNs > excessNs &&
-        longestNs - excessNs >= othersNs / count / 2 &&
-        count > 1 &&
-        longestNs * (count - 1) > 4 * othersNs
-      ) {
-        this.edit(rows, key, [1, 0, longestNs - excessNs]);
+      const usualNs = usual.longestByKey.get(key);
+      const mostNs = Math.max(longestNs - excessNs, usualNs || usual.longestNs);
+      if (count > 1 && othersNs > 0 && mostNs < (targetNs / sumNs) * longestNs) {
+        this.edit(rows, key, [(targetNs - mostNs) / othersNs, 0, mostNs]);
       } else if (targetNs <= mostFactor * sumNs) this.edit(rows, key, [targetNs / sumNs, 0, never]);
-      else this.edit(rows, key, [1, -excessNs / count, never]);
+      else {
+        // Its pieces grow as unequal as the others' are, and no more.
+        const unequal = ((usualNs ?? 0) - targetNs / count) / (longestNs - sumNs / count);
+        const factor = count > 1 && unequal > 1 && sumNs > 0 ? Math.min(unequal, targetNs / sumNs) : 1;
+        this.edit(rows, key, [factor, (targetNs - factor * sumNs) / count, never]);
+      }
     }
   }
 
@@ -210,6 +216,20 @@ export class Editor {
       work.sumNs = factor * work.sumNs + addNs * work.count - Math.max(0, longestNs - mostNs);
       work.longestNs = Math.min(longestNs, mostNs);
     }
+  }
+
+  private usualOf(members: Works[], typical: (values: number[]) => number): Usual {
+    const longest = members.map((works): Times => new Map(Array.from(works, ([key, work]) => [key, work.longestNs])));
+    const longestByKey = typicalOf(longest, typical);
+    const longestNs = typical(longest.map((times) => largest([0, ...times.values()]))) || never;
+    return {
+      ...this.sharer.usualOf(
+        members.map((works) => timesOf(works)),
+        typical,
+      ),
+      longestByKey,
+      longestNs,
+    };
   }
 
   private hasWork(rank: number, cells: Cells, side: number): boolean {
@@ -234,6 +254,23 @@ function totalOf(works: Works): number {
   let totalNs = 0;
   for (const { sumNs } of works.values()) totalNs += sumNs;
   return totalNs;
+}
+
+/**
+ * Peers do the same in a kernel and before a collective, but may send and receive in different orders. Nor is it the same
+ * if one does before a send what another does before the collective, as in a pipeline.
+ */
+function commonKeys(keys: Iterable<number>, members: Works[]): Set<number> {
+  const isOwn = (key: number): boolean => !(key & (WorkKey.kernel | WorkKey.collective));
+  const restsNs = members.map((works) => sum(Array.from(works, ([key, { sumNs }]) => (isOwn(key) ? sumNs : 0))));
+  const isCommon = (key: number): boolean => {
+    if (isOwn(key) || !members.every((works) => works.has(key))) return false;
+    const timesNs = members.map((works) => (works.get(key) as Work).sumNs);
+    const mostNs = largest(timesNs);
+    const fullNs = restsNs[timesNs.indexOf(mostNs)] + mostNs / 2;
+    return !timesNs.some((ns, member) => ns < mostNs / 10 && restsNs[member] > fullNs);
+  };
+  return new Set([...keys].filter(isCommon));
 }
 
 function timesOf(works: Works, without?: Set<number>): Times {
@@ -272,6 +309,23 @@ function joined(stretches: Cells[], whoWorks: (part: Cells) => boolean[]): Cells
     if (awaited.length > 0 && at + 1 < stretches.length) continue;
     parts.push({ from, to });
     [awaited, from] = [everyone, to];
+  }
+  return parts;
+}
+
+/** Where a rank seems to have far less work than its peers, and beside that more, a piece was booked across the edge. */
+function evened(stretches: Cells[], excessIn: (part: Cells) => [ns: number, share: number]): Cells[] {
+  const parts: Cells[] = [];
+  for (let at = 0; at < stretches.length; at++) {
+    let part = stretches[at];
+    for (let joins = 0; joins < mostJoins; joins++) {
+      const [ns, share] = excessIn(part);
+      if (!(share < -mostLack)) break;
+      const [beforeNs, afterNs] = [parts.at(-1), stretches[at + 1]].map((other) => (other ? excessIn(other)[0] : 0));
+      if (Math.max(beforeNs, afterNs) < -ns / 2) break;
+      part = beforeNs > afterNs ? { ...part, from: (parts.pop() as Cells).from } : { ...part, to: stretches[++at].to };
+    }
+    parts.push(part);
   }
   return parts;
 }

@@ -154,10 +154,12 @@ export class LinkWriter {
   }
 
   private needsReceiver(send: number, receive: number): boolean {
-    const { readyNs, startNs, bytes, flags, place } = this.join.sides;
+    const { readyNs, startNs, endNs, bytes, flags, place } = this.join.sides;
     if (!this.stayedFor(send, receive, readyNs[receive])) return false;
     if (bytes[send] >= surelyRendezvousBytes || flags[send] & EndpointFlag.onGpu) return true;
     if (this.isSynchronous[place[send]]) return true;
+    // Its call's other messages explain the stay better than a fault of the clocks.
+    if (flags[send] & EndpointFlag.amongOthers && readyNs[receive] > endNs[send]) return false;
     const waited = readyNs[receive] - startNs[send] >= shortestWaitNs;
     return waited && (bytes[send] >= surelyEagerBytes || this.endsOnlyOne[place[send]]);
   }

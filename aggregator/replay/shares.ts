@@ -7,8 +7,8 @@ import type { Exchanges } from './exchanges.ts';
 /** By key. */
 export type Times = Map<number, number>;
 
-/** What some ranks do. */
-export interface Usual {
+/** How some ranks share out their time. */
+export interface Shared {
   byKey: Times;
   byExchange: Times;
 }
@@ -21,13 +21,13 @@ const enters = (key: number): boolean => key >= WorkKey.enters && key < 2 * Work
 export class Sharer {
   constructor(private readonly exchanges: Exchanges) {}
 
-  usualOf(members: Times[], typical: (values: number[]) => number): Usual {
+  usualOf(members: Times[], typical: (values: number[]) => number): Shared {
     const byExchange = members.map((times) => this.summed(times));
     return { byKey: typicalOf(members, typical), byExchange: typicalOf(byExchange, typical) };
   }
 
   /** Brings `own` to `totalNs`: among its exchanges, and then within each. */
-  share(own: Times, usual: Usual, totalNs: number): Times {
+  share(own: Times, usual: Shared, totalNs: number): Times {
     const parts = new Map<number, Times>();
     for (const [key, ns] of own) entry(parts, this.exchangeOf(key), () => new Map()).set(key, ns);
     const targetsNs: Times = new Map();
@@ -54,7 +54,7 @@ export class Sharer {
 }
 
 /** A member that lacks a key has no work of it. */
-function typicalOf(members: Times[], typical: (values: number[]) => number): Times {
+export function typicalOf(members: Times[], typical: (values: number[]) => number): Times {
   const all = new Map<number, number[]>();
   for (const times of members) for (const [key, ns] of times) append(all, key, ns);
   const typicalNs: Times = new Map();

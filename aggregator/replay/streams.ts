@@ -183,9 +183,9 @@ export class StreamLinker {
     }
   }
 
-  private noteLaunch({ number, startNs, endNs }: Event): void {
+  private noteLaunch({ number, startNs }: Event): void {
     if (this.launchesNs[0].size > heldEvents) this.launchesNs = [new Map(), this.launchesNs[0]];
-    this.launchesNs[0].set(number, endNs - startNs >= slowCallNs ? endNs : startNs);
+    this.launchesNs[0].set(number, startNs);
   }
 
   /** The host waited for all that had ended by then. */

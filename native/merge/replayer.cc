@@ -24,6 +24,7 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
       shifts_(shifts),
       stays_(rules.ranks * rules.tracks_per_rank),
       rows_(rules.first_rows, rules.first_rows + rules.ranks),
+      held_ranks_(rules.ranks, INT64_MIN),
       meeting_(1 + rules.scenarios, -kNever) {
   const double* edit = rules.edits;
   for (int32_t row = 0; row <= rules.first_rows[rules.ranks]; row++) {
@@ -42,10 +43,49 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
     const int64_t order = whole(Moment::kOrder);
     const size_t track = whole(Moment::kTrack);
     if (track >= stays_.size()) throw std::runtime_error("a scratch file was changed");
-    Take({static_cast<int>(order & 7), static_cast<double>(order >> 3), track,
-          static_cast<uint64_t>(whole(Moment::kSlot)), moment[Moment::kLength],
-          static_cast<uint32_t>(whole(Moment::kFlags)), static_cast<uint64_t>(whole(Moment::kKey))});
+    const Event event = {static_cast<int>(order & 7),
+                         static_cast<double>(order >> 3),
+                         track,
+                         static_cast<uint64_t>(whole(Moment::kSlot)),
+                         moment[Moment::kLength],
+                         static_cast<uint32_t>(whole(Moment::kFlags)),
+                         static_cast<uint64_t>(whole(Moment::kKey))};
+    if ((!held_.empty() || event.IsEarly()) && Holds(event, order)) return;
+    Take(event);
   });
+  TakeHeld(INT64_MAX);
+}
+
+// An early post would split the stay that its rank is really still in. So it is held until its own time, and with it
+// what needs it, and what follows that on those ranks. The members of a meeting cannot be parted, and end the holding.
+[[gnu::noinline]] bool Replayer::Holds(const Event& event, int64_t order) {
+  const bool meets = event.flags & MomentFlag::kMeets;
+  TakeHeld(meets ? INT64_MAX : order);
+  if (meets) return false;
+  int64_t& rank_until = held_ranks_[event.track / rules_.tracks_per_rank];
+  int64_t until =
+      std::max(order + (event.IsEarly() ? static_cast<int64_t>(event.length_ns) * MomentKind::kCount : 0), rank_until);
+  if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end()) until = std::max(until, slot->second);
+  if (until == order) return false;
+  if (!event.IsEarly()) rank_until = until;
+  if (event.slot != 0) held_slots_[event.slot] = until;
+  held_.emplace(until, event);
+  return true;
+}
+
+[[gnu::noinline]] void Replayer::TakeHeld(int64_t order) {
+  for (auto first = held_.begin(); first != held_.end() && first->first <= order; first = held_.erase(first)) {
+    const auto& [until, event] = *first;
+    if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end() && slot->second == until)
+      held_slots_.erase(slot);
+    int64_t& rank_until = held_ranks_[event.track / rules_.tracks_per_rank];
+    if (rank_until == until) rank_until = INT64_MIN;
+    // Out of its turn, nothing tells whether its rank was at work.
+    if (event.IsEarly() && order == INT64_MAX)
+      Post(event.track, event.ns, event.ns + event.length_ns, SlotFor(event.slot));
+    else
+      Take(event);
+  }
 }
 
 std::vector<double> Replayer::Slots() const {
@@ -84,13 +124,14 @@ void Replayer::Take(Event event) {
   switch (kind) {
     case MomentKind::kHostPost:
       if (flags & MomentFlag::kMeets) return Meet(event);
-      WorkUntil(track, ns, key);
+      WorkUntil(track, ns + length_ns, key);
       [[fallthrough]];
     case MomentKind::kStreamPost:
       return Post(track, ns, ns + length_ns, SlotFor(slot));
     case MomentKind::kKernelPost:
       return PostByKernel(event);
     case MomentKind::kKernelEnd:
+      if (slot != 0) EndStay({MomentKind::kKernelStart, ns - length_ns, track, slot, kNever, MomentFlag::kLast, 0});
       Use(track)[Track::kAt] = ns - length_ns;
       return WorkUntil(track, ns, key);
     case MomentKind::kNamed:

@@ -4,6 +4,7 @@
 #pragma once
 #include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "merge/index_table.h"
 #include "merge/record_file.h"
@@ -42,6 +43,9 @@ class Replayer {
     double length_ns;
     uint32_t flags;
     uint64_t key;
+
+    // The clocks put a host's post after the moment that needs it, so it was written before its time.
+    bool IsEarly() const { return length_ns > 0 && kind == MomentKind::kHostPost; }
   };
   // What a track's latest stay has needed so far. One call can end many operations, and waits for the latest.
   struct Stay {
@@ -50,6 +54,8 @@ class Replayer {
     double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0;
   };
 
+  bool Holds(const Event& event, int64_t order);
+  void TakeHeld(int64_t order);
   void Take(Event event);
   uint64_t NameWork(size_t track, uint64_t key);
   void Meet(const Event& event);
@@ -69,6 +75,10 @@ class Replayer {
   std::vector<Stay> stays_;
   std::vector<int32_t> rows_;                // by rank: the row of its latest work
   std::vector<const double*> edits_of_row_;  // and one more
+  // All three say until which order.
+  std::multimap<int64_t, Event> held_;
+  std::vector<int64_t> held_ranks_;
+  std::unordered_map<uint64_t, int64_t> held_slots_;
   // A slot is the latest post in the real run, and then in each scenario.
   IndexTable slot_of_id_;
   std::vector<double> slots_, meeting_;

@@ -144,6 +144,40 @@ test("a wait is linked though the nodes' clocks put its end just before the part
   expect(savingsNs[0] / gainNs).toBeCloseTo(1, 1);
 });
 
+test.each([
+  ['a slow rank in sends and receives between poorly aligned nodes', 5141, 'common'],
+  ['a slow rank in a sweep', 296, 'common'],
+  ['a slow rank whose pieces differ in length', 38, 'odd'],
+  ['a rank without work among pieces that differ in length', 378, 'odd'],
+] as const)('%s is priced as its rerun', async (_, seed, family) => {
+  const job = plantedJob(seed, family);
+  const folder = scratchFolder();
+  const gainNs = job.record(folder) - job.mended();
+  const { culprits, sharers } = job.fault;
+  const peers = sharers.filter((rank) => !culprits.includes(rank));
+  const { savingsNs } = await withMerge([folder], {}, ({ work, replay }) =>
+    replay([
+      culprits.length > 0
+        ? likePeers(culprits[0], peers, work.steps)
+        : [{ kind: 'balance', ranks: sharers, between: 'ranks', cells: work.steps }],
+    ]),
+  );
+  expect(Math.abs(savingsNs[0] / gainNs - 1)).toBeLessThan(0.1);
+});
+
+test('balancing a pipeline whose stages are equal gains nothing', async () => {
+  const folder = runSerially(4, (rank, mpi) => {
+    for (let step = 0; step < 20; step++) {
+      if (rank > 0) mpi.receive(rank - 1, 8);
+      mpi.work(20 * ms);
+      if (rank < 3) mpi.send(rank + 1, 8);
+      mpi.collective('allreduce', [0, 1, 2, 3], { root: -1 });
+    }
+  }).write();
+  const { savingsNs } = await replayed(folder, [[{ kind: 'balance', ranks: [0, 1, 2, 3], between: 'steps' }]]);
+  expect(Math.abs(savingsNs[0])).toBeLessThan(ms);
+});
+
 test('a scratch disk that fills during the replay costs only the figures', async () => {
   const folder = runSerially(2, (rank, gpu) => {
     for (let step = 0; step < 20; step++) {

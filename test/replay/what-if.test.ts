@@ -120,7 +120,11 @@ describe.concurrent('the figures are held back', () => {
   test.each([
     ['with only totals', () => jobWith({ summed: { reason: 'summary only', from_ns: 0 } }), 'no single messages'],
     ["without a rank's trace", withoutRank, '100% of its messages and collectives are unknown'],
-    ['for a wait that nothing explains', waitingForNobody, 'it comes out 280 ms too short'],
+    [
+      'for a wait that nothing explains',
+      waitingForNobody,
+      '280 ms of it are waits for something that was not recorded',
+    ],
   ])('%s', async (_, make, why) => {
     expect(await answerTo(make(), '--balanced')).toMatchObject({
       ...{
