@@ -30,6 +30,12 @@ const programs = {
     gpu.synchronise();
     gpu.collective('allreduce');
   },
+  'a loss that the host copies back'(gpu, pace) {
+    gpu.work(1 * ms * pace.host);
+    gpu.kernel('main', 5 * ms * pace.main);
+    gpu.allreduceOnGpu(1);
+    gpu.copyBack();
+  },
   'input that is prepared while the GPU works'(gpu, pace) {
     gpu.kernel('main', 5 * ms * pace.main);
     gpu.allreduceOnGpu(1);

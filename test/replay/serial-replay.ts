@@ -123,6 +123,17 @@ class Calls {
     this.call('hipStreamSynchronize', lagNs, ends, { api: Api.hipRuntime, correlation }, this.job.showsHip);
   }
 
+  /** A copy to the host, whose call returns once it is done. */
+  copyBack(stream = 1) {
+    const correlation = this.next('correlation');
+    const start = new Point(lagNs, this.now, this.streams.get(stream));
+    const end = new Point(5000, start);
+    this.streams.set(stream, end);
+    this.call('hipMemcpyWithStream', lagNs, [end], { api: Api.hipRuntime, correlation }, this.job.showsHip);
+    const row = { api: Api.memoryCopy, name: 'copy', stream, agent: 2, correlation };
+    this.rows.push((writer) => writer.add('memory', { ...row, start: start.at, end: end.at }));
+  }
+
   launch(stream, after, isRccl = false) {
     const correlation = this.next('correlation');
     if (isRccl) this.call('ncclAllReduce', launchNs, [], { api: Api.rccl });
