@@ -7,7 +7,7 @@ import type { Summary } from '../model/summary.ts';
 import type { Found } from './evidence.ts';
 import { promise } from './prices.ts';
 import { causedBy, type ExplainedCulprit, type Timing } from './timing.ts';
-import { ranksOf } from './unevenness.ts';
+import { lackOfCores, ranksOf } from './unevenness.ts';
 
 /** `open` makes the first sentence from "rank 3 (node n1)". */
 export function blame(
@@ -31,12 +31,15 @@ export function blame(
   const isNode = node !== undefined && evidence.system === undefined;
   const action = isNode ? 'All its ranks are slow alike: check the node, or exclude it.' : advice;
   const saving = promise(divides ? 'Dividing it evenly' : 'Removing that', culprit, summary.job.wall_ns);
+  const group = timing.groups.find((one) => one.rows.includes(rows[0]));
+  const isOnHost = group && !evidence.system && rows[0].kernelNs === null;
+  const cores = isOnHost ? lackOfCores(group, culprit.cells, 2 * excessNs) : '';
   const isHidden = costNs !== null && costNs < culprit.leastCostNs;
   const little = `Yet the others' own work hides that: without it the job would be only ${formatDuration(costNs ?? 0)} shorter.`;
   const remedy = isHidden ? little : divides ? `${action} ${saving}` : `${saving} ${action}`;
   return {
     ...{ ranks, cost_ns: costNs, saving_ns: savingNs },
-    text: `${capitalised(open(subject))}. ${ranks.length === 1 ? 'It' : `Rank ${first.rank}`} ${clause}. ${remedy}`,
+    text: `${capitalised(open(subject))}. ${ranks.length === 1 ? 'It' : `Rank ${first.rank}`} ${clause}. ${cores}${remedy}`,
     ...(functions && { functions }),
     hosts: [...new Set(places.map(({ host }) => host))],
     ...(places[0].gpus.length > 0 && { gpus: places[0].gpus }),

@@ -13,8 +13,9 @@ import {
   type WorkRow,
   type WorkTable,
 } from '../model/work-table.ts';
+import type { RankFigures } from '../profile/profile.ts';
 import type { PeerGroup } from './peer-groups.ts';
-import { heaviestPart, leastScoreAmong, outliersAmong, PeerWork } from './peer-work.ts';
+import { heaviestPart, leastExcess, leastScoreAmong, outliersAmong, PeerWork } from './peer-work.ts';
 
 export interface Culprit {
   /** `stall` is one long delay, or two. */
@@ -28,6 +29,8 @@ export interface Culprit {
   cells: Cells;
   /** The cells are only a part of the steps, or lie outside them. */
   isLocal: boolean;
+  /** In most of these cells it has far less than its mean excess. */
+  isFitful?: boolean;
   /** The first one's work in these cells, less the median of the peers'. */
   excessNs: number;
   /** Among workers that take as many tasks as they can: the first one's time for a task, and its peers'. */
@@ -37,16 +40,17 @@ export interface Culprit {
 }
 
 type Suspect = Omit<Culprit, 'peers' | 'node'>;
+type HiccupOf = (row: WorkRow) => number;
 
-/** Healthy ranks differ by less. */
-const leastExcess = 0.03;
 /** Of its own stretch, and of the job. */
 const [leastCost, leastCostOfJob] = [0.01, 0.0075];
-export const leastStall = { ns: 50e6, share: 0.03, overOthers: 3 };
+/** The system holds a rank up now and then, though not evenly from step to step: so long if it never lacks a core, and if it does. */
+const [leastHiccupNs, mostHiccupNs] = [5e6, 40e6];
+const stallOverOthers = 3;
+/** Where no steps tell what chance does. The first rank reads and writes for all in most jobs. */
+const [leastDelay, leastDelayOfFirst, leastHiccups] = [0.04, 0.07, 2.5];
 /** Start-up and end are uneven in most jobs. */
-const leastOutsideSteps = { ns: 200e6, share: 0.1 };
-/** A busy system delays one rank by so much in all, though not evenly from step to step. */
-const mostJitterNs = 100e6;
+const leastExcessOutsideSteps = 1 / 3;
 const fewestDelays = 8;
 const mostCulprits = 8;
 const mostExamined = 64;
@@ -57,21 +61,36 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
   const outside = work.steps
     ? [{ from: 0, to: work.steps.from }, ...(endsWhole ? [{ from: work.steps.to, to: all.to }] : [])]
     : [endsWhole ? all : whileAllCall(results)];
-  const pausedNs = new Map(ranks.map(({ rank, pausedNs }) => [rank, pausedNs]));
-  const pausedOf = ({ rank }: WorkRow): number => pausedNs.get(rank) as number;
-  const culprits = groups.flatMap(({ rows, tasks }) => {
+  const figuresOf = new Map(ranks.map((figures) => [figures.rank, figures]));
+  const hiccupOf: HiccupOf = ({ rank }) => {
+    const { cores, startNs, endNs } = figuresOf.get(rank) as RankFigures;
+    return Math.max(leastHiccupNs, Math.min(mostHiccupNs, cores.queued * (endNs - startNs)));
+  };
+  // What was not recorded looks like work, and so does polling for what others have yet to send.
+  const doubtfulOf = ({ rank }: WorkRow): number => {
+    const { pausedNs, untilDoneNs } = figuresOf.get(rank) as RankFigures;
+    return pausedNs + untilDoneNs;
+  };
+  const culprits = groups.flatMap(({ rows, tasks, inSteps }) => {
     if (rows.length < 2) return [];
     const suspects = tasks
       ? byTasks(work, rows, tasks, jobNs)
-      : [
-          ...(work.steps ? inSteps(results, new PeerWork(rows, work.steps), jobNs) : []),
-          ...outside.flatMap((cells) =>
-            cells.to > cells.from ? outsideSteps(results, new PeerWork(rows, cells), jobNs) : [],
-          ),
-        ];
-    // What was not recorded looks like work.
-    const usualPauseNs = median(rows.map(pausedOf));
-    const guilty = joinStalls(suspects).filter(({ rows, excessNs }) => pausedOf(rows[0]) - usualPauseNs < excessNs / 2);
+      : inSteps
+        ? withinSteps(results, inSteps, jobNs, hiccupOf)
+        : [];
+    const usualDelayNs = inSteps ? longestDelayBeside(suspects, inSteps) : 0;
+    for (const cells of tasks ? [] : outside.filter(({ from, to }) => to > from)) {
+      const peers = new PeerWork(rows, cells);
+      const widened = suspects.filter((suspect) => widen(suspect, peers));
+      const isNew = ({ rows, excessNs }: Suspect): boolean =>
+        excessNs >= stallOverOthers * usualDelayNs && !widened.some((one) => one.rows[0] === rows[0]);
+      suspects.push(...outsideSteps(results, peers, jobNs, hiccupOf).filter(isNew));
+    }
+    const usualNs = median(rows.map(doubtfulOf));
+    const guilty = suspects.flatMap((suspect) => {
+      const sure = suspect.rows.filter((row) => doubtfulOf(row) - usualNs < suspect.excessNs / 4);
+      return sure.length > 0 && !isOutOfPhase(suspect, rows, work) ? { ...suspect, rows: sure } : [];
+    });
     return guilty.flatMap((suspect) => {
       const named = new Set(guilty.flatMap((one) => (overlapOf(one.cells, suspect.cells) > 0 ? one.rows : [])));
       const peers = rows.filter((row) => !named.has(row));
@@ -82,20 +101,30 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
   return culprits.sort((a, b) => b.excessNs - a.excessNs).slice(0, mostCulprits);
 }
 
-/** A delay in the first or last step may lie partly outside the steps. */
-function joinStalls(suspects: Suspect[]): Suspect[] {
-  const all: Suspect[] = [];
-  for (const one of suspects) {
-    const touches = ({ kind, rows, cells }: Suspect): boolean =>
-      kind === 'stall' && rows[0] === one.rows[0] && (cells.to === one.cells.from || cells.from === one.cells.to);
-    const other = one.kind === 'stall' && all.find(touches);
-    if (!other) all.push({ ...one });
-    else {
-      other.cells = { from: Math.min(one.cells.from, other.cells.from), to: Math.max(one.cells.to, other.cells.to) };
-      other.excessNs += one.excessNs;
-    }
-  }
-  return all;
+/** Where a rank's steps end elsewhere in its loop than its peers' do, it has at one end of them what it lacks at the other. */
+function isOutOfPhase({ rows: [own], cells, excessNs }: Suspect, rows: WorkRow[], { steps }: WorkTable): boolean {
+  const inner = steps && { from: steps.from + 1, to: steps.to - 1 };
+  if (!inner || overlapOf(cells, inner) > 0) return false;
+  const atEnds = ({ workNs }: WorkRow): number => sum(workNs) - sumOver(workNs, inner);
+  return atEnds(own) - median(rows.filter((row) => row !== own).map(atEnds)) < excessNs / 2;
+}
+
+/** The most that a rank works more than its peers in a cell that is in no stall. */
+function longestDelayBeside(suspects: Suspect[], { excessNs }: PeerWork): number {
+  const stalls = suspects.filter(({ kind }) => kind === 'stall');
+  const isPlain = (_: number, cell: number): boolean =>
+    stalls.every(({ cells }) => cell < cells.from || cell >= cells.to);
+  return largest(excessNs.map((excess) => largest(excess.filter(isPlain))));
+}
+
+/** A delay in the first or last step may lie partly outside the steps. If so, the stall takes those cells in. */
+function widen(stall: Suspect, { rows, cells, excessNs }: PeerWork): boolean {
+  if (stall.kind !== 'stall' || (cells.to !== stall.cells.from && cells.from !== stall.cells.to)) return false;
+  const moreNs = sumOver(excessNs[rows.indexOf(stall.rows[0])], cells);
+  if (moreNs < stall.excessNs / 5) return false;
+  stall.cells = { from: Math.min(cells.from, stall.cells.from), to: Math.max(cells.to, stall.cells.to) };
+  stall.excessNs += moreNs;
+  return true;
 }
 
 /** In a job that did not end, the time after a rank's last call may be a hang. */
@@ -107,19 +136,22 @@ function whileAllCall({ work, progress, plan }: PassResults): Cells {
   return { from: 0, to: work.edgesNs.filter((ns) => ns <= untilNs).length - 1 };
 }
 
-function inSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: number): Suspect[] {
+function withinSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: number, hiccupOf: HiccupOf): Suspect[] {
   const { rows, cells: steps } = peers;
-  const slow = rows.flatMap((_, member) => {
+  const slow = rows.flatMap((row, member) => {
     const cells = slowCellsOf(peers, member);
     const ns = cells ? sumOver(peers.excessNs[member], cells) : 0;
-    return cells && (ns >= mostJitterNs || peers.isSteadyIn(member, cells)) ? { member, cells, ns } : [];
+    if (!cells || ns < peers.wanderNs || peers.isOutrun(member, cells)) return [];
+    return ns >= hiccupOf(row) || peers.isSteadyIn(member, cells) ? { member, cells, ns } : [];
   });
-  const stalls = stallsIn(peers, Math.max(leastStall.ns, leastStall.share * jobNs));
+  const stalls = stallsIn(peers, (row) => Math.max(hiccupOf(row), leastCost * jobNs));
   const unnamed = new Map(slow.map((one) => [one.member, one]));
   const suspects: Suspect[] = [];
   const add = (kind: Suspect['kind'], members: number[], cells: Cells, excessNs: number): void => {
     suspects.push({
       ...{ kind, rows: members.map((member) => rows[member]), cells, excessNs },
+      isFitful:
+        median(peers.excessNs[members[0]].subarray(cells.from, cells.to)) < excessNs / (cells.to - cells.from) / 2,
       isLocal: cells.from > steps.from || cells.to < steps.to,
       leastCostNs: Math.max(leastCost * Math.min(jobNs, lengthOver(work, cells)), leastCostOfJob * jobNs),
     });
@@ -179,7 +211,7 @@ function slowCellsOf(peers: PeerWork, member: number): Cells | undefined {
 }
 
 /** Delays that are far longer than what happens to the ranks now and then. Ranks that stall at once have one. */
-function stallsIn(peers: PeerWork, leastNs: number): { members: number[]; cells: Cells; ns: number }[] {
+function stallsIn(peers: PeerWork, leastOf: HiccupOf): { members: number[]; cells: Cells; ns: number }[] {
   const spikes = peers.rows.flatMap((_, member) => peers.spikesOf(member).map((spike) => ({ ...spike, member })));
   const stalls: ReturnType<typeof stallsIn> = [];
   let usualNs = 0;
@@ -192,13 +224,14 @@ function stallsIn(peers: PeerWork, leastNs: number): { members: number[]; cells:
         ns: same.ns + ns,
       });
     } else if (same && !same.members.includes(member) && ns >= same.ns / 2) same.members.push(member);
-    else if (stalls.length < 2 && ns >= leastNs) stalls.push({ members: [member], cells: { from, to }, ns });
+    else if (stalls.length < 2 && ns >= leastOf(peers.rows[member]))
+      stalls.push({ members: [member], cells: { from, to }, ns });
     else {
       usualNs = ns;
       break;
     }
   }
-  return stalls.filter(({ ns }) => ns >= leastStall.overOthers * Math.max(usualNs, 4 * peers.scatterNs));
+  return stalls.filter(({ ns }) => ns >= stallOverOthers * Math.max(usualNs, 4 * peers.scatterNs));
 }
 
 /** A slow worker is as busy as the others, and does fewer tasks. Those may differ in length, and by chance it may get long ones. */
@@ -225,27 +258,32 @@ function byTasks(work: WorkTable, rows: WorkRow[], tasks: number[], jobNs: numbe
 }
 
 /** Slices of time are no independent trials, so there it takes a large difference, or to be late again and again. */
-function outsideSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: number): Suspect[] {
-  const outliers = peers.outliersIn(peers.cells, leastExcess);
+function outsideSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: number, hiccupOf: HiccupOf): Suspect[] {
+  const { longestNs, count, totalNs, squares } = causes.episodes;
+  const edge = Math.round((peers.cells.to - peers.cells.from) / 10);
+  const middle = peers.outliersIn({ from: peers.cells.from + edge, to: peers.cells.to - edge }, leastExcess);
+  const inMiddle = new Set(middle.map(({ member }) => member));
+  const leastOf = (member: number): number => {
+    const { rank } = peers.rows[member];
+    // Delays count by weight: many short ones and a long one are about one.
+    const isHabit = !work.steps && inMiddle.has(member) && totalNs[rank] ** 2 > fewestDelays * squares[rank];
+    const hiccupNs = hiccupOf(peers.rows[member]);
+    if (isHabit) return Math.max(hiccupNs / 2, 2 * leastCost * jobNs);
+    return Math.max(leastHiccups * hiccupNs, (rank === 0 ? leastDelayOfFirst : leastDelay) * jobNs);
+  };
+  const outliers = peers
+    .outliersIn(peers.cells, work.steps ? leastExcessOutsideSteps : leastExcess)
+    .filter(({ member, excessNs }) => excessNs >= leastOf(member));
   if (outliers.length === 0) return [];
   const [{ member, excessNs }] = outliers;
-  const { longestNs, count, totalNs, squares } = causes.episodes;
   const { rank } = peers.rows[member];
-  // Delays count by weight: many short ones and a long one are about one.
-  const isHabit = ({ rank }: WorkRow): boolean => !work.steps && totalNs[rank] ** 2 > fewestDelays * squares[rank];
   const isStall = longestNs[rank] >= excessNs / 2 || count[rank] === 1;
-  const leastCostNs = isHabit(peers.rows[member])
-    ? leastCost * jobNs
-    : Math.max(leastOutsideSteps.share * jobNs, isStall || work.steps ? leastOutsideSteps.ns : 0);
-  if (excessNs < leastCostNs) return [];
-  const rows = outliers
-    .filter((one) => one.excessNs >= Math.min(excessNs / 2, Math.max(excessNs / 4, leastCostNs)))
-    .map((one) => peers.rows[one.member]);
+  const rows = outliers.filter((one) => one.excessNs >= excessNs / 4).map((one) => peers.rows[one.member]);
   const part = heaviestPart(peers.excessNs[member], peers.cells, excessNs / (peers.cells.to - peers.cells.from) / 2);
   const isLocal = isStall || work.steps !== null || part.to - part.from < (peers.cells.to - peers.cells.from) / 2;
   // Its peers may have worked through the first of it, so its cells reach back as far again.
   const cells = isStall || !isLocal ? peers.cells : part;
-  return [{ kind: isStall ? 'stall' : 'straggler', rows, cells, isLocal, excessNs, leastCostNs }];
+  return [{ kind: isStall ? 'stall' : 'straggler', rows, cells, isLocal, excessNs, leastCostNs: leastOf(member) / 2 }];
 }
 
 /** Whole nodes each on their own, and the rest if they are few. Many slow ranks are an imbalance. */

@@ -7,7 +7,7 @@ import type { Merge } from '../model/merge.ts';
 import { describeSite } from '../model/names.ts';
 import { blocksOnGpu, communicates, isRange } from '../profile/activities.ts';
 import type { Activity } from '../profile/activity-sums.ts';
-import type { RankProfile } from '../profile/profile.ts';
+import { type RankProfile, rateOf } from '../profile/profile.ts';
 import { truncateKernelName } from '../read/naming.ts';
 
 type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
@@ -73,7 +73,10 @@ export async function explain(
   const ranges = differences.filter(({ kind }) => kind === 'range');
   const range = ranges.filter((one) => excess(one) >= 0.8 * excess(ranges[0])).sort((a, b) => a.ownNs - b.ownNs)[0];
   const found = [best('kernel'), best('copy'), range, best('host'), best('call'), best('blocked')].find(weighty);
-  const system = found?.kind === 'kernel' || against.inCalls ? undefined : explainSystem(own, peers, costNs, against);
+  const ofSystem = against.inCalls ? [explainQueue] : found?.kind === 'kernel' ? [] : [explainSystem, explainQueue];
+  const system = ofSystem.map((tell) => tell(own, peers, costNs, against)).find(Boolean);
+  // Time without a core falls in whatever code was running.
+  if (system && queuedIn(system) >= (2 / 3) * costNs) return system;
   if (typeof sampled === 'object' && (!found || isOwnCode(found))) {
     const inRange = found?.kind === 'range' ? `, in range \`${found.activity.name}\`` : '';
     const figures = found ? evidenceOf(found) : { activity_kind: 'function' };
@@ -136,6 +139,11 @@ export async function explain(
     divides,
   };
 }
+
+export const queuedIn = ({ evidence }: Pick<Explanation, 'evidence'>): number => Number(evidence.run_queue_ns ?? 0);
+
+/** Every rank of a busy machine is without a core now and then, so that is no finding until it is much. */
+export const isSlightQueueing = (ns: number, jobNs: number): boolean => ns < Math.max(200e6, 0.05 * jobNs);
 
 const isOwnCode = ({ kind }: Difference): boolean => kind === 'range' || kind === 'host';
 
@@ -241,7 +249,7 @@ function explainSlowGpu(
   };
 }
 
-/** Whether the operating system, and not the code, took the time. */
+/** Whether paging or the disks, and not the code, took the time. */
 function explainSystem(own: Profile, peers: Profile[], costNs: number, { than }: Against): Explanation | undefined {
   const grown = ({ gauges }: Profile, gauge: number): number =>
     (gauges[gauge]?.last ?? 0) - (gauges[gauge]?.first ?? 0);
@@ -249,7 +257,7 @@ function explainSystem(own: Profile, peers: Profile[], costNs: number, { than }:
     const usual = median(peers.map((peer) => grown(peer, gauge)));
     return grown(own, gauge) > 2 * usual ? grown(own, gauge) - usual : 0;
   };
-  const [queuedNs, faults, ioWaitNs] = [Gauge.runQueueNs, Gauge.majorFaults, Gauge.ioWaitNs].map(beyondPeers);
+  const [faults, ioWaitNs] = [Gauge.majorFaults, Gauge.ioWaitNs].map(beyondPeers);
   const ioBytes = beyondPeers(Gauge.readBytes) + beyondPeers(Gauge.writtenBytes);
   const [faultNs, ioNsPerByte] = [200e3, 1];
   if (faults * faultNs >= costNs / 3) {
@@ -269,11 +277,17 @@ function explainSystem(own: Profile, peers: Profile[], costNs: number, { than }:
       evidence: { system: 'io', io_bytes: ioBytes },
     };
   }
-  const sampled = own.gauges[Gauge.runQueueNs];
-  if (!sampled || queuedNs < costNs / 3) return undefined;
-  const share = formatPercent(grown(own, Gauge.runQueueNs) / (sampled.lastNs - sampled.firstNs));
+  return undefined;
+}
+
+function explainQueue(own: Profile, peers: Profile[], costNs: number, { than }: Against): Explanation | undefined {
+  // The readings are far apart, and two ranks' need not span the same time.
+  const queue = own.gauges[Gauge.runQueueNs];
+  const usualShare = median(peers.map(({ gauges }) => rateOf(gauges[Gauge.runQueueNs])));
+  const queuedNs = queue ? Math.round((rateOf(queue) - usualShare) * (queue.lastNs - queue.firstNs)) : 0;
+  if (!(queuedNs >= costNs / 3)) return undefined;
   return {
-    clause: `is descheduled: it stands ready without a core ${share} of the time`,
+    clause: `is descheduled: it stands ready without a core ${formatPercent(rateOf(queue))} of the time, ${formatDuration(queuedNs)} more than ${than}`,
     advice: 'Check its CPU binding and what else runs on that core.',
     evidence: { system: 'descheduled', run_queue_ns: queuedNs },
   };

@@ -1,7 +1,7 @@
 // Sets a rank beside its peers, or beside its own past, over the whole run or a part of it.
 import { join } from 'node:path';
-import { domainOfApi, Gauge } from '../../tables/records.ts';
-import { entry, median } from '../base/numbers.ts';
+import { domainOfApi } from '../../tables/records.ts';
+import { entry } from '../base/numbers.ts';
 import { loadProfile } from '../merge/passes/scan.ts';
 import { profileWithin, type WindowProfile } from '../merge/window-profile.ts';
 import type { Merge } from '../model/merge.ts';
@@ -49,15 +49,6 @@ export class Explainer {
   byFunction(own: WorkRow, peers: WorkRow[], excessNs: number): Sampled {
     const [profile, ...compared] = [own, ...someOf(peers)].map((row) => this.wholeProfileOf(row));
     return explainFunctions(this.results, profile, compared, excessNs, againstPeers);
-  }
-
-  /** The share of the run in which the usual one of these stood ready without a core. */
-  queuedShare(rows: WorkRow[]): number {
-    const shares = someOf(rows).map((row) => {
-      const queued = this.wholeProfileOf(row).gauges[Gauge.runQueueNs];
-      return queued ? (queued.last - queued.first) / (queued.lastNs - queued.firstNs) || 0 : 0;
-    });
-    return median(shares);
   }
 
   private wholeProfileOf(row: WorkRow): WindowProfile {

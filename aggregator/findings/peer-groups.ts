@@ -3,7 +3,8 @@ import { largest, median } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import { judgedCells, type Role, sumOver, type WorkRow } from '../model/work-table.ts';
-import type { RankFigures } from '../profile/profile.ts';
+import { queuedShareOf, type RankFigures } from '../profile/profile.ts';
+import { PeerWork } from './peer-work.ts';
 
 export interface PeerGroup {
   role: Role;
@@ -12,33 +13,37 @@ export interface PeerGroup {
   idle: WorkRow[];
   /** By row, where a master gives each worker as many as it can take. Their steps then do not line up. */
   tasks?: number[];
+  /** Absent without steps that line up, or without peers. */
+  inSteps?: PeerWork;
+  /** Of the usual one's work, in which it stood ready without a core. */
+  queuedShare: number;
 }
 
 /** Of the work of the busier half. Where as many are idle as busy, it must be plainer, or those may just be slow. */
 const [mostIdleShare, mostIdleShareInTie] = [0.2, 0.05];
 
-export function peerGroupsOf({ plan, work, roles, ranks }: PassResults): PeerGroup[] {
+export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults): PeerGroup[] {
   const unseen = new Set(ranksMissingCalls(plan.job));
   const rowOf = new Map(work.rows.map((row) => [row.rank, row]));
   const figuresOf = new Map(ranks.map((figures) => [figures.rank, figures]));
   const totalOf = ({ workNs }: WorkRow): number => sumOver(workNs, judgedCells(work));
-  const members = roles.map((role) =>
-    role.ranks.flatMap((rank) => (unseen.has(rank) ? [] : (rowOf.get(rank) as WorkRow))),
-  );
-  const usualsNs = members.map((all) => (all.length > 0 ? median(all.map(totalOf)) : 0));
-  return roles.flatMap((role, number) => {
-    const all = members[number];
+  // One long delay is no work that another rank lacks.
+  const lastingOf = (row: WorkRow): number =>
+    totalOf(row) -
+    (work.steps ? largest(row.workNs.subarray(work.steps.from, work.steps.to)) : causes.episodes.longestNs[row.rank]);
+  return roles.flatMap((role) => {
+    const all = role.ranks.flatMap((rank) => (unseen.has(rank) ? [] : (rowOf.get(rank) as WorkRow)));
     const totals = all.map(totalOf);
     const sorted = totals.toSorted((a, b) => a - b);
     const [lowNs, highNs] = [sorted[(all.length - 1) >> 1], sorted[all.length >> 1]];
-    // Of two, one may as well be slow as the other idle, unless another role shows how much work is usual.
-    const isTold = all.length > 2 || usualsNs.some((ns, other) => other !== number && ns >= highNs / 2);
-    const isTie = isTold && lowNs < mostIdleShareInTie * highNs;
+    const isTie = lowNs < mostIdleShareInTie * (all.length === 2 ? largest(all.map(lastingOf)) : highNs);
     const leastNs = mostIdleShare * (isTie ? highNs : lowNs);
     const [rows, idle] = [true, false].map((works) => all.filter((_, at) => totals[at] >= leastNs === works));
     if (rows.length === 0) return [];
     const workers = rows.map(({ rank }) => figuresOf.get(rank) as RankFigures);
-    return { role, rows, idle, tasks: role.isWorker ? tasksOf(workers) : undefined };
+    const tasks = role.isWorker ? tasksOf(workers) : undefined;
+    const inSteps = work.steps && rows.length > 1 && !tasks ? new PeerWork(rows, work.steps) : undefined;
+    return { role, rows, idle, tasks, inSteps, queuedShare: median(workers.map(queuedShareOf)) };
   });
 }
 

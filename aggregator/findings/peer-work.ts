@@ -1,13 +1,18 @@
 // How far each rank's own work lies above its peers', cell by cell, and whether chance could have done that.
-import { largest, scatterOf, sum } from '../base/numbers.ts';
+import { largest, median, scatterOf, sum } from '../base/numbers.ts';
 import { type Cells, sumOver, type WorkRow } from '../model/work-table.ts';
 
 /** The share of healthy jobs in which each test may single out some rank. */
 const falseAlarms = 0.002;
 const leastSteadiness = 3.5;
 const fewestCells = 3;
+const fewestToTell = 8;
 /** A cell's excess is a spike from so many times the usual scatter. */
 const spikeScatters = 4;
+/** Healthy ranks differ by less. */
+export const leastExcess = 0.03;
+/** Cores speed up and slow down for seconds at a time. What is so many times the usual member's worst spell is more than that. */
+const wanderMargin = 2.5;
 
 /** Members go by their index in `rows`. */
 export class PeerWork {
@@ -16,6 +21,8 @@ export class PeerWork {
   /** The median member's work, by cell. */
   readonly usualNs: Float64Array;
   readonly scatterNs: number;
+  /** What may be lost in one stretch to the job's own noise. */
+  readonly wanderNs: number;
   /** The excess in scatters, with its tails drawn in so that one accident proves nothing; its mean is 0 and its variance 1. */
   private readonly scores: Float64Array[];
   private readonly spikesNs: number[];
@@ -49,6 +56,9 @@ export class PeerWork {
       1,
     );
     this.scores = standardised(this.excessNs, this.scatterNs, cells);
+    const driftNs = ((leastExcess / 2) * sumOver(this.usualNs, cells)) / (to - from);
+    const spellsNs = this.excessNs.map((excess) => worstSpellOf(excess, cells, driftNs)).sort((a, b) => a - b);
+    this.wanderNs = wanderMargin * spellsNs[low];
     this.spikesNs = rows.map((_, member) => sum(this.spikesOf(member).map(({ ns }) => ns)));
   }
 
@@ -78,7 +88,9 @@ export class PeerWork {
   private isPlainlySlow(member: number): boolean {
     const { from, to } = this.cells;
     const isAbove = (ns: number, cell: number): boolean => cell < from || ns >= 0.1 * this.usualNs[cell];
-    return to - from < 8 && this.rows.length ** (to - from - 1) >= 16 && this.excessNs[member].every(isAbove);
+    return (
+      to - from < fewestToTell && this.rows.length ** (to - from - 1) >= 16 && this.excessNs[member].every(isAbove)
+    );
   }
 
   /** Whether its excess stands out from its own scatter too, by Student's t. */
@@ -87,6 +99,33 @@ export class PeerWork {
     const meanNs = sum(excess) / excess.length;
     const variance = sum(excess.map((ns) => (ns - meanNs) ** 2)) / Math.max(1, excess.length - 1);
     return meanNs >= leastSteadiness * Math.sqrt(variance / excess.length);
+  }
+
+  /** Of two, whether it only kept the pace that both had, while the other became faster. */
+  isOutrun(member: number, part: Cells): boolean {
+    if (this.rows.length !== 2) return false;
+    const { from, to } = this.cells;
+    const leadIn = (cell: number): number => this.excessNs[member][cell] / this.usualNs[cell];
+    const all = Array.from({ length: to - from }, (_, at) => from + at);
+    const level = all.filter((cell) => Math.abs(leadIn(cell)) < leastExcess);
+    const behind = all.filter((cell) => cell >= part.from && cell < part.to && leadIn(cell) >= leastExcess);
+    if (Math.min(level.length, behind.length) < fewestToTell) return false;
+    const [riseNs, otherNs] = [member, 1 - member].map((one) => {
+      const [before, after] = [level, behind].map((cells) => median(cells.map((cell) => this.rows[one].workNs[cell])));
+      return after - before;
+    });
+    return -otherNs > 2 * Math.max(Math.abs(riseNs), this.scatterNs);
+  }
+
+  /** How much a member's work differs from one cell to the next, beyond what all share, as a share of it. */
+  variation(): number {
+    const { from, to } = this.cells;
+    // A step's last work may lie in the next cell, so cells go by twos. The peers' median has scatter of its own.
+    const scattersNs = this.excessNs.map((excess) =>
+      scatterOf(excess.subarray(from), to - from < fewestToTell ? 1 : 2),
+    );
+    const usualNs = sumOver(this.usualNs, this.cells) / (to - from);
+    return median(scattersNs) / Math.sqrt(1 + 1 / (this.rows.length - 1)) / usualNs;
   }
 
   /** The cells in which it stands far out. */
@@ -182,6 +221,15 @@ export function heaviestPart(values: Float64Array, { from, to }: Cells, drift: n
     if (total > most) [most, best.from, best.to] = [total, start, cell + 1];
   }
   return best;
+}
+
+/** The greatest sum that a run of cells has beyond `driftNs` each. One long cell is no spell. */
+function worstSpellOf(excessNs: Float64Array, cells: Cells, driftNs: number): number {
+  const smooth = excessNs.map((ns, cell) => {
+    const [before, after] = [excessNs[cell - 1] ?? 0, excessNs[cell + 1] ?? 0];
+    return Math.max(Math.min(before, after), Math.min(ns, Math.max(before, after))) - driftNs;
+  });
+  return Math.max(0, sumOver(smooth, heaviestPart(smooth, cells, 0)));
 }
 
 /** Chernoff's bound on the chance of `hits` or more in `trials`, which need not be whole. */

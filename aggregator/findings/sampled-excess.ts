@@ -128,15 +128,18 @@ export class Comparison {
           return ((one.ownNs / this.periodNs) * Math.log(expected) - expected) / (1 + 1 / peers);
         }),
       );
-    const [best, second] = [
-      { found: undefined, likelihood: likelihoodOf(({ usualNs }) => usualNs / allUsualNs || 1 / all.length) },
+    // If it is spread over all, a function that has most of their time still has most of it.
+    const main = all.find(({ usualNs }) => usualNs >= (2 / 3) * allUsualNs && usualNs > 0);
+    const [best, ...others] = [
+      { found: main, likelihood: likelihoodOf(({ usualNs }) => usualNs / allUsualNs || 1 / all.length) },
       ...all
         .slice(0, mostWeighed)
         .map((found) => ({ found, likelihood: likelihoodOf((one) => Number(one === found)) })),
     ].sort((a, b) => b.likelihood - a.likelihood);
     const { found } = best;
+    const rival = others.find((one) => one.found !== found)?.likelihood ?? Number.NEGATIVE_INFINITY;
     const holdsIt = found?.key && found.ns >= Math.max(excessNs / 3, 2.5 * this.periodNs);
-    return holdsIt && best.likelihood - second.likelihood >= Math.log(leastOdds) ? this.placed(found) : undefined;
+    return holdsIt && best.likelihood - rival >= Math.log(leastOdds) ? this.placed(found) : undefined;
   }
 
   private placed(found: Excess): SlowFunction {

@@ -7,6 +7,7 @@ import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import {
   allCells,
+  type Cells,
   judgedCells,
   lengthOver,
   overlapOf,
@@ -16,8 +17,8 @@ import {
 } from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
-import { divide, type Explanation, lookThere } from './explain.ts';
-import { Explainer } from './explainer.ts';
+import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
+import { Explainer, type Part } from './explainer.ts';
 import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
 import { type Price, Prices } from './prices.ts';
 import { findUnevenness, ranksOf, type Unevenness } from './unevenness.ts';
@@ -38,13 +39,10 @@ export interface ExplainedCulprit extends Culprit, Price {
   explanation: Explanation;
 }
 
-type Mend = Required<Extract<Change, { kind: 'likePeers' | 'scale' }>>;
-
 /** Among more, dividing a culprit's excess saves as good as all of it. */
 const mostSharing = 128;
 /** By a greater factor, the peers' noise would grow with their work. */
 const mostHandedOut = 1.25;
-const mostIdleWork = 0.05;
 /** Without a replay, only so much of a rank's excess is taken to have delayed the job. */
 const unpricedShare = 0.25;
 /** No way of dividing work does better. */
@@ -62,7 +60,16 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const workNs = recordedNs();
   const groups = peerGroupsOf(results);
   const endsWhole = summary.ranks.every(({ complete }) => complete);
-  const suspects = findCulprits(results, groups, workNs, endsWhole);
+  const explainer = new Explainer(results, merge);
+  const suspects: (Culprit & { explanation: Explanation })[] = [];
+  for (const culprit of findCulprits(results, groups, workNs, endsWhole)) {
+    const { rows, peers, cells, excessNs } = culprit;
+    const others = peers.map((peer): Part => [peer, cells]);
+    const explanation = await explainer.explain([rows[0], cells], others, excessNs);
+    const queuedNs = queuedIn(explanation);
+    const isQueueing = queuedNs > 0 && excessNs - queuedNs < Math.max(queuedNs, culprit.leastCostNs);
+    if (!isQueueing || !isSlightQueueing(excessNs, workNs)) suspects.push({ ...culprit, explanation });
+  }
   // A rank that hangs, or whose calls were lost, only seems to be working.
   const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency;
   // How work is divided cannot be told from a few of the ranks.
@@ -71,25 +78,17 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
       ? []
       : findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)));
 
-  const explainer = new Explainer(results, merge);
   const prices = new Prices();
   const mends = suspects.map((culprit) => mendOf(culprit, work));
-  const asked = [];
-  for (const [at, culprit] of suspects.entries()) {
-    const { rows, peers, cells, excessNs, kind, node } = culprit;
-    const explanation = await explainer.explain(
-      [rows[0], cells],
-      peers.map((peer) => [peer, cells]),
-      excessNs,
-    );
-    const told = withIdlePeer(explanation, culprit);
+  const asked = suspects.map((culprit, at) => {
+    const { rows, peers, cells, kind, node, explanation: told } = culprit;
     const divides = told.divides === true && node === undefined && kind === 'straggler' && !culprit.taskNs;
     // A lesser culprit hides behind a greater one, and two that are equal behind each other.
     const quotes = [suspects.slice(0, at), suspects.toSpliced(at, 1)].map((others) => {
       const given = others
         .filter((other) => overlapOf(other.cells, cells) > 0)
-        .map((one) => mends[suspects.indexOf(one)]);
-      const cost = prices.ask([mends[at]], given);
+        .flatMap((one) => mends[suspects.indexOf(one)]);
+      const cost = prices.ask(mends[at], given);
       if (!divides) return { cost, saving: cost, given };
       const sharing = rows.length + peers.length;
       const saving =
@@ -98,14 +97,13 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
           : () => scaled(cost(), peers.length / sharing);
       return { cost, saving, given };
     });
-    asked.push({ culprit, told, divides, quotes });
-  }
-  const evened = uneven.map(({ changes }) =>
-    prices.ask(
-      changes.map((change) => ({ cells: judgedCells(work), ...change })),
-      mends,
-    ),
-  );
+    return { culprit, told, divides, quotes };
+  });
+  const evened = uneven.map(({ remedies }) => {
+    const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
+    const gains = remedies.map((changes) => prices.ask(inSteps(changes), mends.flat()));
+    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
+  });
   await prices.settle(merge);
 
   const { doubt } = prices;
@@ -139,34 +137,31 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
 }
 
 /** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
-function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend {
+function mendOf(
+  { rows, peers, cells, isLocal, excessNs, taskNs }: Culprit,
+  work: WorkTable,
+): (Change & { cells: Cells })[] {
   const all = allCells(work);
   if (taskNs) {
-    // The replay cannot deal tasks anew. A mended worker would take over some of each other's.
-    const ranks = ranksOf([...rows, ...peers]);
-    return { kind: 'scale', ranks, factor: 1 - (rows.length * (1 - taskNs[1] / taskNs[0])) / ranks.length, cells };
+    // The replay cannot deal tasks anew. A mended worker would do its own sooner, and then nobody would stand idle.
+    return [
+      { kind: 'scale', ranks: ranksOf(rows), factor: taskNs[1] / taskNs[0], cells },
+      { kind: 'balance', ranks: ranksOf([...rows, ...peers]), between: 'steps', cells },
+    ];
   }
   const outsideNs = sumOver(rows[0].workNs, all) - median(peers.map(({ workNs }) => sumOver(workNs, all))) - excessNs;
   const isAll = !isLocal && Math.abs(outsideNs) <= largest(rows[0].workNs.subarray(cells.from, cells.to));
-  return { kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells: isAll ? all : cells };
-}
-
-/** Of two ranks, the one that computes is not slow just because the other has nothing to do. */
-function withIdlePeer(told: Explanation, { rows, peers, cells, kind, excessNs }: Culprit): Explanation {
-  const isIdle = peers.length === 1 && excessNs > (1 - mostIdleWork) * sumOver(rows[0].workNs, cells);
-  if (!isIdle || kind !== 'straggler' || told.advice !== lookThere || !told.functions) return told;
-  const advice = `Rank ${peers[0].rank} has next to no work: divide the problem so that it gets a part.`;
-  return { ...told, advice, divides: true };
+  return [{ kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells: isAll ? all : cells }];
 }
 
 /** Once the culprit works as its peers do, gives all of them a part of what it had more. */
-function handOut({ rows, peers }: Culprit, mend: Mend): Change[] {
+function handOut({ rows, peers, isFitful }: Culprit, [mend]: ReturnType<typeof mendOf>): Change[] {
   const { cells } = mend;
   const ranks = ranksOf([...rows, ...peers]);
   const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
   const factor = (sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
   const even: Change = { kind: 'balance', ranks, between: 'ranks', cells };
-  if (factor > mostHandedOut) return [even];
+  if (factor > mostHandedOut) return [isFitful ? { ...even, between: 'steps' } : even];
   const more: Change = { kind: 'scale', ranks, factor, cells };
   const areEven = largest(peersNs) * peers.length <= (1 + evenEnough) * sum(peersNs);
   return areEven ? [mend, more] : [mend, even, more];

@@ -1,15 +1,16 @@
 // Work that is divided unevenly with no rank to blame: between roles, among peers, or anew in every step.
 import { largest, median, sum } from '../base/numbers.ts';
+import { formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Change } from '../model/scenario.ts';
-import { type Cells, judgedCells, lengthOver, sumOver, type WorkRow } from '../model/work-table.ts';
-import { type Culprit, leastStall } from './culprits.ts';
+import { type Cells, judgedCells, lengthOver, stepsIn, sumOver, type WorkRow } from '../model/work-table.ts';
+import type { Culprit } from './culprits.ts';
 import type { PeerGroup } from './peer-groups.ts';
 import { lossOver } from './peer-work.ts';
 
 export type Unevenness = {
-  /** What evens it out. */
-  changes: Change[];
+  /** Ways to even it out, of which the best counts. */
+  remedies: Change[][];
   /** By the table alone, as if the ranks met in every step. */
   roughNs: number;
   leastCostNs: number;
@@ -19,14 +20,27 @@ export type Unevenness = {
   /** One long delay of a rank that has no peers. */
   | { cause: 'delay'; group: PeerGroup; cells: Cells }
   | { cause: 'ranks'; group: PeerGroup }
-  /** It is `spiky` if ranks are alike but for one now and then. */
-  | { cause: 'steps'; group: PeerGroup; spiky: boolean; waitNs: number; roles?: Record<'heavy' | 'light', PeerGroup> }
+  /** It is `noisy` if ranks are alike but for one now and then, or differ no more than equal work does; `isCrowded` if they lack cores for as long. */
+  | {
+      cause: 'steps';
+      group: PeerGroup;
+      noisy: boolean;
+      isCrowded: boolean;
+      waitNs: number;
+      roles?: Record<'heavy' | 'light', PeerGroup>;
+    }
 );
 
 /** Shares of the steps' time. Some unevenness is usual, above all among peers, but a rank without work is not. */
-const [leastAmongPeers, leastAmongRoles, leastIdle] = [0.05, 0.025, 0.01];
+const [leastAmongPeers, leastAmongRoles, leastPlain] = [0.05, 0.025, 0.01];
 const leastWaiting = 0.1;
-const leastNs = 20e6;
+/** The same work takes up to so much longer or shorter from one time to the next. */
+const mostJitter = 0.045;
+/** One role's work over another's. */
+const plainRoles = 1.1;
+const leastNs = 10e6;
+/** Of a rank without peers, whose own steps are all that it can be held against. */
+const leastDelay = { ns: 50e6, share: 0.03 };
 
 export const ranksOf = (rows: WorkRow[]): number[] => rows.map(({ rank }) => rank).sort((a, b) => a - b);
 
@@ -76,22 +90,23 @@ export function findUnevenness(
             .filter((group) => group.idle.length > 0)
             .map((group) => balance(ranksIn([group], group.idle), 'ranks'));
     const roughNs = meanOf({ rows: busy }) - meanOf({ rows: [...busy, ...idle] });
-    found.push({ cause: 'idle', idle, busy, changes, roughNs, leastCostNs: leastOf(leastIdle) });
+    found.push({ cause: 'idle', idle, busy, remedies: [changes], roughNs, leastCostNs: leastOf(leastPlain) });
   }
 
   const habitsOf = new Map(results.ranks.map(({ rank, habits }) => [rank, habits]));
   const kernels = new Set(working.map(({ rows }) => habitsOf.get(rows[0].rank)?.kernels));
   const runAlike = kernels.size === 1 && !kernels.has('');
   if (working.length > 1) {
-    const changes = [balance(ranksIn(working), runAlike ? 'ranks' : 'roles')];
-    const roughNs = meanOf(heavy) - meanOf({ rows: busy });
+    const [light, evenNs] = [working[working.length - 1], meanOf({ rows: busy })];
+    // Where one role goes on from what another has made, equal work overshoots.
+    const halfway = working.map(
+      (group): Change => ({ kind: 'scale', ranks: ranksIn([group]), factor: (1 + evenNs / meanOf(group)) / 2 }),
+    );
+    const isPlain = meanOf(heavy) >= plainRoles * meanOf(light);
     found.push({
-      cause: 'role',
-      heavy,
-      light: working[working.length - 1],
-      changes,
-      roughNs,
-      leastCostNs: leastOf(leastAmongRoles),
+      ...{ cause: 'role', heavy, light, roughNs: meanOf(heavy) - evenNs },
+      remedies: [[balance(ranksIn(working), runAlike ? 'ranks' : 'roles')], halfway],
+      leastCostNs: leastOf(isPlain ? leastPlain : leastAmongRoles),
     });
   }
 
@@ -103,8 +118,15 @@ export function findUnevenness(
     const from = row.workNs.indexOf(mostNs, cells.from);
     const then = { from, to: from + 1 };
     const changes: Change[] = [{ kind: 'scale', ranks: [row.rank], factor: usualNs / mostNs, cells: then }];
-    const leastStallNs = Math.max(leastStall.ns, leastStall.share * spanNs);
-    found.push({ cause: 'delay', group, cells: then, changes, roughNs: mostNs - usualNs, leastCostNs: leastStallNs });
+    const leastStallNs = Math.max(leastDelay.ns, leastDelay.share * spanNs);
+    found.push({
+      cause: 'delay',
+      group,
+      cells: then,
+      remedies: [changes],
+      roughNs: mostNs - usualNs,
+      leastCostNs: leastStallNs,
+    });
   }
 
   const several = working.filter(({ rows, tasks }) => rows.length > 1 && !tasks);
@@ -114,27 +136,35 @@ export function findUnevenness(
     const totalsOf = (rows: WorkRow[]): number[] => rows.map(({ workNs }) => sumOver(workNs, cells));
     const [group, roughNs] = worstBy((rows) => largest(totalsOf(rows)) - meanOf({ rows }));
     const changes = several.map((one) => balance(ranksIn([one]), 'ranks'));
-    if (idle.length === 0) found.push({ cause: 'ranks', group, changes, roughNs, leastCostNs });
+    if (idle.length === 0) found.push({ cause: 'ranks', group, remedies: [changes], roughNs, leastCostNs });
 
     const meansOf = (rows: WorkRow[]): number[] => totalsOf(rows).map((ns) => ns / (cells.to - cells.from));
     const [restless, lossNs] = worstBy((rows) => lossOver(rows, cells, meansOf(rows)));
     // Cells of many steps even out what varies, but the waiting still shows it.
     const waitNs = culprits.length > 0 ? 0 : median(restless.rows.map(({ rank }) => results.causes.judgedWaitNs[rank]));
-    const isCoarse =
-      !results.work.steps || results.work.stepsBefore[cells.from + 1] - results.work.stepsBefore[cells.from] > 1;
+    const stepsInCell = stepsIn(results.work, { from: cells.from, to: cells.from + 1 });
+    const [{ inSteps }, queuedNs] = [restless, queuedNsOf(restless, cells)];
+    const spiky = isSpiky(restless.rows, cells, lossNs);
+    const isJitter = inSteps !== undefined && inSteps.variation() * Math.sqrt(stepsInCell) < mostJitter;
+    // Plain differences are told once they cost more than the job's own noise does.
+    const noiseNs = inSteps && !spiky && stepsInCell === 1 ? Math.max(inSteps.wanderNs, queuedNs) : leastCostNs;
     found.push({
       ...({
         cause: 'steps',
         group: restless,
         waitNs,
-        spiky: isSpiky(restless.rows, cells, lossNs),
-        leastCostNs,
+        noisy: spiky || isJitter,
+        isCrowded: queuedNs >= Math.max(lossNs, waitNs / 2),
       } as const),
-      changes: runAlike ? [balance(ranksIn(working), 'steps')] : several.map((one) => balance(ranksIn([one]), 'steps')),
+      leastCostNs:
+        isJitter && !spiky ? leastOf(leastWaiting) : Math.min(leastCostNs, Math.max(leastOf(leastPlain), noiseNs)),
+      remedies: [
+        runAlike ? [balance(ranksIn(working), 'steps')] : several.map((one) => balance(ranksIn([one]), 'steps')),
+      ],
       roles: runAlike
         ? found.find((one): one is typeof one & { cause: 'role' } => one.cause === 'role' && one.roughNs >= leastCostNs)
         : undefined,
-      roughNs: isCoarse ? Math.max(lossNs, waitNs) : lossNs,
+      roughNs: stepsInCell === 1 ? lossNs : Math.max(lossNs, waitNs),
     });
   }
   // Work may also be uneven only between the meetings within a step, which the replay alone can tell.
@@ -143,12 +173,22 @@ export function findUnevenness(
   return lengthOver(results.work, cells) > 0 ? found.filter(mayCost) : [];
 }
 
+/** How long the usual one stood ready without a core while it worked. */
+const queuedNsOf = ({ queuedShare, rows }: PeerGroup, cells: Cells): number => queuedShare * meanWorkOf(rows, cells);
+
+/** A sentence to go before other advice, if the lack of cores could account for much of what is lost. */
+export const lackOfCores = (group: PeerGroup, cells: Cells, lossNs: number): string =>
+  queuedNsOf(group, cells) >= lossNs / 2
+    ? `First check the CPU binding and what else runs there: the ranks stand ready without a core about ${formatPercent(group.queuedShare)} of their working time. `
+    : '';
+
 type Priced = Unevenness & { costNs: number | null };
 
 export const isWithinSteps = ({ cause, costNs, roughNs }: Priced): boolean =>
   cause === 'steps' && costNs !== null && costNs > 3 * roughNs;
 
-export const isNoise = (one: Priced): boolean => one.cause === 'steps' && one.spiky && !isWithinSteps(one);
+export const isNoise = (one: Priced): boolean =>
+  one.cause === 'steps' && (one.isCrowded || (one.noisy && !isWithinSteps(one)));
 
 /** Interruptions leave most steps at the rank's usual time, whereas uneven work also makes some shorter. */
 function isSpiky(rows: WorkRow[], { from, to }: Cells, lossNs: number): boolean {

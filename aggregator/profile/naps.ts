@@ -30,6 +30,8 @@ const newSite = () => ({
 const leastAsleepShare = 0.25;
 /** With no samples, a longer gap is not taken for a nap. */
 const mostUnsampledNapNs = 10e6;
+/** In so many periods, samples miss every nap once in 3,000 times. */
+const fewestPeriods = 8;
 const mostHeld = 1 << 16;
 
 export class Naps {
@@ -79,15 +81,20 @@ export class Naps {
     this.weighSleeps();
   }
 
-  /** How much of the time between its polls was naps, counted from its end. */
-  nappedNs({ site: number, gaps, betweenNs, succeeded }: Loop): number {
+  /** Polls that only drive a transfer along are spread over the work, and go on whatever they find. */
+  goesOnUntilDone({ site: number, succeeded }: Loop): boolean {
     const site = this.sites.get(number);
-    // Polls that only drive a transfer along are spread over the work, and go on whatever they find.
-    if (!site || !succeeded || site.mostGaps < 3 || site.succeededNs < site.betweenNs / 2) return 0;
+    return site !== undefined && succeeded && site.mostGaps >= 3 && site.succeededNs >= site.betweenNs / 2;
+  }
+
+  /** How much of the time between its polls was naps, counted from its end. */
+  nappedNs(loop: Loop): number {
+    const [{ gaps, betweenNs }, site] = [loop, this.sites.get(loop.site)];
+    if (!site || !this.goesOnUntilDone(loop)) return 0;
     const napNs = site.lastGapsNs / site.successes;
     const sleeps =
       site.sampledNs > 0
-        ? this.sleepsEnough(site.asleepNs, site.sampledNs) || site.sampledNs < 2 * this.periodNs
+        ? this.sleepsEnough(site.asleepNs, site.sampledNs) || site.sampledNs < fewestPeriods * this.periodNs
         : napNs <= mostUnsampledNapNs;
     if (!sleeps || this.switches < site.gaugedGaps / 2) return 0;
     // Work between a first poll and the loop proper is folded in with the naps.

@@ -38,6 +38,8 @@ const isBusy = ({ betweenNs, gaps, lastGapNs }: Loop): boolean =>
 export class PollingLoops {
   /** Between polls that were not taken for waiting. */
   betweenPollsNs = 0;
+  /** The part of it in loops that go on until they find what they ask for. */
+  untilDoneNs = 0;
   /** By activity. */
   private readonly classes: Is[] = [];
   private hasPolls = false;
@@ -86,6 +88,7 @@ export class PollingLoops {
     for (const loop of slow) {
       const nappedNs = this.naps.nappedNs(loop);
       this.betweenPollsNs += loop.betweenNs - nappedNs;
+      if (nappedNs === 0 && this.naps.goesOnUntilDone(loop)) this.untilDoneNs += loop.betweenNs;
       if (nappedNs === 0) this.leaveUnjudged(loop);
       else {
         this.wait(loop, loop.startNs + loop.betweenNs - nappedNs);

@@ -28,6 +28,7 @@ export class RankTally {
   workEndNs = Number.NaN;
   pollingNs = 0;
   betweenPollsNs = 0;
+  untilDoneNs = 0;
   unlinkedKernels = 0;
   communicatesOnGpu = false;
 
@@ -121,6 +122,7 @@ export class ProcessProfiler {
   finish(): Activity[] {
     for (const thread of this.threads.values()) thread.finish();
     this.rank.betweenPollsNs += this.polling.betweenPollsNs;
+    this.rank.untilDoneNs += this.polling.untilDoneNs;
     release(this.places);
     release(this.logged);
     return this.sums.finish(this.activities.all);

@@ -27,6 +27,10 @@ export interface GaugeReading {
   lastNs: number;
 }
 
+/** How fast a running total grew, in a nanosecond. */
+export const rateOf = (reading?: GaugeReading): number =>
+  reading && reading.lastNs > reading.firstNs ? (reading.last - reading.first) / (reading.lastNs - reading.firstNs) : 0;
+
 export interface RankProfile {
   activities: Activity[];
   /** By `Gauge`. A GPU's are those of the GPUs that the rank used. */
@@ -61,12 +65,24 @@ export interface RankFigures {
   pollingNs: number;
   /** Between polls, where that was not taken for waiting. */
   betweenPollsNs: number;
+  /** The part of it in loops that go on until they find what they ask for. Others decide how long those last. */
+  untilDoneNs: number;
+  /** The shares of its time in which it ran, and in which it stood ready without a core. */
+  cores: { ran: number; queued: number };
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
   /** From `workStartNs` to `workEndNs`, or to where the job's detail stops. */
   curve: TimeCurve;
   habits: Habits;
+}
+
+/** Of its own work, in which it stood ready without a core. A rank that sleeps as it works may still spin as it waits. */
+export function queuedShareOf(figures: RankFigures): number {
+  const { ran, queued } = figures.cores;
+  const waiting = figures.workCommunicationNs / elapsedNs(figures);
+  const awake = Math.max(0, Math.min(1, (ran + queued - waiting) / (1 - waiting)));
+  return (awake * queued) / (ran + queued) || 0;
 }
 
 /** The time that was recorded between MPI_Init and MPI_Finalize. */
@@ -149,6 +165,7 @@ export class RankProfiler {
     const kernels = activities.filter(({ api }) => api === Api.kernel);
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
+    const ofProcess = this.readings.get(-1);
     const figures: RankFigures = {
       rank: processes[0].rank,
       startNs,
@@ -165,6 +182,8 @@ export class RankProfiler {
       sends: sum(activities.map(({ name, count }) => (trafficOf(name) === 'send' ? count : 0))),
       pollingNs: tally.pollingNs,
       betweenPollsNs: tally.betweenPollsNs,
+      untilDoneNs: tally.untilDoneNs,
+      cores: { ran: rateOf(ofProcess?.get(Gauge.cpuNs)), queued: rateOf(ofProcess?.get(Gauge.runQueueNs)) },
       gpus: [...tally.gpus].sort((a, b) => a - b),
       unlinkedKernels: tally.unlinkedKernels,
       summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,

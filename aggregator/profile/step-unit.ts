@@ -52,6 +52,9 @@ const mostEvery = 64;
 const mostTried = 10;
 const leastAlikeShare = 0.7;
 const leastOuterShare = 0.4;
+/** Over the calls of one iteration. */
+const leastOtherCalls = 4;
+const mostCorrectors = 4;
 const leastGradientBytes = 64 << 10;
 /** A rare kernel with less of the kernels' time than this only reports on the steps. */
 const leastKernelShare = 0.0002;
@@ -110,12 +113,66 @@ function unitOfCalls(log: Float64Array, levels: Occurrences[][], traits: CallTra
   const others = finest.every > 1 ? levels.filter(isOutOfStep) : [];
   return (
     firstOf(coarser, unitOf) ??
+    (inEach.has('reduction') ? aroundSolvers(log, levels, closing, steps) : undefined) ??
     firstOf(once, unitOf) ??
     firstOf(others, (level) => evenlySpaced(log, lastOf(level))) ??
     (finest.every === 1 ? aroundIterations(log, all, closing) : undefined) ??
     finest
   );
 }
+
+/**
+ * A time step holds solves that go on until they converge, and many other calls between them. Output comes after a fixed
+ * number of steps instead, and new neighbour lists take few more calls than a step.
+ */
+function aroundSolvers(
+  log: Float64Array,
+  levels: Occurrences[][],
+  inner: Occurrences,
+  rounds: number,
+): StepUnit | undefined {
+  const all = levels.flat();
+  const callsOf = (some: Occurrences[]): number => sum(some.map(({ count }) => count));
+  const innerCalls = callsOf(all.filter(({ count }) => count > 0.75 * rounds));
+  const isStep = (level: Occurrences[]): boolean => {
+    const own = lastOf(level);
+    const otherCalls = callsOf(all.filter(({ count }) => count >= own.count)) - innerCalls;
+    if (otherCalls / own.count < (leastOtherCalls * innerCalls) / rounds || !evenlySpaced(log, own)) return false;
+    const [iterations, kinds] = contentsOf(log, own, inner.activity).map(usualShareOf);
+    return iterations < leastAlikeShare && kinds >= leastAlikeShare;
+  };
+  const level = levels
+    .filter(([{ count }]) => 2 * count <= rounds)
+    .slice(0, 2 * mostTried)
+    .find(isStep);
+  if (!level) return undefined;
+  // A call that comes a few times in each, as in correctors, may lie nearer its end.
+  const [{ count: steps }] = level;
+  const { activity, count } = all
+    .filter(({ count }) => count % steps === 0 && count <= mostCorrectors * steps)
+    .reduce((a, b) => (b.last > a.last ? b : a));
+  return { activity, every: count / steps, phase: count / steps - 1 };
+}
+
+/** By lap: how often it holds `inner`, and how many kinds of activity. */
+function contentsOf(log: Float64Array, { activity, first, last }: Occurrences, inner: number): number[][] {
+  const [counts, kinds]: number[][] = [[], []];
+  const seen = new Set<number>();
+  for (let at = first + Logged.fields, count = 0; at <= last && counts.length < mostLaps; at += Logged.fields) {
+    const own = log[at + Logged.activity];
+    seen.add(own);
+    if (own === inner) count++;
+    if (own !== activity) continue;
+    counts.push(count);
+    kinds.push(seen.size);
+    count = 0;
+    seen.clear();
+  }
+  return [counts, kinds];
+}
+
+const usualShareOf = (values: number[]): number =>
+  largest([...groupBy(values, (value) => value).values()].map(({ length }) => length)) / values.length;
 
 /** A step that only works and then iterates shows by that work, which comes where the iterations have next to none. */
 function aroundIterations(log: Float64Array, all: Occurrences[], inner: Occurrences): StepUnit | undefined {

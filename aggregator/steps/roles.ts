@@ -106,7 +106,7 @@ const byHub: Parting = (actors, all) => {
     if (partners.size < 2) return false;
     const others = [...partners].flatMap((rank) => all.get(rank) ?? []);
     const theirs = median(others.map((other) => other.partners.size));
-    if (workNs < mostServing * usualNs) return partners.size >= 2 * theirs;
+    if (workNs < mostServing * Math.max(usualNs, usualWork(others))) return partners.size >= 2 * theirs;
     const works = habits.collectives !== '' && others.every((other) => other.habits.collectives === habits.collectives);
     return partners.size >= 3 * theirs && !(works && workNs >= usualNs / 2);
   };

@@ -7,6 +7,7 @@ export function describe(trial: Trial): { flaws: string[]; line: string } {
   const flaws = Object.entries({
     MISSED: trial.isRight === false && trial.costError === undefined,
     INNOCENT: trial.accusesInnocent,
+    ALARM: trial.raisesAlarm,
     FUNCTION: trial.namesFunction === false && trial.costError !== undefined,
     PRICE: Math.max(Math.abs(costError), Math.abs(savingError)) > 0.2,
     REPLAY: Math.abs(trial.replayError) > 0.01,

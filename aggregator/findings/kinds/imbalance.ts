@@ -1,16 +1,24 @@
 // Work that is divided unevenly, with no rank to blame.
 import { largest, median, sum } from '../../base/numbers.ts';
-import { formatDuration, formatPercent } from '../../base/units.ts';
+import { formatDuration } from '../../base/units.ts';
 import { agreeing, capitalised } from '../../base/words.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
-import { type Cells, judgedCells, lengthOver, spanOver, sumOver, type WorkRow } from '../../model/work-table.ts';
+import { type Cells, judgedCells, spanOver, sumOver, type WorkRow } from '../../model/work-table.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
-import { past } from '../explain.ts';
+import { againstPeers, past } from '../explain.ts';
 import { unevenPastDetail } from '../past-detail.ts';
 import type { PeerGroup } from '../peer-groups.ts';
 import { promise } from '../prices.ts';
 import type { Timing } from '../timing.ts';
-import { isNoise, isWithinSteps, leadingUnevenness, meanWorkOf, ranksOf, type Unevenness } from '../unevenness.ts';
+import {
+  isNoise,
+  isWithinSteps,
+  lackOfCores,
+  leadingUnevenness,
+  meanWorkOf,
+  ranksOf,
+  type Unevenness,
+} from '../unevenness.ts';
 import { phaseOf, windowOf } from '../when.ts';
 
 interface Told extends Partial<Pick<Found, 'ranks' | 'functions' | 'evidence' | 'window'>> {
@@ -46,10 +54,10 @@ async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found
 }
 
 function tell(found: Timing['unevenness'][number], timing: Timing, cells: Cells): Told | Promise<Told> {
-  if (found.cause === 'idle') return tellIdle(found, cells);
+  if (found.cause === 'idle') return tellIdle(found, timing, cells);
   if (found.cause === 'delay') return tellDelay(found, timing, cells);
   if (found.cause === 'role') return tellRole(found, cells);
-  if (found.cause === 'ranks') return tellRanks(found.group, timing, cells);
+  if (found.cause === 'ranks') return tellRanks(found, timing, cells);
   return isWithinSteps(found) ? tellPhases(found, cells) : tellSteps(found, timing, cells);
 }
 
@@ -62,13 +70,20 @@ function tellPhases({ group, waitNs }: Of<'steps'>, cells: Cells): Told {
   };
 }
 
-function tellIdle({ idle, busy }: Of<'idle'>, cells: Cells): Told {
-  const [own, others] = [idle, busy].map((rows) => formatDuration(meanWorkOf(rows, cells)));
-  return {
-    what: `${nameRanks(ranksOf(idle))} ${agreeing(idle, 'has', 'have')} next to no work: ${own}, against a mean of ${others} on the others`,
+async function tellIdle({ idle, busy }: Of<'idle'>, { explainer }: Timing, cells: Cells): Promise<Told> {
+  const [ownNs, othersNs] = [idle, busy].map((rows) => meanWorkOf(rows, cells));
+  const [own, others] = [ownNs, othersNs].map(formatDuration);
+  const lacking = `${nameRanks(ranksOf(idle))} ${agreeing(idle, 'has', 'have')} next to no work: ${own}, against`;
+  const told = {
     advice: 'Divide the problem so that every rank gets a part, or run on fewer ranks.',
     evidence: { idle_ranks: formatRankList(ranksOf(idle)) },
   };
+  if (busy.length > 1) return { ...told, what: `${lacking} a mean of ${others} on the others` };
+  const { clause, functions } = await explainer.explain([busy[0], cells], [[idle[0], cells]], othersNs - ownNs, {
+    ...againstPeers,
+    than: `rank ${idle[0].rank}`,
+  });
+  return { ...told, what: `${lacking} ${others} on rank ${busy[0].rank}, which ${clause}`, functions };
 }
 
 const nameOf = ({ role }: PeerGroup): string => `role "${role.name}" (${nameRanks(role.ranks)})`;
@@ -104,7 +119,8 @@ async function tellDelay(
   };
 }
 
-async function tellRanks({ rows }: PeerGroup, { explainer }: Timing, cells: Cells): Promise<Told> {
+async function tellRanks({ group, roughNs }: Of<'ranks'>, { explainer }: Timing, cells: Cells): Promise<Told> {
+  const { rows } = group;
   const workOf = ({ workNs }: WorkRow): number => sumOver(workNs, cells);
   const [most, ...others] = rows.toSorted((a, b) => workOf(b) - workOf(a));
   const lighter = others.slice(others.length >> 1);
@@ -115,15 +131,18 @@ async function tellRanks({ rows }: PeerGroup, { explainer }: Timing, cells: Cell
     { than: 'the lighter half', times: 'as long as the lighter half' },
   );
   const [least, mean] = [workOf(others[others.length - 1]), meanWorkOf(rows, cells)].map(formatDuration);
-  const where = evidence.activity_kind && evidence.activity_kind !== 'gpu' ? `. Rank ${most.rank} ${clause}` : '';
+  const where =
+    evidence.system || (evidence.activity_kind && evidence.activity_kind !== 'gpu')
+      ? `. Rank ${most.rank} ${clause}`
+      : '';
   return {
     what: `the work is uneven, though no few ranks stand out: from ${least} to ${formatDuration(workOf(most))} a rank, with a mean of ${mean}${where}`,
-    advice: 'Check how the problem is divided among the ranks.',
+    advice: `${lackOfCores(group, cells, roughNs)}Check how the problem is divided among the ranks.`,
     functions,
   };
 }
 
-function tellSteps({ group, roles: role, roughNs }: Of<'steps'>, { results, explainer }: Timing, cells: Cells): Told {
+function tellSteps({ group, roles: role, roughNs }: Of<'steps'>, { results }: Timing, cells: Cells): Told {
   let mostNs = 0;
   for (let cell = cells.from; cell < cells.to; cell++) mostNs += largest(group.rows.map(({ workNs }) => workNs[cell]));
   const among = results.roles.length > 1 ? ` in ${nameOf(group)}` : '';
@@ -134,11 +153,7 @@ function tellSteps({ group, roles: role, roughNs }: Of<'steps'>, { results, expl
     results.work.stepsBefore[cells.from + 1] - results.work.stepsBefore[cells.from] === 1
       ? `the busiest ranks of each step${among} work ${most} in all, against a mean of ${mean}`
       : `ranks${among} wait ${formatDuration(waitNs)} each for one another, and work ${mean}`;
-  const queued = explainer.queuedShare(group.rows);
-  const cores =
-    queued * lengthOver(results.work, cells) >= roughNs / 3
-      ? `First check their CPU binding and what else runs there: they stand ready without a core ${formatPercent(queued)} of the time. `
-      : '';
+  const cores = lackOfCores(group, cells, roughNs);
   const how = group.rows[0].kernelNs ? 'sorting or packing their inputs by size' : 'balancing the load more often';
   return {
     what: `the work varies from step to step, and no rank is slow: ${shown}${role ? `. Also, ${heavier(role, cells)}` : ''}`,

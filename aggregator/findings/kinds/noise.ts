@@ -1,14 +1,15 @@
 // Ranks that are alike but for interruptions, which strike now one and now another.
 import { sum } from '../../base/numbers.ts';
 import { formatDuration } from '../../base/units.ts';
+import { judgedCells } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
 import { promise } from '../prices.ts';
-import { isNoise, leadingUnevenness } from '../unevenness.ts';
+import { isNoise, lackOfCores, leadingUnevenness } from '../unevenness.ts';
 
 export const noise: Finder = ({ merge: { summary }, timing }) => {
   const found = timing && leadingUnevenness(timing.unevenness);
-  if (!timing || !found || !isNoise(found)) return [];
-  const { ranks, causes } = timing.results;
+  if (!timing || found?.cause !== 'steps' || !isNoise(found)) return [];
+  const { ranks, causes, work } = timing.results;
   const waitNs = sum(causes.judgedWaitNs);
   const isPolling = sum(ranks.map(({ pollingNs }) => pollingNs)) > waitNs / 2;
   const advice = isPolling
@@ -18,6 +19,6 @@ export const noise: Finder = ({ merge: { summary }, timing }) => {
     waitNs > 0
       ? `Ranks wait ${formatDuration(waitNs / ranks.length)} each for one another`
       : 'Ranks are held up in turn';
-  const text = `${waiting}, but the lateness moves about and no rank stands out. ${promise('Ending that', found, summary.job.wall_ns)} ${advice}`;
+  const text = `${waiting}, but the lateness moves about and no rank stands out. ${promise('Ending that', found, summary.job.wall_ns)} ${lackOfCores(found.group, judgedCells(work), found.roughNs)}${advice}`;
   return [{ ranks: [], cost_ns: found.costNs, saving_ns: found.savingNs, text }];
 };

@@ -4,7 +4,7 @@ import { formatCount, formatDuration, formatPercent } from '../../base/units.ts'
 import { type Cells, lengthOver, overlapOf, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
 import { leastChange, paceOf, type Stretch, stepTimesIn } from '../../steps/pace.ts';
 import type { Finder, Found } from '../evidence.ts';
-import { past } from '../explain.ts';
+import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain.ts';
 import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
 
@@ -13,7 +13,8 @@ interface Spell extends Cells {
   before: Stretch;
 }
 
-const leastShare = 0.01;
+/** Of the job. Between the two, it must be more than single ranks lose now and then. */
+const [leastShare, plainShare] = [0.01, 0.1];
 const leastNs = 20e6;
 const mostSpells = 2;
 
@@ -38,9 +39,12 @@ export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
       const share = overlapOf(cells, spell) / (cells.to - cells.from);
       return all + (costNs ?? excessNs) * (isLocal ? Math.min(1, 2 * share) : share);
     }, 0);
+  const noiseNs = largest(timing.groups.map(({ inSteps }) => inSteps?.wanderNs ?? 0));
   const spells = spellsOf(paceOf(work))
     .filter(
-      (spell) => costOf(spell) >= Math.max(leastNs, leastShare * timing.workNs) && blamedIn(spell) < costOf(spell) / 2,
+      (spell) =>
+        costOf(spell) >= Math.max(leastNs, leastShare * timing.workNs, Math.min(noiseNs, plainShare * timing.workNs)) &&
+        blamedIn(spell) < costOf(spell) / 2,
     )
     .sort((a, b) => costOf(b) - costOf(a));
 
@@ -52,6 +56,7 @@ export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
       median(stepTimesIn(work, spell.before)),
     ];
     const { said, ...more } = await whatGrew(spell, timing);
+    if (queuedIn(more) > 0 && isSlightQueueing(costNs, timing.workNs)) continue;
     const text =
       `${whenIn(work, spell)}, steps take ${formatPercent(afterNs / beforeNs - 1)} longer, ${formatDuration(afterNs)} against ` +
       `${formatDuration(beforeNs)}, and no rank stands out from its peers. ${said} The earlier pace would save ` +
@@ -88,7 +93,7 @@ function spellsOf(pace: Stretch[]): Spell[] {
 async function whatGrew(
   spell: Spell,
   { results: { work, roles }, groups, explainer }: Timing,
-): Promise<{ said: string } & Pick<Found, 'functions' | 'evidence'>> {
+): Promise<{ said: string } & Pick<Explanation, 'functions' | 'evidence'>> {
   const length = Math.min(spell.to - spell.from, spell.before.to - spell.before.from);
   const middle = spell.from + ((spell.to - spell.from - length) >> 1);
   const [earlier, later] = [spell.before.to - length, middle].map((from) => ({ from, to: from + length }));
@@ -106,7 +111,10 @@ async function whatGrew(
     isWork ? growthOf(row) : grownNs,
     against,
   );
-  const grew = isWork ? `The work${roles.length > 1 ? ` of role "${role.name}"` : ''} grew` : 'Communication grew';
+  const grows = evidence.system ? 'takes longer' : 'grew';
+  const grew = isWork
+    ? `The work${roles.length > 1 ? ` of role "${role.name}"` : ''} ${grows}`
+    : `Communication ${grows}`;
   const isGpu = evidence.activity_kind === 'gpu';
   const remedy = remedies[!isWork ? 'communication' : isGpu ? 'gpu' : 'work'];
   const how = isGpu
