@@ -15,7 +15,7 @@ import {
 } from '../model/work-table.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import type { PeerGroup } from './peer-groups.ts';
-import { heaviestPart, leastExcess, leastScoreAmong, outliersAmong, PeerWork } from './peer-work.ts';
+import { heaviestPart, leastExcess, leastScoreAmong, outliersAmong, PeerWork, spikeOverOthers } from './peer-work.ts';
 
 export interface Culprit {
   /** `stall` is one long delay, or two. */
@@ -46,7 +46,6 @@ type HiccupOf = (row: WorkRow) => number;
 const [leastCost, leastCostOfJob] = [0.01, 0.0075];
 /** The system holds a rank up now and then, though not evenly from step to step: so long if it never lacks a core, and if it does. */
 const [leastHiccupNs, mostHiccupNs] = [5e6, 40e6];
-const stallOverOthers = 3;
 /** Where no steps tell what chance does. The first rank reads and writes for all in most jobs. */
 const [leastDelay, leastDelayOfFirst, leastHiccups] = [0.04, 0.07, 2.5];
 /** Start-up and end are uneven in most jobs. */
@@ -83,7 +82,7 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
       const peers = new PeerWork(rows, cells);
       const widened = suspects.filter((suspect) => widen(suspect, peers));
       const isNew = ({ rows, excessNs }: Suspect): boolean =>
-        excessNs >= stallOverOthers * usualDelayNs && !widened.some((one) => one.rows[0] === rows[0]);
+        excessNs >= spikeOverOthers * usualDelayNs && !widened.some((one) => one.rows[0] === rows[0]);
       suspects.push(...outsideSteps(results, peers, jobNs, hiccupOf).filter(isNew));
     }
     const usualNs = median(rows.map(doubtfulOf));
@@ -231,7 +230,7 @@ function stallsIn(peers: PeerWork, leastOf: HiccupOf): { members: number[]; cell
       break;
     }
   }
-  return stalls.filter(({ ns }) => ns >= stallOverOthers * Math.max(usualNs, 4 * peers.scatterNs));
+  return stalls.filter(({ ns }) => ns >= spikeOverOthers * Math.max(usualNs, 4 * peers.scatterNs));
 }
 
 /** A slow worker is as busy as the others, and does fewer tasks. Those may differ in length, and by chance it may get long ones. */

@@ -9,6 +9,8 @@ const fewestCells = 3;
 const fewestToTell = 8;
 /** A cell's excess is a spike from so many times the usual scatter. */
 const spikeScatters = 4;
+/** No accident is so many times the longest that happens to other ranks. */
+export const spikeOverOthers = 3;
 /** Healthy ranks differ by less. */
 export const leastExcess = 0.03;
 /** Cores speed up and slow down for seconds at a time. What is so many times the usual member's worst spell is more than that. */
@@ -26,6 +28,8 @@ export class PeerWork {
   /** The excess in scatters, with its tails drawn in so that one accident proves nothing; its mean is 0 and its variance 1. */
   private readonly scores: Float64Array[];
   private readonly spikesNs: number[];
+  /** The two longest spikes that are different members'. */
+  private readonly longest: { member: number; ns: number }[];
 
   constructor(
     readonly rows: WorkRow[],
@@ -59,7 +63,10 @@ export class PeerWork {
     const driftNs = ((leastExcess / 2) * sumOver(this.usualNs, cells)) / (to - from);
     const spellsNs = this.excessNs.map((excess) => worstSpellOf(excess, cells, driftNs)).sort((a, b) => a - b);
     this.wanderNs = wanderMargin * spellsNs[low];
-    this.spikesNs = rows.map((_, member) => sum(this.spikesOf(member).map(({ ns }) => ns)));
+    const spikes = rows.map((_, member) => this.spikesOf(member).map(({ ns }) => ns));
+    this.spikesNs = spikes.map(sum);
+    const longest = spikes.map((all, member) => ({ member, ns: Math.max(spikeScatters * this.scatterNs, ...all) }));
+    this.longest = longest.sort((a, b) => b.ns - a.ns).slice(0, 2);
   }
 
   /** Where the member is slower than its peers step after step, if it is anywhere. */
@@ -144,7 +151,9 @@ export class PeerWork {
     const count = ownNs ** 2 / sum(this.spikesOf(member).map(({ ns }) => ns ** 2));
     if (!(count >= 2.5)) return false;
     const share = ownNs / sum(this.spikesNs);
-    const isPlain = share >= 0.9 && ownNs >= 0.1 * sumOver(this.usualNs, this.cells);
+    const isPlain =
+      ownNs / count >= spikeOverOthers * this.longest[Number(this.longest[0].member === member)].ns ||
+      (share >= 0.9 && ownNs >= 0.1 * sumOver(this.usualNs, this.cells));
     return isPlain || binomialTail(count, count / share, 1 / this.rows.length) < falseAlarms / this.rows.length;
   }
 

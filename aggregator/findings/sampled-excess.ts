@@ -11,6 +11,8 @@ export interface Excess {
   usualNs: number;
   ns: number;
   isSure: boolean;
+  /** The sum of the squares of the peers' differences from their mean. */
+  squares: number;
 }
 
 export interface SlowFunction extends Excess {
@@ -25,6 +27,8 @@ type Samples = [NamedStack, number][];
 const falseAlarms = 0.01;
 const leastOdds = 2;
 const mostWeighed = 8;
+/** Poisson's scatter counts as so many peers'. */
+const priorTrials = 3;
 
 export class Comparison {
   /** The rank in question comes first. `allNs` is how long each was sampled. */
@@ -77,7 +81,8 @@ export class Comparison {
       const usualNs = median(others);
       const pooledNs = Math.max(sum(others), usualNs * peers.length);
       const chance = chanceOfExcess(ownNs / periodNs, trials, pooledNs / periodNs, trials * peers.length);
-      return { key, ownNs, usualNs, ns: ownNs - usualNs, isSure: chance < falseAlarms / tested.length };
+      const squares = sum(others.map((ns) => ns ** 2)) - sum(others) ** 2 / others.length;
+      return { key, ownNs, usualNs, squares, ns: ownNs - usualNs, isSure: chance < falseAlarms / tested.length };
     });
     return excesses.filter(({ ns }) => ns >= leastNs).sort((a, b) => b.ns - a.ns);
   }
@@ -120,12 +125,16 @@ export class Comparison {
   likeliestFunction(innermostOf: (stack: NamedStack) => Frame | undefined, excessNs: number): SlowFunction | undefined {
     const all = this.by((stack) => [innermostOf(stack)?.id ?? ''], Number.NEGATIVE_INFINITY);
     const [peers, allUsualNs] = [this.ranks.length - 1, sum(all.map(({ usualNs }) => usualNs))];
-    // Counts are Poisson's at worst. Half a sample stands for the peers' in a function in which none fell.
+    // Counts are Poisson's at worst. Samples come evenly, so long calls scatter less, and the peers show by how much.
+    const common = all.filter(({ usualNs }) => usualNs >= this.periodNs);
+    const squares = sum(common.map(({ squares, usualNs }) => squares / usualNs / this.periodNs));
+    const dispersion = Math.min(1, (squares + priorTrials) / (common.length * (peers - 1) + priorTrials));
+    // Half a sample stands for the peers' in a function in which none fell.
     const likelihoodOf = (shareOf: (one: Excess) => number): number =>
       sum(
         all.map((one) => {
           const expected = (Math.max(one.usualNs, this.periodNs / 2 / peers) + shareOf(one) * excessNs) / this.periodNs;
-          return ((one.ownNs / this.periodNs) * Math.log(expected) - expected) / (1 + 1 / peers);
+          return ((one.ownNs / this.periodNs) * Math.log(expected) - expected) / (1 + 1 / peers) / dispersion;
         }),
       );
     // If it is spread over all, a function that has most of their time still has most of it.

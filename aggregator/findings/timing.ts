@@ -5,16 +5,7 @@ import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
 import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
-import {
-  allCells,
-  type Cells,
-  judgedCells,
-  lengthOver,
-  overlapOf,
-  recordedOver,
-  sumOver,
-  type WorkTable,
-} from '../model/work-table.ts';
+import { allCells, judgedCells, overlapOf, recordedOver, sumOver, type WorkTable } from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
 import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
@@ -22,7 +13,6 @@ import { Explainer, type Part } from './explainer.ts';
 import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
 import { type Price, Prices } from './prices.ts';
 import { findUnevenness, ranksOf, type Unevenness } from './unevenness.ts';
-import { slowerBy } from './when.ts';
 
 export interface Timing {
   results: Results;
@@ -109,13 +99,12 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const { doubt } = prices;
   const priced = asked.map(({ culprit, told, divides, quotes }): ExplainedCulprit => {
     const { cost, saving, given } = quotes.find(({ cost }) => (cost() ?? 0) >= culprit.leastCostNs) ?? quotes[0];
-    const isBelied = given.length === 0 && belies(work, culprit, cost());
-    const [costNs, savingNs] = isBelied ? [null, null] : [cost(), saving()];
+    const [costNs, savingNs] = [cost(), saving()];
     const isWorthDividing = divides && (costNs === null || savingNs === null || savingNs >= costNs / 5);
     const advice = told.advice === divide && !isWorthDividing ? lookThere : told.advice;
     return {
       ...{ ...culprit, costNs, savingNs: isWorthDividing ? savingNs : costNs, isAfterOthers: given.length > 0 },
-      doubt: isBelied ? "it gains far less than the steps' own times show" : doubt,
+      doubt,
       explanation: { ...told, advice, divides: isWorthDividing },
     };
   });
@@ -137,10 +126,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
 }
 
 /** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
-function mendOf(
-  { rows, peers, cells, isLocal, excessNs, taskNs }: Culprit,
-  work: WorkTable,
-): (Change & { cells: Cells })[] {
+function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Change[] {
   const all = allCells(work);
   if (taskNs) {
     // The replay cannot deal tasks anew. A mended worker would do its own sooner, and then nobody would stand idle.
@@ -155,8 +141,7 @@ function mendOf(
 }
 
 /** Once the culprit works as its peers do, gives all of them a part of what it had more. */
-function handOut({ rows, peers, isFitful }: Culprit, [mend]: ReturnType<typeof mendOf>): Change[] {
-  const { cells } = mend;
+function handOut({ rows, peers, cells, isFitful }: Culprit, mend: Change[]): Change[] {
   const ranks = ranksOf([...rows, ...peers]);
   const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
   const factor = (sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
@@ -164,14 +149,7 @@ function handOut({ rows, peers, isFitful }: Culprit, [mend]: ReturnType<typeof m
   if (factor > mostHandedOut) return [isFitful ? { ...even, between: 'steps' } : even];
   const more: Change = { kind: 'scale', ranks, factor, cells };
   const areEven = largest(peersNs) * peers.length <= (1 + evenEnough) * sum(peersNs);
-  return areEven ? [mend, more] : [mend, even, more];
-}
-
-/** Whether the steps were longer by about its excess just while it was slow, and yet the replay gains next to nothing. */
-function belies(work: WorkTable, { kind, cells, isLocal, excessNs }: Culprit, costNs: number | null): boolean {
-  if (costNs === null || kind !== 'straggler' || !isLocal) return false;
-  const seenNs = lengthOver(work, cells) * (1 - 1 / (1 + slowerBy(work, cells)));
-  return seenNs >= excessNs / 2 && seenNs <= 1.5 * excessNs && costNs < seenNs / 4;
+  return areEven ? [...mend, more] : [...mend, even, more];
 }
 
 const scaled = (ns: number | null, factor: number): number | null => (ns === null ? null : Math.round(ns * factor));

@@ -35,7 +35,7 @@ export type Unevenness = {
 const [leastAmongPeers, leastAmongRoles, leastPlain] = [0.05, 0.025, 0.01];
 const leastWaiting = 0.1;
 /** The same work takes up to so much longer or shorter from one time to the next. */
-const mostJitter = 0.045;
+const mostJitter = 0.04;
 /** One role's work over another's. */
 const plainRoles = 1.1;
 const leastNs = 10e6;
@@ -136,7 +136,10 @@ export function findUnevenness(
     const totalsOf = (rows: WorkRow[]): number[] => rows.map(({ workNs }) => sumOver(workNs, cells));
     const [group, roughNs] = worstBy((rows) => largest(totalsOf(rows)) - meanOf({ rows }));
     const changes = several.map((one) => balance(ranksIn([one]), 'ranks'));
-    if (idle.length === 0) found.push({ cause: 'ranks', group, remedies: [changes], roughNs, leastCostNs });
+    // Without steps, start-up and the end are not told apart, and those are uneven in most jobs.
+    const leastUnevenNs = results.work.steps ? leastCostNs : leastOf(leastWaiting);
+    if (idle.length === 0)
+      found.push({ cause: 'ranks', group, remedies: [changes], roughNs, leastCostNs: leastUnevenNs });
 
     const meansOf = (rows: WorkRow[]): number[] => totalsOf(rows).map((ns) => ns / (cells.to - cells.from));
     const [restless, lossNs] = worstBy((rows) => lossOver(rows, cells, meansOf(rows)));

@@ -46,14 +46,16 @@ export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: 
   const first = only ? Math.min(isBefore(only.startNs), edgesNs.length - 2) : 0;
   const end = only ? Math.max(first + 1, isBefore(only.endNs)) : edgesNs.length - 1;
   const allSteps = count > 0 ? { from: before.length, to: before.length + numbers.length - 1 } : null;
+  const late = new Set(stride === 1 ? ranks.filter(({ curve }) => opensItsSteps(curve)) : []);
   const rows = ranks.map((rank, index) => {
     const own = edgesNs.slice();
     const { steps } = rank.curve;
     if (steps && count > 0 && (steps.byGaps ? steps.count === count : areClose(steps.count, count))) {
-      const [firstNs, lastNs] = [timeOfStep(rank.curve, 0), timeOfStep(rank.curve, count)];
+      const endOf = late.has(rank) && late.size <= leaders.length / 2 ? timeAfterWork : timeOfStep;
+      const [firstNs, lastNs] = [timeOfStep(rank.curve, 0), endOf(rank.curve, count)];
       for (let at = 0; at < own.length; at++) {
         const step = numbers[at - before.length];
-        if (step !== undefined) own[at] = timeOfStep(rank.curve, step);
+        if (step !== undefined) own[at] = step > 0 ? endOf(rank.curve, step) : firstNs;
         else own[at] = at < before.length ? Math.min(own[at], firstNs) : Math.max(own[at], lastNs);
       }
     }
@@ -73,6 +75,20 @@ export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: 
     steps: steps.to > steps.from ? steps : null,
     isPart: only !== undefined,
   };
+}
+
+function workInStep(curve: TimeCurve, step: number): number {
+  return splitOver(curve, { startNs: timeOfStep(curve, step - 1), endNs: timeOfStep(curve, step) }).computeNs;
+}
+
+/** The last of a chain only receives. Its one call then comes before a step's work, and its peers' after it. */
+const opensItsSteps = (curve: TimeCurve): boolean =>
+  curve.steps !== null && workInStep(curve, 1) < 0.02 * Math.min(workInStep(curve, 2), workInStep(curve, 3));
+
+/** For such a rank. Its last step has no call after it, and is taken to be as long as the one before. */
+function timeAfterWork(curve: TimeCurve, step: number): number {
+  const last = curve.steps?.count ?? 0;
+  return step < last ? timeOfStep(curve, step + 1) : timeOfStep(curve, last) + workInStep(curve, last);
 }
 
 /** A job that was stopped leaves some ranks a step or two ahead. */
