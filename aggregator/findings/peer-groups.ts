@@ -23,7 +23,9 @@ export interface PeerGroup {
 const [mostIdleShare, mostIdleShareInTie] = [0.2, 0.05];
 
 export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults): PeerGroup[] {
-  const unseen = new Set(ranksMissingCalls(plan.job));
+  // Calls that were lost from the middle of a trace look like work. A torn end takes only its last.
+  const holed = plan.job.processes.filter(({ damage }) => damage.some(({ code }) => code !== 'bytes'));
+  const unseen = new Set([...ranksMissingCalls(plan.job), ...holed.map(({ rank }) => rank)]);
   const rowOf = new Map(work.rows.map((row) => [row.rank, row]));
   const figuresOf = new Map(ranks.map((figures) => [figures.rank, figures]));
   const totalOf = ({ workNs }: WorkRow): number => sumOver(workNs, judgedCells(work));

@@ -5,7 +5,16 @@ import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
 import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
-import { allCells, judgedCells, overlapOf, recordedOver, sumOver, type WorkTable } from '../model/work-table.ts';
+import {
+  allCells,
+  type Cells,
+  judgedCells,
+  overlapOf,
+  recordedOver,
+  sumOver,
+  type WorkRow,
+  type WorkTable,
+} from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Culprit, findCulprits } from './culprits.ts';
 import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
@@ -28,6 +37,8 @@ export interface Timing {
 export interface ExplainedCulprit extends Culprit, Price {
   explanation: Explanation;
 }
+
+type Mend = (Change & { cells: Cells })[];
 
 /** Among more, dividing a culprit's excess saves as good as all of it. */
 const mostSharing = 128;
@@ -69,7 +80,12 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
       : findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)));
 
   const prices = new Prices();
-  const mends = suspects.map((culprit) => mendOf(culprit, work));
+  const bestOf = (ways: Change[][], given: Change[]): (() => number | null) => {
+    const gains = ways.map((changes) => prices.ask(changes, given));
+    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
+  };
+  const ways = suspects.map((culprit) => mendsOf(culprit, work));
+  const mends = ways.map(([first]) => first);
   const asked = suspects.map((culprit, at) => {
     const { rows, peers, cells, kind, node, explanation: told } = culprit;
     const divides = told.divides === true && node === undefined && kind === 'straggler' && !culprit.taskNs;
@@ -78,7 +94,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
       const given = others
         .filter((other) => overlapOf(other.cells, cells) > 0)
         .flatMap((one) => mends[suspects.indexOf(one)]);
-      const cost = prices.ask(mends[at], given);
+      const cost = bestOf(ways[at], given);
       if (!divides) return { cost, saving: cost, given };
       const sharing = rows.length + peers.length;
       const saving =
@@ -89,11 +105,8 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     });
     return { culprit, told, divides, quotes };
   });
-  const evened = uneven.map(({ remedies }) => {
-    const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
-    const gains = remedies.map((changes) => prices.ask(inSteps(changes), mends.flat()));
-    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
-  });
+  const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
+  const evened = uneven.map(({ remedies }) => bestOf(remedies.map(inSteps), mends.flat()));
   await prices.settle(merge);
 
   const { doubt } = prices;
@@ -125,29 +138,42 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   return { results, workNs, groups, culprits, unevenness, explainer };
 }
 
-/** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
-function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Change[] {
+/** Ways to mend it, of which the best counts. */
+function mendsOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend[] {
   const all = allCells(work);
+  const likePeers = { kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells } as const;
   if (taskNs) {
-    // The replay cannot deal tasks anew. A mended worker would do its own sooner, and then nobody would stand idle.
+    // The replay cannot deal tasks anew. Nobody would wait for a mended worker, and it would take over some of each other's.
+    const [ranks, pace] = [ranksOf([...rows, ...peers]), taskNs[1] / taskNs[0]];
     return [
-      { kind: 'scale', ranks: ranksOf(rows), factor: taskNs[1] / taskNs[0], cells },
-      { kind: 'balance', ranks: ranksOf([...rows, ...peers]), between: 'steps', cells },
+      [likePeers, { kind: 'scale', ranks, factor: levelled(rows, peers, cells, pace), cells }],
+      [
+        { kind: 'scale', ranks: likePeers.ranks, factor: pace, cells },
+        { kind: 'balance', ranks, between: 'steps', cells },
+      ],
     ];
   }
+  // A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess.
   const outsideNs = sumOver(rows[0].workNs, all) - median(peers.map(({ workNs }) => sumOver(workNs, all))) - excessNs;
   const isAll = !isLocal && Math.abs(outsideNs) <= largest(rows[0].workNs.subarray(cells.from, cells.to));
-  return [{ kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells: isAll ? all : cells }];
+  return [[{ ...likePeers, cells: isAll ? all : cells }]];
+}
+
+/** By what factor all would work longer than the peers do, if they shared all the work, with that of `rows` at `pace`. */
+function levelled(rows: WorkRow[], peers: WorkRow[], cells: Cells, pace = 1): number {
+  const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
+  return (pace * sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
 }
 
 /** Once the culprit works as its peers do, gives all of them a part of what it had more. */
-function handOut({ rows, peers, cells, isFitful }: Culprit, mend: Change[]): Change[] {
+function handOut({ rows, peers, cells, isFitful }: Culprit, mend: Mend): Change[] {
   const ranks = ranksOf([...rows, ...peers]);
-  const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
-  const factor = (sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
+  const peersNs = peers.map(({ workNs }) => sumOver(workNs, cells));
+  const mended = mend[0].cells;
+  const factor = levelled(rows, peers, mended);
   const even: Change = { kind: 'balance', ranks, between: 'ranks', cells };
   if (factor > mostHandedOut) return [isFitful ? { ...even, between: 'steps' } : even];
-  const more: Change = { kind: 'scale', ranks, factor, cells };
+  const more: Change = { kind: 'scale', ranks, factor, cells: mended };
   const areEven = largest(peersNs) * peers.length <= (1 + evenEnough) * sum(peersNs);
   return areEven ? [...mend, more] : [...mend, even, more];
 }
