@@ -45,6 +45,7 @@ struct Entry {
 };
 Entry entries[8];
 std::atomic<int> thread_count{0}, threads_starting{0};
+std::atomic<uint64_t> ended_cpu_ns{0};
 Bell started;
 
 [[gnu::tls_model("initial-exec")]] __thread Posts this_thread_posts = Posts::kEvents;
@@ -66,6 +67,11 @@ Entry* TakeEntry() {
   return nullptr;
 }
 
+uint64_t CpuNsOf(clockid_t clock) {
+  timespec used;
+  return clock && clock_gettime(clock, &used) == 0 ? used.tv_sec * uint64_t{1'000'000'000} + used.tv_nsec : 0;
+}
+
 void* Run(void* given) {
   HideFromAppsSanitizer(AnnotateIgnoreWritesBegin);
   ResetFloatingPoint();
@@ -79,7 +85,7 @@ void* Run(void* given) {
   started.Ring();
   Guarded(std::ref(work->run));
   if (entry) {
-    entry->cpu_clock = 0;
+    ended_cpu_ns += CpuNsOf(entry->cpu_clock.exchange(0));
     entry->thread = 0;
   }
   work.reset();
@@ -131,17 +137,14 @@ std::vector<int> OwnThreads() {
 }
 
 uint64_t OwnThreadsCpuNs() {
-  uint64_t ns = 0;
-  for (const Entry& entry : entries) {
-    timespec used;
-    const clockid_t clock = entry.cpu_clock;
-    if (clock && clock_gettime(clock, &used) == 0) ns += used.tv_sec * uint64_t{1'000'000'000} + used.tv_nsec;
-  }
+  uint64_t ns = ended_cpu_ns;
+  for (const Entry& entry : entries) ns += CpuNsOf(entry.cpu_clock);
   return ns;
 }
 
 void ForgetOwnThreadsInChild() {
   thread_count = threads_starting = 0;
+  ended_cpu_ns = 0;
   for (Entry& entry : entries) {
     entry.cpu_clock = 0;
     entry.thread = 0;

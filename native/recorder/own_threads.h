@@ -27,6 +27,7 @@ std::vector<int> OwnThreads();
 // Also counts those that are about to run.
 int OwnThreadCount();
 
+// Of those that have ended, too.
 uint64_t OwnThreadsCpuNs();
 
 void ForgetOwnThreadsInChild();

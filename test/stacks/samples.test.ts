@@ -121,6 +121,12 @@ describe.concurrent('with other options', () => {
   });
 });
 
+test("the estimate of our cost holds the sampler's thread, which ends before it is made", async () => {
+  const options = { env: { ROCPROF_HPC_STACK_RATE: '1000' }, before: ['taskset', '-c', '0'] };
+  const { trace, said } = await sampled('alternate 500', options);
+  expect(trace.info.overhead_ns).toBeGreaterThan(said.other_threads);
+});
+
 test('a forked child has samples of its own', async () => {
   const { traces } = await sampled('in_child 500');
   const child = traces.find(({ call }) => call.some(({ name }) => name === 'child'));

@@ -24,11 +24,13 @@
 // Keeps the call before it from becoming a jump.
 #define STAY() __asm__ volatile("")
 
-static long now(void) {
+__attribute__((always_inline)) static inline long read_clock(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1000000000 + time.tv_nsec;
 }
+
+static long now(void) { return read_clock(CLOCK_MONOTONIC); }
 
 PLACE void spin(long ms) {
   for (const long end = now() + ms * 1000000; now() < end;) {
@@ -56,9 +58,7 @@ static long runnable(void) {
   long ns = 0;
   FILE* file = fopen("/proc/thread-self/schedstat", "r");
   if (file && (fscanf(file, "%*d %ld", &ns) != 1 || fclose(file) != 0)) exit(7);
-  struct timespec used;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return ns + used.tv_sec * 1000000000 + used.tv_nsec;
+  return ns + read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static long blocked(void) { return now() - runnable(); }
@@ -225,4 +225,6 @@ int main(int count, char** words) {
     steps[step].take(atol(words[word + 1]));
     printf("%s %ld\n", words[word], now() - start);
   }
+  const long all_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  printf("other_threads %ld\n", all_ns - read_clock(CLOCK_THREAD_CPUTIME_ID));
 }
