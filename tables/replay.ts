@@ -21,6 +21,7 @@ export enum Moment {
 export enum MomentKind {
   /** Time in a function that a scenario names. It belongs to the host's work that is going on. */
   named = 0,
+  /** Of a kernel that computes, or of a gap before one. It waits for its slot at its start. */
   kernelEnd = 1,
   /** The end of a call or kernel that communicates. */
   leave = 2,
@@ -28,6 +29,7 @@ export enum MomentKind {
   /** The end of the host's wait for its GPU. */
   synchronised = 4,
   hostPost = 5,
+  /** Of any other kernel. Its stream has stood still since its last moment. */
   kernelStart = 6,
   /** By the kernel that a stream of this rank has open. */
   kernelPost = 7,
@@ -108,6 +110,19 @@ export enum Edit {
   add = 4,
   most = 5,
   fields = 6,
+}
+
+/**
+ * A scenario's network. Between two times, the transfer of more than `leastBytes` takes `factor` times as long, but no
+ * less than `nsPerByte` needs.
+ */
+export enum Network {
+  factor = 0,
+  nsPerByte = 1,
+  leastBytes = 2,
+  from = 3,
+  until = 4,
+  fields = 5,
 }
 
 export const replayLimits = {

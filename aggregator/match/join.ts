@@ -7,11 +7,13 @@ import { addon, clockOf, type Join as NativeJoin } from '../store/addon.ts';
 import type { JobCatalogue } from './catalogue.ts';
 
 export interface Endpoints {
-  /** A file from each task of the scan. */
-  paths: string[];
+  /** Each shelf holds equally many neighbouring partitions, in a file from each task of the scan. */
+  shelves: string[][];
   partitions: number;
   catalogue: JobCatalogue;
 }
+
+export const partitionsOfShelf = ({ partitions, shelves }: Endpoints): number => Math.ceil(partitions / shelves.length);
 
 const usualRows = 2048;
 /** Its buffers and tables are large, so it passes from one task to the next. */
@@ -41,7 +43,7 @@ export class Join {
     private readonly clocks: NodeClock[],
     before: Join | undefined,
   ) {
-    const { paths, catalogue } = endpoints;
+    const { catalogue } = endpoints;
     this.catalogue = catalogue;
     this.isRccl = Uint8Array.from(catalogue.communicators, ({ library }) => Number(library === 'rccl'));
     this.operations = catalogue.shapes.map(({ operation }) => operationNamed(operation));
@@ -52,7 +54,7 @@ export class Join {
       ? catalogue.communicators.map(({ key, folded }) => (folded ? 0 : key))
       : [];
     const corrections = clocks.some(corrects) ? clocks.map(clockOf) : [];
-    this.native.open(paths, catalogue.renumbering, corrections, Float64Array.from(keys));
+    this.native.open(catalogue.renumbering, corrections, Float64Array.from(keys));
   }
 
   close(): void {
@@ -61,7 +63,8 @@ export class Join {
 
   /** With `acrossNodes`, what stays on one node may be left out. */
   load(partition: number, acrossNodes = false): void {
-    const rows = this.native.load(partition, acrossNodes);
+    const each = partitionsOfShelf(this.endpoints);
+    const rows = this.native.load(this.endpoints.shelves[Math.floor(partition / each)], partition % each, acrossNodes);
     if (rows > this.ends.length) [this.sides, this.ends] = [makeColumns(rows), new Int32Array(rows)];
   }
 

@@ -83,7 +83,7 @@ function readEnough(
     for (const [done, task] of tasks.entries()) {
       onProgress?.('reading the last events', done, tasks.length);
       results[task] = scanRanks(plan, ranksOfTask(plan, task), {
-        endpointsPath: `/proc/self/fd/${files[task]}`,
+        shelves: [`/proc/self/fd/${files[task]}`],
         partOf,
       });
     }

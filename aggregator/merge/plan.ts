@@ -23,6 +23,8 @@ export interface TaskPlan {
   /** Where each task's processes start in the job's list, and where the last one's end. A rank is never split. */
   processStarts: number[];
   partitions: number;
+  /** Into how many files a scan task deals its partitions. Each shelf can go once its own are matched. */
+  shelves: number;
   /** Tasks in the two passes over partitions. */
   clockTasks: number;
   waitTasks: number;
@@ -53,6 +55,7 @@ export interface TaskPlan {
 const rowsPerPartition = 1_000_000;
 const rowsPerBucket = 300_000;
 const mostPartitions = 8192;
+const mostShelves = 6;
 const mostBuckets = 16_384;
 /** Of one process: the critical path through them is held at once. */
 const rowsPerPathPart = 2_000_000;
@@ -102,6 +105,7 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     settings,
     processStarts,
     partitions,
+    shelves: Math.min(partitions, mostShelves),
     // A task's evidence on clocks grows with the nodes, and is thinned only as far as the task sees much of the job.
     clockTasks: Math.min(tasks, partitions, Math.max(8, Math.ceil(rows / job.nodes.length / rowsPerNodeAndTask))),
     waitTasks: Math.min(tasks, partitions),
@@ -146,7 +150,8 @@ function edgesOf({ rowDensity, endNs }: Job, rowsEach: number): number[] {
 export const scanTasks = ({ processStarts }: TaskPlan): number => processStarts.length - 1;
 
 export function* partitionsOfTask({ partitions }: TaskPlan, task: number, tasks: number): Generator<number> {
-  for (let partition = task; partition < partitions; partition += tasks) yield partition;
+  const firstOf = (one: number): number => Math.floor((one * partitions) / tasks);
+  for (let partition = firstOf(task); partition < firstOf(task + 1); partition++) yield partition;
 }
 
 /** A scan task's ranks, each as its processes. */

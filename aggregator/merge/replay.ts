@@ -1,4 +1,4 @@
-// Runs a job again on paper: once as it was, which measures its work and the method's error, and once with all scenarios.
+// Runs a job again on paper: with all scenarios side by side, and unchanged beside them, which shows the method's error.
 import { join } from 'node:path';
 import { largest, sum } from '../base/numbers.ts';
 import { formatDuration, formatPercent } from '../base/units.ts';
@@ -9,6 +9,7 @@ import { addFunctionTimes, type SampleSource } from '../replay/function-times.ts
 import { Grid } from '../replay/grid.ts';
 import type { LinkCounts } from '../replay/links.ts';
 import { mostNames } from '../replay/moments.ts';
+import { networksOf } from '../replay/networks.ts';
 import { Sharer } from '../replay/shares.ts';
 import { ReplayState } from '../replay/state.ts';
 import type { ReplayRules } from '../store/addon.ts';
@@ -87,25 +88,22 @@ export class JobReplay {
     }
 
     const grid = new Grid(plan.job.size, work, scenarios);
-    const layout = { ...grid.rows, exchanges: links.exchanges };
+    const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): ReplayRules => ({
+      ...{ ...grid.rows, exchanges: links.exchanges, tracksPerRank: plan.tracksPerRank, edits },
+      ...networksOf(some, plan.job.size, work),
+    });
     const names = [...new Set(scenarios.flat().flatMap((change) => (change.kind === 'faster' ? change.name : [])))];
     const cells: Float64Array[] = [];
-    const unchanged = await this.runThrough(
-      await this.withFunctions(links.moments, names),
-      { ...layout, network: Float64Array.of(1), edits: new Float64Array(0) },
-      cells,
-    );
-    const [unchangedNs] = unchanged.lengthsNs;
+    if (grid.ranks().length > 0)
+      await this.runThrough(await this.withFunctions(links.moments, names), rulesFor([]), cells);
+    const edits = new Editor(grid, cells.splice(0), names, new Sharer(links.exchanges)).editsOf(scenarios);
+    const state = await this.runThrough(links.moments, rulesFor([...scenarios, []], edits));
+    const lengthNs = (scenario: number): number => this.endNs(state, scenario) - this.startNs;
+    const unchangedNs = lengthNs(scenarios.length);
     this.error = unchangedNs / elapsedNs - 1;
-    const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, unchanged.coveredNs);
-    if (doubt || scenarios.length === 0) return doubt ?? [];
-
-    const edits = new Editor(grid, cells, names, new Sharer(links.exchanges)).editsOf(scenarios);
-    const network = Float64Array.from(scenarios, (changes) =>
-      Number(changes.every(({ kind }) => kind !== 'idealNetwork')),
-    );
-    const { lengthsNs } = await this.runThrough(links.moments, { ...layout, network, edits });
-    return lengthsNs.map((ns) => Math.round(elapsedNs * (1 - ns / unchangedNs)));
+    const coveredNs = state.reachedNs(0, this.startsNs.length) - this.startNs;
+    const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, coveredNs);
+    return doubt ?? scenarios.map((_, scenario) => Math.round(elapsedNs * (1 - lengthNs(scenario) / unchangedNs)));
   }
 
   private async linkStreams({ moments }: Links): Promise<void> {
@@ -128,16 +126,11 @@ export class JobReplay {
     return all;
   }
 
-  /** The job's length by scenario, and how much of the real one lies before the last moment. */
-  private async runThrough(
-    moments: Spill,
-    changes: Omit<ReplayRules, 'tracksPerRank' | 'measures'>,
-    cells?: Float64Array[],
-  ): Promise<{ lengthsNs: number[]; coveredNs: number }> {
+  /** Gives the state at the end. `cells` gets what is measured. */
+  private async runThrough(moments: Spill, rules: ReplayRules, cells?: Float64Array[]): Promise<ReplayState> {
     const { plan } = this.results;
     const { startsNs } = this;
     const slices = slicesOf(plan, moments);
-    const rules = { ...changes, tracksPerRank: plan.tracksPerRank, measures: cells !== undefined };
     const state = new ReplayState(rules, startsNs);
     const runBuckets = (from: number, to: number): void => {
       const found = state.run(moments, from, to);
@@ -157,10 +150,7 @@ export class JobReplay {
         },
       );
     }
-    return {
-      lengthsNs: Array.from(changes.network, (_, scenario) => this.endNs(state, scenario) - this.startNs),
-      coveredNs: state.reachedNs(0, startsNs.length) - this.startNs,
-    };
+    return state;
   }
 
   /**

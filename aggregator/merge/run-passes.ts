@@ -1,7 +1,7 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { join } from 'node:path';
 import { ClockEvidence, solveClocks } from '../align/index.ts';
-import type { Endpoints } from '../match/join.ts';
+import { type Endpoints, partitionsOfShelf } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import type { Survey } from '../read/survey.ts';
@@ -10,12 +10,12 @@ import { addSpill, emptySpill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
 import { tracesPerSurvey } from './passes/survey-traces.ts';
-import { type Plan, scanTasks } from './plan.ts';
+import { type Plan, partitionsOfTask, scanTasks } from './plan.ts';
 import { addLinks, type Links, noLinks } from './replay.ts';
 import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
 import { type Stepped, stepsAndRoles } from './stepped.ts';
 import { type Swept, sweep } from './sweep.ts';
-import { type PassName, type RunPass, resultFile, storeInput, storePlan } from './tasks.ts';
+import { type PassName, type RunPass, resultFile, storeInput, storePlan, unfinishedTasks } from './tasks.ts';
 
 export interface PassResults extends Scanned, Stepped, Swept {
   plan: Plan;
@@ -47,12 +47,15 @@ const phases: Record<PassName, string> = {
 };
 
 export function passRunner(scratch: string, runner: TaskRunner, onProgress: MergeOptions['onProgress']): RunPass {
-  return async (pass, count, input, fold) => {
+  return async (pass, count, input, fold, onTaskDone) => {
     if (count === 0) return;
     storeInput(scratch, pass, input);
     let done = 0;
     onProgress?.(phases[pass], done, count);
-    await runner(scratch, pass, count, () => onProgress?.(phases[pass], ++done, count));
+    await runner(scratch, pass, count, () => {
+      onTaskDone?.();
+      onProgress?.(phases[pass], ++done, count);
+    });
     for (let task = 0; task < count; task++) {
       fold(load(scratch, resultFile(pass, task)), task);
       discard([join(scratch, resultFile(pass, task))]);
@@ -88,7 +91,7 @@ export async function runPasses(
   await run('scan', scanTasks(plan), null, (result) => {
     addScanned(scanned, result);
     addSpill(stays, result.stays);
-    written.push({ endpointsPath: result.endpointsPath, catalogue: result.catalogue });
+    written.push({ shelves: result.shelves, catalogue: result.catalogue });
   });
   const endpoints = endpointsOf(plan, written);
 
@@ -99,21 +102,38 @@ export async function runPasses(
   const found = emptySpill();
   const links = noLinks(endpoints.catalogue.places.length);
   const reachesNs = new Float64Array(plan.bucketEdgesNs.length - 1).fill(Number.POSITIVE_INFINITY);
-  await run('waits', plan.waitTasks, { endpoints, stays, clocks }, (result) => {
-    addSpill(found, result.spill);
-    addLinks(links, result.links);
-    for (let at = 0; at < reachesNs.length; at++) reachesNs[at] = Math.min(reachesNs[at], result.reachesNs[at]);
-    addMessageTotals(messages, result.messages);
-    addCollectiveTotals(collectives, result.collectives);
-  });
+  const clear = needsMatches(plan.settings) ? undefined : shelfClearer(plan, endpoints);
+  await run(
+    'waits',
+    plan.waitTasks,
+    { endpoints, stays, clocks },
+    (result) => {
+      addSpill(found, result.spill);
+      addLinks(links, result.links);
+      for (let at = 0; at < reachesNs.length; at++) reachesNs[at] = Math.min(reachesNs[at], result.reachesNs[at]);
+      addMessageTotals(messages, result.messages);
+      addCollectiveTotals(collectives, result.collectives);
+    },
+    clear && (() => clear(unfinishedTasks(scratch, 'waits', plan.waitTasks))),
+  );
   discard(stays.paths);
-  if (!needsMatches(plan.settings)) discard(endpoints.paths);
+  clear?.([]);
 
   alignScanned(plan, scanned, clocks);
   const stepped = stepsAndRoles(plan, scanned.ranks, messages.pairs, analyse);
   const places = endpoints.catalogue.places.length;
   const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places, ...stepped });
   return { plan, matchedAll: true, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
+}
+
+/** Discards the shelves that none of the tasks `left` reads, so that endpoints make room for what is made of them. */
+function shelfClearer(plan: Plan, endpoints: Endpoints): (left: number[]) => void {
+  const kept = new Map(endpoints.shelves.entries());
+  return (left) => {
+    const partitions = left.flatMap((task) => [...partitionsOfTask(plan, task, plan.waitTasks)]);
+    const needed = new Set(partitions.map((partition) => Math.floor(partition / partitionsOfShelf(endpoints))));
+    for (const [shelf, paths] of kept) if (!needed.has(shelf) && kept.delete(shelf)) discard(paths);
+  };
 }
 
 async function alignClocks(

@@ -36,10 +36,10 @@ export function addScanned(into: Scanned, result: ScanResult): void {
   }
 }
 
-export function endpointsOf(plan: Plan, tasks: { endpointsPath: string; catalogue: CatalogueItems }[]): Endpoints {
+export function endpointsOf(plan: Plan, tasks: { shelves: string[]; catalogue: CatalogueItems }[]): Endpoints {
   const catalogues = tasks.map(({ catalogue }) => catalogue);
-  const paths = tasks.map(({ endpointsPath }) => endpointsPath);
-  return { paths, partitions: plan.partitions, catalogue: joinCatalogues(plan.job, catalogues) };
+  const shelves = tasks[0].shelves.map((_, shelf) => tasks.map((task) => task.shelves[shelf]));
+  return { shelves, partitions: plan.partitions, catalogue: joinCatalogues(plan.job, catalogues) };
 }
 
 /** The scan ran before the clocks were known. */

@@ -38,6 +38,7 @@ export type RunPass = <Name extends PassName>(
   count: number,
   input: Parameters<(typeof passes)[Name]>[1],
   fold: (result: ReturnType<(typeof passes)[Name]>, task: number) => void,
+  onTaskDone?: () => void,
 ) => Promise<void>;
 
 const planFile = 'plan';

@@ -20,7 +20,9 @@ export type Change =
   /** The kernel or sampled function of that name takes `1 / factor` of its time. The default is on all ranks. */
   | { kind: 'faster'; name: string; factor: number; ranks?: readonly number[] }
   /** Messages and collectives take no time once their partners are there. */
-  | { kind: 'idealNetwork' };
+  | { kind: 'idealNetwork'; cells?: Cells }
+  /** Their transfers of `leastBytes` or more take `factor` times as long, but no less than `nsPerByte` needs. */
+  | { kind: 'fasterLinks'; ranks: readonly number[]; factor: number; leastBytes: number; nsPerByte: number };
 
 /** Changes that are made together, such as one `balance` for each role. */
 export type Scenario = readonly Change[];

@@ -28,7 +28,7 @@ export class LinkWriter {
   /** By place. */
   private readonly isSynchronous: boolean[];
   private readonly endsOnlyOne: boolean[];
-  /** The rows that need one slot. */
+  /** The rows that are still to be linked. */
   private needy = new Int32Array(0);
 
   /** What ends after `detailEndNs` is left out. `errorsNs` has the bound on each node's clock. */
@@ -46,19 +46,24 @@ export class LinkWriter {
 
   addMessages(rows: number): void {
     const { flags, endNs, communicator, place } = this.join.sides;
+    this.makeRoom();
+    let sends = 0;
     for (let send = 0; send < rows; send += 2) {
       const receive = send + 1;
       const eitherFlags = flags[send] | flags[receive];
       if (eitherFlags & EndpointFlag.missing) this.addUnknown(flags[send] & EndpointFlag.missing ? receive : send);
-      else if (this.join.isRccl[communicator[send]] === 1 && !this.showsOrder(send, receive + 1)) continue;
-      else {
+      else if (this.join.isRccl[communicator[send]] !== 1 || this.showsOrder(send, receive + 1)) {
         this.counts.known += 2;
         joinPlaces(this.exchanges, place[send], place[receive]);
         if (endNs[receive] < this.detailEndNs) this.link(receive, send);
-        if (endNs[send] >= this.detailEndNs) continue;
-        if (this.needsReceiver(send, receive)) this.link(send, receive);
-        else this.leaveAlone(send, 0);
+        if (endNs[send] < this.detailEndNs) this.needy[sends++] = send;
       }
+    }
+    // One side's moments pack better than both in turn.
+    for (let at = 0; at < sends; at++) {
+      const send = this.needy[at];
+      if (this.needsReceiver(send, send + 1)) this.link(send, send + 1);
+      else this.leaveAlone(send, 0);
     }
   }
 
@@ -72,7 +77,7 @@ export class LinkWriter {
     }
     if (join.isRccl[communicator[first]] === 1 && !this.showsOrder(first, end)) return;
     this.counts.known += end - first;
-    if (this.needy.length < end - first) this.needy = new Int32Array(join.ends.length);
+    this.makeRoom();
     const { pattern, synchronises, management } = join.operations[shape[first]];
     const local = management || join.catalogue.shapes[shape[first]].operation === 'file_all' ? MomentFlag.local : 0;
     const root = first + peerOrRoot[first];
@@ -106,6 +111,10 @@ export class LinkWriter {
   /** A one-sided call that waited for that release. */
   addHeld(waiter: number, cause: number): void {
     if (this.join.sides.endNs[waiter] < this.detailEndNs) this.link(waiter, cause);
+  }
+
+  private makeRoom(): void {
+    if (this.needy.length < this.join.ends.length) this.needy = new Int32Array(this.join.ends.length);
   }
 
   /** Most collectives block, and have all members inside when the last comes. Those take half the moments. */

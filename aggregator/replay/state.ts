@@ -3,7 +3,7 @@
 // Adding one number to all of a scenario's times changes nothing but that. So a slice can start from shifts of 0: once
 // its ranks have met, its state differs from the true one by such a number, and does so to the slice's end.
 import { isDeepStrictEqual } from 'node:util';
-import { Track } from '../../tables/replay.ts';
+import { Network, Track } from '../../tables/replay.ts';
 import { addon, type ReplayArrays, type ReplayRules } from '../store/addon.ts';
 import type { Spill } from '../store/spill.ts';
 
@@ -25,13 +25,13 @@ export class ReplayState implements ReplayArrays {
     private readonly rules: ReplayRules,
     startsNs: Float64Array,
   ) {
-    this.scenarios = rules.network.length;
+    this.scenarios = rules.networks.length / Network.fields;
     this.tracks = new Float64Array(startsNs.length * Track.fields).fill(Number.NEGATIVE_INFINITY);
     for (const [track, ns] of startsNs.entries()) this.tracks[track * Track.fields + Track.at] = ns;
     this.shifts = new Float64Array(startsNs.length * this.scenarios);
   }
 
-  /** Goes through those buckets, and gives the cells of their work if the rules say to measure it. */
+  /** Goes through those buckets, and gives the cells of their work if the rules have no scenario. */
   run({ paths, counts }: Spill, from: number, to: number): Float64Array {
     const { slots, named, cells } = addon().replay(this.rules, this, paths, from, counts.subarray(from, to));
     [this.slots, this.named] = [slots, named];

@@ -1,311 +1,272 @@
 // Who needs whom within a rank that has a GPU. Traces do not record events between streams, and by default no launches,
 // so this is inferred from the order of launches and from what had just ended when something began.
-import { runsRcclOperation } from '../../tables/kernels.ts';
-import { Api } from '../../tables/records.ts';
 import { MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
-import { partitionPoint } from '../base/lists.ts';
 import type { Batch } from '../model/batch.ts';
-import { blocksOnGpu } from '../profile/activities.ts';
-import { kernelKey, type MomentWriter, noSlot, openingNs, streamTracks } from './moments.ts';
-
-/** In the order that those of one nanosecond are taken. */
-enum Is {
-  synchronised = 0,
-  launch = 1,
-  mpiCall = 2,
-  synchronising = 3,
-  work = 4,
-  operation = 5,
-  /** A kernel of RCCL's that no call is known for. */
-  stray = 6,
-}
-
-interface Event {
-  ns: number;
-  is: Is;
-  startNs: number;
-  endNs: number;
-  /** Both rise in the order of launches, and are 0 where they are unknown. */
-  number: number;
-  dispatch: number;
-  /** These are for work on a GPU. */
-  stream: number;
-  link: number;
-  key: number;
-}
-
-interface Stream {
-  id: number;
-  track: number;
-  /** The last of these is not yet written, if it is work. */
-  recent: Event[];
-  /** By stream: the end of its last kernel that this one is known to come after. */
-  neededNs: Float64Array;
-}
+import { GpuEvent, GpuEvents, Is } from './gpu-events.ts';
+import { type MomentWriter, noSlot, openingNs, streamTracks } from './moments.ts';
 
 const { mostLatencyNs, overlapNs } = replayLimits;
-/** Kernels reach the trace late and in no order, so this many events are held back. */
-const heldEvents = 1 << 16;
+/** Both are powers of two. */
 const mostRecent = 4096;
+const mostLaunches = 1 << 17;
 /** Kernels that were queued follow each other more closely. */
 const leastGapNs = 10_000;
 /** A kernel starts this soon after all that it needs. */
 const mostLagNs = 20_000;
 /** The host is behind so long a gap, even if it has not been heard of since its last launch. */
 const hostGapNs = 200_000;
-/** A launch that takes so long waits for room in the queue. */
-const slowCallNs = 200_000;
+const longAgo = Number.NEGATIVE_INFINITY;
 
-/** Whether `one` may have been launched before `other`. */
-function mayPrecede(one: Event, other: Event): boolean {
-  if (one.number !== 0 && other.number !== 0) return one.number <= other.number;
-  return one.dispatch === 0 || other.dispatch === 0 || one.dispatch <= other.dispatch;
+/** The host's work before a launch or a wait is named by a place that no call of MPI has. */
+const placeOf = (key: number): number => (WorkKey.kernel >> 1) | (key & ((WorkKey.kernel >> 1) - WorkKey.place));
+
+/** The latest launches' times, by a number that rises. */
+class Launches {
+  private readonly entries = new Float64Array(3 * mostLaunches);
+  private rank = 0;
+
+  forget(): void {
+    this.rank++;
+  }
+
+  set(number: number, ns: number): void {
+    const at = 3 * (number & (mostLaunches - 1));
+    this.entries[at] = this.rank;
+    this.entries[at + 1] = number;
+    this.entries[at + 2] = ns;
+  }
+
+  /** NaN if it is unknown. */
+  get(number: number): number {
+    const at = 3 * (number & (mostLaunches - 1));
+    return this.entries[at] === this.rank && this.entries[at + 1] === number ? this.entries[at + 2] : Number.NaN;
+  }
 }
 
+class Stream {
+  id = Number.NaN;
+  track = 0;
+  /** Its latest kernels, as a ring of `GpuEvent`s. The last is not yet written, unless it is an operation. */
+  readonly recent = new Float64Array(mostRecent * GpuEvent.fields);
+  count = 0;
+  last = 0;
+  /** What the last one waits for, if that is still to be written. */
+  slot = noSlot;
+  /** By stream: the end of its last kernel that this one is known to come after. */
+  readonly neededNs = new Float64Array(streamTracks);
+
+  get endNs(): number {
+    return this.recent[this.last + GpuEvent.end];
+  }
+
+  begin(track: number, ns: number): void {
+    [this.id, this.track, this.count, this.last] = [Number.NaN, track, 0, 0];
+    this.recent[GpuEvent.end] = ns;
+    this.neededNs.fill(ns);
+  }
+
+  push(events: Float64Array, at: number): void {
+    this.last = (this.count++ & (mostRecent - 1)) * GpuEvent.fields;
+    for (let field = 0; field < GpuEvent.fields; field++) this.recent[this.last + field] = events[at + field];
+  }
+
+  /** The end of its last kernel that ended by `ns`, and may have been launched before one with these numbers. */
+  endBefore(ns: number, number: number, dispatch: number): number {
+    const { recent, count } = this;
+    const oldest = Math.max(0, count - mostRecent);
+    let low = oldest;
+    // Most often it is the last of all.
+    for (let high = count, tried = count - 1; low < high; tried = (low + high) >> 1) {
+      const at = (tried & (mostRecent - 1)) * GpuEvent.fields;
+      const precedes =
+        recent[at + GpuEvent.number] !== 0 && number !== 0
+          ? recent[at + GpuEvent.number] <= number
+          : dispatch === 0 || recent[at + GpuEvent.dispatch] <= dispatch;
+      if (precedes && recent[at + GpuEvent.end] <= ns) low = tried + 1;
+      else high = tried;
+    }
+    return low > oldest ? recent[((low - 1) & (mostRecent - 1)) * GpuEvent.fields + GpuEvent.end] : longAgo;
+  }
+}
+
+/** It takes rank after rank. */
 export class StreamLinker {
-  private events: Event[] = [];
-  private readonly streams: Stream[];
-  private readonly host: Pick<Stream, 'neededNs'> = { neededNs: new Float64Array(streamTracks) };
-  /** By number, or by link with a minus. The older go when the newer are many. */
-  private launchesNs = [new Map<number, number>(), new Map<number, number>()];
+  private readonly events: GpuEvents;
+  private readonly streams = Array.from({ length: streamTracks }, () => new Stream());
+  /** How many of them have had a kernel. They are the first. */
+  private used = 0;
+  private hostTrack = 0;
+  private startNs = longAgo;
+  private readonly hostNeededNs = new Float64Array(streamTracks);
+  private readonly byNumber = new Launches();
+  private readonly byLink = new Launches();
   /** The host's latest stay in MPI or in a wait for its GPU. */
-  private stay = { startNs: Number.NEGATIVE_INFINITY, endNs: Number.NEGATIVE_INFINITY };
+  private stayStartNs = longAgo;
+  private stayEndNs = longAgo;
   /** The latest time of the host that a kernel is known to come after. */
-  private linkedNs = Number.NEGATIVE_INFINITY;
-  private showsSynchronising = false;
-  private showsHost = false;
-  private texts: readonly string[] = [];
-  private blocks: boolean[] = [];
-  private kernels: { key: number; isOperation: boolean }[] = [];
+  private linkedNs = longAgo;
 
   constructor(
     private readonly moments: MomentWriter,
-    private readonly hostTrack: number,
-    private readonly startNs: number,
-    private readonly untilNs: number,
+    untilNs: number,
   ) {
-    this.host.neededNs.fill(startNs);
-    this.streams = Array.from({ length: streamTracks }, (_, index) => ({
-      id: Number.NaN,
-      track: hostTrack + 1 + index,
-      recent: [],
-      neededNs: new Float64Array(streamTracks).fill(startNs),
-    }));
+    this.events = new GpuEvents(untilNs, (at) => this.take(at));
   }
 
-  add({ call, message, collective, kernel, memory, texts }: Batch): void {
-    if (texts !== this.texts) [this.texts, this.blocks, this.kernels] = [texts, [], []];
-    for (let row = 0; row < call.length; row++) {
-      const [api, startNs, endNs] = [call.api[row], call.start[row], call.end[row]];
-      // An empty call stands in for one that was not recorded.
-      this.showsHost ||= endNs > startNs;
-      if (api === Api.mpi) this.hold(startNs, Is.mpiCall, startNs, endNs, 0);
-      if (api !== Api.hipRuntime && api !== Api.rccl) continue;
-      const name = call.name[row];
-      this.blocks[name] ??= blocksOnGpu({ api, name: texts[name] }) && !texts[name].includes('Async');
-      const isPolling = call.repeats[row] > 0;
-      if (this.blocks[name] || isPolling || endNs - startNs >= slowCallNs) {
-        this.showsSynchronising ||= api === Api.hipRuntime;
-        this.hold(startNs, Is.synchronising, startNs, endNs, 0);
-        if (endNs > startNs) this.hold(endNs, Is.synchronised, startNs, endNs, kernelKey(texts[name]));
-      }
-      if (call.correlation[row] !== 0) this.hold(startNs, Is.launch, startNs, endNs, call.correlation[row]);
-    }
-    for (const { length, link, call: calls } of [message, collective]) {
-      for (let row = 0; row < length; row++) {
-        const [startNs, endNs] = [call.start[calls[row]], call.end[calls[row]]];
-        if (link[row] !== 0 && endNs > startNs) this.hold(startNs, Is.launch, startNs, endNs, -link[row]);
-      }
-    }
-    for (let row = 0; row < kernel.length; row++) {
-      const [name, symbol] = [texts[kernel.name[row]], texts[kernel.symbol[row] || kernel.name[row]]];
-      this.kernels[kernel.name[row]] ??= {
-        key: kernelKey(name),
-        isOperation: runsRcclOperation(symbol),
-      };
-      const { key, isOperation } = this.kernels[kernel.name[row]];
-      const is = kernel.link[row] !== 0 ? Is.operation : isOperation ? Is.stray : Is.work;
-      const [number, dispatch] = [kernel.correlation[row], kernel.dispatch[row]];
-      const stream = kernel.agent[row] + 1024 * (kernel.stream[row] || -kernel.queue[row]);
-      this.hold(
-        kernel.start[row],
-        is,
-        kernel.start[row],
-        kernel.end[row],
-        number,
-        stream,
-        kernel.link[row],
-        key,
-        dispatch,
-      );
-    }
-    for (let row = 0; row < memory.length; row++) {
-      if (memory.api[row] !== Api.memoryCopy) continue;
-      const stream = Math.max(memory.agent[row], memory.source[row]) + 1024 * memory.stream[row];
-      const [startNs, key] = [memory.start[row], kernelKey(texts[memory.name[row]])];
-      this.hold(startNs, Is.work, startNs, memory.end[row], memory.correlation[row], stream, 0, key);
-    }
-    if (this.events.length > 2 * heldEvents) this.take(this.events.length - heldEvents);
-  }
-
-  finish(): void {
-    this.take(this.events.length);
+  link(hostTrack: number, startNs: number, batches: Iterable<Batch>): void {
+    [this.hostTrack, this.startNs, this.used] = [hostTrack, startNs, 0];
+    this.stayStartNs = this.stayEndNs = this.linkedNs = longAgo;
+    this.hostNeededNs.fill(startNs);
+    for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
+    for (const launches of [this.byNumber, this.byLink]) launches.forget();
+    this.events.begin(startNs);
+    for (const batch of batches) this.events.add(batch);
+    this.events.release();
     for (const stream of this.streams) this.endWork(stream);
   }
 
-  private hold(
-    ns: number,
-    is: Is,
-    startNs: number,
-    endNs: number,
-    number: number,
-    stream = 0,
-    link = 0,
-    key = 0,
-    dispatch = 0,
-  ): void {
-    if (endNs < this.untilNs && startNs >= this.startNs && (endNs > startNs || is < Is.work)) {
-      this.events.push({ ns, is, startNs, endNs, number, dispatch, stream, link, key });
-    }
-  }
-
-  private take(count: number): void {
-    const sorted = this.events.sort((a, b) => a.ns - b.ns || a.is - b.is);
-    this.events = sorted.splice(count);
-    for (const event of sorted) {
-      if (event.is >= Is.work) this.start(event);
-      else if (event.is === Is.synchronised) this.synchronise(event.startNs, event.endNs, event.number);
-      else if (event.is === Is.launch) this.noteLaunch(event);
-      else {
-        if (event.is === Is.mpiCall && !this.showsSynchronising) this.guessSynchronising(event.startNs);
-        if (event.endNs >= this.stay.endNs) this.stay = event;
-      }
-    }
-  }
-
-  private noteLaunch({ number, startNs }: Event): void {
-    if (this.launchesNs[0].size > heldEvents) this.launchesNs = [new Map(), this.launchesNs[0]];
-    this.launchesNs[0].set(number, startNs);
+  private take(at: number): void {
+    const { records, showsSynchronising } = this.events;
+    const is = records[at + GpuEvent.is];
+    const startNs = records[at + GpuEvent.start];
+    const endNs = records[at + GpuEvent.end];
+    if (is >= Is.work) this.start(records, at);
+    else if (is === Is.synchronised) this.synchronise(startNs, endNs, records[at + GpuEvent.key]);
+    else if (is !== Is.launch) {
+      if (is === Is.mpiCall && !showsSynchronising) this.guessSynchronising(startNs);
+      if (endNs < this.stayEndNs) return;
+      this.stayStartNs = startNs;
+      this.stayEndNs = endNs;
+    } else if (records[at + GpuEvent.link] !== 0) this.byLink.set(records[at + GpuEvent.link], startNs);
+    else this.byNumber.set(records[at + GpuEvent.number], startNs);
   }
 
   /** The host waited for all that had ended by then. */
   private synchronise(startNs: number, endNs: number, key: number): void {
+    const { moments } = this;
     let slot = noSlot;
-    for (const [index, { track, recent }] of this.streams.entries()) {
-      const last = recent.at(-1);
-      if (last?.is === Is.work && last.endNs > endNs && last.endNs - endNs <= openingNs(endNs - last.startNs)) {
-        last.endNs = endNs;
-      }
-      const needed = recent.findLast((event) => event.endNs <= endNs);
-      if (!needed || needed.endNs <= this.host.neededNs[index]) continue;
-      this.host.neededNs[index] = needed.endNs;
-      slot ||= this.moments.newSlot();
-      this.moments.add(MomentKind.streamPost, needed.endNs, track, slot, 0, 0, 0);
+    for (let index = 0; index < this.used; index++) {
+      const stream = this.streams[index];
+      const { recent, last } = stream;
+      const overNs = stream.endNs - endNs;
+      const isEnding = overNs > 0 && overNs <= openingNs(endNs - recent[last + GpuEvent.start]);
+      if (isEnding && recent[last + GpuEvent.is] === Is.work) recent[last + GpuEvent.end] = endNs;
+      const neededNs = stream.endBefore(endNs, 0, 0);
+      if (neededNs <= this.hostNeededNs[index]) continue;
+      this.hostNeededNs[index] = neededNs;
+      slot ||= moments.newSlot();
+      moments.add(MomentKind.streamPost, neededNs, stream.track, slot, 0, 0, 0);
     }
     if (slot === noSlot) return;
-    // Its key is a place that no call of MPI has.
-    const place = (WorkKey.kernel >> 1) | ((key % (WorkKey.kernel >> 1)) & ~3);
-    this.moments.add(MomentKind.synchronised, endNs, this.hostTrack, slot, endNs - startNs, MomentFlag.last, place);
+    moments.add(MomentKind.synchronised, endNs, this.hostTrack, slot, endNs - startNs, MomentFlag.last, placeOf(key));
   }
 
   /** Where no call of HIP is recorded, a host that calls MPI once its GPU is idle has waited for it. */
   private guessSynchronising(ns: number): void {
-    const idleFromNs = Math.max(...this.streams.map((stream) => this.endOf(stream)));
-    const fromNs = Math.max(this.stay.endNs, this.linkedNs, this.startNs);
+    let idleFromNs = longAgo;
+    for (let index = 0; index < this.used; index++) idleFromNs = Math.max(idleFromNs, this.streams[index].endNs);
+    const fromNs = Math.max(this.stayEndNs, this.linkedNs, this.startNs);
     if (idleFromNs <= ns && idleFromNs > fromNs) this.synchronise(fromNs, idleFromNs, 0);
   }
 
-  private endOf({ recent }: Stream): number {
-    return recent.at(-1)?.endNs ?? this.startNs;
-  }
-
   /** Its own, if that is free; else the one that has been idle longest. */
-  private streamOf({ stream: id, startNs }: Event): Stream {
-    const own = this.streams.find((stream) => stream.id === id && this.endOf(stream) <= startNs + overlapNs);
-    const stream = own ?? this.streams.reduce((a, b) => (this.endOf(b) < this.endOf(a) ? b : a));
-    stream.id = id;
+  private streamOf(events: Float64Array, at: number): Stream {
+    const { streams, used } = this;
+    let idlest = streams[0];
+    for (let index = 0; index < used; index++) {
+      const stream = streams[index];
+      const isFree = stream.endNs <= events[at + GpuEvent.start] + overlapNs;
+      if (stream.id === events[at + GpuEvent.stream] && isFree) return stream;
+      if (stream.endNs < idlest.endNs) idlest = stream;
+    }
+    const stream = used < streamTracks ? streams[this.used++] : idlest;
+    stream.id = events[at + GpuEvent.stream];
     return stream;
   }
 
-  private start(event: Event): void {
+  private start(events: Float64Array, at: number): void {
     const { moments } = this;
-    const stream = this.streamOf(event);
-    const before = stream.recent.at(-1);
-    const freeNs = this.endOf(stream);
-    const lengthNs = event.endNs - event.startNs;
-    if (event.link !== 0 && event.link === before?.link && before.stream === event.stream) {
-      before.endNs = Math.max(before.endNs, event.endNs);
+    const stream = this.streamOf(events, at);
+    const { recent, last, track, endNs: freeNs } = stream;
+    const seenNs = events[at + GpuEvent.start];
+    const endNs = events[at + GpuEvent.end];
+    const link = events[at + GpuEvent.link];
+    if (endNs <= freeNs) return;
+    const isFirst = stream.count === 0;
+    const isSameStream = !isFirst && recent[last + GpuEvent.stream] === events[at + GpuEvent.stream];
+    if (link !== 0 && isSameStream && link === recent[last + GpuEvent.link]) {
+      recent[last + GpuEvent.end] = endNs;
       return;
     }
-    if (event.endNs <= freeNs) return;
     this.endWork(stream);
-    const latestNs = Math.max(freeNs, event.startNs + openingNs(lengthNs));
-    const communicates = event.is !== Is.work;
-    const wasIdle = communicates || !before || event.startNs - freeNs >= leastGapNs;
+    const latestNs = Math.max(freeNs, seenNs + openingNs(endNs - seenNs));
+    const communicates = events[at + GpuEvent.is] !== Is.work;
+    const wasIdle = communicates || isFirst || seenNs - freeNs >= leastGapNs;
 
     let slot = noSlot;
     let readyNs = freeNs;
-    for (const [index, other] of this.streams.entries()) {
-      if (other === stream || other.recent.length === 0) continue;
-      const count = partitionPoint(other.recent, (one) => one.endNs <= latestNs && mayPrecede(one, event));
-      const endNs = count > 0 ? other.recent[count - 1].endNs : this.startNs;
-      if (endNs <= stream.neededNs[index] || (!wasIdle && (endNs < freeNs || endNs > event.startNs))) continue;
-      stream.neededNs[index] = endNs;
-      readyNs = Math.max(readyNs, endNs);
+    for (let index = 0; index < this.used; index++) {
+      const other = this.streams[index];
+      if (other === stream || other.endNs <= stream.neededNs[index] || (!wasIdle && other.endNs < freeNs)) continue;
+      const neededNs = other.endBefore(latestNs, events[at + GpuEvent.number], events[at + GpuEvent.dispatch]);
+      if (neededNs <= stream.neededNs[index] || (!wasIdle && (neededNs < freeNs || neededNs > seenNs))) continue;
+      stream.neededNs[index] = neededNs;
+      readyNs = Math.max(readyNs, neededNs);
       slot ||= moments.newSlot();
-      moments.add(MomentKind.streamPost, endNs, other.track, slot, 0, 0, 0);
+      moments.add(MomentKind.streamPost, neededNs, other.track, slot, 0, 0, 0);
     }
-    const launchNs = this.launchOf(event, readyNs);
-    if (launchNs !== undefined) {
+    const key = events[at + GpuEvent.key] | 0;
+    const launchNs = this.launchOf(events, at, readyNs);
+    if (!Number.isNaN(launchNs)) {
       this.linkedNs = Math.max(this.linkedNs, launchNs);
       readyNs = Math.max(readyNs, launchNs);
       slot ||= moments.newSlot();
-      const place = (WorkKey.kernel >> 1) | ((event.key % (WorkKey.kernel >> 1)) & ~3) | WorkKey.nonBlocking;
-      moments.add(MomentKind.hostPost, launchNs, this.hostTrack, slot, 0, 0, place);
+      moments.add(MomentKind.hostPost, launchNs, this.hostTrack, slot, 0, 0, placeOf(key) | WorkKey.nonBlocking);
     }
 
-    const startNs = communicates ? latestNs : Math.max(readyNs, event.startNs);
-    const opens = event.is === Is.operation ? MomentFlag.opens : 0;
-    const { track } = stream;
-    if (event.startNs - readyNs > mostLagNs) {
-      moments.add(MomentKind.kernelStart, readyNs, track, slot, readyNs - freeNs, MomentFlag.last, 0);
-      this.addGap(track, event, event.startNs - readyNs);
-      if (opens) moments.add(MomentKind.kernelStart, startNs, track, noSlot, 0, opens, lengthNs);
-    } else if (slot !== noSlot || opens) {
-      moments.add(MomentKind.kernelStart, startNs, track, slot, startNs - freeNs, MomentFlag.last | opens, lengthNs);
+    const gapNs = seenNs - readyNs;
+    if (gapNs > mostLagNs) {
+      // In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded.
+      if (this.events.showsHost || gapNs <= mostLatencyNs) {
+        moments.add(MomentKind.kernelEnd, seenNs, track, slot, gapNs, 0, key | WorkKey.gap);
+      } else {
+        moments.add(MomentKind.kernelStart, readyNs, track, slot, 0, MomentFlag.last, 0);
+        moments.add(MomentKind.leave, seenNs, track, noSlot, gapNs, MomentFlag.unmatched, key | WorkKey.gap);
+      }
+      slot = noSlot;
     }
-    event.startNs = startNs;
-    if (stream.recent.push(event) > 2 * mostRecent) stream.recent.splice(0, mostRecent);
+    const startNs = communicates ? latestNs : Math.max(readyNs, seenNs);
+    if (events[at + GpuEvent.is] === Is.operation) {
+      moments.add(MomentKind.kernelStart, startNs, track, slot, 0, MomentFlag.last | MomentFlag.opens, endNs - seenNs);
+    } else if (communicates && slot !== noSlot) {
+      moments.add(MomentKind.kernelStart, startNs, track, slot, 0, MomentFlag.last, 0);
+    }
+    stream.slot = slot;
+    stream.push(events, at);
+    recent[stream.last + GpuEvent.start] = startNs;
   }
 
-  /** In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded. */
-  private addGap(track: number, { startNs, key }: Event, gapNs: number): void {
-    const isWork = this.showsHost || gapNs <= mostLatencyNs;
-    const kind = isWork ? MomentKind.kernelEnd : MomentKind.leave;
-    this.moments.add(kind, startNs, track, noSlot, gapNs, isWork ? 0 : MomentFlag.unmatched, key | WorkKey.gap);
-  }
-
-  /** When the host launched it at the latest, if that is known and tells anything. */
-  private launchOf({ number, link, startNs }: Event, readyNs: number): number | undefined {
+  /** When the host launched it at the latest. NaN if that is unknown or tells nothing. */
+  private launchOf(events: Float64Array, at: number, readyNs: number): number {
+    const { stayStartNs, stayEndNs, linkedNs } = this;
+    const { showsSynchronising } = this.events;
+    const startNs = events[at + GpuEvent.start];
+    let recordedNs = this.byNumber.get(events[at + GpuEvent.number]);
     // A host whose waits for its GPU are not recorded would seem to work right up to its next call of RCCL.
-    const recordedNs = this.recordedNs(number) ?? (this.showsSynchronising ? this.recordedNs(-link) : undefined);
-    if (recordedNs !== undefined) return Math.min(recordedNs, startNs);
-    const { stay, linkedNs } = this;
-    if (stay.endNs > startNs) return stay.startNs > linkedNs ? stay.startNs : undefined;
+    if (Number.isNaN(recordedNs) && showsSynchronising) recordedNs = this.byLink.get(events[at + GpuEvent.link]);
+    if (!Number.isNaN(recordedNs)) return Math.min(recordedNs, startNs);
+    if (stayEndNs > startNs) return stayStartNs > linkedNs ? stayStartNs : Number.NaN;
     const gapNs = startNs - readyNs;
-    const isFirstSinceStay = stay.endNs > linkedNs && (gapNs >= leastGapNs || stay.endNs >= readyNs);
-    return isFirstSinceStay || (gapNs >= hostGapNs && this.showsSynchronising) ? startNs : undefined;
+    const isFirstSinceStay = stayEndNs > linkedNs && (gapNs >= leastGapNs || stayEndNs >= readyNs);
+    return isFirstSinceStay || (gapNs >= hostGapNs && showsSynchronising) ? startNs : Number.NaN;
   }
 
-  private recordedNs(number: number): number | undefined {
-    return this.launchesNs[0].get(number) ?? this.launchesNs[1].get(number);
-  }
-
-  private endWork({ track, recent }: Stream): void {
-    const last = recent.at(-1);
-    if (!last || last.is === Is.operation) return;
-    const lengthNs = last.endNs - last.startNs;
-    if (last.is === Is.work) this.moments.add(MomentKind.kernelEnd, last.endNs, track, noSlot, lengthNs, 0, last.key);
-    else this.moments.add(MomentKind.leave, last.endNs, track, noSlot, lengthNs, MomentFlag.unmatched, last.key);
+  private endWork({ track, recent, last, count, slot, endNs }: Stream): void {
+    const is = recent[last + GpuEvent.is];
+    if (count === 0 || is === Is.operation) return;
+    const lengthNs = endNs - recent[last + GpuEvent.start];
+    const key = recent[last + GpuEvent.key] | 0;
+    if (is === Is.work) this.moments.add(MomentKind.kernelEnd, endNs, track, slot, lengthNs, 0, key);
+    else this.moments.add(MomentKind.leave, endNs, track, noSlot, lengthNs, MomentFlag.unmatched, key);
   }
 }

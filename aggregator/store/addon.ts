@@ -98,8 +98,9 @@ export type Renumbering = Record<'threads' | 'communicators' | 'places' | 'shape
 /** native/merge/join.h. */
 export interface Join {
   /** `keys` go by communicator, and may be empty if none is folded. */
-  open(paths: string[], renumberings: Renumbering[], clocks: Clock[], keys: Float64Array): void;
-  load(partition: number, acrossNodes: boolean): number;
+  open(renumberings: Renumbering[], clocks: Clock[], keys: Float64Array): void;
+  /** `partition` counts within the shelf that has these `paths`. */
+  load(paths: string[], partition: number, acrossNodes: boolean): number;
   nextMessages(columns: EndpointColumns, capacity: number): number;
   nextCollectives(columns: EndpointColumns, capacity: number, ends: Int32Array): number;
 }
@@ -113,8 +114,10 @@ export function clockOf({ knotsNs, correctionsNs }: NodeClock): Clock {
 /** native/merge/replayer.h. */
 export interface ReplayRules {
   tracksPerRank: number;
-  /** By scenario: 0 where the network is ideal, else 1. */
-  network: Float64Array;
+  /** A `Network` for each scenario. Without any, work is only measured. */
+  networks: Float64Array;
+  /** By scenario and rank: 1 if that network is the rank's. */
+  onNetworks: Uint8Array;
   /** By rank, and one more; and by row. */
   firstRows: Int32Array;
   endsNs: Float64Array;
@@ -122,7 +125,6 @@ export interface ReplayRules {
   exchanges: Int32Array;
   /** In order of row, key and scenario. */
   edits: Float64Array;
-  measures: boolean;
 }
 
 export interface ReplayArrays {
@@ -160,7 +162,7 @@ interface Addon {
   /** The descriptor of a new file that lies on no disk. */
   memoryFile(): number;
   EndpointDecoder: new (writer: EndpointWriter, numbers: EndpointNumbers, tracesKernels: boolean) => EndpointDecoder;
-  EndpointWriter: new (path: string, partitions: number) => EndpointWriter;
+  EndpointWriter: new (shelves: string[], partitions: number) => EndpointWriter;
   Join: new () => Join;
   /** What is no C++ symbol stays as it is. */
   demangle(symbol: string): string;

@@ -6,9 +6,12 @@ import type { TaskRunner } from '../../aggregator/model/merge.ts';
 import { bytesIn } from '../bench.ts';
 
 let scratchBytes = 0;
-const runner: TaskRunner = async (scratch, pass, count) => {
-  for (let task = 0; task < count; task++) runTask(scratch, pass, task);
-  scratchBytes = Math.max(scratchBytes, bytesIn(scratch));
+const runner: TaskRunner = async (scratch, pass, count, onTaskDone) => {
+  for (let task = 0; task < count; task++) {
+    runTask(scratch, pass, task);
+    if (pass === 'waits' || task + 1 === count) scratchBytes = Math.max(scratchBytes, bytesIn(scratch));
+    onTaskDone();
+  }
 };
 
 const [folder, bare] = process.argv.slice(2);

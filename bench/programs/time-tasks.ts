@@ -15,16 +15,18 @@ function lapSeconds(): number {
 }
 
 const times: TaskTimes = { passes: [], afterSeconds: 0, scratchBytes: 0 };
-const runner: TaskRunner = async (scratch, pass, count) => {
+const runner: TaskRunner = async (scratch, pass, count, onTaskDone) => {
   const beforeSeconds = lapSeconds();
   const taskSeconds = Array.from({ length: count }, (_, task) => {
     runTask(scratch, pass, task);
-    return lapSeconds();
+    const seconds = lapSeconds();
+    // No other pass discards files before its end.
+    if (pass === 'waits' || task + 1 === count) times.scratchBytes = Math.max(times.scratchBytes, bytesIn(scratch));
+    lapSeconds();
+    onTaskDone();
+    return seconds + lapSeconds();
   });
   times.passes.push({ pass, beforeSeconds, taskSeconds });
-  // Files are discarded only between passes.
-  times.scratchBytes = Math.max(times.scratchBytes, bytesIn(scratch));
-  lapSeconds();
 };
 await withMerge([process.argv[2]], { runner, needsMatches: () => false }, ({ summary }) => summaryJson(summary));
 times.afterSeconds = lapSeconds();

@@ -1,5 +1,15 @@
 // The C++ view of tables/replay.ts.
-import { Cell, Edit, Moment, MomentFlag, MomentKind, replayLimits, Track, WorkKey } from '../../tables/replay.ts';
+import {
+  Cell,
+  Edit,
+  Moment,
+  MomentFlag,
+  MomentKind,
+  Network,
+  replayLimits,
+  Track,
+  WorkKey,
+} from '../../tables/replay.ts';
 import { capital } from './records.ts';
 
 function structOf([name, values]: [string, object]): string {
@@ -8,7 +18,7 @@ function structOf([name, values]: [string, object]): string {
 }
 
 export default function generate(): Record<string, string> {
-  const structs = { Cell, Edit, Moment, MomentFlag, MomentKind, ReplayLimit: replayLimits, Track, WorkKey };
+  const structs = { Cell, Edit, Moment, MomentFlag, MomentKind, Network, ReplayLimit: replayLimits, Track, WorkKey };
   const lines = [
     '#pragma once',
     '#include <cstdint>',

@@ -84,7 +84,7 @@ class CatalogueInNode : public Catalogue {
 class EndpointWriterWrap : public Napi::ObjectWrap<EndpointWriterWrap> {
  public:
   explicit EndpointWriterWrap(const Napi::CallbackInfo& call) : ObjectWrap(call) {
-    Guarded(call.Env(), [&] { writer_.emplace(TextOf(call[0]), IntegerOf(call[1])); });
+    Guarded(call.Env(), [&] { writer_.emplace(MapOf(call[0], TextOf), IntegerOf(call[1])); });
   }
 
   static Napi::Function Define(Napi::Env env) {
@@ -209,14 +209,15 @@ class JoinWrap : public Napi::ObjectWrap<JoinWrap> {
     Guarded(call.Env(), [&] {
       std::unordered_map<int64_t, int32_t> unfolded;
       int32_t number = 0;
-      for (const double key : VectorOf<double>(call[3])) unfolded[key] = number++;
-      join_.Open(MapOf(call[0], TextOf), MapOf(call[1], RenumberingOf), MapOf(call[2], ClockOf), std::move(unfolded));
+      for (const double key : VectorOf<double>(call[2])) unfolded[key] = number++;
+      join_.Open(MapOf(call[0], RenumberingOf), MapOf(call[1], ClockOf), std::move(unfolded));
     });
   }
 
   Napi::Value Load(const Napi::CallbackInfo& call) {
-    return Guarded(call.Env(),
-                   [&] { return Napi::Number::New(call.Env(), join_.Load(IntegerOf(call[0]), call[1].ToBoolean())); });
+    return Guarded(call.Env(), [&] {
+      return Napi::Number::New(call.Env(), join_.Load(MapOf(call[0], TextOf), IntegerOf(call[1]), call[2].ToBoolean()));
+    });
   }
 
   Napi::Value NextMessages(const Napi::CallbackInfo& call) {

@@ -11,15 +11,15 @@ replay::Rules RulesOf(Napi::Object given) {
   replay::Rules rules;
   rules.ranks = LengthOf(given["firstRows"]) - 1;
   rules.tracks_per_rank = IntegerOf(given["tracksPerRank"]);
-  rules.scenarios = LengthOf(given["network"]);
-  rules.network = ElementsOf<double>(given["network"], rules.scenarios);
+  rules.scenarios = LengthOf(given["networks"]) / replay::Network::kFields;
+  rules.networks = ElementsOf<double>(given["networks"], 0);
+  rules.on_networks = ElementsOf<uint8_t>(given["onNetworks"], rules.scenarios * rules.ranks);
   rules.first_rows = ElementsOf<int32_t>(given["firstRows"], 1);
   rules.ends_ns = ElementsOf<double>(given["endsNs"], rules.first_rows[rules.ranks]);
   rules.places = LengthOf(given["exchanges"]);
   rules.exchanges = ElementsOf<int32_t>(given["exchanges"], rules.places);
   rules.edits = ElementsOf<double>(given["edits"], 0);
   rules.edits_end = rules.edits + LengthOf(given["edits"]);
-  rules.measures = given.Get("measures").ToBoolean();
   return rules;
 }
 

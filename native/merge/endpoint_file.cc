@@ -2,14 +2,16 @@
 
 namespace rhpc {
 
-EndpointWriter::EndpointWriter(const std::string& path, size_t partitions)
-    : partitions_(partitions), spill_(path, partitions * kPartsOfPartition), slots_(kSlots) {
+EndpointWriter::EndpointWriter(const std::vector<std::string>& paths, size_t partitions)
+    : partitions_(partitions), partitions_of_shelf_((partitions + paths.size() - 1) / paths.size()), slots_(kSlots) {
+  for (const std::string& path : paths)
+    shelves_.emplace_back(path, partitions_of_shelf_ * kPartsOfPartition, paths.size());
   held_.reserve(kUsualHeld + 1);
 }
 
 void EndpointWriter::Close() {
   WriteRuns();
-  spill_.Close();
+  for (SpillWriter& shelf : shelves_) shelf.Close();
 }
 
 void EndpointWriter::WriteRuns() {
@@ -54,7 +56,9 @@ uint32_t EndpointWriter::WriteBlock(const Run& run, uint32_t first) {
   const uint16_t bytes = out - block - kHeadBytes;
   std::memcpy(block, &run.hash, sizeof run.hash);
   std::memcpy(block + sizeof run.hash, &bytes, sizeof bytes);
-  spill_.Add((run.hash * partitions_ >> 32) * kPartsOfPartition + run.stays_on_node, block, out);
+  const size_t partition = run.hash * partitions_ >> 32;
+  shelves_[partition / partitions_of_shelf_].Add(
+      partition % partitions_of_shelf_ * kPartsOfPartition + run.stays_on_node, block, out);
   return next;
 }
 

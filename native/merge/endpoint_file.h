@@ -3,6 +3,8 @@
 //
 //   hash | bytes of the rest | rows, kind, communicator, key, member, peer, thread | a column for each RunColumn
 #pragma once
+#include <deque>
+
 #include "merge/endpoint.h"
 #include "merge/packing.h"
 #include "merge/spill.h"
@@ -32,7 +34,8 @@ struct RunColumn {
 
 class EndpointWriter {
  public:
-  EndpointWriter(const std::string& path, size_t partitions);
+  // Each of `paths` is a shelf, which holds equally many neighbouring partitions.
+  EndpointWriter(const std::vector<std::string>& paths, size_t partitions);
 
   // `hash` picks the partition. It is the same for endpoints that may be partners, and for few others.
   // `key` is 0 unless the communicator is folded.
@@ -82,8 +85,8 @@ class EndpointWriter {
   // Returns the row that follows the block, or 0.
   uint32_t WriteBlock(const Run& run, uint32_t first);
 
-  size_t partitions_;
-  SpillWriter spill_;
+  size_t partitions_, partitions_of_shelf_;
+  std::deque<SpillWriter> shelves_;
   std::vector<Held> held_;
   std::vector<Run> runs_;
   std::vector<uint32_t> slots_;  // a run's index, from 1

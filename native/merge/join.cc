@@ -10,7 +10,8 @@ namespace {
 constexpr size_t kUsualRows = 1024;
 }  // namespace
 
-size_t Join::Load(size_t partition, bool across_nodes) {
+size_t Join::Load(std::vector<std::string> paths, size_t partition, bool across_nodes) {
+  reader_.Open(std::move(paths));
   reader_.Load(partition * kPartsOfPartition, across_nodes ? 1 : kPartsOfPartition);
   ListRuns();
   messages_ = collectives_ = {};

@@ -21,16 +21,15 @@ class Join {
  public:
   // `renumberings` go by file and `clocks` by node. Without clocks, times are the first guess.
   // `unfolded` gives the job's number by key, for the communicators that one process may fold and another list.
-  void Open(std::vector<std::string> paths, std::vector<Renumbering> renumberings, std::vector<Clock> clocks,
+  void Open(std::vector<Renumbering> renumberings, std::vector<Clock> clocks,
             std::unordered_map<int64_t, int32_t> unfolded) {
     unfolded_ = std::move(unfolded);
-    reader_.Open(std::move(paths));
     renumberings_ = std::move(renumberings);
     clocks_ = std::move(clocks);
   }
 
   // Returns how many rows the columns must have at least. With `across_nodes`, what stays on one node may be left out.
-  size_t Load(size_t partition, bool across_nodes);
+  size_t Load(std::vector<std::string> paths, size_t partition, bool across_nodes);
 
   // Each fills some of the `capacity` rows, and returns how many; 0 when there is no more.
   // A message takes two rows: its send, then its receive.

@@ -4,13 +4,19 @@
 //
 //   its form | the least | for steps, the first value | so many bits for each
 //
+// Where a few are far larger than the rest, or all end in zeros, it is stored as uneven:
+//
+//   its form | the least | for steps, the first value | the usual, less the least | the zeros | the low bits' count |
+//   the low bits of each, counted from the usual | a bit for each that has more | the high bits of those
+//
 // Any other column is stored as its doubles. One whose values mostly repeat is stored as a bit for each row at which
-// they change, and a column of the values there.
+// they change, and a column of the values there; one of a few large values as a column of those, and of their indexes.
 #pragma once
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 // Wider vectors make the loops over columns about twice as fast, on the processors that have them.
 #if defined(__x86_64__) && !defined(__clang__)
@@ -26,10 +32,10 @@ inline constexpr size_t kBlockRows = 64;
 inline constexpr size_t kSlackBytes = 8;
 inline constexpr size_t kMostNumberBytes = 10;
 inline constexpr size_t kMostColumnBytes =
-    2 + sizeof(uint64_t) + 2 * kMostNumberBytes + kBlockRows * sizeof(double) + kSlackBytes;
+    8 + 2 * sizeof(uint64_t) + 3 * kMostNumberBytes + kBlockRows * sizeof(double) + kSlackBytes;
 
-// A form is the bits for each value, with `kSteps` or without, or else one of the other three.
-enum PackedForm : uint8_t { kRepeats = 61, kZeros = 62, kDoubles = 63, kSteps = 64 };
+// A form is the bits for each value, with `kSteps` and `kUneven` or without, or else one of the other four.
+enum PackedForm : uint8_t { kFew = 60, kRepeats = 61, kZeros = 62, kDoubles = 63, kSteps = 64, kUneven = 128 };
 
 inline void PutNumber(char*& out, int64_t number) {
   uint64_t left = static_cast<uint64_t>(number) << 1 ^ number >> 63;
@@ -50,8 +56,17 @@ inline int64_t TakeNumber(const char*& in) {
 // `count` is 1 to kBlockRows.
 void PutColumn(char*& out, const double* values, size_t count);
 
-// Of a column in the form kRepeats. Returns its end.
+// Each takes a column of its form, from after the byte that says so, and returns its end.
 const char* TakeRepeats(const char* in, size_t count, double* values);
+const char* TakeFew(const char* in, size_t count, double* values);
+const char* TakeUneven(const char* in, uint8_t form, size_t count, int64_t* values);
+
+// `mask` has the value's bits set. `at` counts bits.
+inline uint64_t TakeBits(const char* in, size_t at, uint64_t mask) {
+  uint64_t word;
+  std::memcpy(&word, in + at / 8, sizeof word);
+  return word >> at % 8 & mask;
+}
 
 // Calls `use(row, value)` for each row in order. The value is an int64_t or a double.
 template <typename Use>
@@ -59,9 +74,13 @@ template <typename Use>
   const char* in = next;
   const uint8_t form = *in++;
   const size_t bits = form & (kSteps - 1);
-  if (form == kRepeats) {
+  if (form & kUneven) {
+    int64_t values[kBlockRows];
+    in = TakeUneven(in, form, count, values);
+    for (size_t row = 0; row < count; row++) use(row, values[row]);
+  } else if (form == kRepeats || form == kFew) {
     double values[kBlockRows];
-    in = TakeRepeats(in, count, values);
+    in = (form == kFew ? TakeFew : TakeRepeats)(in, count, values);
     for (size_t row = 0; row < count; row++) use(row, values[row]);
   } else if (form == kDoubles) {
     for (size_t row = 0; row < count; row++, in += sizeof(double)) {
@@ -76,13 +95,7 @@ template <typename Use>
     const int64_t least = TakeNumber(in);
     const uint64_t mask = (uint64_t{1} << bits) - 1;
     size_t at = 0;
-    const auto take = [&]() -> int64_t {
-      uint64_t word;
-      std::memcpy(&word, in + at / 8, sizeof word);
-      word = word >> at % 8 & mask;
-      at += bits;
-      return least + word;
-    };
+    const auto take = [&]() -> int64_t { return least + TakeBits(in, std::exchange(at, at + bits), mask); };
     if (form & kSteps) {
       int64_t value = TakeNumber(in);
       use(0, value);

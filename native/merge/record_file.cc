@@ -1,7 +1,5 @@
 #include "merge/record_file.h"
 
-#include <cmath>
-#include <stdexcept>
 #include <utility>
 
 namespace rhpc {
@@ -39,46 +37,42 @@ void RecordWriter::Pack(size_t partition, size_t rows) {
   }
 }
 
-void RecordReader::Load(std::vector<std::string> paths, size_t partition, size_t count, size_t fields, double* out) {
+void RecordReader::Open(std::vector<std::string> paths, size_t partition) {
   reader_.Open(std::move(paths));
   reader_.Load(partition, 1);
-  for (const SpillReader::Part& part : reader_.parts()) {
-    for (const char* in = reader_.data() + part.from; in < reader_.data() + part.to;) {
-      const size_t rows = *in++;
-      if (rows > count) throw std::runtime_error("a scratch file was changed");
-      for (size_t field = 0; field < fields; field++) {
-        TakeColumn(in, rows, [=](size_t row, auto value) { out[row * fields + field] = value; });
-      }
-      out += rows * fields;
-      count -= rows;
-    }
+  next_ = reader_.data();
+  end_ = next_ + (reader_.parts().empty() ? 0 : reader_.parts().back().to);
+}
+
+[[gnu::noinline]] size_t RecordReader::TakeBlock(size_t left, size_t fields, double* out) {
+  if (next_ >= end_ && left > 0) throw std::runtime_error("a scratch file was cut short");
+  if (next_ >= end_) return 0;
+  const size_t rows = *next_++;
+  if (rows == 0 || rows > std::min(left, kBlockRows)) throw std::runtime_error("a scratch file was changed");
+  for (size_t field = 0; field < fields; field++) {
+    TakeColumn(next_, rows, [=](size_t row, auto value) { out[row * fields + field] = value; });
   }
-  if (count > 0) throw std::runtime_error("a scratch file was cut short");
+  return rows;
+}
+
+void RecordReader::Load(std::vector<std::string> paths, size_t partition, size_t count, size_t fields, double* out) {
+  Open(std::move(paths), partition);
+  for (size_t rows; (rows = TakeBlock(count, fields, out)) > 0; count -= rows) out += rows * fields;
 }
 
 void RecordReader::LoadSorted(std::vector<std::string> paths, size_t partition, size_t count, size_t fields,
                               double* out) {
-  VisitSorted(std::move(paths), partition, count, fields, [&](const double* record) {
-    std::memcpy(out, record, fields * sizeof *out);
-    out += fields;
-  });
+  VisitSorted(
+      std::move(paths), partition, count, fields, [](const double*) { return true; },
+      [&](const double* record) {
+        std::memcpy(out, record, fields * sizeof *out);
+        out += fields;
+      });
 }
 
-void RecordReader::Sort(std::vector<std::string> paths, size_t partition, size_t count, size_t fields) {
-  if (count > UINT32_MAX) throw std::length_error("a partition of the merge is too large");
-  if (unsorted_.size() < count * fields) unsorted_.resize(count * fields);
+void RecordReader::Sort(size_t fields, double least, double most) {
   const double* records = unsorted_.data();
-  Load(std::move(paths), partition, count, fields, unsorted_.data());
-  if (count == 0) return;
-  items_.resize(count);
-  spare_.resize(count);
-  double least = INFINITY, most = -INFINITY;
-  for (size_t at = 0; at < count; at++) {
-    items_[at].record = at;
-    least = std::min(least, records[at * fields]);
-    most = std::max(most, records[at * fields]);
-  }
-
+  spare_.resize(items_.size());
   const auto above_least = [least](double value) -> uint64_t {
     return static_cast<int64_t>(value - least < 0x1p62 ? value - least : 0x1p62);
   };

@@ -11,10 +11,8 @@ namespace {
 constexpr size_t kNone = IndexTable::kNone;
 static_assert(MomentKind::kCount == 8);
 
-double MostTransferNs(uint32_t flags) {
-  const uint64_t bytes = uint64_t{1} << (flags >> MomentFlag::kSizeShift & 63);
-  return double{ReplayLimit::kMostLatencyNs} + double{ReplayLimit::kMostNsPerByte} * bytes;
-}
+// The most that a message or collective with these flags can have.
+double BytesOf(uint32_t flags) { return uint64_t{1} << (flags >> MomentFlag::kSizeShift & 63); }
 }  // namespace
 
 Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std::vector<double>& slots,
@@ -26,6 +24,9 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
       rows_(rules.first_rows, rules.first_rows + rules.ranks),
       held_ranks_(rules.ranks, INT64_MIN),
       meeting_(1 + rules.scenarios, -kNever) {
+  for (size_t track = 0; track < stays_.size(); track++) {
+    has_rows_.push_back(rules.first_rows[RankOf(track)] < rules.first_rows[RankOf(track) + 1]);
+  }
   const double* edit = rules.edits;
   for (int32_t row = 0; row <= rules.first_rows[rules.ranks]; row++) {
     while (edit < rules.edits_end && edit[Edit::kRow] < row) edit += Edit::kFields;
@@ -38,11 +39,15 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
 }
 
 [[gnu::flatten]] void Replayer::Run(RecordReader& reader, std::vector<std::string> paths, size_t bucket, size_t count) {
-  reader.VisitSorted(std::move(paths), bucket, count, Moment::kFields, [this](const double* moment) {
+  const auto wants = [this](const double* moment) {
+    const size_t track = static_cast<int64_t>(moment[Moment::kTrack]);
+    if (track >= stays_.size()) throw std::runtime_error("a scratch file was changed");
+    return !rules_.Measures() || has_rows_[track];
+  };
+  reader.VisitSorted(std::move(paths), bucket, count, Moment::kFields, wants, [this](const double* moment) {
     const auto whole = [moment](size_t field) { return static_cast<int64_t>(moment[field]); };
     const int64_t order = whole(Moment::kOrder);
     const size_t track = whole(Moment::kTrack);
-    if (track >= stays_.size()) throw std::runtime_error("a scratch file was changed");
     const Event event = {static_cast<int>(order & 7),
                          static_cast<double>(order >> 3),
                          track,
@@ -62,7 +67,7 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
   const bool meets = event.flags & MomentFlag::kMeets;
   TakeHeld(meets ? INT64_MAX : order);
   if (meets) return false;
-  int64_t& rank_until = held_ranks_[event.track / rules_.tracks_per_rank];
+  int64_t& rank_until = held_ranks_[RankOf(event.track)];
   int64_t until =
       std::max(order + (event.IsEarly() ? static_cast<int64_t>(event.length_ns) * MomentKind::kCount : 0), rank_until);
   if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end()) until = std::max(until, slot->second);
@@ -78,13 +83,14 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
     const auto& [until, event] = *first;
     if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end() && slot->second == until)
       held_slots_.erase(slot);
-    int64_t& rank_until = held_ranks_[event.track / rules_.tracks_per_rank];
+    int64_t& rank_until = held_ranks_[RankOf(event.track)];
     if (rank_until == until) rank_until = INT64_MIN;
     // Out of its turn, nothing tells whether its rank was at work.
-    if (event.IsEarly() && order == INT64_MAX)
-      Post(event.track, event.ns, event.ns + event.length_ns, SlotFor(event.slot));
-    else
+    if (!event.IsEarly() || order < INT64_MAX) {
       Take(event);
+    } else if (!rules_.Measures()) {
+      Post(event.track, event.ns, event.ns + event.length_ns, SlotFor(event.slot));
+    }
   }
 }
 
@@ -127,13 +133,18 @@ void Replayer::Take(Event event) {
       WorkUntil(track, ns + length_ns, key);
       [[fallthrough]];
     case MomentKind::kStreamPost:
-      return Post(track, ns, ns + length_ns, SlotFor(slot));
+      if (!rules_.Measures()) Post(track, ns, ns + length_ns, SlotFor(slot));
+      return;
     case MomentKind::kKernelPost:
-      return PostByKernel(event);
+      if (!rules_.Measures()) PostByKernel(event);
+      return;
     case MomentKind::kKernelEnd:
       if (slot != 0) EndStay({MomentKind::kKernelStart, ns - length_ns, track, slot, kNever, MomentFlag::kLast, 0});
       Use(track)[Track::kAt] = ns - length_ns;
       return WorkUntil(track, ns, key);
+    case MomentKind::kKernelStart:
+      event.length_ns = kNever;
+      return EndStay(event);
     case MomentKind::kNamed:
       Use(track);
       named_[{track, key}] += length_ns;
@@ -146,8 +157,10 @@ void Replayer::Take(Event event) {
 void Replayer::Meet(const Event& event) {
   const double start_ns = event.ns + event.length_ns, end_ns = event.ns + static_cast<int64_t>(event.slot);
   WorkUntil(event.track, start_ns, event.key);
+  const Event leave = {MomentKind::kLeave, end_ns, event.track, 0, end_ns - start_ns, event.flags, event.key};
+  if (rules_.Measures()) return Need(leave, event.track, nullptr);
   Post(event.track, start_ns, start_ns, meeting_.data());
-  members_.push_back({MomentKind::kLeave, end_ns, event.track, 0, end_ns - start_ns, event.flags, event.key});
+  members_.push_back(leave);
   if (!(event.flags & MomentFlag::kLast)) return;
   for (const Event& member : members_) Need(member, member.track, meeting_.data());
   members_.clear();
@@ -171,14 +184,13 @@ void Replayer::PostByKernel(const Event& event) {
 }
 
 void Replayer::EndStay(const Event& event) {
-  const size_t index = event.slot == 0 ? kNone : slot_of_id_.Get(event.slot);
+  const size_t index = event.slot == 0 || rules_.Measures() ? kNone : slot_of_id_.Get(event.slot);
   const double* slot = index == kNone ? nullptr : &slots_[index];
   if (event.flags & MomentFlag::kOnGpu) {
     EndKernels(event, slot);
   } else {
     const double start_ns = event.ns - event.length_ns;
-    const bool worked = event.kind != MomentKind::kKernelStart && start_ns > Use(event.track)[Track::kAt];
-    if (worked) WorkUntil(event.track, start_ns, event.key);
+    if (start_ns > Use(event.track)[Track::kAt]) WorkUntil(event.track, start_ns, event.key);
     Need(event, event.track, slot);
   }
   if (event.flags & MomentFlag::kOpens) {
@@ -213,9 +225,9 @@ void Replayer::WorkUntil(size_t track, double ns, uint32_t key) {
   // A rank without work can be given some only where it has a piece, however short.
   if (work_ns < 0 || (work_ns == 0 && !(key & WorkKey::kCollective))) return;
   at_ns = ns;
-  const size_t rank = rules_.tracks_per_rank == 1 ? track : track / rules_.tracks_per_rank;
+  if (!has_rows_[track]) return;
+  const size_t rank = RankOf(track);
   const int32_t first_row = rules_.first_rows[rank];
-  if (first_row == rules_.first_rows[rank + 1]) return;
   const double middle_ns = ns - work_ns / 2;
   int32_t& row = rows_[rank];
   while (middle_ns >= rules_.ends_ns[row]) row++;
@@ -224,12 +236,13 @@ void Replayer::WorkUntil(size_t track, double ns, uint32_t key) {
 }
 
 void Replayer::Work(size_t track, size_t row, uint32_t key, double ns) {
-  if (rules_.measures) AddCell(row, key, ns, ns);
-  if (!named_.empty()) {
+  if (rules_.Measures()) {
+    AddCell(row, key, ns, ns);
     for (auto at = named_.lower_bound({track, 0}); at != named_.end() && at->first.first == track;) {
       AddCell(row, key + at->first.second, at->second, 0);
       at = named_.erase(at);
     }
+    return;
   }
   const double *edit = edits_of_row_[row], *const end = edits_of_row_[row + 1];
   for (size_t count = (end - edit) / Edit::kFields; count > 0;) {
@@ -275,24 +288,40 @@ void Replayer::Need(const Event& event, size_t track, const double* slot) {
   Stay& stay = stays_[track];
   const double end_ns = event.ns;
   if (at_ns > end_ns) return;
+  const double from_ns = std::exchange(at_ns, end_ns);
+  if (rules_.Measures()) return;
   if (stay.end_ns != end_ns || stay.kind != event.kind || event.flags & MomentFlag::kMeets) {
-    const double start_ns = std::max(end_ns - event.length_ns, event.flags & MomentFlag::kOnGpu ? -kNever : at_ns);
-    stay = {event.flags & MomentFlag::kMeets ? NAN : end_ns, event.kind, start_ns, 0, 0, end_ns - start_ns};
-    at_ns = end_ns;
+    const double start_ns = std::max(end_ns - event.length_ns, event.flags & MomentFlag::kOnGpu ? -kNever : from_ns);
+    stay = {event.flags & MomentFlag::kMeets ? NAN : end_ns, event.kind, start_ns, 0, 0, end_ns - start_ns, 0};
   }
+  const Stay before = stay;
   const bool is_local = event.kind != MomentKind::kLeave || event.flags & MomentFlag::kLocal;
-  if (!(event.flags & MomentFlag::kUnmatched)) stay.explained_ns += is_local ? kNever : MostTransferNs(event.flags);
+  stay.bytes += BytesOf(event.flags);
+  if (!(event.flags & MomentFlag::kUnmatched)) {
+    stay.explained_ns +=
+        is_local ? kNever : ReplayLimit::kMostLatencyNs + ReplayLimit::kMostNsPerByte * BytesOf(event.flags);
+  }
   if (slot) stay.ready_ns = std::max(stay.ready_ns, slot[0]);
   const double kept_ns = std::min(end_ns - stay.ready_ns, stay.explained_ns);
-  const double transfer_ns = is_local ? 0 : kept_ns, local_ns = kept_ns - transfer_ns;
-  const double transfer_before_ns = std::exchange(stay.transfer_ns, transfer_ns);
-  const double local_before_ns = std::exchange(stay.local_ns, local_ns);
+  stay.transfer_ns = is_local ? 0 : kept_ns;
+  stay.local_ns = kept_ns - stay.transfer_ns;
   double* shifts = shifts_ + track * rules_.scenarios;
   for (size_t at = 0; at < rules_.scenarios; at++) {
-    const double start_ns = end_ns + shifts[at] - local_before_ns - rules_.network[at] * transfer_before_ns;
+    const double start_ns = end_ns + shifts[at] - before.local_ns - TransferNs(at, track, end_ns, before);
     const double ready_ns = slot ? std::max(start_ns, slot[1 + at]) : start_ns;
-    shifts[at] = ready_ns + local_ns + rules_.network[at] * transfer_ns - end_ns;
+    shifts[at] = ready_ns + stay.local_ns + TransferNs(at, track, end_ns, stay) - end_ns;
   }
+}
+
+double Replayer::TransferNs(size_t scenario, size_t track, double end_ns, const Stay& stay) const {
+  const double* network = rules_.networks + scenario * Network::kFields;
+  if (network[Network::kFactor] == 1) return stay.transfer_ns;
+  const bool is_changed = rules_.on_networks[scenario * rules_.ranks + RankOf(track)] &&
+                          end_ns >= network[Network::kFrom] && end_ns < network[Network::kUntil] &&
+                          stay.bytes > network[Network::kLeastBytes];
+  if (!is_changed) return stay.transfer_ns;
+  const double least_ns = std::min(stay.transfer_ns, network[Network::kNsPerByte] * stay.bytes / 2);
+  return std::round(std::max(network[Network::kFactor] * stay.transfer_ns, least_ns));
 }
 
 double* Replayer::SlotFor(uint64_t id) {

@@ -14,13 +14,16 @@ namespace rhpc::replay {
 
 struct Rules {
   size_t ranks, tracks_per_rank, scenarios;
-  const double* network;
+  const double* networks;
+  const uint8_t* on_networks;
   const int32_t* first_rows;
   const double* ends_ns;
   const int32_t* exchanges;
   size_t places;
   const double *edits, *edits_end;
-  bool measures;
+
+  // Without scenarios it only measures the work of the ranks that have rows, for which nobody need wait for anybody.
+  bool Measures() const { return scenarios == 0; }
 };
 
 class Replayer {
@@ -51,7 +54,7 @@ class Replayer {
   struct Stay {
     double end_ns = NAN;
     int kind = 0;
-    double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0;
+    double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0, bytes = 0;
   };
 
   bool Holds(const Event& event, int64_t order);
@@ -67,12 +70,15 @@ class Replayer {
   void AddCell(size_t row, uint32_t key, double sum_ns, double longest_ns);
   void Post(size_t track, double ns, double ready_ns, double* slot);
   void Need(const Event& event, size_t track, const double* slot);
+  double TransferNs(size_t scenario, size_t track, double end_ns, const Stay& stay) const;
+  size_t RankOf(size_t track) const { return rules_.tracks_per_rank == 1 ? track : track / rules_.tracks_per_rank; }
   double* SlotFor(uint64_t id);
   double* Use(size_t track);
 
   const Rules rules_;
   double *const tracks_, *const shifts_;
   std::vector<Stay> stays_;
+  std::vector<uint8_t> has_rows_;            // by track
   std::vector<int32_t> rows_;                // by rank: the row of its latest work
   std::vector<const double*> edits_of_row_;  // and one more
   // All three say until which order.

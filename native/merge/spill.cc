@@ -59,9 +59,9 @@ class InputFile {
 
 }  // namespace
 
-SpillWriter::SpillWriter(const std::string& path, size_t partitions)
+SpillWriter::SpillWriter(const std::string& path, size_t partitions, size_t writers)
     : offset_((partitions + 1) * sizeof(uint64_t)),
-      most_held_(std::max(kLeastHeldBytes, partitions * kHeldBytesPerPartition)),
+      most_held_(std::max(kLeastHeldBytes / writers, partitions * kHeldBytesPerPartition)),
       filling_(partitions),
       blocks_(partitions) {
   descriptor_ = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

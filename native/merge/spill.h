@@ -17,7 +17,8 @@ struct Block {
 // Failures throw std::system_error.
 class SpillWriter {
  public:
-  SpillWriter(const std::string& path, size_t partitions);
+  // So many `writers` share the memory of one.
+  SpillWriter(const std::string& path, size_t partitions, size_t writers = 1);
   ~SpillWriter();
   SpillWriter(const SpillWriter&) = delete;
   SpillWriter& operator=(const SpillWriter&) = delete;

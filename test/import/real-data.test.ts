@@ -33,8 +33,10 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
       41_067_730, 37_330_342, 39_780_546, 3_383_902,
     ]);
     expect(summary.findings[0]).toMatchObject({ kind: 'straggler', ranks: [3] });
-    // The host of rank 1 is blocked on its GPU for 2.3 ms in all, and launches kernels for the rest of the time.
-    expect(summary.findings[0].cost_ns).toBeLessThan(2.3e6);
+    // Rank 0's host waits in a copy for an all-reduce that rank 3 joins 2.8 ms after the others. And the job cannot end
+    // before rank 1, which ends 3.4 ms early and is blocked on its GPU for 2.3 ms in all.
+    expect(summary.findings[0].cost_ns).toBeGreaterThan(2.7e6);
+    expect(summary.findings[0].cost_ns).toBeLessThan(5.7e6);
   });
 
   test('8 V100 ranks without metadata: all 8 match by inference', async () => {

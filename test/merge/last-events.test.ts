@@ -161,7 +161,7 @@ const fillingAt = (file) => async (scratch, pass, count) => {
   for (let task = 0; task < count; task++) runTask(scratch, pass, task);
 };
 
-test.each(['scan-0.endpoints', 'waits-0.waits', 'causes-0.result.part'])(
+test.each(['scan-0-0.endpoints', 'waits-0.waits', 'causes-0.result.part'])(
   'with no room for %s, a report has the totals and says what it lacks',
   async (file) => {
     const [folder, outputFolder] = [scratchFolder(), scratchFolder()];

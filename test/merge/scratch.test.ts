@@ -1,10 +1,11 @@
 // What passes through the addon and the scratch files comes back as it went in.
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/commands/merge.ts';
 import { LocalRunner } from '../../aggregator/merge/local-runner.ts';
+import { runTask } from '../../aggregator/merge/tasks.ts';
 import { alignTime } from '../../aggregator/model/align-time.ts';
 import { addon, clockOf } from '../../aggregator/store/addon.ts';
 import { addSpill, emptySpill, RecordReader, RecordWriter } from '../../aggregator/store/spill.ts';
@@ -106,15 +107,37 @@ test('packing loses nothing of any column of numbers', () => {
   const repeating = fc
     .array(fc.tuple(anyNumber, fc.nat(40)))
     .map((stretches) => stretches.flatMap(([value, count]) => Array(count).fill(value)));
+  const long = { minLength: 30, maxLength: 150, size: 'max' } as const;
+  const jumping = fc
+    .tuple(upTo(30), fc.nat(4), fc.array(fc.oneof({ arbitrary: fc.nat(900), weight: 12 }, fc.integer()), long))
+    .map(([pace, zeros, offs]) => {
+      let value = 0;
+      return offs.map((off) => {
+        value += (pace + off) * 2 ** zeros;
+        return value;
+      });
+    });
+  const spiky = fc.array(fc.oneof({ arbitrary: fc.nat(50), weight: 10 }, signed), long);
+  const few = fc
+    .array(signed, { minLength: 2, maxLength: 14 })
+    .chain((some) => fc.array(fc.constantFrom(...some), long));
   const path = join(scratchFolder(), 'records');
-  const column = fc.oneof(steady, repeating, fc.array(anyNumber), fc.array(upTo(12), { maxLength: 150, size: 'max' }));
+  const column = fc.oneof(
+    steady,
+    repeating,
+    jumping,
+    spiky,
+    few,
+    fc.array(anyNumber),
+    fc.array(upTo(12), { maxLength: 150, size: 'max' }),
+  );
   const property = fc.property(column, (values) => {
     const writer = new RecordWriter(path, 1, 10);
     for (const value of values) writer.records.set(Array(10).fill(value), writer.reserve(0));
     const read = new RecordReader().read(writer.close(), 0);
     expect(Array.from(read, (value) => value + 0)).toEqual(values.flatMap((value) => Array(10).fill(value + 0)));
   });
-  fc.assert(property, { seed: 7, numRuns: 400 });
+  fc.assert(property, { seed: 7, numRuns: 700 });
 });
 
 test('a full scratch disk is told by its code', () => {
@@ -151,6 +174,24 @@ test.each(['scan-1', 'scan-2', 'waits-1'])(
     await expect(summaryOf(jobOfSeveralTasks(), { runner }).finally(() => local.close())).rejects.toThrow(/EISDIR/);
   },
 );
+
+test('endpoints leave the scratch disk while they are matched, unless the caller needs them', async () => {
+  const folder = scratchFolder();
+  generateJob(folder, { ranks: 100, steps: 400 });
+  for (const isNeeded of [true, false]) {
+    const counts = [];
+    const runner = async (scratch, pass, count, onTaskDone) => {
+      for (let task = 0; task < count; task++) {
+        runTask(scratch, pass, task);
+        onTaskDone();
+        if (pass === 'waits') counts.push(readdirSync(scratch).filter((name) => name.endsWith('.endpoints')).length);
+      }
+    };
+    const { messages } = await summaryOf(folder, { runner, needsMatches: () => isNeeded });
+    expect(messages).toMatchObject({ matched: 80_000, unmatched: 0 });
+    expect([new Set(counts).size > 2, counts.at(-1) === 0]).toEqual([!isNeeded, !isNeeded]);
+  }
+});
 
 test('a progress callback that throws fails the merge', async () => {
   const onProgress = (stage, done) => {

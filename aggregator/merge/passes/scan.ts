@@ -27,7 +27,8 @@ export interface ScannedRank extends RankFigures {
 }
 
 export interface ScanResult {
-  endpointsPath: string;
+  /** The files of its endpoints. */
+  shelves: string[];
   stays: Spill;
   catalogue: CatalogueItems;
   totals: JobTotals;
@@ -44,8 +45,8 @@ export interface ScanResult {
 }
 
 export interface Scanning {
-  /** Without one, the endpoints are dropped. */
-  endpointsPath?: string;
+  /** Without any, the endpoints are dropped. */
+  shelves?: string[];
   /** Without these, so are the stays and the stack samples. */
   staysPath?: string;
   samplesPath?: string;
@@ -66,7 +67,7 @@ export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanR
     return profiles.add({ activities, gauges });
   };
   return scanRanks(plan, ranksOfTask(plan, task), {
-    endpointsPath: `${stem}.endpoints`,
+    shelves: Array.from({ length: plan.shelves }, (_, shelf) => `${stem}-${shelf}.endpoints`),
     staysPath: `${stem}.stays`,
     samplesPath: `${stem}.samples`,
     onProfile,
@@ -74,12 +75,12 @@ export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanR
 }
 
 export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
-  const { endpointsPath = devNull, staysPath, samplesPath, partOf, onProfile } = scanning;
+  const { shelves = [devNull], staysPath, samplesPath, partOf, onProfile } = scanning;
   const sampleFile = samplesPath ? new SampleFile(samplesPath) : undefined;
-  const spill = new (addon().EndpointWriter)(endpointsPath, plan.partitions);
+  const spill = new (addon().EndpointWriter)(shelves, plan.partitions);
   const staySpill = staysPath ? new RecordWriter(staysPath, plan.partitions, Stay.fields) : undefined;
   const context = { spill, catalogue: new TaskCatalogue(), nodeOfRank: plan.nodeOfRank };
-  const result: Omit<ScanResult, 'endpointsPath' | 'stays' | 'catalogue'> = {
+  const result: Omit<ScanResult, 'shelves' | 'stays' | 'catalogue'> = {
     totals: emptyTotals(),
     ranks: [],
     exposedNs: new Map(),
@@ -104,7 +105,7 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
   }
   spill.close();
   sampleFile?.close();
-  return { ...result, endpointsPath, stays: staySpill?.close() ?? emptySpill(), catalogue: context.catalogue.items() };
+  return { ...result, shelves, stays: staySpill?.close() ?? emptySpill(), catalogue: context.catalogue.items() };
 }
 
 /** Returns how many kernels found no call. */

@@ -1,0 +1,172 @@
+// What a rank's host and GPU did, as the replay needs it: in order of time, though the traces have it in no order.
+import { runsRcclOperation } from '../../tables/kernels.ts';
+import { Api } from '../../tables/records.ts';
+import { orderOf } from '../base/order.ts';
+import type { Batch } from '../model/batch.ts';
+import { blocksOnGpu } from '../profile/activities.ts';
+import { kernelKey } from './moments.ts';
+
+/** In the order that those of one nanosecond are taken. */
+export enum Is {
+  synchronised = 0,
+  launch = 1,
+  mpiCall = 2,
+  synchronising = 3,
+  work = 4,
+  operation = 5,
+  /** A kernel of RCCL's that no call is known for. */
+  stray = 6,
+  count = 8,
+}
+
+export enum GpuEvent {
+  is = 0,
+  start = 1,
+  end = 2,
+  /** Both rise in the order of launches, and are 0 where they are unknown. */
+  number = 3,
+  dispatch = 4,
+  stream = 5,
+  /** Of an RCCL operation, in its launch and its kernels. */
+  link = 6,
+  key = 7,
+  fields = 8,
+}
+
+/** Kernels reach the trace late, so this many events are held back. */
+const heldEvents = 1 << 16;
+/** A launch that takes so long waits for room in the queue. */
+const slowCallNs = 200_000;
+
+export class GpuEvents {
+  /** Whether the traces so far have a wait for the GPU, and any call at all. */
+  showsSynchronising = false;
+  showsHost = false;
+  records = new Float64Array(1024 * GpuEvent.fields);
+  private orders = new Float64Array(1024);
+  private count = 0;
+  private fromNs = 0;
+  private texts: readonly string[] = [];
+  private blocks: boolean[] = [];
+  private keys: number[] = [];
+  private areOperations: boolean[] = [];
+
+  /** `take` is given each event's place in `records`. Those that end after `untilNs` are left out. */
+  constructor(
+    private readonly untilNs: number,
+    private readonly take: (at: number) => void,
+  ) {}
+
+  /** Starts on another rank. */
+  begin(fromNs: number): void {
+    this.fromNs = fromNs;
+    this.showsSynchronising = this.showsHost = false;
+  }
+
+  add(batch: Batch): void {
+    const { call, message, collective, kernel, memory, texts } = batch;
+    if (texts !== this.texts) [this.texts, this.blocks, this.keys, this.areOperations] = [texts, [], [], []];
+    this.makeRoom(3 * call.length + message.length + collective.length + kernel.length + memory.length);
+    this.addCalls(call);
+    for (const operations of [message, collective]) this.addOperations(operations, call);
+    this.addKernels(kernel);
+    this.addCopies(memory);
+    if (this.count > 2 * heldEvents) this.release(heldEvents);
+  }
+
+  /** Hands on all but the latest `kept`. */
+  release(kept = 0): void {
+    const { records, orders, count } = this;
+    const order = orderOf(orders.subarray(0, count));
+    for (let at = 0; at < count - kept; at++) this.take(order[at] * GpuEvent.fields);
+    for (const [to, from] of order
+      .subarray(count - kept)
+      .sort()
+      .entries()) {
+      records.copyWithin(to * GpuEvent.fields, from * GpuEvent.fields, (from + 1) * GpuEvent.fields);
+      orders[to] = orders[from];
+    }
+    this.count = kept;
+  }
+
+  private addCalls({ length, api, name, start, end, repeats, correlation }: Batch['call']): void {
+    const { records, texts, blocks } = this;
+    for (let row = 0; row < length; row++) {
+      const lengthNs = end[row] - start[row];
+      // An empty call stands in for one that was not recorded.
+      this.showsHost ||= lengthNs > 0;
+      if (api[row] === Api.mpi) this.hold(Is.mpiCall, start, end, row);
+      if (api[row] !== Api.hipRuntime && api[row] !== Api.rccl) continue;
+      if (correlation[row] !== 0) records[this.hold(Is.launch, start, end, row) + GpuEvent.number] = correlation[row];
+      const text = name[row];
+      blocks[text] ??= blocksOnGpu({ api: api[row], name: texts[text] }) && !texts[text].includes('Async');
+      const isPolling = repeats[row] > 0;
+      if (!blocks[text] && !isPolling && lengthNs < slowCallNs) continue;
+      this.showsSynchronising ||= api[row] === Api.hipRuntime;
+      this.hold(Is.synchronising, start, end, row);
+      if (lengthNs > 0) records[this.hold(Is.synchronised, start, end, row) + GpuEvent.key] = this.keyOf(text);
+    }
+  }
+
+  private addOperations({ length, link, call }: Batch['message' | 'collective'], { start, end }: Batch['call']): void {
+    for (let row = 0; row < length; row++) {
+      if (link[row] === 0 || !(end[call[row]] > start[call[row]])) continue;
+      this.records[this.hold(Is.launch, start, end, call[row]) + GpuEvent.link] = link[row];
+    }
+  }
+
+  private addKernels(kernel: Batch['kernel']): void {
+    const { length, name, symbol, start, end, link, correlation, dispatch, agent, stream, queue } = kernel;
+    const { records, texts, areOperations } = this;
+    for (let row = 0; row < length; row++) {
+      const text = name[row];
+      areOperations[text] ??= runsRcclOperation(texts[symbol[row] || text]);
+      const at = this.hold(link[row] !== 0 ? Is.operation : areOperations[text] ? Is.stray : Is.work, start, end, row);
+      records[at + GpuEvent.number] = correlation[row];
+      records[at + GpuEvent.dispatch] = dispatch[row];
+      records[at + GpuEvent.stream] = agent[row] + 1024 * (stream[row] || -queue[row]);
+      records[at + GpuEvent.link] = link[row];
+      records[at + GpuEvent.key] = this.keyOf(text);
+    }
+  }
+
+  private addCopies({ length, api, name, start, end, correlation, agent, source, stream }: Batch['memory']): void {
+    const { records } = this;
+    for (let row = 0; row < length; row++) {
+      if (api[row] !== Api.memoryCopy) continue;
+      const at = this.hold(Is.work, start, end, row);
+      records[at + GpuEvent.number] = correlation[row];
+      records[at + GpuEvent.stream] = Math.max(agent[row], source[row]) + 1024 * stream[row];
+      records[at + GpuEvent.key] = this.keyOf(name[row]);
+    }
+  }
+
+  private keyOf(text: number): number {
+    this.keys[text] ??= kernelKey(this.texts[text]);
+    return this.keys[text];
+  }
+
+  /** Returns its place in `records`, which the next one takes if this is left out. */
+  private hold(is: Is, starts: Float64Array, ends: Float64Array, row: number): number {
+    const { records } = this;
+    const at = this.count * GpuEvent.fields;
+    const startNs = starts[row];
+    const endNs = ends[row];
+    records[at + GpuEvent.is] = is;
+    records[at + GpuEvent.start] = startNs;
+    records[at + GpuEvent.end] = endNs;
+    for (let field = GpuEvent.number; field < GpuEvent.fields; field++) records[at + field] = 0;
+    this.orders[this.count] = (is === Is.synchronised ? endNs : startNs) * Is.count + is;
+    if (endNs < this.untilNs && startNs >= this.fromNs && (endNs > startNs || is < Is.work)) this.count++;
+    return at;
+  }
+
+  private makeRoom(more: number): void {
+    if (this.count + more < this.orders.length) return;
+    const { records, orders } = this;
+    this.orders = new Float64Array(Math.ceil(1.25 * (this.count + more + 1)));
+    this.records = new Float64Array(this.orders.length * GpuEvent.fields);
+    this.orders.set(orders);
+    this.records.set(records);
+  }
+}
