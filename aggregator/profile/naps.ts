@@ -27,6 +27,12 @@ const newSite = () => ({
   ...{ gaugedGaps: 0, laterGaps: 0 },
 });
 
+/** A loop with longer gaps shows that it is one only by going round a few times. */
+const briefGapNs = 2e6;
+
+const pollsUntilDone = (site: ReturnType<typeof newSite>): boolean =>
+  site.succeededNs >= site.betweenNs / 2 && (site.mostGaps >= 3 || site.lastGapsNs < briefGapNs * site.successes);
+
 const leastAsleepShare = 0.25;
 /** With no samples, a longer gap is not taken for a nap. */
 const mostUnsampledNapNs = 10e6;
@@ -84,21 +90,32 @@ export class Naps {
   /** Polls that only drive a transfer along are spread over the work, and go on whatever they find. */
   goesOnUntilDone({ site: number, succeeded }: Loop): boolean {
     const site = this.sites.get(number);
-    return site !== undefined && succeeded && site.mostGaps >= 3 && site.succeededNs >= site.betweenNs / 2;
+    return site !== undefined && succeeded && pollsUntilDone(site);
   }
 
   /** How much of the time between its polls was naps, counted from its end. */
   nappedNs(loop: Loop): number {
-    const [{ gaps, betweenNs }, site] = [loop, this.sites.get(loop.site)];
-    if (!site || !this.goesOnUntilDone(loop)) return 0;
+    const { gaps, betweenNs } = loop;
+    const napNs = this.goesOnUntilDone(loop) ? this.napNsAt(loop.site) : 0;
+    // Work between a first poll and the loop proper is folded in with the naps.
+    return betweenNs > 2 * gaps * napNs ? Math.round(gaps * napNs) : betweenNs;
+  }
+
+  /** Of the time after a poll that found only some of what its loop awaits. */
+  isNap(site: number, ns: number): boolean {
+    return ns > 0 && ns < 2 * this.napNsAt(site);
+  }
+
+  /** 0 if the thread does not nap there. */
+  private napNsAt(number: number): number {
+    const site = this.sites.get(number);
+    if (!site || !pollsUntilDone(site)) return 0;
     const napNs = site.lastGapsNs / site.successes;
     const sleeps =
       site.sampledNs > 0
         ? this.sleepsEnough(site.asleepNs, site.sampledNs) || site.sampledNs < fewestPeriods * this.periodNs
         : napNs <= mostUnsampledNapNs;
-    if (!sleeps || this.switches < site.gaugedGaps / 2) return 0;
-    // Work between a first poll and the loop proper is folded in with the naps.
-    return betweenNs > 2 * gaps * napNs ? Math.round(gaps * napNs) : betweenNs;
+    return sleeps && this.switches >= site.gaugedGaps / 2 ? napNs : 0;
   }
 
   /** Of a loop that never ended. */

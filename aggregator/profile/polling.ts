@@ -30,6 +30,8 @@ interface OpenLoop extends Loop {
   thread: number;
   /** The row of the call that it waited for, or -1. */
   row: number;
+  /** The time before it, if that followed a success of the same call: it may have been a nap too. */
+  leadNs: number;
 }
 
 const isBusy = ({ betweenNs, gaps, lastGapNs }: Loop): boolean =>
@@ -84,16 +86,21 @@ export class PollingLoops {
     fromNs.set(call.start.subarray(0, call.length));
     const slow = this.findLoops(batch, activities);
     flags.fill(0, 0, call.length);
-    this.naps.add(slow, batch, this.mainThread);
+    this.naps.add(
+      slow.filter(({ gaps }) => gaps > 0),
+      batch,
+      this.mainThread,
+    );
     for (const loop of slow) {
       const nappedNs = this.naps.nappedNs(loop);
       this.betweenPollsNs += loop.betweenNs - nappedNs;
       if (nappedNs === 0 && this.naps.goesOnUntilDone(loop)) this.untilDoneNs += loop.betweenNs;
-      if (nappedNs === 0) this.leaveUnjudged(loop);
-      else {
-        this.wait(loop, loop.startNs + loop.betweenNs - nappedNs);
+      const followsNap = loop.row >= 0 && nappedNs === loop.betweenNs && this.naps.isNap(loop.site, loop.leadNs);
+      const leadNs = followsNap ? loop.leadNs : 0;
+      if (nappedNs + leadNs > 0) {
+        this.wait(loop, loop.startNs + loop.betweenNs - nappedNs - leadNs);
         flags[loop.row] = EndpointFlag.napped;
-      }
+      } else if (loop.gaps > 0) this.leaveUnjudged(loop);
     }
     return this.polled;
   }
@@ -142,12 +149,23 @@ export class PollingLoops {
         loop.succeeded = loop.row >= 0 && loop.lastGapNs >= 0;
         this.close(loop, slow);
       }
-      if (!polls || completes[row]) continue;
+      if (!polls || (completes[row] && loop?.row === row)) continue;
+      const goesOn = completes[row - 1] && activities[row - 1] === activities[row] && call.thread[row - 1] === thread;
+      const leadNs = goesOn ? start[row] - end[row - 1] : 0;
+      if (completes[row] && (leadNs < mostBusyGapNs || thread !== this.mainThread)) continue;
       loop = {
-        ...{ thread, row: -1, site: activities[row], startNs: start[row], endNs: end[row] },
+        ...{
+          thread,
+          row: completes[row] ? row : -1,
+          leadNs,
+          site: activities[row],
+          startNs: start[row],
+          endNs: end[row],
+        },
         ...{ gaps: repeats[row], betweenNs: idle[row], lastGapNs: Number.NaN, succeeded: false },
       };
-      open.set(thread, loop);
+      if (completes[row]) slow.push(loop);
+      else open.set(thread, loop);
     }
     return slow;
   }

@@ -4,6 +4,7 @@ import { MomentFlag, MomentKind, WorkKey } from '../../tables/replay.ts';
 import { isMatched } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
 import { releaseOf, slackOf, surelyEagerBytes } from '../waits/progress.ts';
+import { leastHeldNs, nobody, releasersOf } from '../waits/releasers.ts';
 import { shortestWaitNs } from '../waits/waits.ts';
 import { apart, type Exchanges, joinPlaces } from './exchanges.ts';
 import { type MomentWriter, noSlot, openingNs } from './moments.ts';
@@ -27,7 +28,6 @@ export class LinkWriter {
   readonly exchanges: Exchanges;
   /** By place. */
   private readonly isSynchronous: boolean[];
-  private readonly endsOnlyOne: boolean[];
   /** The rows that are still to be linked. */
   private needy = new Int32Array(0);
 
@@ -41,7 +41,6 @@ export class LinkWriter {
   ) {
     this.exchanges = apart(join.catalogue.places.length);
     this.isSynchronous = join.catalogue.places.map(({ name }) => name === 'MPI_Ssend');
-    this.endsOnlyOne = join.catalogue.places.map(({ name }) => name === 'MPI_Send' || name === 'MPI_Wait');
   }
 
   addMessages(rows: number): void {
@@ -90,13 +89,19 @@ export class LinkWriter {
 
     let needAll = 0;
     let needRoot = 0;
+    let releaserOf: ((row: number) => number) | undefined;
     const { needy } = this;
     for (let row = first, latestBefore = first; row < end; row++) {
       // Trees and rings pass data from member to member: one that was still there when the last came was held by it.
-      const wasHeld =
+      let wasHeld =
         this.stayedFor(row, last, readyNs[last]) &&
         ((last !== root && readyNs[last] - startNs[row] >= shortestWaitNs) || bytes[row] >= surelyRendezvousBytes);
       if (endNs[row] >= this.detailEndNs) continue;
+      if (!wasHeld && !isForAll && pattern !== 'prefix' && endNs[row] - startNs[row] >= leastHeldNs) {
+        releaserOf ??= releasersOf(join, first);
+        const releaser = releaserOf(row);
+        wasHeld = releaser !== nobody && (pattern === 'toRoot' || releaser !== root);
+      }
       if (pattern === 'prefix' && row > first) this.linkToEarlier(row, first, latestBefore);
       else if (isForAll || (pattern === 'toRoot' && row === root) || (wasHeld && pattern !== 'prefix')) {
         needy[needAll++] = row;
@@ -169,14 +174,18 @@ export class LinkWriter {
     if (this.isSynchronous[place[send]]) return true;
     // Its call's other messages explain the stay better than a fault of the clocks.
     if (flags[send] & EndpointFlag.amongOthers && readyNs[receive] > endNs[send]) return false;
-    const waited = readyNs[receive] - startNs[send] >= shortestWaitNs;
-    return waited && (bytes[send] >= surelyEagerBytes || this.endsOnlyOne[place[send]]);
+    const releasedNs = releaseOf(this.join.sides, send, receive);
+    if (releasedNs - startNs[send] < shortestWaitNs) return false;
+    return (
+      bytes[send] >= surelyEagerBytes || releasedNs > readyNs[receive] || !(flags[send] & EndpointFlag.amongOthers)
+    );
   }
 
   private link(waiter: number, cause: number): void {
     const { sides } = this.join;
     const slot = this.moments.newSlot();
-    this.post(cause, releaseOf(sides, waiter, cause), sides.endNs[waiter], slot);
+    // A receive after a probe or a loop of them is posted inside its own stay, and was ready from the start of that.
+    this.post(cause, Math.min(releaseOf(sides, waiter, cause), sides.startNs[cause]), sides.endNs[waiter], slot);
     this.leave(waiter, slot, MomentFlag.last);
   }
 

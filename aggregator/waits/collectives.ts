@@ -1,6 +1,5 @@
 // Splits each collective into waiting and transfer. A collective is named by its first row in the join.
 import { EndpointFlag } from '../../tables/endpoints.ts';
-import { partitionPoint } from '../base/lists.ts';
 import { entry, selectNth } from '../base/numbers.ts';
 import { isMatched, isOneOperation } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
@@ -18,12 +17,12 @@ import {
   totalOf,
 } from './collective-totals.ts';
 import { CollectiveProgress, isNonBlocking } from './progress.ts';
+import { leastHeldNs, nobody, releasersOf } from './releasers.ts';
 import { WaitKind } from './wait-record.ts';
 import { shortestWaitNs, type WaitSpiller, waitFor } from './waits.ts';
 
 const mostMembersShown = 48;
 const never = Number.POSITIVE_INFINITY;
-const nobody = -1;
 
 /** A total, with the size class that it last used. */
 interface TotalAtHand {
@@ -198,38 +197,34 @@ export class CollectiveAnalyser {
   /** Whom each member needs, where not all need all. */
   private findCauses(first: number, last: number): void {
     const { sides, ends, operations, catalogue } = this.join;
-    const { readyNs, endNs, member } = sides;
+    const { readyNs, startNs, endNs, member } = sides;
     const { causes } = this;
     const end = ends[first];
     const { pattern } = operations[sides.shape[first]];
     let root = end - 1;
     while (root >= first && member[root] !== sides.peerOrRoot[first]) root--;
     if (root < first) root = nobody;
-    if (pattern === 'neighbours') this.findReleasers(first);
+    let releaserOf: ((row: number) => number) | undefined;
     for (let row = first, latestSoFar = first; row < end; row++) {
       if (readyNs[row] > readyNs[latestSoFar]) latestSoFar = row;
-      if (pattern === 'toRoot') causes[row] = row === root ? last : nobody;
-      else if (pattern === 'prefix') causes[row] = latestSoFar;
+      let cause = nobody;
+      if (pattern === 'prefix') cause = latestSoFar;
+      else if (pattern === 'toRoot' && row === root) cause = last;
       // A broadcast passes from member to member: one that is still in it when the last comes was held by that one.
-      else if (pattern === 'fromRoot') causes[row] = endNs[row] >= readyNs[last] ? last : root;
+      else if (pattern === 'fromRoot' && endNs[row] >= readyNs[last]) cause = last;
+      else {
+        if (pattern === 'neighbours' || endNs[row] - startNs[row] >= leastHeldNs) {
+          releaserOf ??= releasersOf(this.join, first);
+          cause = releaserOf(row);
+        }
+        if (cause === nobody && pattern === 'fromRoot') cause = root;
+        if (cause === nobody && pattern === 'neighbours') this.waits.addUnseen(sides, row);
+      }
+      causes[row] = cause;
     }
     if (catalogue.communicators[sides.communicator[first]].firstGroup === undefined) return;
     causes.fill(nobody, first, end);
     for (let row = first; row < end; row++) this.waits.addUnseen(sides, row);
-  }
-
-  /** Who the neighbours are is not recorded, but a member that leaves just after another's arrival was held by it. */
-  private findReleasers(first: number): void {
-    const { sides, ends } = this.join;
-    const { readyNs, startNs, endNs } = sides;
-    const rows = Array.from({ length: ends[first] - first }, (_, index) => first + index);
-    const byArrival = rows.toSorted((a, b) => readyNs[a] - readyNs[b]);
-    for (const row of rows) {
-      const latest = byArrival[partitionPoint(byArrival, (other) => readyNs[other] <= endNs[row]) - 1];
-      const wasHeld = latest !== undefined && endNs[row] - readyNs[latest] < (readyNs[latest] - startNs[row]) / 4;
-      this.causes[row] = wasHeld ? latest : nobody;
-      if (!wasHeld) this.waits.addUnseen(sides, row);
-    }
   }
 
   /**

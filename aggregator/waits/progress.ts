@@ -6,15 +6,24 @@ import { partitionPoint } from '../base/lists.ts';
 import type { Join } from '../match/join.ts';
 import { shortestWaitNs } from './waits.ts';
 
-/** All MPIs send less than this without its receiver. */
+/** All MPIs can send less than this without its receiver. */
 export const surelyEagerBytes = 4096;
+/** Some still hold a small message, or its send, until the partner waits. That is believed only on closer timing. */
+const [leastStuckNs, closeTimes] = [50_000, 16];
 
 /** When one side of a message stopped holding up the other. */
-export function releaseOf({ readyNs, startNs, endNs, bytes }: EndpointColumns, waiter: number, cause: number): number {
-  if (bytes[waiter] < surelyEagerBytes) return readyNs[cause];
+export function releaseOf(sides: EndpointColumns, waiter: number, cause: number): number {
+  const { readyNs, startNs, endNs } = sides;
   const stuckNs = startNs[cause] - Math.max(startNs[waiter], readyNs[cause]);
+  if (stuckNs <= 0) return readyNs[cause];
   const afterNs = endNs[waiter] - startNs[cause];
-  return afterNs > 0 && stuckNs > afterNs ? startNs[cause] : readyNs[cause];
+  // The cause's calls just before, which complete other requests, move this one too.
+  const isLater = afterNs > 0 || (afterNs > -leastStuckNs && !(sides.flags[waiter] & EndpointFlag.amongOthers));
+  const isSoon =
+    sides.bytes[waiter] >= surelyEagerBytes && afterNs > 0
+      ? stuckNs > afterNs
+      : stuckNs > Math.max(leastStuckNs, closeTimes * Math.abs(afterNs));
+  return isLater && isSoon ? startNs[cause] : readyNs[cause];
 }
 
 /** How far the clocks may have put a side's end before the moment that released it. `errorsNs` goes by node. */

@@ -51,6 +51,37 @@ static void rendezvous(void) {
   MPI_Type_free(&strided);
 }
 
+// Open MPI completes a persistent send, however small, only once its receiver has looked.
+static void persistent(void) {
+  static MPI_Request requests[4];
+  static double edges[2];
+  static int is_made;
+  MPI_Status statuses[4];
+  for (int side = 0; !is_made && side < 2; side++) {
+    MPI_Recv_init(&edges[side], 1, MPI_DOUBLE, side ? right : left, side, MPI_COMM_WORLD, &requests[side]);
+    MPI_Send_init(&value, 1, MPI_DOUBLE, side ? left : right, side, MPI_COMM_WORLD, &requests[2 + side]);
+  }
+  is_made = 1;
+  MPI_Startall(4, requests);
+  compute();
+  MPI_Waitall(4, requests, statuses);
+}
+
+// Rank 1 waits for the root, which the slow rank has held in the step before.
+static void gather(void) {
+  compute();
+  MPI_Gather(sent, kLargeBytes / 4, MPI_CHAR, received, kLargeBytes / 4, MPI_CHAR, 0, MPI_COMM_WORLD);
+}
+
+static void probe_for_size(void) {
+  compute();
+  for (int peer = 1; rank == 0 && peer < size; peer++) {
+    MPI_Probe(size - peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(received, kLargeBytes, MPI_CHAR, size - peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  if (rank > 0) MPI_Send(sent, kLargeBytes, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+}
+
 static void poll_with(void (*between)(long)) {
   MPI_Request request;
   compute();
@@ -111,8 +142,9 @@ int main(int argc, char** argv) {
     const char* name;
     void (*step)(void);
     int has_window;
-  } cases[] = {CASE(iallreduce, 0), CASE(rendezvous, 0), CASE(naps, 0),  CASE(work_between_polls, 0),
-               CASE(probes, 0),     CASE(lock, 1),       CASE(flush, 1), CASE(epochs, 1)};
+  } cases[] = {CASE(iallreduce, 0), CASE(rendezvous, 0), CASE(naps, 0),          CASE(work_between_polls, 0),
+               CASE(probes, 0),     CASE(lock, 1),       CASE(flush, 1),         CASE(epochs, 1),
+               CASE(persistent, 0), CASE(gather, 0),     CASE(probe_for_size, 0)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -17,6 +17,9 @@ async function run(mpi, way, env = {}) {
 const ways = [
   ['iallreduce', /^MPI_Wait$/],
   ['rendezvous', /^MPI_Waitall$/],
+  ['persistent', /^MPI_Waitall$/],
+  ['gather', /^MPI_Gather$/],
+  ['probe_for_size', /^MPI_(Probe|Recv|Send)$/],
   ['naps', /^MPI_Test$/],
   ['probes', /^MPI_(Iprobe|Recv)$/],
   ['lock', /^MPI_(Win_(lock|flush|unlock)|Get)$/],
@@ -24,7 +27,7 @@ const ways = [
 ];
 const cases = mpiFamilies.flatMap((mpi) => [
   ...ways
-    .filter(([way]) => mpi === anyMpi || !/rendezvous|probes/.test(way))
+    .filter(([way]) => mpi === anyMpi || !/rendezvous|persistent|gather|probe/.test(way))
     .map(([way, calls]) => ({ mpi, way, calls })),
   // Open MPI needs no help from a target on the same node.
   ...(mpi.family === 'mpich' ? [{ mpi, way: 'flush', calls: /^MPI_(Win_|Accumulate)/ }] : []),
