@@ -98,10 +98,11 @@ export enum Cell {
   sum = 2,
   count = 3,
   longest = 4,
-  fields = 5,
+  squares = 5,
+  fields = 6,
 }
 
-/** Each piece of work in a cell, of length `x`, takes `min(factor * x + add, most)` in that scenario. */
+/** Each piece of work in a cell, of length `x`, takes `min(curve * x * x + factor * x + add, most)` in that scenario. */
 export enum Edit {
   row = 0,
   key = 1,
@@ -109,7 +110,8 @@ export enum Edit {
   factor = 3,
   add = 4,
   most = 5,
-  fields = 6,
+  curve = 6,
+  fields = 7,
 }
 
 /**

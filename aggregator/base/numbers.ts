@@ -11,8 +11,21 @@ export function largest(values: Iterable<number>): number {
 }
 
 export function median(values: ArrayLike<number>): number {
-  const sorted = Float64Array.from(values).sort();
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+  const { length } = values;
+  const sorted = length > 0 && length <= few.length ? sortFew(values) : Float64Array.from(values).sort();
+  return (sorted[(length - 1) >> 1] + sorted[length >> 1]) / 2;
+}
+
+const few = new Float64Array(32);
+
+/** Several times as fast as a typed array's own sort. NaN goes last, as it does there. */
+function sortFew(values: ArrayLike<number>): Float64Array {
+  for (let at = 0; at < values.length; at++) {
+    let to = at;
+    for (; to > 0 && (few[to - 1] > values[at] || Number.isNaN(few[to - 1])); to--) few[to] = few[to - 1];
+    few[to] = values[at];
+  }
+  return few;
 }
 
 /**

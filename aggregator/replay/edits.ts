@@ -6,30 +6,30 @@ import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
 import { Grade, type Grid, someOf } from './grid.ts';
 import { kernelKey } from './moments.ts';
-import { type Shared, type Sharer, type Times, typicalOf } from './shares.ts';
+import { always, apply, type Pieces, type Rule, ruleFor, type Shape, shapeOf, times } from './pieces.ts';
+import type { Shared, Sharer, Times } from './shares.ts';
 
-interface Work {
-  sumNs: number;
-  count: number;
-  longestNs: number;
+interface Work extends Pieces {
   /** Of a single row: a scenario and a rule for each of its edits. */
   edits: number[] | undefined;
 }
 
-/** What some ranks do, and how long their longest pieces are. */
+/** What some ranks do. */
 interface Usual extends Shared {
-  longestByKey: Times;
-  longestNs: number;
+  shapeOf(key: number): Shape | undefined;
+}
+
+/** In one stretch. */
+interface Peers {
+  works: Works[];
+  totalNs: number;
+  usual?: Usual;
 }
 
 /** By key. */
 type Works = Map<number, Work>;
-type Rule = [factor: number, addNs: number, mostNs: number];
 type Of<Kind> = Extract<Change, { kind: Kind }>;
 
-const never = Number.POSITIVE_INFINITY;
-/** By a factor, small work would pass on its noise enlarged. */
-const mostFactor = 2;
 /** Of its peers' work in a stretch. */
 const mostLack = 0.2;
 const mostJoins = 4;
@@ -46,9 +46,9 @@ export class Editor {
   private readonly sides = new Set<number>();
   private scenario = 0;
   private editCount = 0;
-  /** What the scenario has changed, and its sum and longest piece before that. */
+  /** What the scenario has changed, and its sum, longest piece and squares before that. */
   private readonly changed: Work[] = [];
-  private readonly beforeNs: number[] = [];
+  private readonly before: number[] = [];
 
   /** `names` are those of the cells' `WorkKey.named`. */
   constructor(
@@ -64,7 +64,14 @@ export class Editor {
         const place = row * sideCount + sideOf(key);
         if (key < WorkKey.named && works[place] === none) works[place] = new Map();
         const into = key < WorkKey.named ? works[place] : entry(this.namedByRow, row, () => new Map());
-        addWork(into, key, some[at + Cell.sum], some[at + Cell.count], some[at + Cell.longest]);
+        addWork(
+          into,
+          key,
+          some[at + Cell.sum],
+          some[at + Cell.count],
+          some[at + Cell.longest],
+          some[at + Cell.squares],
+        );
         this.sides.add(sideOf(key));
       }
     }
@@ -83,8 +90,9 @@ export class Editor {
         else if (change.kind === 'scale') this.scale(change);
       }
       for (let work = this.changed.pop(); work; work = this.changed.pop()) {
-        work.longestNs = this.beforeNs.pop() as number;
-        work.sumNs = this.beforeNs.pop() as number;
+        work.squares = this.before.pop() as number;
+        work.longestNs = this.before.pop() as number;
+        work.sumNs = this.before.pop() as number;
       }
     }
     const all = new Float64Array(this.editCount * Edit.fields);
@@ -106,25 +114,27 @@ export class Editor {
     const peers = someOf(allPeers);
     const stretches = grid.stretches(Grade.compared, cells);
     for (const side of this.sides) {
-      const known = new Map<string, { totalNs: number; usual: Usual }>();
-      const typicalIn = (part: Cells) =>
-        entry(known, `${part.from} ${part.to}`, () => {
+      const known = new Map<string, Peers>();
+      const peersIn = (part: Cells) =>
+        entry(known, `${part.from} ${part.to}`, (): Peers => {
           const works = peers.map((peer) => this.worksOf(grid.rowsOf(peer, part), side));
-          return { totalNs: median(works.map(totalOf)), usual: this.usualOf(works, median) };
+          return { works, totalNs: median(works.map(totalOf)) };
         });
       for (const rank of ranks) {
-        const whoWorks = (part: Cells): boolean[] => [this.hasWork(rank, part, side), typicalIn(part).totalNs > 0];
+        const whoWorks = (part: Cells): boolean[] => [this.hasWork(rank, part, side), peersIn(part).totalNs > 0];
         const excessIn = (part: Cells): [ns: number, share: number] => {
-          const ns = totalOf(this.worksOf(grid.rowsOf(rank, part), side)) - typicalIn(part).totalNs;
-          return [ns, ns / typicalIn(part).totalNs];
+          const { totalNs } = peersIn(part);
+          const ns = totalOf(this.worksOf(grid.rowsOf(rank, part), side)) - totalNs;
+          return [ns, ns / totalNs];
         };
-        const parts = evened(joined(stretches, whoWorks), excessIn).map((part) => {
-          const rows = grid.rowsOf(rank, part);
-          return { rows, own: this.worksOf(rows, side), ...typicalIn(part) };
-        });
-        if (sum(parts.map(({ own, totalNs }) => totalOf(own) - totalNs)) <= 0) continue;
-        for (const { rows, own, totalNs, usual } of parts)
-          this.resize(rows, own, this.sharer.share(timesOf(own), usual, totalNs), usual);
+        const parts = evened(joined(stretches, whoWorks), excessIn);
+        if (sum(parts.map((part) => excessIn(part)[0])) <= 0) continue;
+        for (const part of parts) {
+          const [rows, others] = [grid.rowsOf(rank, part), peersIn(part)];
+          const own = this.worksOf(rows, side);
+          others.usual ??= this.usualOf(others.works, median);
+          this.resize(rows, own, this.sharer.share(timesOf(own), others.usual, others.totalNs), others.usual);
+        }
       }
     }
   }
@@ -158,7 +168,7 @@ export class Editor {
       const moreNs = rests[member].size === 0 ? restNs / common.size : 0;
       for (const key of common) {
         const targetNs = (means.get(key) as number) + moreNs;
-        if (between === 'steps') this.edit(rows, key, [0, targetNs / (own.get(key) as Work).count, never]);
+        if (between === 'steps') this.edit(rows, key, always(targetNs / (own.get(key) as Work).count));
         else targetsNs.set(key, targetNs);
       }
       this.resize(rows, own, targetsNs, usual);
@@ -167,7 +177,7 @@ export class Editor {
 
   private scale({ ranks, factor, cells }: Of<'scale'>): void {
     for (const row of ranks.flatMap((rank) => this.grid.rowsOf(rank, cells))) {
-      for (const [key] of this.everySideOf(row)) this.edit([row], key, [factor, 0, never]);
+      for (const [key] of this.everySideOf(row)) this.edit([row], key, times(factor));
     }
   }
 
@@ -179,57 +189,49 @@ export class Editor {
       const inName = added(rows.map((row) => this.namedByRow.get(row) ?? none));
       const parts = partsOf(this.worksOf(rows, 0), (key) => inName.get(key + named)?.sumNs ?? 0);
       parts.set(kernel, 1);
-      for (const [key, part] of parts) if (part > 0) this.edit(rows, key, [1 - part + part / factor, 0, never]);
+      for (const [key, part] of parts) if (part > 0) this.edit(rows, key, times(1 - part + part / factor));
     }
   }
 
-  /** As far as its longest piece is longer than `usual`, that gives up the time alone: it may be a stall. */
   private resize(rows: number[], own: Works, targetsNs: Times, usual: Usual): void {
     for (const [key, targetNs] of targetsNs) {
-      const { sumNs, count, longestNs } = own.get(key) as Work;
-      const [excessNs, othersNs] = [sumNs - targetNs, sumNs - longestNs];
-      if (excessNs === 0) continue;
-      const usualNs = usual.longestByKey.get(key);
-      const mostNs = Math.max(longestNs - excessNs, usualNs || usual.longestNs);
-      if (count > 1 && othersNs > 0 && mostNs < (targetNs / sumNs) * longestNs) {
-        this.edit(rows, key, [(targetNs - mostNs) / othersNs, 0, mostNs]);
-      } else if (targetNs <= mostFactor * sumNs) this.edit(rows, key, [targetNs / sumNs, 0, never]);
-      else {
-        // Its pieces grow as unequal as the others' are, and no more.
-        const unequal = ((usualNs ?? 0) - targetNs / count) / (longestNs - sumNs / count);
-        const factor = count > 1 && unequal > 1 && sumNs > 0 ? Math.min(unequal, targetNs / sumNs) : 1;
-        this.edit(rows, key, [factor, (targetNs - factor * sumNs) / count, never]);
-      }
+      const work = own.get(key) as Work;
+      if (work.sumNs !== targetNs)
+        this.edit(
+          rows,
+          key,
+          ruleFor(work, targetNs, () => usual.shapeOf(key)),
+        );
     }
   }
 
-  private edit(rows: number[], key: number, [factor, addNs, mostNs]: Rule): void {
+  private edit(rows: number[], key: number, rule: Rule): void {
     for (const row of rows) {
       const work = this.works[row * sideCount + sideOf(key)].get(key);
       if (!work) continue;
-      if (work.edits) work.edits.push(this.scenario, factor, addNs, mostNs);
-      else work.edits = [this.scenario, factor, addNs, mostNs];
+      work.edits ??= [];
+      work.edits.push(this.scenario, rule[0], rule[1], rule[2], rule[3]);
       this.editCount++;
       this.changed.push(work);
-      this.beforeNs.push(work.sumNs, work.longestNs);
-      const longestNs = factor * work.longestNs + addNs;
-      work.sumNs = factor * work.sumNs + addNs * work.count - Math.max(0, longestNs - mostNs);
-      work.longestNs = Math.min(longestNs, mostNs);
+      this.before.push(work.sumNs, work.longestNs, work.squares);
+      apply(work, rule);
     }
   }
 
+  /** A key that the members lack is held against their largest. */
   private usualOf(members: Works[], typical: (values: number[]) => number): Usual {
-    const longest = members.map((works): Times => new Map(Array.from(works, ([key, work]) => [key, work.longestNs])));
-    const longestByKey = typicalOf(longest, typical);
-    const longestNs = typical(longest.map((times) => largest([0, ...times.values()]))) || never;
-    return {
-      ...this.sharer.usualOf(
-        members.map((works) => timesOf(works)),
-        typical,
-      ),
-      longestByKey,
-      longestNs,
+    const shapes = new Map<number, Shape | undefined>();
+    const largestOf = (works: Works): Work[] => [...works.values()].sort((a, b) => b.sumNs - a.sumNs).slice(0, 1);
+    const shapeFor = (key: number): Shape | undefined => {
+      const same = members.flatMap((works) => works.get(key) ?? []);
+      const pieces = 2 * same.length >= members.length ? same : members.flatMap(largestOf);
+      return pieces.length > 0 ? shapeOf(pieces, typical) : undefined;
     };
+    const shared = this.sharer.usualOf(
+      members.map((works) => timesOf(works)),
+      typical,
+    );
+    return { ...shared, shapeOf: (key) => entry(shapes, key, () => shapeFor(key)) };
   }
 
   private hasWork(rank: number, cells: Cells, side: number): boolean {
@@ -281,16 +283,18 @@ function timesOf(works: Works, without?: Set<number>): Times {
 
 function added(parts: Works[]): Works {
   const all: Works = new Map();
-  for (const part of parts) for (const [key, work] of part) addWork(all, key, work.sumNs, work.count, work.longestNs);
+  for (const part of parts)
+    for (const [key, work] of part) addWork(all, key, work.sumNs, work.count, work.longestNs, work.squares);
   return all;
 }
 
-function addWork(works: Works, key: number, sumNs: number, count: number, longestNs: number): void {
+function addWork(works: Works, key: number, sumNs: number, count: number, longestNs: number, squares: number): void {
   const work = works.get(key);
-  if (!work) works.set(key, { sumNs, count, longestNs, edits: undefined });
+  if (!work) works.set(key, { sumNs, count, longestNs, squares, edits: undefined });
   else {
     work.sumNs += sumNs;
     work.count += count;
+    work.squares += squares;
     work.longestNs = Math.max(work.longestNs, longestNs);
   }
 }

@@ -54,7 +54,7 @@ export class Sharer {
 }
 
 /** A member that lacks a key has no work of it. */
-export function typicalOf(members: Times[], typical: (values: number[]) => number): Times {
+function typicalOf(members: Times[], typical: (values: number[]) => number): Times {
   const all = new Map<number, number[]>();
   for (const times of members) for (const [key, ns] of times) append(all, key, ns);
   const typicalNs: Times = new Map();

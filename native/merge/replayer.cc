@@ -254,7 +254,8 @@ void Replayer::Work(size_t track, size_t row, uint32_t key, double ns) {
   double scenario = -1, length_ns = ns;
   for (; edit < end && edit[Edit::kKey] == key; edit += Edit::kFields) {
     if (std::exchange(scenario, edit[Edit::kScenario]) != edit[Edit::kScenario]) length_ns = ns;
-    const double changed_ns = std::min(edit[Edit::kFactor] * length_ns + edit[Edit::kAdd], edit[Edit::kMost]);
+    const double changed_ns = std::min(
+        (edit[Edit::kCurve] * length_ns + edit[Edit::kFactor]) * length_ns + edit[Edit::kAdd], edit[Edit::kMost]);
     const double whole_ns = static_cast<int64_t>(std::clamp(changed_ns, 0.0, 0x1p62) + 0.5);
     shifts_[track * rules_.scenarios + static_cast<int32_t>(scenario)] += whole_ns - std::exchange(length_ns, whole_ns);
   }
@@ -271,6 +272,7 @@ void Replayer::AddCell(size_t row, uint32_t key, double sum_ns, double longest_n
   }
   cells_[at + Cell::kSum] += sum_ns;
   cells_[at + Cell::kCount]++;
+  cells_[at + Cell::kSquares] += longest_ns * longest_ns;
   cells_[at + Cell::kLongest] = std::max(cells_[at + Cell::kLongest], longest_ns);
 }
 
