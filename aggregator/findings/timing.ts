@@ -21,6 +21,8 @@ import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from 
 import { Explainer, type Part } from './explainer.ts';
 import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
 import { type Price, Prices } from './prices.ts';
+import { findSlowLinks, type SlowLink } from './slow-links.ts';
+import { findSpells, type Spell } from './spells.ts';
 import { findUnevenness, ranksOf, type Unevenness } from './unevenness.ts';
 
 export interface Timing {
@@ -31,6 +33,8 @@ export interface Timing {
   culprits: ExplainedCulprit[];
   /** Those that cost enough. */
   unevenness: (Unevenness & Price)[];
+  spells: Spell[];
+  links: SlowLink[];
   explainer: Explainer;
 }
 
@@ -107,6 +111,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   });
   const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
   const evened = uneven.map(({ remedies }) => bestOf(remedies.map(inSteps), mends.flat()));
+  const [spells, links] = [findSpells(work, groups, suspects, workNs, prices), findSlowLinks(results, workNs, prices)];
   await prices.settle(merge);
 
   const { doubt } = prices;
@@ -135,7 +140,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     .filter(({ costNs, roughNs, leastCostNs }) => (costNs ?? roughNs / 2) >= leastCostNs);
   const culprits =
     costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
-  return { results, workNs, groups, culprits, unevenness, explainer };
+  return { results, workNs, groups, culprits, unevenness, spells, links, explainer };
 }
 
 /** Ways to mend it, of which the best counts. */

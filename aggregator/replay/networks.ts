@@ -6,7 +6,7 @@ import type { ReplayRules } from '../store/addon.ts';
 
 const always = { startNs: Number.NEGATIVE_INFINITY, endNs: Number.POSITIVE_INFINITY };
 
-/** A scenario changes its network at most once. */
+/** A scenario has one network. An ideal one overrules the others, and faster links all get the best of their figures. */
 export function networksOf(
   scenarios: readonly Scenario[],
   size: number,
@@ -17,16 +17,18 @@ export function networksOf(
   for (const [scenario, changes] of scenarios.entries()) {
     const network = networks.subarray(scenario * Network.fields);
     const ideal = changes.find((change) => change.kind === 'idealNetwork');
-    const links = changes.find((change) => change.kind === 'fasterLinks');
+    const links = changes.filter((change) => change.kind === 'fasterLinks');
     const { startNs, endNs } = ideal?.cells ? spanOver(work, ideal.cells) : always;
     [network[Network.from], network[Network.until]] = [startNs, endNs];
     if (ideal) onNetworks.fill(1, scenario * size, (scenario + 1) * size);
-    else if (links) {
-      for (const rank of links.ranks) onNetworks[scenario * size + rank] = 1;
-      network[Network.factor] = links.factor;
-      network[Network.nsPerByte] = links.nsPerByte;
-      network[Network.leastBytes] = links.leastBytes;
-    } else network[Network.factor] = 1;
+    else {
+      const least = (most: number, field: 'factor' | 'nsPerByte' | 'leastBytes'): number =>
+        links.reduce((value, link) => Math.min(value, link[field]), most);
+      for (const rank of links.flatMap(({ ranks }) => ranks)) onNetworks[scenario * size + rank] = 1;
+      network[Network.factor] = least(1, 'factor');
+      network[Network.nsPerByte] = least(always.endNs, 'nsPerByte');
+      network[Network.leastBytes] = least(always.endNs, 'leastBytes');
+    }
   }
   return { networks, onNetworks };
 }

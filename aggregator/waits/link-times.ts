@@ -13,13 +13,13 @@ export interface LinkTime {
 }
 export type LinkTimes = Map<number, LinkTime>;
 
-const leastBytes = 1 << 15;
+export const leastTimedBytes = 1 << 15;
 const mostLinks = 1 << 17;
 
 export function timeLink(links: LinkTimes, sides: EndpointColumns, send: number, receive: number): void {
   const { startNs, readyNs, endNs, node } = sides;
   const bytes = sides.bytes[send];
-  if (bytes < leastBytes || sides.flags[receive] & EndpointFlag.amongOthers) return;
+  if (bytes < leastTimedBytes || sides.flags[receive] & EndpointFlag.amongOthers) return;
   // Data may move only while both sides are inside MPI; or it may have moved before, and then this time is too short.
   const bothInsideNs = Math.max(startNs[send], startNs[receive]);
   const ns = endNs[receive] - bothInsideNs;

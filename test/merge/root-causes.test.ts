@@ -155,6 +155,24 @@ test('a slow link is told from a slow rank', async () => {
   expect(summary.findings[0].cost_ns / (12 * 4.9 * ms)).toBeCloseTo(1, 1);
 });
 
+test.each([
+  ['work hides it', 0, []],
+  ['the ranks wait for a slower one for half of it', 2.45, [12 * 2.45 * ms]],
+])('a slow link costs only what the job would gain, where %s', async (_, moreMs, costsNs) => {
+  const program = function* (rank, mpi) {
+    for (let step = 0; step < 12; step++) {
+      mpi.work(10 * ms);
+      mpi.send((rank + 1) % 4, 1e6);
+      yield mpi.receive((rank + 3) % 4, 1e6, () => (rank === 2 ? 5 * ms : 0.1 * ms));
+      mpi.work(rank === 2 ? 0 : (4.9 - moreMs) * ms);
+      yield mpi.collective();
+    }
+  };
+  const { findings } = await summaryOf(simulate(4, program, (rank) => ({ host: `n${rank}` })));
+  const costs = findings.filter(({ kind }) => kind === 'slow_link').map(({ cost_ns }) => cost_ns);
+  expect(costs).toEqual(costsNs.map((ns) => expect.closeTo(ns, -6.5)));
+});
+
 test('in any job all waiting is booked once, and the critical path is as long as the job', async () => {
   const step = fc.record({
     work: fc.array(fc.nat(9), { minLength: 5, maxLength: 5 }),

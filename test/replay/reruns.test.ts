@@ -148,6 +148,7 @@ test.each([
   ['a slow rank in sends and receives between poorly aligned nodes', 5141, 'common'],
   ['a slow rank in a sweep', 296, 'common'],
   ['a slow rank whose pieces differ in length', 38, 'odd'],
+  ['a slow rank whose shorter pieces hold the excess', 798, 'odd'],
   ['a rank without work among pieces that differ in length', 378, 'odd'],
 ] as const)('%s is priced as its rerun', async (_, seed, family) => {
   const job = plantedJob(seed, family);
@@ -163,6 +164,15 @@ test.each([
     ]),
   );
   expect(Math.abs(savingsNs[0] / gainNs - 1)).toBeLessThan(0.1);
+});
+
+test('a slowdown of a stream, whose ranks come to it one after the other, is priced as its rerun', async () => {
+  const job = plantedJob(27, 'odd');
+  const folder = scratchFolder();
+  const gainNs = job.record(folder) - job.mended();
+  const { findings } = await summaryOf(folder);
+  expect(findings).toMatchObject([{ kind: 'slowdown' }]);
+  expect(findings[0].cost_ns / gainNs).toBeCloseTo(1, 1);
 });
 
 test('balancing a pipeline whose stages are equal gains nothing', async () => {

@@ -1,21 +1,14 @@
 // The steps became slower, and no rank is behind it.
-import { largest, median, sum } from '../../base/numbers.ts';
+import { median } from '../../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../base/units.ts';
-import { type Cells, lengthOver, overlapOf, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
-import { leastChange, paceOf, type Stretch, stepTimesIn } from '../../steps/pace.ts';
+import { lengthOver, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
+import { stepTimesIn } from '../../steps/pace.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain.ts';
+import { blamedIn, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
 
-/** Slow stretches in a row, and the pace that the job had kept before. */
-interface Spell extends Cells {
-  before: Stretch;
-}
-
-/** Of the job. Between the two, it must be more than single ranks lose now and then. */
-const [leastShare, plainShare] = [0.01, 0.1];
-const leastNs = 20e6;
 const mostSpells = 2;
 
 const remedies = {
@@ -27,31 +20,11 @@ const remedies = {
 export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
   if (!timing) return [];
   const { work } = timing.results;
-  const meanStepIn = (cells: Cells): number => {
-    const times = stepTimesIn(work, cells).sort();
-    // A long step or two among them are stalls.
-    const mostNs = Math.max(3 * median(times), times.at(-3) ?? 0);
-    return sum(times.map((ns) => Math.min(ns, mostNs))) / times.length;
-  };
-  const costOf = (spell: Spell): number => (meanStepIn(spell) - meanStepIn(spell.before)) * stepsIn(work, spell);
-  const blamedIn = (spell: Spell): number =>
-    timing.culprits.reduce((all, { cells, isLocal, costNs, excessNs }) => {
-      const share = overlapOf(cells, spell) / (cells.to - cells.from);
-      return all + (costNs ?? excessNs) * (isLocal ? Math.min(1, 2 * share) : share);
-    }, 0);
-  const noiseNs = largest(timing.groups.map(({ inSteps }) => inSteps?.wanderNs ?? 0));
-  const spells = spellsOf(paceOf(work))
-    .filter(
-      (spell) =>
-        costOf(spell) >= Math.max(leastNs, leastShare * timing.workNs, Math.min(noiseNs, plainShare * timing.workNs)) &&
-        blamedIn(spell) < costOf(spell) / 2,
-    )
-    .sort((a, b) => costOf(b) - costOf(a));
-
+  const spells = timing.spells.filter((spell) => blamedIn(spell, timing.culprits) < spell.lostNs / 2);
   const found: Found[] = [];
   for (const spell of spells.slice(0, mostSpells)) {
     const [costNs, afterNs, beforeNs] = [
-      Math.round(costOf(spell)),
+      spell.costNs(),
       median(stepTimesIn(work, spell)),
       median(stepTimesIn(work, spell.before)),
     ];
@@ -72,22 +45,6 @@ export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
   }
   return found;
 };
-
-function spellsOf(pace: Stretch[]): Spell[] {
-  const spells: Spell[] = [];
-  const length = ({ from, to }: Cells): number => to - from;
-  const all = largest(pace.map(({ to }) => to)) - (pace[0]?.from ?? 0);
-  let before: Stretch | undefined;
-  for (const stretch of pace) {
-    const last = spells.at(-1);
-    if (!before || stretch.stepNs < (1 + leastChange) * before.stepNs) {
-      // A few fast steps set no standard.
-      if (length(stretch) >= all / 10 && (!before || length(stretch) > length(before) / 2)) before = stretch;
-    } else if (last?.to === stretch.from) last.to = stretch.to;
-    else spells.push({ from: stretch.from, to: stretch.to, before });
-  }
-  return spells;
-}
 
 /** By the middle rank of the role whose work grew most, over equally many steps of each pace. */
 async function whatGrew(
