@@ -27,7 +27,9 @@ async function make(makefile, name, products, words = []) {
   mkdirSync(join(cwd, folder), { recursive: true });
   const settings = ['ZSTD=../dist/zstd/lib', `PROBE=${folder}/probed`, ...(name === 'plain' ? [] : [`OUT=${folder}`])];
   const command = ['make', '-sf', `../test/recorder/${makefile}`, `-j${availableParallelism()}`, ...settings, ...words];
-  await mustRun(['flock', folder, ...command, ...products.map((product) => `${folder}/${product}`)], {
+  // The sanitizers' builds take minutes, beside tests that measure delays.
+  const yielding = name === 'plain' ? [] : ['nice', '-n', '19'];
+  await mustRun(['flock', folder, ...yielding, ...command, ...products.map((product) => `${folder}/${product}`)], {
     cwd,
     timeout: 900_000,
   });

@@ -37,7 +37,8 @@ export async function checkUnlessDisturbed(launch, check, stolenSoFarMs = takenB
     } catch (error) {
       const [stolenMs, queued] = [stolenSoFarMs() - beforeMs, job?.folder ? disturbanceOf(job.folder) : 0];
       if ((queued <= mostQueued && stolenMs <= mostStolenMs) || tries === mostTries) throw error;
-      console.warn(`Once more: other programs took ${queued.toFixed(2)} cores, and a hypervisor ${stolenMs} ms.`);
+      const took = `other programs took ${queued.toFixed(2)} cores, and a hypervisor ${stolenMs} ms`;
+      console.warn(`Once more, as ${took}: ${error.message}`);
     }
   }
 }

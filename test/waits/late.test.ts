@@ -36,14 +36,14 @@ const cases = mpiFamilies.flatMap((mpi) => [
 test.each(cases)('waiting in $way under $mpi.name is traced to the late rank', ({ mpi, way, calls }) =>
   checkUnlessDisturbed(
     () => run(mpi, way),
-    ({ summary: { ranks, sites, findings }, lateNs }) => {
+    ({ summary: { ranks, sites, findings, verdict }, lateNs }) => {
       const waitedNs = sites.reduce((ns, { name, wait_ns }) => ns + (calls.test(name) ? wait_ns : 0), 0);
       // Each of its two peers waits as long as it is late, but for the first and last steps of a ring.
       expect(waitedNs).toBeGreaterThan(1.5 * lateNs);
       expect(ranks[2].caused_wait_ns).toBeGreaterThan(1.5 * lateNs);
       const blaming = findings.filter(({ ranks }) => ranks.length > 0);
-      expect(blaming).toMatchObject([{ kind: 'straggler', ranks: [2] }]);
-      expect(Math.abs(blaming[0].cost_ns / lateNs - 1)).toBeLessThan(0.2);
+      expect(blaming, blaming.map(({ text }) => text).join('\n')).toMatchObject([{ kind: 'straggler', ranks: [2] }]);
+      expect(Math.abs(blaming[0].cost_ns / lateNs - 1), verdict).toBeLessThan(0.2);
     },
   ),
 );
