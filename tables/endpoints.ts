@@ -51,6 +51,8 @@ export enum EndpointFlag {
   nonBlocking = 512,
   /** Its stay is a loop of polls with naps, so it may have slept through the end of the transfer. */
   napped = 1024,
+  /** A thread that only listens completed it, so its rank did not wait. */
+  listened = 2048,
 }
 
 /**

@@ -5,6 +5,7 @@ import { Api } from '../../tables/records.ts';
 import { addTo, sum } from '../base/numbers.ts';
 import { type Batch, unrecordedCall } from '../model/batch.ts';
 import { isRange } from '../profile/activities.ts';
+import { Listeners } from '../profile/listeners.ts';
 import type { SampleSums } from '../profile/samples.ts';
 import { PathCalls, Time } from './path-calls.ts';
 import { Stretches } from './stretches.ts';
@@ -33,7 +34,7 @@ export function addPathActivities(
 ): HostOnPath {
   const gpuIdle = onGpu.totalNs > 0 ? idleWithin(onGpu, read([onGpu])) : onGpu;
   const own = gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost;
-  const calls = new PathCalls(onHost, onGpu, own);
+  const calls = new PathCalls(onHost, onGpu, own, new Listeners(samples.mainThread ?? undefined));
   for (const batch of read([onHost, onGpu])) {
     calls.add(batch);
     const { start, end, duration, thread } = batch.stackSample;

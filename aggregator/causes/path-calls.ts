@@ -3,6 +3,7 @@ import { Api } from '../../tables/records.ts';
 import { grown } from '../base/pool.ts';
 import type { Batch, Columns } from '../model/batch.ts';
 import { Activities, blocksOnGpu, communicates, isRange, type Kind } from '../profile/activities.ts';
+import type { Listeners } from '../profile/listeners.ts';
 import { Stretches } from './stretches.ts';
 
 /** Offsets among an activity's times on the path. */
@@ -26,20 +27,31 @@ export class PathCalls {
     private readonly onHost: Stretches,
     private readonly onGpu: Stretches,
     private readonly own: Stretches,
+    private readonly listeners: Listeners,
   ) {}
 
-  add({ call, texts }: Batch): void {
-    this.activities.use({ texts });
-    for (let row = 0; row < call.length; row++) {
+  add(batch: Batch): void {
+    this.activities.use(batch);
+    this.listeners.add(batch);
+    let row = 0;
+    for (const [from, to] of this.listeners.runs) {
+      this.addRows(batch.call, row, from);
+      row = to;
+    }
+    this.addRows(batch.call, row, batch.call.length);
+  }
+
+  private addRows(call: Columns<'call'>, from: number, length: number): void {
+    for (let row = from; row < length; row++) {
       // Most calls lie in the same piece as the call before, wholly on the path or wholly off it.
       const piece = this.own.pieceAt(this.lastEndNs);
-      const to = endOfPlainCalls(call, row, this.lastEndNs, piece.untilNs);
+      const to = endOfPlainCalls(call, row, length, this.lastEndNs, piece.untilNs);
       if (to > row) {
         if (piece.isCovered) this.addCovered(call, this.activities.ofCalls(call, row, to), row, to);
         this.lastEndNs = call.end[to - 1];
         row = to;
       }
-      if (row < call.length) this.addAny(call, row);
+      if (row < length) this.addAny(call, row);
     }
   }
 
@@ -90,8 +102,9 @@ const takesTime = (api: number): boolean => communicates(api) || api === Api.hip
 
 /** Where the calls from row `from` on stop ending one after the other, and by `untilNs`. */
 function endOfPlainCalls(
-  { length, api, end }: Columns<'call'>,
+  { api, end }: Columns<'call'>,
   from: number,
+  length: number,
   afterNs: number,
   untilNs: number,
 ): number {

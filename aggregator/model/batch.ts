@@ -38,3 +38,12 @@ export function forEachTimeColumn(batch: Batch, visit: (times: Float64Array) => 
     }
   }
 }
+
+/** Where the calls of one thread and API end. */
+export function endOfRun({ length, api, thread }: Columns<'call'>, from: number): number {
+  const ownApi = api[from];
+  const ownThread = thread[from];
+  let row = from + 1;
+  while (row < length && api[row] === ownApi && thread[row] === ownThread) row++;
+  return row;
+}

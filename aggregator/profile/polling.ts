@@ -9,6 +9,7 @@ import { StayKind, type Stays } from '../match/stays.ts';
 import type { Batch } from '../model/batch.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { isRange, type Kind } from './activities.ts';
+import type { Listeners } from './listeners.ts';
 import { type Loop, Naps } from './naps.ts';
 import type { TimeUse } from './time-use.ts';
 
@@ -45,14 +46,13 @@ export class PollingLoops {
   /** By activity. */
   private readonly classes: Is[] = [];
   private hasPolls = false;
-  /** A helper that naps and polls while this thread works does not make the rank wait. */
-  private mainThread = Number.NaN;
   private readonly open = new Map<number, OpenLoop>();
   private readonly naps: Naps;
   private polled = { fromNs: new Float64Array(0), flags: new Int32Array(0) };
 
   constructor(
     private readonly rank: { timeUse: TimeUse; stays: Stays },
+    private readonly listeners: Listeners,
     private readonly placeOf: (activity: number) => number,
     samplePeriodNs: number,
   ) {
@@ -75,10 +75,7 @@ export class PollingLoops {
   /** Adds the waiting loops that end in this batch to the time in communication. What it returns is reused. */
   add(batch: Batch, activities: Int32Array): CallPlaces['polled'] {
     const { call } = batch;
-    if (Number.isNaN(this.mainThread) && call.length > 0) {
-      this.mainThread = call.thread[call.api.subarray(0, call.length).indexOf(Api.mpi)] ?? Number.NaN;
-    }
-    if (!this.hasPolls) return undefined;
+    if (!this.hasPolls && this.listeners.runs.size === 0) return undefined;
     if (this.polled.fromNs.length < call.length) {
       this.polled = { fromNs: new Float64Array(2 * call.length), flags: new Int32Array(2 * call.length) };
     }
@@ -102,7 +99,13 @@ export class PollingLoops {
         flags[loop.row] = EndpointFlag.napped;
       } else if (loop.gaps > 0) this.leaveUnjudged(loop);
     }
+    for (const [from, to] of this.listeners.runs) flags.fill(EndpointFlag.listened, from, to);
     return this.polled;
+  }
+
+  /** A helper that naps and polls while this thread works does not make the rank wait. */
+  private get mainThread(): number {
+    return this.listeners.mainThread;
   }
 
   /** Since when a thread that was last seen polling had done nothing else; Infinity if it works between its polls. */

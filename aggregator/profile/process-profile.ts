@@ -7,13 +7,14 @@ import { trafficOf } from '../../tables/traffic.ts';
 import { entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
 import { StayKind, type Stays } from '../match/stays.ts';
-import { type Batch, type Columns, unrecordedCall } from '../model/batch.ts';
+import { type Batch, type Columns, endOfRun, unrecordedCall } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { Activities, communicates, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
 import { BlindCalls } from './blind-calls.ts';
 import { HostThread, HostWork } from './host-thread.ts';
+import { Listeners } from './listeners.ts';
 import { PollingLoops } from './polling.ts';
 import { StepLog } from './step-log.ts';
 import type { TimeUse } from './time-use.ts';
@@ -64,6 +65,7 @@ export class ProcessProfiler {
   private readonly threads = new Map<number, HostThread>();
   private readonly streams = new Map<number, number>();
   private readonly hostWork: HostWork;
+  private readonly listeners = new Listeners();
   private readonly polling: PollingLoops;
   private readonly blindCalls: BlindCalls;
   private readonly communicationKernels: (boolean | undefined)[] = [];
@@ -74,7 +76,7 @@ export class ProcessProfiler {
     private readonly placeOf: (place: Place) => number,
     samplePeriodNs: number,
   ) {
-    this.polling = new PollingLoops(rank, (activity) => this.places[activity], samplePeriodNs);
+    this.polling = new PollingLoops(rank, this.listeners, (activity) => this.places[activity], samplePeriodNs);
     this.blindCalls = new BlindCalls(rank.stays, rank.hasGpu);
     this.hostWork = new HostWork(rank.detailEndNs);
     this.kernelLog = new StepLog(rank.mostCells, rank.detailEndNs);
@@ -89,6 +91,7 @@ export class ProcessProfiler {
     const { call } = batch;
     this.activities.use(batch);
     const activityOfCall = this.activities.ofCalls(call);
+    this.listeners.add(batch);
     if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);
     if (batch.total.length > 0) this.addTotals(batch);
@@ -157,7 +160,9 @@ export class ProcessProfiler {
     const { rank, sums } = this;
     const api = call.api[from] | 0;
     const thread = this.threadOf(call.thread[from] | 0);
-    if (communicates(api)) {
+    if (this.listeners.runs.has(from)) {
+      thread.addCommunication(call.start, durationsNs, from, to);
+    } else if (communicates(api)) {
       this.hostWork.follow(call, numbers, from, to, sums.values);
       this.callLog.addCalls(call, numbers, this.logged, from, to);
       thread.addCommunication(call.start, durationsNs, from, to);
@@ -246,15 +251,6 @@ export class ProcessProfiler {
     }
     this.newEdges.length = 0;
   }
-}
-
-/** Where the calls of one thread and API end. */
-function endOfRun({ length, api, thread }: Columns<'call'>, from: number): number {
-  const ownApi = api[from];
-  const ownThread = thread[from];
-  let row = from + 1;
-  while (row < length && api[row] === ownApi && thread[row] === ownThread) row++;
-  return row;
 }
 
 const newThread = (): HostThread => new HostThread();

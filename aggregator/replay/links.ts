@@ -51,6 +51,7 @@ export class LinkWriter {
       const receive = send + 1;
       const eitherFlags = flags[send] | flags[receive];
       if (eitherFlags & EndpointFlag.missing) this.addUnknown(flags[send] & EndpointFlag.missing ? receive : send);
+      else if (eitherFlags & EndpointFlag.listened) this.addListened(send);
       else if (this.join.isRccl[communicator[send]] !== 1 || this.showsOrder(send, receive + 1)) {
         this.counts.known += 2;
         joinPlaces(this.exchanges, place[send], place[receive]);
@@ -253,6 +254,12 @@ export class LinkWriter {
   private leaveAlone(row: number, more: number): void {
     const { startNs, endNs } = this.join.sides;
     if (endNs[row] - startNs[row] >= leastStayNs) this.leave(row, noSlot, more);
+  }
+
+  /** A listening thread is on no track, so its partner's stay is taken as it was. */
+  private addListened(send: number): void {
+    this.counts.known += 2;
+    for (const row of [send, send + 1]) if (this.join.sides.endNs[row] < this.detailEndNs) this.leaveAlone(row, 0);
   }
 
   private addUnknown(row: number): void {

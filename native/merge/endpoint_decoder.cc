@@ -155,13 +155,17 @@ void EndpointDecoder::PostCollective(Draft& draft, size_t row, Seat& seat) {
 void EndpointDecoder::Complete(Draft& draft, size_t row) {
   const CallColumns& call = rows_.call;
   if (call.more_flags) draft.flags |= call.more_flags[row];
-  if (call.thread[row] != last_thread_) {
-    last_thread_ = call.thread[row];
-    other_thread_ns_ = last_start_ns_;
+  if (draft.flags & EndpointFlag::kListened) {
+    draft.start_ns = call.end[row];
+  } else {
+    if (call.thread[row] != last_thread_) {
+      last_thread_ = call.thread[row];
+      other_thread_ns_ = last_start_ns_;
+    }
+    last_start_ns_ = call.start[row];
+    // While another of its threads goes on making calls, the rank is not held up.
+    draft.start_ns = std::min(call.end[row], std::max(call.waits_from[row], other_thread_ns_));
   }
-  last_start_ns_ = call.start[row];
-  // A thread that listens while another goes on working does not hold its rank up.
-  draft.start_ns = std::min(call.end[row], std::max(call.waits_from[row], other_thread_ns_));
   draft.end_ns = call.end[row];
   draft.thread = ThreadOf(row);
   draft.place = call.place(row);

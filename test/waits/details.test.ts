@@ -128,3 +128,21 @@ test("a CPU job has no note on kernels, and a collective's waiting is a member's
   expect(summary.notes.join()).not.toContain('kernels');
   expect(printed(summary)).toMatch(/^mpi allreduce .* 8 B +300 ms +500 ns /m);
 });
+
+test('a thread that only listens hides no work', async () => {
+  const program = function* (rank, calls) {
+    for (let step = 0; step < 20; step++) {
+      const start = calls.now;
+      calls.work(rank === 2 ? 15 * ms : 10 * ms);
+      calls.send((rank + 1) % 4);
+      yield calls.collective();
+      const call = calls.writer.add('call', { start, end: calls.now, thread: 7, api: Api.mpi, name: 'MPI_Recv' });
+      const flags = MessageFlag.posted | MessageFlag.completed | MessageFlag.receive;
+      calls.message(call, { flags, peer: (rank + 3) % 4, sequence: step + 1, bytes: 8 });
+    }
+  };
+  const { findings, ranks, critical_path } = await summaryOf(simulate(4, program));
+  expect(findings).toMatchObject([{ kind: 'straggler', ranks: [2], cost_ns: 100 * ms }]);
+  expect(ranks.map(({ wait_ns }) => wait_ns)).toEqual([100 * ms, 100 * ms, 0, 100 * ms]);
+  expect(JSON.stringify(critical_path)).not.toContain('MPI_Recv');
+});

@@ -1,6 +1,7 @@
 // Rank 2 is late at each step, and the others wait for it in the way that the argument names. It prints by how much.
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
