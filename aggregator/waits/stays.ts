@@ -2,7 +2,7 @@
 // for that rank. A call that never ended has waited too. Of the rest, nothing is known.
 import { EndpointFlag } from '../../tables/endpoints.ts';
 import { partitionPoint } from '../base/lists.ts';
-import { entry, largest } from '../base/numbers.ts';
+import { entry, largest, sum } from '../base/numbers.ts';
 import type { Join } from '../match/join.ts';
 import { Stay, StayKind } from '../match/stays.ts';
 import { alignTime } from '../model/align-time.ts';
@@ -62,12 +62,17 @@ export class StayAnalyser {
     const slackWith = (errorNs: number): number => Math.min(waits.errorsNs[node] + errorNs, lengthNs / 4);
     const latestNs = endNs + slackWith(this.widestErrorNs);
     const after = partitionPoint(releases, (at) => records[at + Stay.end] <= latestNs);
-    const release = releases.slice(Math.max(0, after - mostCandidates), after).findLast((at) => {
+    const candidates = releases.slice(Math.max(0, after - mostCandidates), after);
+    const isReturn = (at: number): boolean => records[at + Stay.kind] === StayKind.returns;
+    // An access of several round trips may need the target to call MPI as many times.
+    const absences = candidates.filter((at) => isReturn(at) && records[at + Stay.end] > endNs - lengthNs);
+    const absentNs = sum(absences.map((at) => records[at + Stay.length]));
+    const release = candidates.findLast((at) => {
       const afterNs = endNs - records[at + Stay.end];
       const waitNs = lengthNs - afterNs;
       const slackNs = this.nodeAt(at) === node ? 0 : slackWith(waits.errorsNs[this.nodeAt(at)]);
-      const share = records[at + Stay.kind] === StayKind.returns ? mostAfter.returns : mostAfter.other;
-      const heldLongEnough = records[at + Stay.length] >= waitNs / 2;
+      const share = isReturn(at) ? mostAfter.returns : mostAfter.other;
+      const heldLongEnough = (isReturn(at) ? absentNs : records[at + Stay.length]) >= waitNs / 2;
       return afterNs >= -slackNs && afterNs < share * waitNs && heldLongEnough && this.releases(at, stay);
     });
     if (release === undefined) return;

@@ -80,3 +80,12 @@ test("an epoch waits for the target's post, and the target for the origin's end"
     [1, 0, 60, 150],
   ]);
 });
+
+test('an access of several round trips waits for all the absences of its target', async () => {
+  const target = [40, 70, 100].map((at) => ['Win_sync', at, at]);
+  const origin = [
+    ['Win_lock', 10, 10, 1],
+    ['Win_unlock', 11, 101, 1],
+  ];
+  expect((await waitsIn(origin, target)).waits).toEqual([[0, 1, 11, 100]]);
+});
