@@ -60,10 +60,11 @@ class JsonList {
 
   template <typename Value>
   JsonList& Add(const Value& value) {
-    items_.append(items_.empty() ? "" : ",").append(JsonOf(value));
+    items_.append(empty() ? "" : ",").append(JsonOf(value));
     return *this;
   }
 
+  bool empty() const { return items_.empty(); }
   std::string json() const { return '[' + items_ + ']'; }
 
  private:

@@ -67,13 +67,6 @@ JsonList PartsJson(const std::string& folder) {
   return parts;
 }
 
-template <typename... Values>
-std::string Formatted(const char* format, Values... values) {
-  char text[64];
-  std::snprintf(text, sizeof text, format, values...);
-  return text;
-}
-
 uint64_t Quotient(uint64_t dividend, uint64_t divisor) { return divisor ? dividend / divisor : 0; }
 
 void Derive(Properties& agent, bool is_gpu) {
@@ -151,17 +144,18 @@ class AgentReader {
     agent.AddUnlessEmpty("product", product).Add("logical_id", logical_id).Add("type_index", type_index);
     agent.Add("properties", columns);
     for (const char* parts : {"caches", "mem_banks", "io_links"}) agent.Add(parts, PartsJson(folder + "/" + parts));
-    agents_.json.append(logical_id ? "," : "[").append(agent.json());
+    listed_.Add(agent);
   }
 
   Agents Finish() {
-    if (!agents_.json.empty()) agents_.json += "]";
+    if (!listed_.empty()) agents_.json = listed_.json();
     return std::move(agents_);
   }
 
  private:
   const std::string cpu_model_ = CpuModel();
   Agents agents_;
+  JsonList listed_;
   size_t cpus_ = 0, hidden_gpus_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // Taking apart the texts of variables, /proc and /sys.
 #pragma once
 #include <cstdint>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,5 +47,12 @@ class NumberList {
   };
   std::vector<Range> ranges_;
 };
+
+template <typename... Values>
+std::string Formatted(const char* format, Values... values) {
+  char text[64];
+  std::snprintf(text, sizeof text, format, values...);
+  return text;
+}
 
 }  // namespace rhpc

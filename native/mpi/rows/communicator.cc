@@ -1,7 +1,9 @@
 #include "mpi/rows/communicator.h"
 
 #include <cinttypes>
-#include <cstdio>
+
+#include "base/json.h"
+#include "process/text.h"
 
 namespace rhpc::mpi {
 namespace {
@@ -9,13 +11,6 @@ namespace {
 // As many as fill 4 MB of tables.
 constexpr size_t kMostChannels = (3 << 16) - 1;
 size_t channel_count = 0;
-
-std::string JsonId(std::optional<uint64_t> id) {
-  if (!id) return "null";
-  char text[16];
-  std::snprintf(text, sizeof text, "\"%013" PRIx64 "\"", *id >> 12);
-  return text;
-}
 
 }  // namespace
 
@@ -26,10 +21,11 @@ Communicator::Communicator(std::optional<uint64_t> id, std::string_view name, Me
     first_peer_ = in_first ? members.first_group : 0;
     peer_count_ = in_first ? members.size - members.first_group : members.first_group;
   }
-  descriptor_ = Text("{\"library\":\"mpi\",\"id\":" + JsonId(id) + ",\"name\":" + JsonString(name) +
-                     ",\"size\":" + std::to_string(members.size) + ",\"rank\":" + std::to_string(members.rank) +
-                     (list_.empty() ? "" : ",\"members\":" + JsonString(list_)) +
-                     (is_inter() ? ",\"firstGroup\":" + std::to_string(members.first_group) : "") + "}");
+  JsonObject descriptor;
+  descriptor.Add("library", "mpi").Add("id", id ? Formatted("%013" PRIx64, *id >> 12).c_str() : nullptr);
+  descriptor.Add("name", name).Add("size", members.size).Add("rank", members.rank).AddUnlessEmpty("members", list_);
+  if (is_inter()) descriptor.Add("firstGroup", members.first_group);
+  descriptor_ = Text(descriptor.json());
 }
 
 Communicator::~Communicator() { channel_count -= channels_.size(); }
