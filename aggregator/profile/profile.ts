@@ -1,6 +1,6 @@
 // All that one rank's own events say about it.
 
-import { Api, Gauge } from '../../tables/records.ts';
+import { Api, Gauge, SampleFlag } from '../../tables/records.ts';
 import { trafficOf } from '../../tables/traffic.ts';
 import { addTo, entry, sum } from '../base/numbers.ts';
 import type { Stays } from '../match/stays.ts';
@@ -69,6 +69,8 @@ export interface RankFigures {
   untilDoneNs: number;
   /** The shares of its time in which it ran, and in which it stood ready without a core. */
   cores: { ran: number; queued: number };
+  /** Its CPU time by the gauge, and the running time of all threads in its samples. */
+  running: { gaugedNs: number; sampledNs: number };
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
@@ -100,6 +102,7 @@ export class RankProfiler {
   private readonly tally: RankTally;
   private readonly grain: Grain;
   private readonly profilers: ProcessProfiler[] = [];
+  private sampledRunningNs = 0;
   private readonly counters = new CounterCollector();
   private readonly instructions = new Map<string, number>();
   private readonly readings = new Map<number, Map<number, GaugeReading>>();
@@ -166,6 +169,7 @@ export class RankProfiler {
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
     const ofProcess = this.readings.get(-1);
+    const cpu = ofProcess?.get(Gauge.cpuNs);
     const figures: RankFigures = {
       rank: processes[0].rank,
       startNs,
@@ -183,7 +187,8 @@ export class RankProfiler {
       pollingNs: tally.pollingNs,
       betweenPollsNs: tally.betweenPollsNs,
       untilDoneNs: tally.untilDoneNs,
-      cores: { ran: rateOf(ofProcess?.get(Gauge.cpuNs)), queued: rateOf(ofProcess?.get(Gauge.runQueueNs)) },
+      cores: { ran: rateOf(cpu), queued: rateOf(ofProcess?.get(Gauge.runQueueNs)) },
+      running: { gaugedNs: cpu ? cpu.last - cpu.first : 0, sampledNs: this.sampledRunningNs },
       gpus: [...tally.gpus].sort((a, b) => a - b),
       unlinkedKernels: tally.unlinkedKernels,
       summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,
@@ -218,7 +223,10 @@ export class RankProfiler {
     return this.tally.communicatesOnGpu ? (withoutMicrobatches(ofKernels, ofCalls) ?? ofCalls) : (ofCalls ?? ofKernels);
   }
 
-  private addSamples({ sample }: Batch): void {
+  private addSamples({ sample, stackSample }: Batch): void {
+    for (let row = 0; row < stackSample.length; row++) {
+      if (!(stackSample.flags[row] & SampleFlag.blocked)) this.sampledRunningNs += stackSample.duration[row];
+    }
     for (let row = 0; row < sample.length; row++) {
       const value = sample.value[row];
       const ns = sample.time[row];

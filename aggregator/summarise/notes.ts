@@ -41,6 +41,7 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
     return first ? `on ${nameRanks(ranksWhere(({ info }) => gapOf(info)))}, ${gapOf(first.info)}` : [];
   });
   note(stackGaps.length, `${capitalised(stackGaps.join('; '))}.`);
+  notes.push(...noteOnUnsampledThreads(results));
   const missingCalls = ranksMissingCalls(plan.job);
   note(
     missingCalls.length,
@@ -131,6 +132,21 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   );
   const notices = new Set(processes.flatMap(({ info }) => info.notices ?? []));
   return [...notes, ...[...notices].slice(0, mostNotices)];
+}
+
+function noteOnUnsampledThreads({ ranks }: PassResults): string[] {
+  const short = ranks.filter(
+    ({ running: { gaugedNs, sampledNs }, pausedNs }) =>
+      sampledNs > 0 && pausedNs === 0 && sampledNs < 0.8 * gaugedNs && gaugedNs - sampledNs > 0.5e9,
+  );
+  if (short.length === 0) return [];
+  const [gaugedNs, sampledNs] = [
+    sum(short.map(({ running }) => running.gaugedNs)),
+    sum(short.map(({ running }) => running.sampledNs)),
+  ];
+  return [
+    `Functions lack ${formatPercent(1 - sampledNs / gaugedNs)} or more of the CPU time of ${nameRanks(short.map(({ rank }) => rank))}, whose threads are too brief or too many to be sampled.`,
+  ];
 }
 
 export function noteOnLostBinaries([first, ...others]: string[]): string[] {

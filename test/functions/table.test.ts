@@ -4,7 +4,7 @@ import { withMerge } from '../../aggregator/commands/merge.ts';
 import { runTask } from '../../aggregator/merge/tasks.ts';
 import { summarySchema } from '../../aggregator/model/summary.ts';
 import { terminalSummary } from '../../aggregator/write/terminal/summary.ts';
-import { FrameKind, SampleFlag } from '../../tables/records.ts';
+import { FrameKind, Gauge, SampleFlag } from '../../tables/records.ts';
 import { ms, simulate, summaryOf, traceOf } from '../support/jobs.ts';
 import { SampleWriter, sampled } from '../support/samples.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -192,4 +192,16 @@ test('is the same in whatever order many tasks run', async () => {
   expect(tasks).toBeGreaterThan(1);
   expect(summary.functions[0].self_ns).toBe(((160 * 163) / 2) * 100 * ms);
   expect(summary).toEqual(await summaryOf(folder));
+});
+
+test('CPU time that no sample covers is said to be missing', async () => {
+  function* program(rank, calls) {
+    const gauge = (value) => calls.writer.add('sample', { time: calls.now, gauge: Gauge.cpuNs, agent: -1, value });
+    gauge(0);
+    calls.run(1000 * ms, [main]);
+    gauge(rank === 1 ? 4000 * ms : 1000 * ms);
+    yield calls.collective();
+  }
+  const { notes } = await summaryOf(simulate(2, program, () => sampled));
+  expect(notes).toEqual([expect.stringMatching(/^Functions lack 75% or more of the CPU time of rank 1,/)]);
 });
