@@ -60,7 +60,7 @@ export class PeerWork {
       1,
     );
     this.scores = standardised(this.excessNs, this.scatterNs, cells);
-    const driftNs = ((leastExcess / 2) * sumOver(this.usualNs, cells)) / (to - from);
+    const driftNs = Math.max(this.scatterNs / 2, ((leastExcess / 2) * sumOver(this.usualNs, cells)) / (to - from));
     const spellsNs = this.excessNs.map((excess) => worstSpellOf(excess, cells, driftNs)).sort((a, b) => a - b);
     this.wanderNs = wanderMargin * spellsNs[low];
     const spikes = rows.map((_, member) => this.spikesOf(member).map(({ ns }) => ns));

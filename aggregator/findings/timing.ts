@@ -7,12 +7,11 @@ import type { Finding } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import {
   allCells,
-  type Cells,
   judgedCells,
+  lengthOver,
   overlapOf,
   recordedOver,
   sumOver,
-  type WorkRow,
   type WorkTable,
 } from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
@@ -42,7 +41,7 @@ export interface ExplainedCulprit extends Culprit, Price {
   explanation: Explanation;
 }
 
-type Mend = (Change & { cells: Cells })[];
+type Mend = Required<Extract<Change, { kind: 'likePeers' | 'scale' }>>;
 
 /** Among more, dividing a culprit's excess saves as good as all of it. */
 const mostSharing = 128;
@@ -84,12 +83,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
       : findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)));
 
   const prices = new Prices();
-  const bestOf = (ways: Change[][], given: Change[]): (() => number | null) => {
-    const gains = ways.map((changes) => prices.ask(changes, given));
-    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
-  };
-  const ways = suspects.map((culprit) => mendsOf(culprit, work));
-  const mends = ways.map(([first]) => first);
+  const mends = suspects.map((culprit) => mendOf(culprit, work));
   const asked = suspects.map((culprit, at) => {
     const { rows, peers, cells, kind, node, explanation: told } = culprit;
     const divides = told.divides === true && node === undefined && kind === 'straggler' && !culprit.taskNs;
@@ -97,8 +91,8 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     const quotes = [suspects.slice(0, at), suspects.toSpliced(at, 1)].map((others) => {
       const given = others
         .filter((other) => overlapOf(other.cells, cells) > 0)
-        .flatMap((one) => mends[suspects.indexOf(one)]);
-      const cost = bestOf(ways[at], given);
+        .map((one) => mends[suspects.indexOf(one)]);
+      const cost = prices.ask([mends[at]], given);
       if (!divides) return { cost, saving: cost, given };
       const sharing = rows.length + peers.length;
       const saving =
@@ -110,8 +104,11 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     return { culprit, told, divides, quotes };
   });
   const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
-  const evened = uneven.map(({ remedies }) => bestOf(remedies.map(inSteps), mends.flat()));
   const [spells, links] = [findSpells(work, groups, suspects, workNs, prices), findSlowLinks(results, workNs, prices)];
+  const evened = uneven.map(({ remedies }) => {
+    const gains = remedies.map((changes) => prices.ask(inSteps(changes), mends));
+    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
+  });
   await prices.settle(merge);
 
   const { doubt } = prices;
@@ -143,44 +140,32 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   return { results, workNs, groups, culprits, unevenness, spells, links, explainer };
 }
 
-/** Ways to mend it, of which the best counts. */
-function mendsOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend[] {
+/** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
+function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend {
   const all = allCells(work);
-  const likePeers = { kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells } as const;
   if (taskNs) {
-    // The replay cannot deal tasks anew. Nobody would wait for a mended worker, and it would take over some of each other's.
-    const [ranks, pace] = [ranksOf([...rows, ...peers]), taskNs[1] / taskNs[0]];
-    return [
-      [likePeers, { kind: 'scale', ranks, factor: levelled(rows, peers, cells, pace), cells }],
-      [
-        { kind: 'scale', ranks: likePeers.ranks, factor: pace, cells },
-        { kind: 'balance', ranks, between: 'steps', cells },
-      ],
-    ];
+    // The replay cannot deal tasks anew. With a mended worker, all would do an equal part and end together.
+    const [ownNs, peersNs] = [rows, peers].map((some) => sum(some.map(({ workNs }) => sumOver(workNs, cells))));
+    const [ranks, spanNs] = [ranksOf([...rows, ...peers]), lengthOver(work, cells)];
+    const eachNs = ((ownNs * taskNs[1]) / taskNs[0] + peersNs) / ranks.length;
+    return { kind: 'scale', ranks, factor: Math.max(eachNs, spanNs - excessNs) / spanNs, cells };
   }
-  // A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess.
   const outsideNs = sumOver(rows[0].workNs, all) - median(peers.map(({ workNs }) => sumOver(workNs, all))) - excessNs;
   const isAll = !isLocal && Math.abs(outsideNs) <= largest(rows[0].workNs.subarray(cells.from, cells.to));
-  return [[{ ...likePeers, cells: isAll ? all : cells }]];
-}
-
-/** By what factor all would work longer than the peers do, if they shared all the work, with that of `rows` at `pace`. */
-function levelled(rows: WorkRow[], peers: WorkRow[], cells: Cells, pace = 1): number {
-  const [ownNs, peersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, cells)));
-  return (pace * sum(ownNs) + sum(peersNs)) / (rows.length * median(peersNs) + sum(peersNs));
+  return { kind: 'likePeers', ranks: ranksOf(rows), peers: ranksOf(peers), cells: isAll ? all : cells };
 }
 
 /** Once the culprit works as its peers do, gives all of them a part of what it had more. */
 function handOut({ rows, peers, cells, isFitful }: Culprit, mend: Mend): Change[] {
   const ranks = ranksOf([...rows, ...peers]);
   const peersNs = peers.map(({ workNs }) => sumOver(workNs, cells));
-  const mended = mend[0].cells;
-  const factor = levelled(rows, peers, mended);
+  const [ownNs, othersNs] = [rows, peers].map((some) => some.map(({ workNs }) => sumOver(workNs, mend.cells)));
+  const factor = (sum(ownNs) + sum(othersNs)) / (rows.length * median(othersNs) + sum(othersNs));
   const even: Change = { kind: 'balance', ranks, between: 'ranks', cells };
   if (factor > mostHandedOut) return [isFitful ? { ...even, between: 'steps' } : even];
-  const more: Change = { kind: 'scale', ranks, factor, cells: mended };
+  const more: Change = { kind: 'scale', ranks, factor, cells: mend.cells };
   const areEven = largest(peersNs) * peers.length <= (1 + evenEnough) * sum(peersNs);
-  return areEven ? [...mend, more] : [...mend, even, more];
+  return areEven ? [mend, more] : [mend, even, more];
 }
 
 const scaled = (ns: number | null, factor: number): number | null => (ns === null ? null : Math.round(ns * factor));

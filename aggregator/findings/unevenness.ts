@@ -36,8 +36,8 @@ const [leastAmongPeers, leastAmongRoles, leastPlain] = [0.05, 0.025, 0.01];
 const leastWaiting = 0.1;
 /** The same work takes up to so much longer or shorter from one time to the next. */
 const mostJitter = 0.04;
-/** One role's work over another's. */
-const plainRoles = 1.1;
+/** One role's work over another's. Layers can be moved in smaller parts than ranks. */
+const [plainRoles, plainStages] = [1.1, 1.05];
 const leastNs = 10e6;
 /** Of a rank without peers, whose own steps are all that it can be held against. */
 const leastDelay = { ns: 50e6, share: 0.03 };
@@ -102,7 +102,7 @@ export function findUnevenness(
     const halfway = working.map(
       (group): Change => ({ kind: 'scale', ranks: ranksIn([group]), factor: (1 + evenNs / meanOf(group)) / 2 }),
     );
-    const isPlain = meanOf(heavy) >= plainRoles * meanOf(light);
+    const isPlain = meanOf(heavy) >= (heavy.role.isStage ? plainStages : plainRoles) * meanOf(light);
     found.push({
       ...{ cause: 'role', heavy, light, roughNs: meanOf(heavy) - evenNs },
       remedies: [[balance(ranksIn(working), runAlike ? 'ranks' : 'roles')], halfway],
