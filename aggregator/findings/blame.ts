@@ -1,13 +1,24 @@
 // The finding that names a culprit: who, what it did to the others, why, and what to try.
-import { sum } from '../base/numbers.ts';
+import { largest, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import { capitalised } from '../base/words.ts';
+import { unrecordedCall } from '../model/batch.ts';
+import type { Merge } from '../model/merge.ts';
+import { describeSite } from '../model/names.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { lengthOver, sumOver, type WorkRow } from '../model/work-table.ts';
 import type { Found } from './evidence.ts';
 import { promise } from './prices.ts';
 import { causedBy, type ExplainedCulprit, type Timing } from './timing.ts';
 import { lackOfCores, ranksOf } from './unevenness.ts';
+
+/** Empty if that call was not recorded. */
+export async function placeOfMostWaiting({ results: { causes } }: Timing, merge: Merge): Promise<string> {
+  const { name, site } = merge.placeOf(causes.byPlaceNs.indexOf(largest(causes.byPlaceNs)));
+  if (name === unrecordedCall) return '';
+  return site ? `${name} at ${describeSite(site, (await merge.locate([site])).get(site))}` : name;
+}
 
 /** `open` makes the first sentence from "rank 3 (node n1)". */
 export function blame(
@@ -35,7 +46,13 @@ export function blame(
   const isOnHost = group && !evidence.system && rows[0].kernelNs === null;
   const cores = isOnHost ? lackOfCores(group, culprit.cells, 2 * excessNs) : '';
   const isHidden = costNs !== null && costNs < culprit.leastCostNs;
-  const little = `Yet the others' own work hides that: without it the job would be only ${formatDuration(costNs ?? 0)} shorter.`;
+  const { work } = timing.results;
+  const fills = (row: WorkRow): boolean => sumOver(row.workNs, culprit.cells) >= 0.9 * lengthOver(work, culprit.cells);
+  const hiding =
+    isHidden && work.rows.some((row) => !named.has(row.rank) && fills(row))
+      ? "the others' own work hides that"
+      : 'the replay finds other waits behind it';
+  const little = `Yet ${hiding}: without it the job would be only ${formatDuration(costNs ?? 0)} shorter.`;
   const remedy = isHidden ? little : divides ? `${action} ${saving}` : `${saving} ${action}`;
   return {
     ...{ ranks, cost_ns: costNs, saving_ns: savingNs },

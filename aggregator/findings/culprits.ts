@@ -50,6 +50,10 @@ const [leastHiccupNs, mostHiccupNs] = [5e6, 40e6];
 const [leastDelay, leastDelayOfFirst, leastHiccups] = [0.04, 0.07, 2.5];
 /** Start-up and end are uneven in most jobs. */
 const leastExcessOutsideSteps = 1 / 3;
+/** One slow step is no stall, unless it is much of the run's work or as long as several. */
+const longStall = { share: 0.035, steps: 3 };
+/** Fewer may be accidents in a row. */
+const fewestInSpell = 5;
 const fewestDelays = 8;
 const mostCulprits = 8;
 const mostExamined = 64;
@@ -137,13 +141,22 @@ function whileAllCall({ work, progress, plan }: PassResults): Cells {
 
 function withinSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: number, hiccupOf: HiccupOf): Suspect[] {
   const { rows, cells: steps } = peers;
+  const usualNs = sumOver(peers.usualNs, steps);
+  const longNs = Math.max(leastCost * jobNs, (longStall.steps * usualNs) / stepsIn(work, steps));
+  const leastStallOf = (row: WorkRow): number => Math.max(hiccupOf(row), Math.min(longStall.share * usualNs, longNs));
   const slow = rows.flatMap((row, member) => {
     const cells = slowCellsOf(peers, member);
     const ns = cells ? sumOver(peers.excessNs[member], cells) : 0;
-    if (!cells || ns < peers.wanderNs || peers.isOutrun(member, cells)) return [];
-    return ns >= hiccupOf(row) || peers.isSteadyIn(member, cells) ? { member, cells, ns } : [];
+    if (!cells || ns < peers.wanderNs || peers.isOutrun(member, cells) || peers.couldDrift(member, cells)) return [];
+    const length = cells.to - cells.from;
+    const isSteady = peers.isSteadyIn(member, cells);
+    const isSure =
+      cells !== steps && length < fewestInSpell
+        ? ns >= leastStallOf(row) || (isSteady && length > 2 && ns >= leastHiccups * hiccupOf(row))
+        : ns >= hiccupOf(row) || isSteady;
+    return isSure ? { member, cells, ns } : [];
   });
-  const stalls = stallsIn(peers, (row) => Math.max(hiccupOf(row), leastCost * jobNs));
+  const stalls = stallsIn(peers, leastStallOf);
   const unnamed = new Map(slow.map((one) => [one.member, one]));
   const suspects: Suspect[] = [];
   const add = (kind: Suspect['kind'], members: number[], cells: Cells, excessNs: number): void => {
@@ -223,14 +236,17 @@ function stallsIn(peers: PeerWork, leastOf: HiccupOf): { members: number[]; cell
         ns: same.ns + ns,
       });
     } else if (same && !same.members.includes(member) && ns >= same.ns / 2) same.members.push(member);
-    else if (stalls.length < 2 && ns >= leastOf(peers.rows[member]))
+    else if (stalls.length < 2 && ns >= leastOf(peers.rows[member]) / 2)
       stalls.push({ members: [member], cells: { from, to }, ns });
     else {
       usualNs = ns;
       break;
     }
   }
-  return stalls.filter(({ ns }) => ns >= spikeOverOthers * Math.max(usualNs, 4 * peers.scatterNs));
+  return stalls.filter(
+    ({ members, ns }) =>
+      ns >= Math.max(leastOf(peers.rows[members[0]]), spikeOverOthers * Math.max(usualNs, 4 * peers.scatterNs)),
+  );
 }
 
 /** A slow worker is as busy as the others, and does fewer tasks. Those may differ in length, and by chance it may get long ones. */
@@ -262,6 +278,9 @@ function outsideSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: num
   const edge = Math.round((peers.cells.to - peers.cells.from) / 10);
   const middle = peers.outliersIn({ from: peers.cells.from + edge, to: peers.cells.to - edge }, leastExcess);
   const inMiddle = new Set(middle.map(({ member }) => member));
+  // Where each rank is late now and then, one may be so more often by chance.
+  const sorted = peers.rows.map(({ rank }) => squares[rank]).sort((a, b) => a - b);
+  const chanceNs = work.steps ? 0 : spikeOverOthers * Math.sqrt(sorted[(sorted.length - 2) >> 1]);
   const leastOf = (member: number): number => {
     const { rank } = peers.rows[member];
     // Delays count by weight: many short ones and a long one are about one.
@@ -272,7 +291,7 @@ function outsideSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: num
   };
   const outliers = peers
     .outliersIn(peers.cells, work.steps ? leastExcessOutsideSteps : leastExcess)
-    .filter(({ member, excessNs }) => excessNs >= leastOf(member));
+    .filter(({ member, excessNs }) => excessNs >= Math.max(leastOf(member), chanceNs));
   if (outliers.length === 0) return [];
   const [{ member, excessNs }] = outliers;
   const { rank } = peers.rows[member];

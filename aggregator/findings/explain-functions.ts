@@ -35,17 +35,22 @@ export function explainFunctions(
   allPeers: WindowProfile[],
   costNs: number,
   { than }: Against,
+  wholePeer?: WindowProfile,
 ): Sampled {
   const mains = new Map(plan.job.processes.filter(({ main }) => main).map(({ rank, info }) => [rank, info]));
   const { period_ns: periodNs = 0, refused } = mains.get(own.rank)?.sampling ?? {};
   const peers = allPeers.filter((peer) => peer.samples && mains.get(peer.rank)?.sampling?.period_ns === periodNs);
   if (!own.samples || !(periodNs > 0) || peers.length === 0) return 'unsampled';
   const times = [own, ...peers].map((rank) => samples.read(rank.samples));
-  const ofMain = Comparison.of(times, periodNs, 'main', costNs / 6);
+  const stacks = wholePeer?.samples ? [...samples.read(wholePeer.samples).keys()] : [];
+  const common = new Set(stacks.flatMap(({ frames }) => frames.map(({ id }) => id)));
+  const ofMain = Comparison.of(times, periodNs, 'main', costNs / 6, common);
   const main = narrowed(tell(ofMain, costNs / 3), ofMain, costNs);
   // A main thread that is blocked may be waiting for one of the others.
   const looksFurther = !main || main.manner === 'blocked';
-  const helpers = looksFurther ? tell(Comparison.of(times, periodNs, 'helpers', costNs / 6), costNs / 3) : undefined;
+  const helpers = looksFurther
+    ? tell(Comparison.of(times, periodNs, 'helpers', costNs / 6, common), costNs / 3)
+    : undefined;
   // Samples are coarser than the calls' times, which bound the main thread's excess.
   const more = (one: Told): string =>
     `${formatDuration(Math.min(one.excess.ns, one === main ? costNs : Infinity))} more`;

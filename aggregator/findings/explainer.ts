@@ -41,7 +41,11 @@ export class Explainer {
     const rows = plan.job.processes.find(({ rank }) => rank === own[0].rank)?.rows ?? 0;
     const most = isWhole ? mostPeers : Math.max(3, Math.min(mostPeers, mostRows / rows));
     const [profile, ...compared] = [own, ...someOf(others, most)].map((part) => this.profileOf(part, isWhole));
-    const sampled = against.inCalls ? 'unclear' : explainFunctions(this.results, profile, compared, excessNs, against);
+    // In a short part, the peers may only have waited.
+    const wholePeer = isWhole || others[0][0] === own[0] ? undefined : this.wholeProfileOf(others[0][0]);
+    const sampled = against.inCalls
+      ? 'unclear'
+      : explainFunctions(this.results, profile, compared, excessNs, against, wholePeer);
     return explain(profile, compared, excessNs, sampled, this.merge.locate, against);
   }
 

@@ -11,7 +11,7 @@ export interface PeerGroup {
   /** Those of its ranks that have work, and whose calls are all known. */
   rows: WorkRow[];
   idle: WorkRow[];
-  /** By row, where a master gives each worker as many as it can take. Their steps then do not line up. */
+  /** By row, where each worker takes as many as it can. Their steps then do not line up. */
   tasks?: number[];
   /** Absent without steps that line up, or without peers. */
   inSteps?: PeerWork;
@@ -43,15 +43,15 @@ export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults):
     const [rows, idle] = [true, false].map((works) => all.filter((_, at) => totals[at] >= leastNs === works));
     if (rows.length === 0) return [];
     const workers = rows.map(({ rank }) => figuresOf.get(rank) as RankFigures);
-    const tasks = role.isWorker ? tasksOf(workers) : undefined;
+    const tasks = tasksOf(workers, role);
     const inSteps = work.steps && rows.length > 1 && !tasks ? new PeerWork(rows, work.steps) : undefined;
     return { role, rows, idle, tasks, inSteps, queuedShare: median(workers.map(queuedShareOf)) };
   });
 }
 
-/** A worker sends as often for each task. */
-function tasksOf(workers: RankFigures[]): number[] | undefined {
-  const counts = workers.map(({ sends }) => sends);
+/** For each task, a worker sends as often to its master, or takes a number from a shared counter. */
+function tasksOf(workers: RankFigures[], { isWorker }: Role): number[] | undefined {
+  const counts = workers.map(({ sends, fetches, habits }) => (isWorker ? sends : habits.messageSites ? 0 : fetches));
   const [fewest, most] = [-largest(counts.map((count) => -count)), largest(counts)];
   const { messageSites } = workers[0].habits;
   const areFree = workers.every(({ habits }) => habits.collectives === '' && habits.messageSites === messageSites);

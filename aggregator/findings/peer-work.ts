@@ -15,6 +15,11 @@ export const spikeOverOthers = 3;
 export const leastExcess = 0.03;
 /** Cores speed up and slow down for seconds at a time. What is so many times the usual member's worst spell is more than that. */
 const wanderMargin = 2.5;
+/** Of the work. */
+const mostDrift = 0.1;
+/** Of neighbouring cells. Work that lies across the edge of two gives up to so much. */
+const leastDriftLikeness = 0.4;
+const mostCompared = 32;
 
 /** Members go by their index in `rows`. */
 export class PeerWork {
@@ -108,6 +113,34 @@ export class PeerWork {
     return meanNs >= leastSteadiness * Math.sqrt(variance / excess.length);
   }
 
+  /**
+   * Whether drift could have given its excess there. Where a cell's excess follows from the last one's, as with a core's
+   * speed, many cells are few trials. The usual member tells how closely, apart from a shift in that stretch.
+   */
+  couldDrift(member: number, part: Cells): boolean {
+    const { from, to } = this.cells;
+    const [all, length] = [to - from, part.to - part.from];
+    const meanNs = sumOver(this.excessNs[member], part) / length;
+    if (all < fewestToTell || meanNs >= (mostDrift * sumOver(this.usualNs, part)) / length) return false;
+    const errorsNs = this.excessNs.slice(0, mostCompared).map((excess) => {
+      const inside = sumOver(excess, part) / length;
+      const outside = (sumOver(excess, this.cells) - inside * length) / (all - length);
+      const rest = excess
+        .slice(from, to)
+        .map((ns, at) => ns - (at + from >= part.from && at + from < part.to ? inside : outside));
+      const variance = sum(rest.map((ns) => ns ** 2)) / all;
+      const seen = sum(rest.subarray(1).map((ns, at) => ns * rest[at])) / all / variance;
+      // Kendall's correction, for the means that were taken out.
+      const likeness = Math.min(0.9, seen + ((length < all ? 2 : 1) * (1 + 3 * seen)) / all);
+      if (!(seen > leastDriftLikeness)) return 0;
+      const trials = (cells: number): number => Math.max(1, (cells * (1 - likeness)) / (1 + likeness));
+      return Math.sqrt(variance / Math.max(0.5, 1 - 1 / trials(all)) / trials(length));
+    });
+    return (
+      meanNs < leastScoreAmong((this.rows.length * all) / length) * errorsNs.sort((a, b) => a - b)[errorsNs.length >> 1]
+    );
+  }
+
   /** Of two, whether it only kept the pace that both had, while the other became faster. */
   isOutrun(member: number, part: Cells): boolean {
     if (this.rows.length !== 2) return false;
@@ -152,7 +185,7 @@ export class PeerWork {
     if (!(count >= 2.5)) return false;
     const share = ownNs / sum(this.spikesNs);
     const isPlain =
-      ownNs / count >= spikeOverOthers * this.longest[Number(this.longest[0].member === member)].ns ||
+      (count >= 3.5 && ownNs / count >= spikeOverOthers * this.longest[Number(this.longest[0].member === member)].ns) ||
       (share >= 0.9 && ownNs >= 0.1 * sumOver(this.usualNs, this.cells));
     return isPlain || binomialTail(count, count / share, 1 / this.rows.length) < falseAlarms / this.rows.length;
   }

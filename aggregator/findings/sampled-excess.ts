@@ -36,6 +36,8 @@ export class Comparison {
     private readonly ranks: Samples[],
     private readonly allNs: number,
     private readonly periodNs: number,
+    /** The functions that a peer runs at any time, where `ranks` have only a part of the run. */
+    private readonly common: ReadonlySet<string>,
   ) {}
 
   /**
@@ -48,6 +50,7 @@ export class Comparison {
     periodNs: number,
     threads: 'main' | 'helpers',
     blindNs: number,
+    common: ReadonlySet<string> = new Set(),
   ): Comparison {
     const wanted = threads === 'main' ? 0 : SampleKind.helper;
     const all = ranks.map((times) =>
@@ -57,14 +60,14 @@ export class Comparison {
     const seen = all.filter((_, rank) => unseenNs[rank] <= unseenNs[0] + blindNs);
     const [compared, needed] = seen.length > 1 ? [seen, 0] : [all, SampleKind.blocked];
     const allNs = largest(compared.map((samples) => sum(samples.map(([, ns]) => ns))));
-    return new Comparison(compared, allNs, periodNs).where(
+    return new Comparison(compared, allNs, periodNs, common).where(
       ({ kind, rest }) => (kind & (SampleKind.inCall | needed)) === needed && rest !== 'idles',
     );
   }
 
   where(holds: (stack: NamedStack) => boolean): Comparison {
     const ranks = this.ranks.map((samples) => samples.filter(([stack]) => holds(stack)));
-    return new Comparison(ranks, this.allNs, this.periodNs);
+    return new Comparison(ranks, this.allNs, this.periodNs, this.common);
   }
 
   /** Those of `leastNs` or more, greatest first. A sample counts once for each of its keys. */
@@ -112,9 +115,10 @@ export class Comparison {
     if (sure.length === 0) return undefined;
     const weighty = sure.filter(({ ns }) => ns >= 0.6 * sure[0].ns);
     const leastUsualNs = -largest(weighty.map(({ usualNs }) => -usualNs));
-    const specific = weighty.filter(({ usualNs }) => usualNs <= leastUsualNs + 0.1 * sure[0].ns);
+    const specific = weighty.filter(({ usualNs }) => usualNs <= 1.25 * leastUsualNs + this.periodNs / 2);
     const whole = specific.filter(({ ns }) => ns >= 0.8 * specific[0].ns);
-    const [found] = whole.sort((a, b) => this.depthOf(b.key) - this.depthOf(a.key));
+    const isCommon = ({ key }: Excess): number => Number(this.common.has(key));
+    const [found] = whole.sort((a, b) => isCommon(a) - isCommon(b) || this.depthOf(b.key) - this.depthOf(a.key));
     return this.placed(found);
   }
 

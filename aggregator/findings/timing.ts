@@ -30,6 +30,8 @@ export interface Timing {
   workNs: number;
   groups: PeerGroup[];
   culprits: ExplainedCulprit[];
+  /** The traces can tell how the work is divided. */
+  judgesDivision: boolean;
   /** Those that cost enough. */
   unevenness: (Unevenness & Price)[];
   spells: Spell[];
@@ -77,10 +79,8 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   // A rank that hangs, or whose calls were lost, only seems to be working.
   const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency;
   // How work is divided cannot be told from a few of the ranks.
-  const uneven =
-    isEven || 2 * work.rows.length <= job.size
-      ? []
-      : findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)));
+  const judgesDivision = !isEven && 2 * work.rows.length > job.size;
+  const uneven = judgesDivision ? findUnevenness(results, groups, suspects, recordedNs(judgedCells(work))) : [];
 
   const prices = new Prices();
   const mends = suspects.map((culprit) => mendOf(culprit, work));
@@ -137,7 +137,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     .filter(({ costNs, roughNs, leastCostNs }) => (costNs ?? roughNs / 2) >= leastCostNs);
   const culprits =
     costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
-  return { results, workNs, groups, culprits, unevenness, spells, links, explainer };
+  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, explainer };
 }
 
 /** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */

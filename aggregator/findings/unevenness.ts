@@ -66,7 +66,8 @@ export function findUnevenness(
   const [heavy] = byWork;
   const working = byWork.filter((group) => meanOf(group) >= 0.05 * meanOf(heavy));
   const leastOf = (share: number): number => Math.max(leastNs, share * spanNs);
-  const leastCostNs = leastOf(leastAmongPeers);
+  // Without steps, start-up and the end are not told apart, and those are uneven in most jobs.
+  const leastCostNs = leastOf(results.work.steps ? leastAmongPeers : leastWaiting);
   // The culprits are mended first, and then take their share.
   const busyOf = new Map(all.map(({ role, rows }) => [role, rows]));
   const ranksIn = (some: PeerGroup[], more: WorkRow[] = []): number[] =>
@@ -136,10 +137,7 @@ export function findUnevenness(
     const totalsOf = (rows: WorkRow[]): number[] => rows.map(({ workNs }) => sumOver(workNs, cells));
     const [group, roughNs] = worstBy((rows) => largest(totalsOf(rows)) - meanOf({ rows }));
     const changes = several.map((one) => balance(ranksIn([one]), 'ranks'));
-    // Without steps, start-up and the end are not told apart, and those are uneven in most jobs.
-    const leastUnevenNs = results.work.steps ? leastCostNs : leastOf(leastWaiting);
-    if (idle.length === 0)
-      found.push({ cause: 'ranks', group, remedies: [changes], roughNs, leastCostNs: leastUnevenNs });
+    if (idle.length === 0) found.push({ cause: 'ranks', group, remedies: [changes], roughNs, leastCostNs });
 
     const meansOf = (rows: WorkRow[]): number[] => totalsOf(rows).map((ns) => ns / (cells.to - cells.from));
     const [restless, lossNs] = worstBy((rows) => lossOver(rows, cells, meansOf(rows)));

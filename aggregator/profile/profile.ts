@@ -62,6 +62,8 @@ export interface RankFigures {
   kernelNs: number | null;
   /** Calls that only send. */
   sends: number;
+  /** One-sided calls that take a number from a counter. */
+  fetches: number;
   pollingNs: number;
   /** Between polls, where that was not taken for waiting. */
   betweenPollsNs: number;
@@ -184,6 +186,7 @@ export class RankProfiler {
       setupNs,
       kernelNs: timeIn(activities, ({ api }) => api === Api.kernel),
       sends: sum(activities.map(({ name, count }) => (trafficOf(name) === 'send' ? count : 0))),
+      fetches: sum(activities.map(({ name, count }) => (name === 'MPI_Fetch_and_op' ? count : 0))),
       pollingNs: tally.pollingNs,
       betweenPollsNs: tally.betweenPollsNs,
       untilDoneNs: tally.untilDoneNs,

@@ -110,7 +110,11 @@ const byHub: Parting = (actors, all) => {
     const works = habits.collectives !== '' && others.every((other) => other.habits.collectives === habits.collectives);
     return partners.size >= 3 * theirs && !(works && workNs >= usualNs / 2);
   };
-  const hubs = new Set(actors.filter(isHub));
+  const likely = actors.filter(isHub);
+  // The inner ranks of a tree work as the others do, and leave some of them out.
+  const reached = new Set(likely.flatMap(({ rank, partners }) => [rank, ...partners]));
+  const reachAll = actors.every(({ rank }) => reached.has(rank));
+  const hubs = new Set(likely.filter(({ workNs }) => reachAll || workNs < usualNs / 2));
   const workers = actors.filter((actor) => !hubs.has(actor));
   const onlyReceive = [...hubs].every(({ habits }) => habits.ways === 'receive');
   return [

@@ -48,7 +48,8 @@ export function judge(summary: Summary, truth: Truth): Outcome {
   const outcome = { isHarmless, accusesInnocent, replayError: summary.replay_error ?? 1 };
   if (kinds.length === 0) return { ...outcome, raisesAlarm: findings.length > 0 };
   if (isHarmless) return outcome;
-  const telling = findings.filter(({ kind }) => kinds.includes(kind));
+  // That the ranks work in turn is true of the pattern, with the fault or without.
+  const telling = findings.filter(({ kind, evidence }) => kinds.includes(kind) && evidence?.uneven !== 'turns');
   const named = new Set(telling.flatMap(({ ranks }) => ranks));
   const isFound = telling.length > 0 && culprits.every((rank) => named.has(rank));
   const [first] = telling;

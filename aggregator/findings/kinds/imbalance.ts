@@ -9,7 +9,8 @@ import { againstPeers, past } from '../explain.ts';
 import { unevenPastDetail } from '../past-detail.ts';
 import type { PeerGroup } from '../peer-groups.ts';
 import { promise } from '../prices.ts';
-import type { Timing } from '../timing.ts';
+import { explainsLostTime, type Timing } from '../timing.ts';
+import { workInTurns } from '../turns.ts';
 import {
   isNoise,
   isWithinSteps,
@@ -29,7 +30,10 @@ interface Told extends Partial<Pick<Found, 'ranks' | 'functions' | 'evidence' | 
 type Of<Cause> = Extract<Unevenness, { cause: Cause }>;
 type Roles = Pick<Of<'role'>, 'heavy' | 'light'>;
 
-export const imbalance: Finder = async (evidence) => [...(await inDetail(evidence)), ...unevenPastDetail(evidence)];
+export const imbalance: Finder = async (evidence, earlier) => {
+  const found = [...(await inDetail(evidence)), ...unevenPastDetail(evidence)];
+  return found.length > 0 || earlier.some(explainsLostTime) ? found : workInTurns(evidence);
+};
 
 async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found[]> {
   const found = timing && leadingUnevenness(timing.unevenness);

@@ -1,13 +1,11 @@
 // A rank, several alike or a node works longer than its peers again and again, and the job waits for it.
-import { largest, sum } from '../../base/numbers.ts';
+import { sum } from '../../base/numbers.ts';
 import { formatDuration, formatPercent } from '../../base/units.ts';
 import { agreeing } from '../../base/words.ts';
 import { spanOf } from '../../merge/plan.ts';
-import { unrecordedCall } from '../../model/batch.ts';
 import type { Merge } from '../../model/merge.ts';
-import { describeSite } from '../../model/names.ts';
 import { spanOver, sumOver } from '../../model/work-table.ts';
-import { blame } from '../blame.ts';
+import { blame, placeOfMostWaiting } from '../blame.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { laterExcess } from '../past-detail.ts';
 import { causedBy, type ExplainedCulprit, type Timing } from '../timing.ts';
@@ -59,9 +57,8 @@ async function waitingFor(culprit: ExplainedCulprit, timing: Timing, merge: Merg
   const each = `${formatDuration(causedNs / others)}${others > 1 ? ' each' : ''}`;
   const span = Number.isFinite(plan.detailEndNs) ? ` in ${spanOf(plan)}` : '';
   // A place with the most waiting of all is also where most waited for the rank that caused most of it.
-  const { name, site } = merge.placeOf(causes.byPlaceNs.indexOf(largest(causes.byPlaceNs)));
-  const place = site ? `${name} at ${describeSite(site, (await merge.locate([site])).get(site))}` : name;
-  const isKnown = causedNs > sum(causes.waitNs) / 2 && name !== unrecordedCall;
+  const place = await placeOfMostWaiting(timing, merge);
+  const isKnown = causedNs > sum(causes.waitNs) / 2 && place !== '';
   const where = isKnown && !culprit.explanation.clause.includes(place) ? `, above all in ${place}` : '';
   return `made the others wait ${each}${span}${where}`;
 }
