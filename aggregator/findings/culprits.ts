@@ -15,7 +15,15 @@ import {
 } from '../model/work-table.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import type { PeerGroup } from './peer-groups.ts';
-import { heaviestPart, leastExcess, leastScoreAmong, outliersAmong, PeerWork, spikeOverOthers } from './peer-work.ts';
+import {
+  heaviestPart,
+  leastExcess,
+  leastScoreAmong,
+  type Outlier,
+  outliersAmong,
+  PeerWork,
+  spikeOverOthers,
+} from './peer-work.ts';
 
 export interface Culprit {
   /** `stall` is one long delay, or two. */
@@ -77,7 +85,7 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
   const culprits = groups.flatMap(({ rows, tasks, inSteps }) => {
     if (rows.length < 2) return [];
     const suspects = tasks
-      ? byTasks(work, rows, tasks, jobNs)
+      ? byTasks(results, rows, tasks, jobNs)
       : inSteps
         ? withinSteps(results, inSteps, jobNs, hiccupOf)
         : [];
@@ -250,7 +258,7 @@ function stallsIn(peers: PeerWork, leastOf: HiccupOf): { members: number[]; cell
 }
 
 /** A slow worker is as busy as the others, and does fewer tasks. Those may differ in length, and by chance it may get long ones. */
-function byTasks(work: WorkTable, rows: WorkRow[], tasks: number[], jobNs: number): Suspect[] {
+function byTasks({ work, causes }: PassResults, rows: WorkRow[], tasks: number[], jobNs: number): Suspect[] {
   const paced = rows.find(({ laps }) => laps === work.stepsBefore.at(-1));
   const cells = judgedCells(work);
   const timesNs = rows.map(({ workNs }, member) => sum(workNs) / tasks[member]);
@@ -263,9 +271,10 @@ function byTasks(work: WorkTable, rows: WorkRow[], tasks: number[], jobNs: numbe
   const outliers = outliersAmong(timesNs, Math.max(leastExcess, leastScoreAmong(rows.length) * chance));
   if (outliers.length === 0 || work.isPart) return [];
   const [{ member, excessNs }] = outliers;
+  const isOne = outliers.length === 1 && causes.episodes.longestNs[rows[member].rank] >= (excessNs * tasks[member]) / 2;
   return [
     {
-      ...{ kind: 'straggler', rows: outliers.map((one) => rows[one.member]), cells, isLocal: false },
+      ...{ kind: isOne ? 'stall' : 'straggler', rows: outliers.map((one) => rows[one.member]), cells, isLocal: false },
       ...{ excessNs: excessNs * tasks[member], leastCostNs: leastCostOfJob * jobNs },
       taskNs: [timesNs[member], timesNs[member] - excessNs],
     },
@@ -298,7 +307,9 @@ function outsideSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: num
   const isStall = longestNs[rank] >= excessNs / 2 || count[rank] === 1;
   const rows = outliers.filter((one) => one.excessNs >= excessNs / 4).map((one) => peers.rows[one.member]);
   const part = heaviestPart(peers.excessNs[member], peers.cells, excessNs / (peers.cells.to - peers.cells.from) / 2);
-  const isLocal = isStall || work.steps !== null || part.to - part.from < (peers.cells.to - peers.cells.from) / 2;
+  const liesInPart = (one: Outlier): boolean => sumOver(peers.excessNs[one.member], part) >= 0.8 * one.excessNs;
+  const isShort = part.to - part.from < (peers.cells.to - peers.cells.from) / 2 && outliers.every(liesInPart);
+  const isLocal = isStall || work.steps !== null || isShort;
   // Its peers may have worked through the first of it, so its cells reach back as far again.
   const cells = isStall || !isLocal ? peers.cells : part;
   return [{ kind: isStall ? 'stall' : 'straggler', rows, cells, isLocal, excessNs, leastCostNs: leastOf(member) / 2 }];

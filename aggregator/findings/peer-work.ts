@@ -17,8 +17,8 @@ export const leastExcess = 0.03;
 const wanderMargin = 2.5;
 /** Of the work. */
 const mostDrift = 0.1;
-/** Of neighbouring cells. Work that lies across the edge of two gives up to so much. */
-const leastDriftLikeness = 0.4;
+/** Long sums vary so many times as much as twos where there is drift. A run shows only its short part, so that counts for more. */
+const [leastDrifting, driftWeight] = [1.5, 5];
 const mostCompared = 32;
 
 /** Members go by their index in `rows`. */
@@ -99,10 +99,11 @@ export class PeerWork {
   /** A few steps tell no scatter, so there it must be well above the others in each. */
   private isPlainlySlow(member: number): boolean {
     const { from, to } = this.cells;
-    const isAbove = (ns: number, cell: number): boolean => cell < from || ns >= 0.1 * this.usualNs[cell];
-    return (
-      to - from < fewestToTell && this.rows.length ** (to - from - 1) >= 16 && this.excessNs[member].every(isAbove)
-    );
+    // How unlikely it is to be the last in each by chance.
+    const odds = this.rows.length ** (to - from - 1);
+    const least = odds >= 1 / falseAlarms ? leastExcess : 0.1;
+    const isAbove = (ns: number, cell: number): boolean => cell < from || ns >= least * this.usualNs[cell];
+    return to - from < fewestToTell && odds >= 16 && this.excessNs[member].every(isAbove);
   }
 
   /** Whether its excess stands out from its own scatter too, by Student's t. */
@@ -114,31 +115,30 @@ export class PeerWork {
   }
 
   /**
-   * Whether drift could have given its excess there. Where a cell's excess follows from the last one's, as with a core's
-   * speed, many cells are few trials. The usual member tells how closely, apart from a shift in that stretch.
+   * Whether drift could have given its excess there. Where a cell's excess follows from those before it, as with a core's
+   * speed, many cells are few trials. The other members tell by how much, apart from a shift in that stretch.
    */
   couldDrift(member: number, part: Cells): boolean {
     const { from, to } = this.cells;
     const [all, length] = [to - from, part.to - part.from];
     const meanNs = sumOver(this.excessNs[member], part) / length;
-    if (all < fewestToTell || meanNs >= (mostDrift * sumOver(this.usualNs, part)) / length) return false;
-    const errorsNs = this.excessNs.slice(0, mostCompared).map((excess) => {
+    const mostNs = (mostDrift * sumOver(this.usualNs, part)) / length;
+    if (all < 2 * fewestToTell || meanNs >= mostNs) return false;
+    const compared = this.excessNs.slice(0, mostCompared).filter((_, one) => one !== member);
+    const rests = compared.map((excess) => {
       const inside = sumOver(excess, part) / length;
       const outside = (sumOver(excess, this.cells) - inside * length) / (all - length);
-      const rest = excess
-        .slice(from, to)
-        .map((ns, at) => ns - (at + from >= part.from && at + from < part.to ? inside : outside));
-      const variance = sum(rest.map((ns) => ns ** 2)) / all;
-      const seen = sum(rest.subarray(1).map((ns, at) => ns * rest[at])) / all / variance;
-      // Kendall's correction, for the means that were taken out.
-      const likeness = Math.min(0.9, seen + ((length < all ? 2 : 1) * (1 + 3 * seen)) / all);
-      if (!(seen > leastDriftLikeness)) return 0;
-      const trials = (cells: number): number => Math.max(1, (cells * (1 - likeness)) / (1 + likeness));
-      return Math.sqrt(variance / Math.max(0.5, 1 - 1 / trials(all)) / trials(length));
+      const levelIn = (cell: number): number => (cell >= part.from && cell < part.to ? inside : outside);
+      return excess.slice(from, to).map((ns, at) => Math.max(-mostNs, Math.min(mostNs, ns - levelIn(from + at))));
     });
-    return (
-      meanNs < leastScoreAmong((this.rows.length * all) / length) * errorsNs.sort((a, b) => a - b)[errorsNs.length >> 1]
-    );
+    const varianceOver = (cells: number): number => sum(rests.map((rest) => meanSquareOf(rest, cells))) / rests.length;
+    // Sums of independent cells vary the same for each cell. Twos are the least, as a step's work may lie across an edge.
+    const long = Math.max(5, Math.min(length, Math.floor(all / 5)));
+    const variance = varianceOver(long) / (1 - ((length < all ? 2 : 1) * long) / all);
+    const drifting = variance - leastDrifting * varianceOver(2);
+    if (!(drifting > 0)) return false;
+    const errorNs = Math.sqrt((variance + driftWeight * drifting) / length);
+    return meanNs < leastScoreAmong((this.rows.length * all) / length) * errorNs;
   }
 
   /** Of two, whether it only kept the pace that both had, while the other became faster. */
@@ -160,12 +160,20 @@ export class PeerWork {
   /** How much a member's work differs from one cell to the next, beyond what all share, as a share of it. */
   variation(): number {
     const { from, to } = this.cells;
-    // A step's last work may lie in the next cell, so cells go by twos. The peers' median has scatter of its own.
-    const scattersNs = this.excessNs.map((excess) =>
-      scatterOf(excess.subarray(from), to - from < fewestToTell ? 1 : 2),
+    const mostNs = spikeScatters * this.scatterNs;
+    const variances = this.excessNs.map((excess) => {
+      const usualNs = median(excess.subarray(from));
+      // A step's last work may lie in the next cell, so cells go by twos.
+      return meanSquareOf(
+        excess.slice(from).map((ns) => Math.max(-mostNs, Math.min(mostNs, ns - usualNs))),
+        2,
+      );
+    });
+    // The peers' median has scatter of its own.
+    return (
+      Math.sqrt(median(variances) / (1 + 1 / (this.rows.length - 1))) /
+      (sumOver(this.usualNs, this.cells) / (to - from))
     );
-    const usualNs = sumOver(this.usualNs, this.cells) / (to - from);
-    return median(scattersNs) / Math.sqrt(1 + 1 / (this.rows.length - 1)) / usualNs;
   }
 
   /** The cells in which it stands far out. */
@@ -263,6 +271,16 @@ export function heaviestPart(values: Float64Array, { from, to }: Cells, drift: n
     if (total > most) [most, best.from, best.to] = [total, start, cell + 1];
   }
   return best;
+}
+
+/** Of the sums of every `length` values in a row, for each value. */
+function meanSquareOf(values: Float64Array, length: number): number {
+  let [total, squares] = [0, 0];
+  for (let at = 0; at < values.length; at++) {
+    total += values[at] - (values[at - length] ?? 0);
+    if (at >= length - 1) squares += total ** 2;
+  }
+  return squares / length / Math.max(1, values.length - length + 1);
 }
 
 /** The greatest sum that a run of cells has beyond `driftNs` each. One long cell is no spell. */

@@ -22,7 +22,7 @@ export interface Spell extends Slow {
 
 /** Of the job. Between the two, it must be more than single ranks lose now and then. */
 const [leastShare, plainShare] = [0.01, 0.1];
-const leastNs = 20e6;
+const leastNs = 10e6;
 const mostPriced = 4;
 
 /** The costliest first. */

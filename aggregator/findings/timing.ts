@@ -39,9 +39,9 @@ export interface Timing {
   explainer: Explainer;
 }
 
-export interface ExplainedCulprit extends Culprit, Price {
-  explanation: Explanation;
-}
+type Suspect = Culprit & { explanation: Explanation };
+
+export type ExplainedCulprit = Suspect & Price;
 
 type Mend = Required<Extract<Change, { kind: 'likePeers' | 'scale' }>>;
 
@@ -57,6 +57,10 @@ const muchWaiting = 0.1;
 
 export const explainsLostTime = ({ kind }: Finding): boolean => findingTable[kind].about === 'time';
 
+/** A worker's one delay, in code that all of them run, is the task's and not the worker's. */
+export const drewLongTask = ({ kind, taskNs, explanation: { evidence } }: Suspect): boolean =>
+  kind === 'stall' && taskNs !== undefined && !evidence.system && evidence.function_median_ns !== 0;
+
 export async function timingOf(merge: Merge, results: Results): Promise<Timing | undefined> {
   const { job, summary } = merge;
   if (!results.matchedAll || job.processes.some(({ info }) => info.serialised)) return undefined;
@@ -67,7 +71,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const groups = peerGroupsOf(results);
   const endsWhole = summary.ranks.every(({ complete }) => complete);
   const explainer = new Explainer(results, merge);
-  const suspects: (Culprit & { explanation: Explanation })[] = [];
+  const suspects: Suspect[] = [];
   for (const culprit of findCulprits(results, groups, workNs, endsWhole)) {
     const { rows, peers, cells, excessNs } = culprit;
     const others = peers.map((peer): Part => [peer, cells]);
@@ -141,14 +145,19 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
 }
 
 /** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */
-function mendOf({ rows, peers, cells, isLocal, excessNs, taskNs }: Culprit, work: WorkTable): Mend {
+function mendOf(suspect: Suspect, work: WorkTable): Mend {
+  const { rows, peers, cells, isLocal, excessNs, taskNs } = suspect;
   const all = allCells(work);
   if (taskNs) {
     // The replay cannot deal tasks anew. With a mended worker, all would do an equal part and end together.
-    const [ownNs, peersNs] = [rows, peers].map((some) => sum(some.map(({ workNs }) => sumOver(workNs, cells))));
-    const [ranks, spanNs] = [ranksOf([...rows, ...peers]), lengthOver(work, cells)];
-    const eachNs = ((ownNs * taskNs[1]) / taskNs[0] + peersNs) / ranks.length;
-    return { kind: 'scale', ranks, factor: Math.max(eachNs, spanNs - excessNs) / spanNs, cells };
+    const isLong = drewLongTask(suspect);
+    // The others' steps end before a last long task does.
+    const dealt = isLong ? { ...cells, to: all.to } : cells;
+    const [ownNs, peersNs] = [rows, peers].map((some) => sum(some.map(({ workNs }) => sumOver(workNs, dealt))));
+    const ranks = ranksOf([...rows, ...peers]);
+    const eachNs = (ownNs * (isLong ? 1 : taskNs[1] / taskNs[0]) + peersNs) / ranks.length;
+    const gainNs = Math.min(excessNs, lengthOver(work, dealt) - eachNs);
+    return { kind: 'scale', ranks, factor: 1 - gainNs / lengthOver(work, all), cells: all };
   }
   const outsideNs = sumOver(rows[0].workNs, all) - median(peers.map(({ workNs }) => sumOver(workNs, all))) - excessNs;
   const isAll = !isLocal && Math.abs(outsideNs) <= largest(rows[0].workNs.subarray(cells.from, cells.to));

@@ -6,7 +6,7 @@ import { placeOfMostWaiting } from './blame.ts';
 import type { Evidence, Found } from './evidence.ts';
 
 /** Of the steps' time. Every pipeline has a bubble, and with next to no work the ranks wait for the network. */
-const [leastWaiting, leastWork] = [0.3, 0.05];
+const [leastWaiting, leastWork] = [0.2, 0.05];
 const leastNs = 100e6;
 
 export async function workInTurns({ merge, timing }: Evidence): Promise<Found[]> {

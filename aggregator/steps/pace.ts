@@ -12,7 +12,7 @@ export const leastChange = 0.04;
 /** Under this, false alarms are common (GREYHOUND, arXiv 2410.12588), and a change must be surer. */
 const plainChange = 0.1;
 const fewestCells = 4;
-const [leastScore, sureScore] = [5, 7];
+const [leastScore, sureScore] = [5, 6];
 const longestRound = 16;
 const mostStretches = 8;
 

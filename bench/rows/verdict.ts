@@ -6,7 +6,7 @@ import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
 import { tryRealJobs } from '../verdict/real-mpi.ts';
 import { trySeeds } from '../verdict/trial.ts';
 
-const firstSeed = 1_000_000;
+const firstSeed = 2_000_000;
 const jobsPerRound = { common: 100, odd: 40 };
 
 export default async function measure(bench: Bench): Promise<Row[]> {

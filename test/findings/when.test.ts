@@ -158,6 +158,29 @@ test("a solver's iterations are no steps, where only a long stretch of work part
   expect(verdict).toMatch(/^From step 31 /);
 });
 
+test.each([
+  ['several solvers that go on until they converge', 12, 12],
+  ['a few calls more now and then, as for new neighbour lists', 1, 12 * 19.5],
+])('the steps are found among %s', async (_, otherRounds, count) => {
+  const { steps } = await summaryOf(
+    simulate(2, function* (_rank, mpi) {
+      function* iterate(site, rounds) {
+        mpi.site = site;
+        for (let round = 0; round < rounds; round++) {
+          mpi.work(ms);
+          yield mpi.collective();
+        }
+      }
+      for (let step = 0; step < 12; step++) {
+        yield* iterate('app+0x100', 1);
+        yield* iterate('app+0x200', otherRounds > 1 ? otherRounds + (step % 3) : 1);
+        yield* iterate('app+0x300', 18 + (step % 4));
+      }
+    }),
+  );
+  expect(steps.count).toBe(count);
+});
+
 test('long pauses of one rank make no steps of their own', async () => {
   const { steps, findings } = await summaryOf(
     inLockStep(4, 80, (rank, step) => (rank === 1 && step % 4 === 0 ? 100 : 5)),

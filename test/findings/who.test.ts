@@ -1,5 +1,7 @@
 // Roles, the forms of imbalance, and prices that are held against reruns.
 import { expect, test } from 'vitest';
+import { plantedJob } from '../../bench/generate/planted-job.ts';
+import { tryJob } from '../../bench/verdict/trial.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 import { sampled } from '../support/samples.ts';
 import { gainOf, inLockStep, jitter } from './jobs.ts';
@@ -66,7 +68,8 @@ test('of two ranks, one that has all the work is promised half of it', async () 
     }
   };
   const { findings } = await summaryOf(simulate(2, program, () => sampled));
-  expect(findings).toMatchObject([{ text: expect.stringContaining('Rank 1 has next to no work') }]);
+  expect(findings).toMatchObject([{ kind: 'imbalance', ranks: [], evidence: { idle_ranks: '1' } }]);
+  expect(findings[0].text).toMatch(/^Rank 1 has next to no work: .* on rank 0, which spends .* in `pairs`/);
   expect(findings[0].saving_ns / (30 * 20 * ms)).toBeCloseTo(1, 1);
 });
 
@@ -257,4 +260,46 @@ test('long pauses that the ranks make in turn get no all-clear', async () => {
   const { findings } = await summaryOf(inLockStep(4, 80, (rank, step) => (step % 4 === rank ? 100 : 5)));
   expect(findings.map(({ ranks }) => ranks)).toEqual([[]]);
   expect(findings[0].saving_ns / (80 * (100 - 115 / 4) * ms)).toBeCloseTo(1, 1);
+});
+
+test('ranks that work in turn get no all-clear', async () => {
+  const job = (inTurn) =>
+    simulate(4, function* (rank, mpi) {
+      for (let step = 0; step < 30; step++) {
+        mpi.work(10 * ms);
+        if (inTurn && rank > 0) yield mpi.receive(rank - 1);
+        mpi.work(5 * ms);
+        if (inTurn && rank < 3) mpi.send(rank + 1);
+        yield mpi.collective('barrier');
+      }
+    });
+  const summary = await summaryOf(job(true));
+  expect(summary.findings).toMatchObject([{ kind: 'imbalance', ranks: [], evidence: { uneven: 'turns' } }]);
+  expect(summary.findings[0].saving_ns / (await gainOf(summary, job(false)))).toBeCloseTo(1, 1);
+});
+
+test('of workers that share a counter, a slow one is named, and one that drew a long task is not', async () => {
+  const job = (tasksMs) =>
+    simulate(4, function* (rank, mpi) {
+      for (const taskMs of tasksMs(rank)) {
+        mpi.call('MPI_Fetch_and_op', mpi.now + 1000);
+        mpi.work(taskMs * ms);
+      }
+      yield mpi.collective('finalize');
+    });
+  const tasks = (count, taskMs) => Array(count).fill(taskMs);
+  const slow = await summaryOf(job((rank) => (rank === 2 ? tasks(30, 20) : tasks(40, 15))));
+  expect(slow.findings).toMatchObject([{ kind: 'straggler', ranks: [2] }]);
+  const long = await summaryOf(job((rank) => (rank === 2 ? [...tasks(36, 15), 360] : tasks(40, 15))));
+  expect(long.findings).toMatchObject([{ kind: 'imbalance', ranks: [], evidence: { uneven: 'tasks' } }]);
+  expect(long.findings[0].saving_ns / ms).toBeCloseTo(900 - 2700 / 4, -1);
+});
+
+test.each([
+  ['a master with one busy and one idle worker', { pattern: 'master-workers', ranks: 3, fault: 'no-work' }],
+  ['a slow worker of a queue', { pattern: 'task-queue', ranks: 8, fault: 'steady', delay: 0.4 }],
+])('%s is told and priced as its rerun has it', async (_, recipe) => {
+  const { isRight, costError } = await tryJob(plantedJob(1, 'common', { ...recipe, steps: 30, noise: 0.01 }));
+  expect(isRight).toBe(true);
+  expect(Math.abs(costError)).toBeLessThan(0.1);
 });

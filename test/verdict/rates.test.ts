@@ -4,9 +4,6 @@ import { describe } from '../../bench/verdict/describe.ts';
 import { ratesOf, targets } from '../../bench/verdict/rates.ts';
 import { trySeeds } from '../../bench/verdict/trial.ts';
 
-/** This target is not met, since slight unevenness with no culprit goes untold. The rate is held where it stands. */
-const reached = { right: 90 };
-
 let trials = [];
 beforeAll(async () => {
   trials = await trySeeds('common', 1, 150, 8);
@@ -15,6 +12,6 @@ beforeAll(async () => {
 test.each(targets)('$what', ({ rate, atLeast = 0, atMost = 100 }) => {
   const flawed = trials.map(describe).flatMap(({ flaws, line }) => (flaws.length > 0 ? line : []));
   const percent = ratesOf(trials)[rate];
-  expect(percent, flawed.join('\n')).toBeGreaterThanOrEqual(reached[rate] ?? atLeast);
+  expect(percent, flawed.join('\n')).toBeGreaterThanOrEqual(atLeast);
   expect(percent, flawed.join('\n')).toBeLessThanOrEqual(atMost);
 });

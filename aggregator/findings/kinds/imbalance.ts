@@ -9,7 +9,7 @@ import { againstPeers, past } from '../explain.ts';
 import { unevenPastDetail } from '../past-detail.ts';
 import type { PeerGroup } from '../peer-groups.ts';
 import { promise } from '../prices.ts';
-import { explainsLostTime, type Timing } from '../timing.ts';
+import { drewLongTask, explainsLostTime, type Timing } from '../timing.ts';
 import { workInTurns } from '../turns.ts';
 import {
   isNoise,
@@ -31,7 +31,7 @@ type Of<Cause> = Extract<Unevenness, { cause: Cause }>;
 type Roles = Pick<Of<'role'>, 'heavy' | 'light'>;
 
 export const imbalance: Finder = async (evidence, earlier) => {
-  const found = [...(await inDetail(evidence)), ...unevenPastDetail(evidence)];
+  const found = [...(await inDetail(evidence)), ...longTasks(evidence), ...unevenPastDetail(evidence)];
   return found.length > 0 || earlier.some(explainsLostTime) ? found : workInTurns(evidence);
 };
 
@@ -55,6 +55,19 @@ async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found
       evidence: { uneven: found.cause, ...evidence },
     },
   ];
+}
+
+function longTasks({ merge: { summary }, timing }: Evidence): Found[] {
+  if (!timing) return [];
+  return timing.culprits.filter(drewLongTask).map((drawn) => {
+    const [{ rank }, usualNs] = [drawn.rows[0], drawn.taskNs?.[1] ?? 0];
+    const waitNs = timing.results.causes.episodes.longestNs[rank];
+    const text =
+      `The tasks are uneven, and no rank is slow: the others wait ${formatDuration(waitNs)} for one that rank ${rank} drew, where the ` +
+      `mean task takes ${formatDuration(usualNs)}. Deal long tasks first, or split them. ${promise('Even work', drawn, summary.job.wall_ns)}`;
+    const evidence = { uneven: 'tasks', busiest_rank: rank };
+    return { ranks: [], cost_ns: drawn.costNs, saving_ns: drawn.savingNs, text, evidence };
+  });
 }
 
 function tell(found: Timing['unevenness'][number], timing: Timing, cells: Cells): Told | Promise<Told> {

@@ -10,6 +10,8 @@ import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
 
 const mostSpells = 2;
+/** Whose traces are read again. */
+const mostSteps = 100_000;
 
 const remedies = {
   work: 'Look at what changed in the problem or on the nodes at that time.',
@@ -51,7 +53,8 @@ async function whatGrew(
   spell: Spell,
   { results: { work, roles }, groups, explainer }: Timing,
 ): Promise<{ said: string } & Pick<Explanation, 'functions' | 'evidence'>> {
-  const length = Math.min(spell.to - spell.from, spell.before.to - spell.before.from);
+  const most = Math.ceil((mostSteps * (spell.to - spell.from)) / stepsIn(work, spell));
+  const length = Math.min(spell.to - spell.from, spell.before.to - spell.before.from, most);
   const middle = spell.from + ((spell.to - spell.from - length) >> 1);
   const [earlier, later] = [spell.before.to - length, middle].map((from) => ({ from, to: from + length }));
   const growthOf = ({ workNs }: WorkRow): number => sumOver(workNs, later) - sumOver(workNs, earlier);

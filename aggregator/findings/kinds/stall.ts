@@ -3,16 +3,16 @@ import { formatDuration } from '../../base/units.ts';
 import { type Span, spanOver } from '../../model/work-table.ts';
 import { blame } from '../blame.ts';
 import type { Finder } from '../evidence.ts';
-import type { ExplainedCulprit, Timing } from '../timing.ts';
+import { drewLongTask, type ExplainedCulprit, type Timing } from '../timing.ts';
 import { moment, phaseOf, windowOf } from '../when.ts';
 
 export const stall: Finder = ({ merge: { summary }, timing }) => {
   if (!timing) return [];
   return timing.culprits
-    .filter(({ kind }) => kind === 'stall')
+    .filter((culprit) => culprit.kind === 'stall' && !drewLongTask(culprit))
     .map((culprit) => {
       const span = delayOf(culprit, timing);
-      const phase = phaseOf(timing.results.work, culprit.cells);
+      const phase = culprit.taskNs ? '' : phaseOf(timing.results.work, culprit.cells);
       const when = `for ${formatDuration(culprit.excessNs)} from ${moment(span.startNs)} on${phase && `, ${phase}`}`;
       return {
         ...blame(culprit, timing, summary, (subject) => `${subject} held the others up once, ${when}`),
