@@ -43,7 +43,7 @@ export function blame(
   const action = isNode ? 'All its ranks are slow alike: check the node, or exclude it.' : advice;
   const saving = promise(divides ? 'Dividing it evenly' : 'Removing that', culprit, summary.job.wall_ns);
   const group = timing.groups.find((one) => one.rows.includes(rows[0]));
-  const isOnHost = group && !evidence.system && rows[0].kernelNs === null;
+  const isOnHost = group && !evidence.system && !explanation.isBlocked && rows[0].kernelNs === null;
   const cores = isOnHost ? lackOfCores(group, culprit.cells, 2 * excessNs) : '';
   const isHidden = costNs !== null && costNs < culprit.leastCostNs;
   const { work } = timing.results;

@@ -65,6 +65,7 @@ export function explainFunctions(
     clause: clauses.join(', '),
     advice: advice[told[told.length - 1].manner],
     divides: told[told.length - 1].manner === 'sharing',
+    isBlocked: main?.manner === 'blocked',
     evidence: { function: functions[0], function_ns: excess.ownNs, function_median_ns: excess.usualNs },
     functions: [...new Set(told.flatMap((one) => one.functions))],
   };
@@ -114,13 +115,11 @@ function narrowed(sure: Told | undefined, all: Comparison, excessNs: number): To
   return { ...told, where: `${told.where}, by few samples` };
 }
 
-const callerIn = ({ frames }: NamedStack, key: string): Frame | undefined =>
-  frames
-    .slice(
-      0,
-      frames.findIndex(({ id }) => id === key),
-    )
-    .findLast(isNamedOwn);
+/** An overload that calls its namesake would read as a function that calls itself. */
+function callerIn({ frames }: NamedStack, key: string): Frame | undefined {
+  const at = frames.findIndex(({ id }) => id === key);
+  return frames.slice(0, at).findLast((frame) => isNamedOwn(frame) && (at < 0 || quoted(frame) !== quoted(frames[at])));
+}
 
 const callerOf = ({ key, ns, inside }: SlowFunction): Frame | undefined =>
   inside.frameBy(

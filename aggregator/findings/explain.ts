@@ -20,6 +20,8 @@ export interface Explanation {
   functions?: string[];
   /** It is more of the work that the others do too, and the advice is to divide it. */
   divides?: boolean;
+  /** The samples show it asleep. */
+  isBlocked?: boolean;
 }
 
 /** What a rank is set beside, in words: they follow "more than", and "2.4 times". */
@@ -73,7 +75,8 @@ export async function explain(
   const ranges = differences.filter(({ kind }) => kind === 'range');
   const range = ranges.filter((one) => excess(one) >= 0.8 * excess(ranges[0])).sort((a, b) => a.ownNs - b.ownNs)[0];
   const found = [best('kernel'), best('copy'), range, best('host'), best('call'), best('blocked')].find(weighty);
-  const ofSystem = against.inCalls ? [explainQueue] : found?.kind === 'kernel' ? [] : [explainSystem, explainQueue];
+  const ofHost = typeof sampled === 'object' && sampled.isBlocked ? [explainSystem] : [explainSystem, explainQueue];
+  const ofSystem = against.inCalls ? [explainQueue] : found?.kind === 'kernel' ? [] : ofHost;
   const system = ofSystem.map((tell) => tell(own, peers, costNs, against)).find(Boolean);
   // Time without a core falls in whatever code was running.
   if (system && queuedIn(system) >= (2 / 3) * costNs) return system;
@@ -86,6 +89,7 @@ export async function explain(
       evidence: { ...figures, ...sampled.evidence, ...system?.evidence },
       functions: sampled.functions,
       divides: !system && sampled.divides,
+      isBlocked: sampled.isBlocked,
     };
   }
   if (!found) {
@@ -135,7 +139,7 @@ export async function explain(
   return {
     clause: `spends ${amount} ${where[kind]}${more}${through}${system ? `, and ${system.clause}` : ''}`,
     advice: system?.advice ?? advice,
-    evidence: { ...evidenceOf(found), ...system?.evidence },
+    evidence: { ...evidenceOf(found), ...(more && { work_ratio: workRatio }), ...system?.evidence },
     divides,
   };
 }
@@ -285,7 +289,8 @@ function explainQueue(own: Profile, peers: Profile[], costNs: number, { than }: 
   const queue = own.gauges[Gauge.runQueueNs];
   const usualShare = median(peers.map(({ gauges }) => rateOf(gauges[Gauge.runQueueNs])));
   const queuedNs = queue ? Math.round((rateOf(queue) - usualShare) * (queue.lastNs - queue.firstNs)) : 0;
-  if (!(queuedNs >= costNs / 3)) return undefined;
+  // The gauge is summed over the threads, so with several awake it may be another's.
+  if (!(queuedNs >= costNs / 3) || rateOf(queue) + rateOf(own.gauges[Gauge.cpuNs]) > 1.25) return undefined;
   return {
     clause: `is descheduled: it stands ready without a core ${formatPercent(rateOf(queue))} of the time, ${formatDuration(queuedNs)} more than ${than}`,
     advice: 'Check its CPU binding and what else runs on that core.',

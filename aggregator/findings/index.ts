@@ -16,6 +16,7 @@ import { slowdown } from './kinds/slowdown.ts';
 import { stall } from './kinds/stall.ts';
 import { straggler } from './kinds/straggler.ts';
 import { groupStates } from './states.ts';
+import { explainsLostTime } from './timing.ts';
 
 const finders: Record<FindingKind, Finder> = {
   binding,
@@ -30,6 +31,13 @@ const finders: Record<FindingKind, Finder> = {
   straggler,
 };
 
+/** Beside a great loss, a slight one only distracts. */
+function withoutTrifles(findings: Finding[], { summary }: Merge): Finding[] {
+  const mostNs = findings.find(explainsLostTime)?.cost_ns ?? 0;
+  const leastNs = Math.min(mostNs / 20, 0.01 * summary.job.wall_ns);
+  return findings.filter((one) => !explainsLostTime(one) || (one.cost_ns ?? leastNs) >= leastNs);
+}
+
 /** The findings come costliest first. Without `results` there are none about lost time. */
 export async function diagnose(
   merge: Merge,
@@ -43,5 +51,8 @@ export async function diagnose(
     for (const found of await finders[kind](evidence, findings)) findings.push({ kind, ...found });
   }
   findings.sort((a, b) => (b.cost_ns ?? -1) - (a.cost_ns ?? -1));
-  return { findings, states: groupStates(evidence.positions, evidence.awaited, evidence.wording) };
+  return {
+    findings: withoutTrifles(findings, merge),
+    states: groupStates(evidence.positions, evidence.awaited, evidence.wording),
+  };
 }

@@ -22,7 +22,8 @@ export interface PeerGroup {
 /** Of the work of the busier half. Where as many are idle as busy, it must be plainer, or those may just be slow. */
 const [mostIdleShare, mostIdleShareInTie] = [0.2, 0.05];
 
-export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults): PeerGroup[] {
+/** In the roles of `working`, nobody is idle. */
+export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults, working: Role[] = []): PeerGroup[] {
   // Calls that were lost from the middle of a trace look like work. A torn end takes only its last.
   const holed = plan.job.processes.filter(({ damage }) => damage.some(({ code }) => code !== 'bytes'));
   const unseen = new Set([...ranksMissingCalls(plan.job), ...holed.map(({ rank }) => rank)]);
@@ -39,7 +40,7 @@ export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults):
     const sorted = totals.toSorted((a, b) => a - b);
     const [lowNs, highNs] = [sorted[(all.length - 1) >> 1], sorted[all.length >> 1]];
     const isTie = lowNs < mostIdleShareInTie * (all.length === 2 ? largest(all.map(lastingOf)) : highNs);
-    const leastNs = mostIdleShare * (isTie ? highNs : lowNs);
+    const leastNs = working.includes(role) ? 0 : mostIdleShare * (isTie ? highNs : lowNs);
     const [rows, idle] = [true, false].map((works) => all.filter((_, at) => totals[at] >= leastNs === works));
     if (rows.length === 0) return [];
     const workers = rows.map(({ rank }) => figuresOf.get(rank) as RankFigures);

@@ -10,6 +10,7 @@ import {
   judgedCells,
   lengthOver,
   overlapOf,
+  type Role,
   recordedOver,
   sumOver,
   type WorkTable,
@@ -22,7 +23,7 @@ import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
 import { type Price, Prices } from './prices.ts';
 import { findSlowLinks, type SlowLink } from './slow-links.ts';
 import { findSpells, type Spell } from './spells.ts';
-import { findUnevenness, ranksOf, type Unevenness } from './unevenness.ts';
+import { findUnevenness, meanWorkOf, ranksOf, type Unevenness } from './unevenness.ts';
 
 export interface Timing {
   results: Results;
@@ -68,16 +69,19 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const recordedNs = (cells = allCells(work)): number =>
     Math.max(1, largest(work.rows.map((row) => recordedOver(row, cells))));
   const workNs = recordedNs();
-  const groups = peerGroupsOf(results);
   const endsWhole = summary.ranks.every(({ complete }) => complete);
   const explainer = new Explainer(results, merge);
+  const groups = await groupsOf(results, explainer);
   const suspects: Suspect[] = [];
   for (const culprit of findCulprits(results, groups, workNs, endsWhole)) {
     const { rows, peers, cells, excessNs } = culprit;
     const others = peers.map((peer): Part => [peer, cells]);
     const explanation = await explainer.explain([rows[0], cells], others, excessNs);
     const queuedNs = queuedIn(explanation);
-    const isQueueing = queuedNs > 0 && excessNs - queuedNs < Math.max(queuedNs, culprit.leastCostNs);
+    const { queuedShare } = groups.find((group) => group.rows.includes(rows[0])) as PeerGroup;
+    const mayQueue =
+      !explanation.isBlocked && !rows[0].kernelNs && queuedShare * sumOver(rows[0].workNs, cells) > excessNs;
+    const isQueueing = mayQueue || (queuedNs > 0 && excessNs - queuedNs < Math.max(queuedNs, culprit.leastCostNs));
     if (!isQueueing || !isSlightQueueing(excessNs, workNs)) suspects.push({ ...culprit, explanation });
   }
   // A rank that hangs, or whose calls were lost, only seems to be working.
@@ -142,6 +146,21 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const culprits =
     costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
   return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, explainer };
+}
+
+/** Of two ranks, one is idle only if the other computes what both could. If that one sleeps or holds its GPU up, it is slow. */
+async function groupsOf(results: Results, explainer: Explainer): Promise<PeerGroup[]> {
+  const [groups, cells] = [peerGroupsOf(results), judgedCells(results.work)];
+  const working: Role[] = [];
+  for (const { role, rows, idle } of groups.filter(({ rows, idle }) => rows.length === 1 && idle.length === 1)) {
+    const excessNs = sumOver(rows[0].workNs, cells) - sumOver(idle[0].workNs, cells);
+    const { evidence, functions, isBlocked } = await explainer.explain([rows[0], cells], [[idle[0], cells]], excessNs);
+    const sharesKernels = evidence.kernel_time_ratio !== undefined || evidence.work_ratio !== undefined;
+    // A third role shows how much work is usual.
+    const isUsual = groups.some((other) => other.role !== role && meanWorkOf(other.rows, cells) >= excessNs / 2);
+    if (!isUsual && !(rows[0].kernelNs ? sharesKernels : functions && !isBlocked)) working.push(role);
+  }
+  return working.length > 0 ? peerGroupsOf(results, working) : groups;
 }
 
 /** A first or last step may count as start-up or end, so those are mended too, unless they hold more than a step's excess. */

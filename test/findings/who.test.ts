@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { plantedJob } from '../../bench/generate/planted-job.ts';
 import { tryJob } from '../../bench/verdict/trial.ts';
+import { SampleFlag } from '../../tables/records.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 import { sampled } from '../support/samples.ts';
 import { gainOf, inLockStep, jitter } from './jobs.ts';
@@ -68,7 +69,7 @@ test('of two ranks, one that has all the work is promised half of it', async () 
     }
   };
   const { findings } = await summaryOf(simulate(2, program, () => sampled));
-  expect(findings).toMatchObject([{ kind: 'imbalance', ranks: [], evidence: { idle_ranks: '1' } }]);
+  expect(findings).toMatchObject([{ kind: 'imbalance', ranks: [0], evidence: { idle_ranks: '1' } }]);
   expect(findings[0].text).toMatch(/^Rank 1 has next to no work: .* on rank 0, which spends .* in `pairs`/);
   expect(findings[0].saving_ns / (30 * 20 * ms)).toBeCloseTo(1, 1);
 });
@@ -302,4 +303,16 @@ test.each([
   const { isRight, costError } = await tryJob(plantedJob(1, 'common', { ...recipe, steps: 30, noise: 0.01 }));
   expect(isRight).toBe(true);
   expect(Math.abs(costError)).toBeLessThan(0.1);
+});
+
+test('of two ranks with little to do, one that sleeps is slow, and the other is not idle', async () => {
+  const program = function* (rank, mpi) {
+    for (let step = 0; step < 30; step++) {
+      mpi.run((rank === 1 ? 40 : 0.01) * ms, ['/app/md.py:3 main', '/app/md.py:9 load'], SampleFlag.blocked);
+      yield mpi.collective();
+    }
+  };
+  expect((await summaryOf(simulate(2, program, () => sampled))).findings).toMatchObject([
+    { kind: 'straggler', ranks: [1] },
+  ]);
 });

@@ -100,7 +100,12 @@ async function tellIdle({ idle, busy }: Of<'idle'>, { explainer }: Timing, cells
     ...againstPeers,
     than: `rank ${idle[0].rank}`,
   });
-  return { ...told, what: `${lacking} ${others} on rank ${busy[0].rank}, which ${clause}`, functions };
+  return {
+    ...told,
+    what: `${lacking} ${others} on rank ${busy[0].rank}, which ${clause}`,
+    ranks: ranksOf(busy),
+    functions,
+  };
 }
 
 const nameOf = ({ role }: PeerGroup): string => `role "${role.name}" (${nameRanks(role.ranks)})`;
