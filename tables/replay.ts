@@ -88,7 +88,9 @@ export enum Track {
   exchange = 3,
   /** 1 once a moment has touched it. */
   used = 4,
-  fields = 5,
+  /** All that was taken for transfer so far. */
+  transfer = 5,
+  fields = 6,
 }
 
 /** One rank's work of one `WorkKey` in one stretch of its run, which is a row. */

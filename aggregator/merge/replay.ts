@@ -7,6 +7,7 @@ import { Editor } from '../replay/edits.ts';
 import { apart, type Exchanges, joinPlaces } from '../replay/exchanges.ts';
 import { addFunctionTimes, type SampleSource } from '../replay/function-times.ts';
 import { Grid } from '../replay/grid.ts';
+import { doubtOfTransfer } from '../replay/hidden-waits.ts';
 import type { LinkCounts } from '../replay/links.ts';
 import { mostNames } from '../replay/moments.ts';
 import { networksOf } from '../replay/networks.ts';
@@ -53,7 +54,7 @@ export class JobReplay {
 
   /** The traces of `cutRanks` stop short of the ranks' own end. */
   constructor(
-    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'work'>,
+    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'work' | 'roles'>,
     private readonly run: RunPass,
     private readonly source: SampleSource & { scratch(): string },
     private readonly cutRanks: ReadonlySet<number> = new Set(),
@@ -103,7 +104,9 @@ export class JobReplay {
     this.error = unchangedNs / elapsedNs - 1;
     const coveredNs = state.reachedNs(0, this.startsNs.length) - this.startNs;
     const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, coveredNs);
-    return doubt ?? scenarios.map((_, scenario) => Math.round(elapsedNs * (1 - lengthNs(scenario) / unchangedNs)));
+    const savingsNs = scenarios.map((_, scenario) => Math.round(elapsedNs * (1 - lengthNs(scenario) / unchangedNs)));
+    const transferNs = (rank: number): number => state.transferNs(rank);
+    return doubt ?? doubtOfTransfer(this.results, scenarios, savingsNs, elapsedNs, transferNs) ?? savingsNs;
   }
 
   private async linkStreams({ moments }: Links): Promise<void> {

@@ -6,7 +6,18 @@ import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
 import { Grade, type Grid, someOf } from './grid.ts';
 import { kernelKey } from './moments.ts';
-import { always, apply, type Pieces, type Rule, ruleFor, type Shape, shapeOf, times } from './pieces.ts';
+import {
+  always,
+  apply,
+  commonLengthOf,
+  type Pieces,
+  type Rule,
+  ruleFor,
+  type Shape,
+  shapeOf,
+  times,
+  weightedCountOf,
+} from './pieces.ts';
 import type { Shared, Sharer, Times } from './shares.ts';
 
 interface Work extends Pieces {
@@ -17,6 +28,7 @@ interface Work extends Pieces {
 /** What some ranks do. */
 interface Usual extends Shared {
   shapeOf(key: number): Shape | undefined;
+  pieceNs(): number | undefined;
 }
 
 /** In one stretch. */
@@ -133,7 +145,7 @@ export class Editor {
           const [rows, others] = [grid.rowsOf(rank, part), peersIn(part)];
           const own = this.worksOf(rows, side);
           others.usual ??= this.usualOf(others.works, median);
-          this.resize(rows, own, this.sharer.share(timesOf(own), others.usual, others.totalNs), others.usual);
+          this.resize(rows, own, this.share(own, timesOf(own), others.usual, others.totalNs), others.usual);
         }
       }
     }
@@ -163,7 +175,7 @@ export class Editor {
     const restNs = mean(rests.map((times) => sum(times.values())));
     for (const [member, rows] of members.entries()) {
       const own = works[member];
-      const targetsNs = this.sharer.share(rests[member], usual, restNs);
+      const targetsNs = this.share(own, rests[member], usual, restNs);
       // A rank that has no other work takes its part of the others' where it has any.
       const moreNs = rests[member].size === 0 ? restNs / common.size : 0;
       for (const key of common) {
@@ -191,6 +203,17 @@ export class Editor {
       parts.set(kernel, 1);
       for (const [key, part] of parts) if (part > 0) this.edit(rows, key, times(1 - part + part / factor));
     }
+  }
+
+  private share(own: Works, timesNs: Times, usual: Usual, totalNs: number): Times {
+    return this.sharer.share(timesNs, usual, totalNs, () => {
+      const pieceNs = usual.pieceNs();
+      if (pieceNs === undefined) return undefined;
+      // What only lies between two calls is no piece.
+      const leastNs = sum(timesNs.values()) / 100;
+      const countOf = (key: number, ns: number): number => (ns < leastNs ? 0 : weightedCountOf(own.get(key) as Work));
+      return new Map(Array.from(timesNs, ([key, ns]) => [key, countOf(key, ns) * pieceNs || ns]));
+    });
   }
 
   private resize(rows: number[], own: Works, targetsNs: Times, usual: Usual): void {
@@ -231,7 +254,12 @@ export class Editor {
       members.map((works) => timesOf(works)),
       typical,
     );
-    return { ...shared, shapeOf: (key) => entry(shapes, key, () => shapeFor(key)) };
+    let common: { ns: number | undefined } | undefined;
+    const pieceNs = (): number | undefined => {
+      common ??= { ns: commonLengthOf(members.flatMap((works) => [...works.values()])) };
+      return common.ns;
+    };
+    return { ...shared, shapeOf: (key) => entry(shapes, key, () => shapeFor(key)), pieceNs };
   }
 
   private hasWork(rank: number, cells: Cells, side: number): boolean {

@@ -24,7 +24,8 @@ const never = Number.POSITIVE_INFINITY;
 /** By a greater factor, small work would pass on its noise enlarged. */
 const mostFactor = 2;
 /** Pieces that are on average this near to the longest count as equal. */
-const nearLongest = 0.85;
+const nearLongest = 0.8;
+const leastAlike = 0.7;
 
 export const times = (factor: number): Rule => [factor, 0, never, 0];
 export const always = (ns: number): Rule => [0, ns, never, 0];
@@ -37,6 +38,25 @@ export function shapeOf(members: Pieces[], typical: (values: number[]) => number
     concentration: weighted / sum(members.map(({ sumNs }) => sumNs)) || 0,
   };
 }
+
+/** The length of the pieces that hold most of this work, if there is one. */
+export function commonLengthOf(all: Pieces[]): number | undefined {
+  const lengthOf = ({ squares, sumNs }: Pieces): number => squares / sumNs || 0;
+  const timeOf = (some: Pieces[]): number => sum(some.map(({ sumNs }) => sumNs));
+  let leftNs = timeOf(all) / 2;
+  const middle = all
+    .toSorted((a, b) => lengthOf(a) - lengthOf(b))
+    .find(({ sumNs }) => {
+      leftNs -= sumNs;
+      return leftNs < 0;
+    });
+  const ns = middle ? lengthOf(middle) : 0;
+  const alike = all.filter((one) => Math.min(lengthOf(one) / ns, ns / lengthOf(one)) >= nearLongest);
+  return timeOf(alike) > leastAlike * timeOf(all) ? ns : undefined;
+}
+
+/** How many there are, if short ones count for as little as they weigh. */
+export const weightedCountOf = ({ sumNs, squares }: Pieces): number => sumNs ** 2 / squares || 0;
 
 export function ruleFor(own: Pieces, targetNs: number, usualShape: () => Shape | undefined): Rule {
   const { sumNs, count, longestNs, squares } = own;

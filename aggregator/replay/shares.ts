@@ -15,6 +15,7 @@ export interface Shared {
 
 /** With less of an exchange's work, a piece only lies between two of its calls. */
 const leastPart = 0.05;
+const leastMatched = 0.92;
 
 const enters = (key: number): boolean => key >= WorkKey.enters && key < 2 * WorkKey.enters;
 
@@ -26,12 +27,21 @@ export class Sharer {
     return { byKey: typicalOf(members, typical), byExchange: typicalOf(byExchange, typical) };
   }
 
-  /** Brings `own` to `totalNs`: among its exchanges, and then within each. */
-  share(own: Times, usual: Shared, totalNs: number): Times {
+  /**
+   * Brings `own` to `totalNs`: among its exchanges, and then within each. At the edge of a sweep a rank has other
+   * exchanges than usual, and then `byPieces` may know what to expect of each key.
+   */
+  share(own: Times, usual: Shared, totalNs: number, byPieces: () => Times | undefined): Times {
+    const sums = this.summed(own);
+    const scale = Math.max(1, totalNs / sum(sums.values()));
+    let matchedNs = 0;
+    for (const [exchange, ns] of sums) matchedNs += Math.min(scale * ns, usual.byExchange.get(exchange) ?? 0);
+    const expected = own.size > 1 && matchedNs < leastMatched * totalNs ? byPieces() : undefined;
+    if (expected) return towards(own, expected, totalNs, 0);
     const parts = new Map<number, Times>();
     for (const [key, ns] of own) entry(parts, this.exchangeOf(key), () => new Map()).set(key, ns);
     const targetsNs: Times = new Map();
-    for (const [exchange, partNs] of towards(this.summed(own), usual.byExchange, totalNs, 0)) {
+    for (const [exchange, partNs] of towards(sums, usual.byExchange, totalNs, 0)) {
       const part = parts.get(exchange) as Times;
       if (part.size === 1) for (const key of part.keys()) targetsNs.set(key, partNs);
       else for (const [key, ns] of towards(part, usual.byKey, partNs, leastPart)) targetsNs.set(key, ns);

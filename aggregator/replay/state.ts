@@ -27,7 +27,10 @@ export class ReplayState implements ReplayArrays {
   ) {
     this.scenarios = rules.networks.length / Network.fields;
     this.tracks = new Float64Array(startsNs.length * Track.fields).fill(Number.NEGATIVE_INFINITY);
-    for (const [track, ns] of startsNs.entries()) this.tracks[track * Track.fields + Track.at] = ns;
+    for (const [track, ns] of startsNs.entries()) {
+      this.tracks[track * Track.fields + Track.at] = ns;
+      this.tracks[track * Track.fields + Track.transfer] = 0;
+    }
     this.shifts = new Float64Array(startsNs.length * this.scenarios);
   }
 
@@ -46,6 +49,15 @@ export class ReplayState implements ReplayArrays {
       mostNs = Math.max(mostNs, this.tracks[track * Track.fields + Track.at] + shiftNs);
     }
     return mostNs;
+  }
+
+  transferNs(rank: number): number {
+    const { tracksPerRank } = this.rules;
+    let ns = 0;
+    for (let track = rank * tracksPerRank; track < (rank + 1) * tracksPerRank; track++) {
+      ns += this.tracks[track * Track.fields + Track.transfer];
+    }
+    return ns;
   }
 
   snapshot(): Snapshot {
@@ -70,7 +82,9 @@ export class ReplayState implements ReplayArrays {
     if (!offsets) return false;
     for (let at = 0; at < late.tracks.length; at += 1 + Track.fields + scenarios) {
       const track = late.tracks[at];
-      this.tracks.set(late.tracks.subarray(at + 1, at + 1 + Track.fields), track * Track.fields);
+      this.tracks.set(late.tracks.subarray(at + 1, at + 1 + Track.transfer), track * Track.fields);
+      const transfer = at + 1 + Track.transfer;
+      this.tracks[track * Track.fields + Track.transfer] += late.tracks[transfer] - early.tracks[transfer];
       for (let scenario = 0; scenario < scenarios; scenario++) {
         this.shifts[track * scenarios + scenario] = late.tracks[at + 1 + Track.fields + scenario] + offsets[scenario];
       }

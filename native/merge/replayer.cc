@@ -307,6 +307,7 @@ void Replayer::Need(const Event& event, size_t track, const double* slot) {
   const double kept_ns = std::min(end_ns - stay.ready_ns, stay.explained_ns);
   stay.transfer_ns = is_local ? 0 : kept_ns;
   stay.local_ns = kept_ns - stay.transfer_ns;
+  Use(track)[Track::kTransfer] += stay.transfer_ns - before.transfer_ns;
   double* shifts = shifts_ + track * rules_.scenarios;
   for (size_t at = 0; at < rules_.scenarios; at++) {
     const double start_ns = end_ns + shifts[at] - before.local_ns - TransferNs(at, track, end_ns, before);

@@ -147,6 +147,7 @@ test("a wait is linked though the nodes' clocks put its end just before the part
 test.each([
   ['a slow rank in sends and receives between poorly aligned nodes', 5141, 'common'],
   ['a slow rank in a sweep', 296, 'common'],
+  ['a slow rank at the corner of a sweep', 1184, 'common'],
   ['a slow rank whose pieces differ in length', 38, 'odd'],
   ['a slow rank whose shorter pieces hold the excess', 798, 'odd'],
   ['a rank without work among pieces that differ in length', 378, 'odd'],
@@ -173,6 +174,23 @@ test('a slowdown of a stream, whose ranks come to it one after the other, is pri
   const { findings } = await summaryOf(folder);
   expect(findings).toMatchObject([{ kind: 'slowdown' }]);
   expect(findings[0].cost_ns / gainNs).toBeCloseTo(1, 1);
+});
+
+test.each([
+  ['is held back where the peers wait for it unseen', 10, null],
+  ['is given where they are slower to receive by far less', 0.5, 20 * 9.5 * ms],
+])("a slow rank's price %s", async (_, stayMs, savingNs) => {
+  const folder = simulate(4, function* (rank, calls) {
+    for (let step = 0; step < 20; step++) {
+      calls.send((rank + 1) % 4);
+      yield calls.receive((rank + 3) % 4, 8, () => (rank === 1 ? 1000 : stayMs * ms));
+      calls.work((rank === 1 ? 20 : 10) * ms);
+      yield calls.collective();
+    }
+  });
+  const { savingsNs, doubt } = await replayed(folder, [likePeers(1, [0, 2, 3])]);
+  expect(savingsNs).toEqual([savingNs && expect.closeTo(savingNs, -6)]);
+  expect(doubt).toEqual(savingNs ? null : expect.stringContaining('peers of rank 1 stay up to 200 ms longer'));
 });
 
 test('balancing a pipeline whose stages are equal gains nothing', async () => {
