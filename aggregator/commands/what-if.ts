@@ -33,8 +33,8 @@ export async function answerTo(merge: Merge, questions: Questions): Promise<Answ
   const scenarios = [together, ...asked.map(({ changes }) => changes)];
   const { elapsedNs, error, doubt, savingsNs } = await merge.replay(scenarios);
   const figures = (savingNs: number | null) => ({
-    saving_ns: savingNs,
-    replayed_ns: savingNs === null ? null : elapsedNs - savingNs,
+    saving_ns: doubt ? null : savingNs,
+    replayed_ns: doubt || savingNs === null ? null : elapsedNs - savingNs,
   });
   return {
     elapsed_ns: elapsedNs,

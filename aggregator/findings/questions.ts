@@ -109,10 +109,15 @@ function namesIn({ summary, functions }: Merge): string[] {
   return [...names];
 }
 
-/** A part of a name will do if only one name has it. */
+/** A part of a name will do if only one name has it, also in the verdict's quotes, with `()` or in another case. */
 function nameFor(asked: string, names: string[]): string {
-  if (names.includes(asked)) return asked;
-  const like = names.filter((name) => name.includes(asked));
+  const bare = asked.replace(/^`(.+)`$/s, '$1').replace(/(?<=.)\(\)$/s, '');
+  const tests = [asked, bare].flatMap((text) => [
+    (name: string) => name === text,
+    (name: string) => name.includes(text),
+  ]);
+  tests.push((name) => name.toLowerCase().includes(bare.toLowerCase()));
+  const like = tests.map((test) => names.filter(test)).find(({ length }) => length > 0) ?? [];
   if (like.length === 1) return like[0];
   const listed = (some: string[]): string =>
     some
@@ -120,6 +125,12 @@ function nameFor(asked: string, names: string[]): string {
       .map((name) => `'${name.slice(0, mostNameLength)}'`)
       .join(', ') + (some.length > mostCandidates ? ` and ${some.length - mostCandidates} more` : '');
   if (like.length > 1) throw new UsageError(`--faster: '${asked}' is a part of several names: ${listed(like)}`);
-  const known = names.length > 0 ? `there are ${listed(names)}` : 'the traces have neither kernels nor stack samples';
+  const sharedWith = (name: string): number =>
+    [...bare].filter((_, at) => name.includes(bare.slice(at, at + 3))).length;
+  const nearest = names.map((name) => ({ name, shared: sharedWith(name) })).sort((a, b) => b.shared - a.shared);
+  const known =
+    names.length > 0
+      ? `there are ${listed(nearest.map(({ name }) => name))}`
+      : 'the traces have neither kernels nor stack samples';
   throw new UsageError(`--faster: no kernel or function that computes is called '${asked}'; ${known}`);
 }

@@ -7,7 +7,7 @@ import { Editor } from '../replay/edits.ts';
 import { apart, type Exchanges, joinPlaces } from '../replay/exchanges.ts';
 import { addFunctionTimes, type SampleSource } from '../replay/function-times.ts';
 import { Grid } from '../replay/grid.ts';
-import { doubtOfTransfer } from '../replay/hidden-waits.ts';
+import { withoutDoubtful } from '../replay/hidden-waits.ts';
 import type { LinkCounts } from '../replay/links.ts';
 import { mostNames } from '../replay/moments.ts';
 import { networksOf } from '../replay/networks.ts';
@@ -70,16 +70,18 @@ export class JobReplay {
 
   async replay(scenarios: readonly Scenario[]): Promise<Replayed> {
     const { elapsedNs } = this;
-    const savingsNs = await this.savingsOrDoubt(scenarios).catch((error) => {
+    const found = await this.savingsOrDoubt(scenarios).catch((error) => {
       if (!isOutOfRoom(error)) throw error;
       return 'the scratch disk has no room for the replay';
     });
     this.error ??= null;
-    if (typeof savingsNs !== 'string') return { elapsedNs, error: this.error, doubt: null, savingsNs };
-    return { elapsedNs, error: this.error, doubt: savingsNs, savingsNs: scenarios.map(() => null) };
+    const figures = typeof found === 'string' ? { doubt: found, savingsNs: scenarios.map(() => null) } : found;
+    return { elapsedNs, error: this.error, ...figures };
   }
 
-  private async savingsOrDoubt(scenarios: readonly Scenario[]): Promise<number[] | string> {
+  private async savingsOrDoubt(
+    scenarios: readonly Scenario[],
+  ): Promise<Pick<Replayed, 'doubt' | 'savingsNs'> | string> {
     const { plan, links, work } = this.results;
     const { elapsedNs } = this;
     if (!links) return 'only its last events were matched';
@@ -106,7 +108,7 @@ export class JobReplay {
     const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, coveredNs);
     const savingsNs = scenarios.map((_, scenario) => Math.round(elapsedNs * (1 - lengthNs(scenario) / unchangedNs)));
     const transferNs = (rank: number): number => state.transferNs(rank);
-    return doubt ?? doubtOfTransfer(this.results, scenarios, savingsNs, elapsedNs, transferNs) ?? savingsNs;
+    return doubt ?? withoutDoubtful(this.results, scenarios, savingsNs, elapsedNs, transferNs);
   }
 
   private async linkStreams({ moments }: Links): Promise<void> {

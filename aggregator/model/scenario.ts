@@ -32,7 +32,7 @@ export interface Replayed {
   elapsedNs: number;
   /** The unchanged replay's length over the real one, minus 1. Null if nothing could be replayed. */
   error: number | null;
-  /** Why the replay cannot be trusted, as the end of a sentence; or null. */
+  /** Why some or all of the savings cannot be trusted, as the end of a sentence; or null. */
   doubt: string | null;
   /** By scenario: how much shorter the job would be. Below `elapsedNs`, negative for a loss, and null if in doubt. */
   savingsNs: (number | null)[];

@@ -2,24 +2,24 @@
 // rank that the others wait for comes last, and so has far less of it.
 import { largest, median, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
-import type { Scenario } from '../model/scenario.ts';
+import type { Replayed, Scenario } from '../model/scenario.ts';
 import { allCells, type Role, sumOver, type WorkTable } from '../model/work-table.ts';
 
 const leastRatio = 4;
 /** By how much a saving may be too low: of itself, and of the job. */
 const [mostOff, mostOffOfJob] = [0.25, 0.01];
 
-/** Why the savings of changes that take work off a rank may be far too low, as the end of a sentence; or null. */
-export function doubtOfTransfer(
+/** Holds back the savings that may be far too low: those of scenarios that take work off such a rank. */
+export function withoutDoubtful(
   { work, roles }: { work: WorkTable; roles: Role[] },
   scenarios: readonly Scenario[],
   savingsNs: number[],
   jobNs: number,
   transferNs: (rank: number) => number,
-): string | null {
+): Pick<Replayed, 'doubt' | 'savingsNs'> {
   const rowOf = new Map(work.rows.map((row) => [row.rank, row]));
   /** By the busiest rank of a change: what it would work less, and what the replay saves at best. */
-  const relieved = new Map<number, { lessNs: number; savingNs: number }>();
+  const relieved = new Map<number, { lessNs: number; savingNs: number; within: number[] }>();
   for (const [scenario, changes] of scenarios.entries()) {
     for (const change of changes) {
       if (change.kind !== 'likePeers' && change.kind !== 'balance') continue;
@@ -29,20 +29,23 @@ export function doubtOfTransfer(
       const mostNs = largest(worksNs);
       const afterNs = change.kind === 'likePeers' ? median(change.peers.map(workOf)) : sum(worksNs) / worksNs.length;
       const rank = change.ranks[worksNs.indexOf(mostNs)];
-      const { lessNs = 0, savingNs = 0 } = relieved.get(rank) ?? {};
+      const { lessNs = 0, savingNs = 0, within = [] } = relieved.get(rank) ?? {};
       relieved.set(rank, {
         lessNs: Math.max(lessNs, mostNs - afterNs),
         savingNs: Math.max(savingNs, savingsNs[scenario]),
+        within: [...within, scenario],
       });
     }
   }
-  for (const [rank, { lessNs, savingNs }] of relieved) {
+  const kept: Pick<Replayed, 'doubt' | 'savingsNs'> = { doubt: null, savingsNs: [...savingsNs] };
+  for (const [rank, { lessNs, savingNs, within }] of relieved) {
     const peers = roles.find(({ ranks }) => ranks.includes(rank))?.ranks.filter((other) => other !== rank) ?? [];
     const [ownNs, othersNs] = [transferNs(rank), largest(peers.map(transferNs))];
     const offNs = Math.min(lessNs - savingNs, othersNs - ownNs);
     if (othersNs > leastRatio * ownNs && offNs > Math.max(mostOff * savingNs, mostOffOfJob * jobNs)) {
-      return `peers of rank ${rank} stay up to ${formatDuration(othersNs - ownNs)} longer in their calls than it does, and the traces do not show for whom`;
+      for (const scenario of within) kept.savingsNs[scenario] = null;
+      kept.doubt ??= `peers of rank ${rank} stay up to ${formatDuration(othersNs - ownNs)} longer in their calls than it does, and the traces do not show for whom`;
     }
   }
-  return null;
+  return kept;
 }

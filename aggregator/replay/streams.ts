@@ -106,9 +106,11 @@ export class StreamLinker {
   /** The latest time of the host that a kernel is known to come after. */
   private linkedNs = longAgo;
 
+  /** A rank that `isAlone` has no other to wait for. */
   constructor(
     private readonly moments: MomentWriter,
     untilNs: number,
+    private readonly isAlone: boolean,
   ) {
     this.events = new GpuEvents(untilNs, (at) => this.take(at));
   }
@@ -227,7 +229,7 @@ export class StreamLinker {
     const gapNs = seenNs - readyNs;
     if (gapNs > mostLagNs) {
       // In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded.
-      if (this.events.showsHost || gapNs <= mostLatencyNs) {
+      if (this.events.showsHost || this.isAlone || gapNs <= mostLatencyNs) {
         moments.add(MomentKind.kernelEnd, seenNs, track, slot, gapNs, 0, key | WorkKey.gap);
       } else {
         moments.add(MomentKind.kernelStart, readyNs, track, slot, 0, MomentFlag.last, 0);

@@ -37,18 +37,29 @@ export default (command: Command): Command =>
       await distribute(path, distributed, (where) => whatIf(path, questions, { json, run, ...where }));
     });
 
+/** A list may also come in brackets, or with spaces for commas. */
 function addRanks(text: string, before: number[] = []): number[] {
-  const ranks = parseRankList(text);
+  const ranks = parseRankList(
+    text
+      .replace(/^\s*\[(.*)\]\s*$/s, '$1')
+      .replace(/,\s*$/, '')
+      .replace(/(?<=\d)\s+(?=\d)/g, ','),
+  );
   if (!ranks) throw new InvalidArgumentError('Give ranks such as 0-3,64');
   return [...new Set([...before, ...ranks])];
 }
 
+const factorAtEnd = /=\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*[x×]?\s*$/i;
+/** A name may hold a comma, as a template's does, but not after a factor. */
+const between = /(?<==\s*[\d.]+\s*[x×]?\s*),(?!\s*\d)/i;
+
 /** A name may hold `=`, as `operator==` does. */
 function addFaster(text: string, before: Questions['faster'] = []): Questions['faster'] {
-  const [, name, number] = /^(.+)=\s*(\d+\.?\d*|\.\d+)\s*x?$/s.exec(text) ?? [];
-  const factor = Number(number);
-  if (!(factor >= 0.001 && factor <= 1e6)) {
-    throw new InvalidArgumentError('Give a name and a factor from 0.001 to 1000000, such as force_lj=2');
-  }
-  return [...before, { name, factor }];
+  const added = text.split(between).map((item) => {
+    const found = factorAtEnd.exec(item);
+    const [name, factor] = [item.slice(0, found?.index).trim(), Number(found?.[1])];
+    if (name && factor >= 0.001 && factor <= 1e6) return { name, factor };
+    throw new InvalidArgumentError('Give a name and a factor from 0.001 to 1000000, such as force_lj=1.5');
+  });
+  return [...before, ...added];
 }

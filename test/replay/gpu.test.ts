@@ -54,6 +54,21 @@ function run(program, paceOf, options) {
   return runSerially(4, steps, { transferNs: 1.5 * ms, ...options });
 }
 
+test("the gaps between a single process's kernels are its host's work, though no call is recorded", async () => {
+  const program = (_, gpu) => {
+    for (let step = 0; step < 5; step++) {
+      gpu.work(50 * ms);
+      gpu.kernel('main', 10 * ms);
+      gpu.synchronise();
+    }
+  };
+  const folder = runSerially(1, program, { showsHip: false, showsMpi: false }).write();
+  const { savingsNs } = await withMerge([folder], {}, ({ replay }) =>
+    replay([[{ kind: 'faster', name: 'main', factor: 2 }]]),
+  );
+  expect(savingsNs).toEqual([expect.closeTo(25 * ms, -5)]);
+});
+
 describe.each([
   ['as recorded by default', {}],
   ['with launches', { showsLaunches: true }],

@@ -20,12 +20,16 @@ class Point {
 }
 
 /** `program(rank, calls)` makes a rank's calls. `transferNs` is what each takes once its partners are there. */
-export function runSerially(size, program, { transferNs = 3000, showsLaunches = false, showsHip = true } = {}) {
-  const job = { size, transferNs, showsLaunches, showsHip, meetings: new Map(), points: [] };
+export function runSerially(
+  size,
+  program,
+  { transferNs = 3000, showsLaunches = false, showsHip = true, showsMpi = true } = {},
+) {
+  const job = { size, transferNs, showsLaunches, showsHip, showsMpi, meetings: new Map(), points: [] };
   const ranks = Array.from({ length: size }, (_, rank) => new Calls(rank, job));
   for (const calls of ranks) {
     program(calls.rank, calls);
-    calls.collective('finalize', undefined, { transferNs: 1000 });
+    if (showsMpi) calls.collective('finalize', undefined, { transferNs: 1000 });
   }
   // In the order of the calls, which keeps the recursion shallow.
   for (const [, point] of job.points.sort(([a], [b]) => a - b)) point.at;
@@ -52,7 +56,7 @@ class Calls {
 
   constructor(rank, job) {
     Object.assign(this, { rank, job, world: [...Array(job.size).keys()] });
-    this.call('MPI_Init', 1000);
+    if (job.showsMpi) this.call('MPI_Init', 1000);
   }
 
   work(ns) {

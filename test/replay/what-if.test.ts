@@ -48,6 +48,15 @@ test('each change is priced alone and all together, and no file is left', async 
   expect([exitCode, readdirSync(job), readdirSync(TMPDIR)]).toEqual([0, before, []]);
 });
 
+test('lists and names may be typed in other ways', async () => {
+  const answer = await answerTo(job, '--like-peers', '[2 3,]', '--faster', 'FORCE = 1e0x, `update_atoms`=2×');
+  expect(savingsMs(answer)).toEqual([
+    ['ranks 2-3 like their peers', 800],
+    ['force_atoms 1 times as fast', 0],
+    ['update_atoms 2 times as fast', 200],
+  ]);
+});
+
 test('a bundle gives the answer of its folder, and a factor under 1 a loss', async () => {
   const bundle = join(scratchFolder(), 'job.tar');
   await mustRun([rocprofHpc, 'pack', job, '-o', bundle]);

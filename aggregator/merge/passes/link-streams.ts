@@ -16,7 +16,7 @@ export function linkStreams(
   stem: string,
 ): Spill {
   const { moments, close } = momentFile(plan, stem, plan.waitTasks + task);
-  const linker = new StreamLinker(moments, plan.detailEndNs);
+  const linker = new StreamLinker(moments, plan.detailEndNs, plan.job.size === 1);
   const need = { tables: ['call', 'message', 'collective', 'kernel', 'memory'], readOnly: true } as const;
   for (const processes of ranksOfTask(plan, task)) {
     if (!tracesKernels(processes)) continue;
