@@ -21,12 +21,14 @@ const withoutLinks: Plugin = {
 };
 
 export default async function measure(bench: Bench): Promise<Row[]> {
-  const [program, halos, gpus] = [join(bench.folder(), 'pair'), bench.folder(), bench.folder()];
+  const [program, halos, wide, gpus] = [join(bench.folder(), 'pair'), bench.folder(), bench.folder(), bench.folder()];
   generateJob(halos, { ranks: 500, steps: 1430, straggler: 37 });
+  generateJob(wide, { ranks: 10_000, steps: 40, straggler: 37 });
   const training = { pattern: 'rccl-data-parallel', fault: 'slow-gpu', ranks: 32, steps: 2000, workNs: 10e6 } as const;
   plantedJob(1, 'common', training)?.record(gpus);
   const rows = [
     ...(await replayRows(bench, halos, '5 million calls of 500 made-up ranks')),
+    ...(await replayRows(bench, wide, '2.8 million calls of 10,000 made-up ranks')),
     ...(await replayRows(bench, gpus, '2,000 training steps of 32 made-up GPUs')),
   ];
   await execa('mpicc.openmpi', ['-O2', installed('bench/programs/pair.c'), '-o', program]);

@@ -51,7 +51,7 @@ function addRanks(text: string, before: number[] = []): number[] {
 
 const factorAtEnd = /=\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*[x×]?\s*$/i;
 /** A name may hold a comma, as a template's does, but not after a factor. */
-const between = /(?<==\s*[\d.]+\s*[x×]?\s*),(?!\s*\d)/i;
+const between = /(?<==\s*[\d.][\d.e+-]*\s*[x×]?\s*),(?!\s*\d)/i;
 
 /** A name may hold `=`, as `operator==` does. */
 function addFaster(text: string, before: Questions['faster'] = []): Questions['faster'] {

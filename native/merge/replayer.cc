@@ -22,7 +22,7 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
       shifts_(shifts),
       stays_(rules.ranks * rules.tracks_per_rank),
       rows_(rules.first_rows, rules.first_rows + rules.ranks),
-      held_ranks_(rules.ranks, INT64_MIN),
+      order_(rules.tracks_per_rank, [this](const Event& event) { Take(event); }),
       meeting_(1 + rules.scenarios, -kNever) {
   for (size_t track = 0; track < stays_.size(); track++) {
     has_rows_.push_back(rules.first_rows[RankOf(track)] < rules.first_rows[RankOf(track) + 1]);
@@ -55,43 +55,9 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
                          moment[Moment::kLength],
                          static_cast<uint32_t>(whole(Moment::kFlags)),
                          static_cast<uint64_t>(whole(Moment::kKey))};
-    if ((!held_.empty() || event.IsEarly()) && Holds(event, order)) return;
-    Take(event);
+    if (!order_.Holds(event)) Take(event);
   });
-  TakeHeld(INT64_MAX);
-}
-
-// An early post would split the stay that its rank is really still in. So it is held until its own time, and with it
-// what needs it, and what follows that on those ranks. The members of a meeting cannot be parted, and end the holding.
-[[gnu::noinline]] bool Replayer::Holds(const Event& event, int64_t order) {
-  const bool meets = event.flags & MomentFlag::kMeets;
-  TakeHeld(meets ? INT64_MAX : order);
-  if (meets) return false;
-  int64_t& rank_until = held_ranks_[RankOf(event.track)];
-  int64_t until =
-      std::max(order + (event.IsEarly() ? static_cast<int64_t>(event.length_ns) * MomentKind::kCount : 0), rank_until);
-  if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end()) until = std::max(until, slot->second);
-  if (until == order) return false;
-  if (!event.IsEarly()) rank_until = until;
-  if (event.slot != 0) held_slots_[event.slot] = until;
-  held_.emplace(until, event);
-  return true;
-}
-
-[[gnu::noinline]] void Replayer::TakeHeld(int64_t order) {
-  for (auto first = held_.begin(); first != held_.end() && first->first <= order; first = held_.erase(first)) {
-    const auto& [until, event] = *first;
-    if (const auto slot = held_slots_.find(event.slot); slot != held_slots_.end() && slot->second == until)
-      held_slots_.erase(slot);
-    int64_t& rank_until = held_ranks_[RankOf(event.track)];
-    if (rank_until == until) rank_until = INT64_MIN;
-    // Out of its turn, nothing tells whether its rank was at work.
-    if (!event.IsEarly() || order < INT64_MAX) {
-      Take(event);
-    } else if (!rules_.Measures()) {
-      Post(event.track, event.ns, event.ns + event.length_ns, SlotFor(event.slot));
-    }
-  }
+  order_.Flush();
 }
 
 std::vector<double> Replayer::Slots() const {

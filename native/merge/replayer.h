@@ -4,8 +4,8 @@
 #pragma once
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
+#include "merge/causal_order.h"
 #include "merge/index_table.h"
 #include "merge/record_file.h"
 #include "replay_tables.h"
@@ -38,18 +38,6 @@ class Replayer {
   const std::vector<double>& cells() const { return cells_; }
 
  private:
-  struct Event {
-    int kind;
-    double ns;
-    size_t track;
-    uint64_t slot;
-    double length_ns;
-    uint32_t flags;
-    uint64_t key;
-
-    // The clocks put a host's post after the moment that needs it, so it was written before its time.
-    bool IsEarly() const { return length_ns > 0 && kind == MomentKind::kHostPost; }
-  };
   // What a track's latest stay has needed so far. One call can end many operations, and waits for the latest.
   struct Stay {
     double end_ns = NAN;
@@ -57,8 +45,6 @@ class Replayer {
     double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0, bytes = 0;
   };
 
-  bool Holds(const Event& event, int64_t order);
-  void TakeHeld(int64_t order);
   void Take(Event event);
   uint64_t NameWork(size_t track, uint64_t key);
   void Meet(const Event& event);
@@ -81,10 +67,7 @@ class Replayer {
   std::vector<uint8_t> has_rows_;            // by track
   std::vector<int32_t> rows_;                // by rank: the row of its latest work
   std::vector<const double*> edits_of_row_;  // and one more
-  // All three say until which order.
-  std::multimap<int64_t, Event> held_;
-  std::vector<int64_t> held_ranks_;
-  std::unordered_map<uint64_t, int64_t> held_slots_;
+  CausalOrder order_;
   // A slot is the latest post in the real run, and then in each scenario.
   IndexTable slot_of_id_;
   std::vector<double> slots_, meeting_;

@@ -148,6 +148,7 @@ test.each([
   ['a slow rank in sends and receives between poorly aligned nodes', 5141, 'common'],
   ['a slow rank in a sweep', 296, 'common'],
   ['a slow rank at the corner of a sweep', 1184, 'common'],
+  ['a slow rank at the end of a stream, whose clocks are off in a row', 1027, 'odd'],
   ['a slow rank whose pieces differ in length', 38, 'odd'],
   ['a slow rank whose shorter pieces hold the excess', 798, 'odd'],
   ['a rank without work among pieces that differ in length', 378, 'odd'],
