@@ -45,7 +45,7 @@ export class GpuEvents {
   records = new Float64Array(1024 * GpuEvent.fields);
   private orders = new Float64Array(1024);
   private count = 0;
-  private fromNs = 0;
+  private fromNs = Number.NEGATIVE_INFINITY;
   private texts: readonly string[] = [];
   private blocks: boolean[] = [];
   private keys: number[] = [];
