@@ -6,6 +6,7 @@ import { formatDuration } from '../base/units.ts';
 import { isStillWritten } from '../findings/freshness.ts';
 import { diagnose } from '../findings/index.ts';
 import { leastUsualNs } from '../findings/kinds/hang.ts';
+import { peerGroupsOf } from '../findings/peer-groups.ts';
 import { verdictOf } from '../findings/verdict.ts';
 import { type LastEventsOptions, mergeLastEvents } from '../merge/last-events.ts';
 import { LocalRunner } from '../merge/local-runner.ts';
@@ -154,6 +155,7 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
       summary.replay_error = replayed.error;
       return replayed;
     },
+    queues: () => peerGroupsOf(results).flatMap(({ role, tasks }) => (tasks ? role : [])),
     placeOf: (place) => results.endpoints.catalogue.places[place],
   };
 

@@ -62,7 +62,7 @@ export function limitsOf({ job, summary }: Merge): string[] {
   return notes;
 }
 
-function likeTheirPeers({ summary }: Merge, ranks: number[]): Asked {
+function likeTheirPeers({ summary, queues }: Merge, ranks: number[]): Asked {
   const traced = new Set(summary.ranks.map(({ rank }) => rank));
   const lacking = ranks.filter((rank) => !traced.has(rank));
   if (lacking.length > 0) {
@@ -70,7 +70,7 @@ function likeTheirPeers({ summary }: Merge, ranks: number[]): Asked {
       `--like-peers: there is no trace of ${nameRanks(lacking)}; the job has ${nameRanks([...traced])}`,
     );
   }
-  const asked = new Set(ranks);
+  const [asked, queued] = [new Set(ranks), new Set(queues().flatMap((role) => role.ranks))];
   const changes = summary.roles.flatMap((role): Change[] => {
     const [own, peers] = [role.ranks.filter((rank) => asked.has(rank)), role.ranks.filter((rank) => !asked.has(rank))];
     if (own.length > 0 && peers.length === 0) {
@@ -78,7 +78,7 @@ function likeTheirPeers({ summary }: Merge, ranks: number[]): Asked {
         `--like-peers: no other rank does what ${nameRanks(own)} ${own.length > 1 ? 'do' : 'does'}; try --balanced`,
       );
     }
-    return own.length > 0 ? [{ kind: 'likePeers', ranks: own, peers }] : [];
+    return own.length > 0 ? [{ kind: queued.has(own[0]) ? 'redeal' : 'likePeers', ranks: own, peers }] : [];
   });
   return { text: `${nameRanks(ranks)} like ${ranks.length > 1 ? 'their' : 'its'} peers`, changes };
 }

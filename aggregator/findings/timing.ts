@@ -44,7 +44,7 @@ type Suspect = Culprit & { explanation: Explanation };
 
 export type ExplainedCulprit = Suspect & Price;
 
-type Mend = Required<Extract<Change, { kind: 'likePeers' | 'scale' }>>;
+type Mend = Required<Extract<Change, { kind: 'likePeers' | 'redeal' | 'scale' }>>;
 
 /** Among more, dividing a culprit's excess saves as good as all of it. */
 const mostSharing = 128;
@@ -167,14 +167,12 @@ async function groupsOf(results: Results, explainer: Explainer): Promise<PeerGro
 function mendOf(suspect: Suspect, work: WorkTable): Mend {
   const { rows, peers, cells, isLocal, excessNs, taskNs } = suspect;
   const all = allCells(work);
+  if (taskNs && !drewLongTask(suspect)) return { kind: 'redeal', ranks: ranksOf(rows), peers: ranksOf(peers), cells };
   if (taskNs) {
-    // The replay cannot deal tasks anew. With a mended worker, all would do an equal part and end together.
-    const isLong = drewLongTask(suspect);
-    // The others' steps end before a last long task does.
-    const dealt = isLong ? { ...cells, to: all.to } : cells;
-    const [ownNs, peersNs] = [rows, peers].map((some) => sum(some.map(({ workNs }) => sumOver(workNs, dealt))));
+    // With the long task divided, all would do an equal part and end together. The others' steps end before it does.
+    const dealt = { ...cells, to: all.to };
     const ranks = ranksOf([...rows, ...peers]);
-    const eachNs = (ownNs * (isLong ? 1 : taskNs[1] / taskNs[0]) + peersNs) / ranks.length;
+    const eachNs = sum([...rows, ...peers].map(({ workNs }) => sumOver(workNs, dealt))) / ranks.length;
     const gainNs = Math.min(excessNs, lengthOver(work, dealt) - eachNs);
     return { kind: 'scale', ranks, factor: 1 - gainNs / lengthOver(work, all), cells: all };
   }

@@ -1,8 +1,8 @@
 // Runs a job again on paper: with all scenarios side by side, and unchanged beside them, which shows the method's error.
 import { join } from 'node:path';
-import { largest, sum } from '../base/numbers.ts';
+import { entry, largest, sum } from '../base/numbers.ts';
 import { formatDuration, formatPercent } from '../base/units.ts';
-import type { Replayed, Scenario } from '../model/scenario.ts';
+import type { Change, Replayed, Scenario } from '../model/scenario.ts';
 import { Editor } from '../replay/edits.ts';
 import { apart, type Exchanges, joinPlaces } from '../replay/exchanges.ts';
 import { addFunctionTimes, type SampleSource } from '../replay/function-times.ts';
@@ -13,6 +13,7 @@ import { mostNames } from '../replay/moments.ts';
 import { networksOf } from '../replay/networks.ts';
 import { Sharer } from '../replay/shares.ts';
 import { ReplayState } from '../replay/state.ts';
+import { redealt } from '../replay/task-queue.ts';
 import type { ReplayRules } from '../store/addon.ts';
 import { isOutOfRoom } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -79,9 +80,7 @@ export class JobReplay {
     return { elapsedNs, error: this.error, ...figures };
   }
 
-  private async savingsOrDoubt(
-    scenarios: readonly Scenario[],
-  ): Promise<Pick<Replayed, 'doubt' | 'savingsNs'> | string> {
+  private async savingsOrDoubt(asked: readonly Scenario[]): Promise<Pick<Replayed, 'doubt' | 'savingsNs'> | string> {
     const { plan, links, work } = this.results;
     const { elapsedNs } = this;
     if (!links) return 'only its last events were matched';
@@ -90,6 +89,10 @@ export class JobReplay {
       return doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';
     }
 
+    const dealt = new Map<Change, Change>();
+    const plain = (change: Change): Change =>
+      change.kind === 'redeal' ? entry(dealt, change, () => redealt(change, work, this.source)) : change;
+    const scenarios = asked.map((changes) => changes.map(plain));
     const grid = new Grid(plan.job.size, work, scenarios);
     const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): ReplayRules => ({
       ...{ ...grid.rows, exchanges: links.exchanges, tracksPerRank: plan.tracksPerRank, edits },

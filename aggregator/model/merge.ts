@@ -6,7 +6,7 @@ import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts
 import type { Replayed, Scenario } from './scenario.ts';
 import type { SomeStacks, Stacks } from './stacks.ts';
 import type { Summary } from './summary.ts';
-import type { Span, WorkTable } from './work-table.ts';
+import type { Role, Span, WorkTable } from './work-table.ts';
 
 export interface SourceLocation {
   function: string | null;
@@ -58,6 +58,8 @@ export interface Merge {
   criticalPath(): Iterable<PathSegment>;
   /** Runs the job again on paper. Many scenarios cost little more than one. */
   replay(scenarios: readonly Scenario[]): Promise<Replayed>;
+  /** The roles whose ranks take tasks as they come for them. */
+  queues(): Role[];
   placeOf(place: number): Place;
   /** What the process's `stackSample` rows refer to. It is read anew each time. */
   stacks(process: TracedProcess, only?: SomeStacks): Stacks;

@@ -8,6 +8,8 @@ import type { Cells } from './work-table.ts';
 export type Change =
   /** Step by step, each of `ranks` works as long as the median of `peers`. That removes a stall too. */
   | { kind: 'likePeers'; ranks: readonly number[]; peers: readonly number[]; cells?: Cells }
+  /** The same among workers that take tasks as they come for them: the tasks are dealt anew. */
+  | { kind: 'redeal'; ranks: readonly number[]; peers: readonly number[]; cells?: Cells }
   /**
    * The work of `ranks` is divided evenly among them.
    * - `ranks`: they do the same things, and each gets the mean of each. What varies from step to step stays.

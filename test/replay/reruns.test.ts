@@ -1,6 +1,7 @@
 // Made-up jobs whose rerun with the change is known to the nanosecond.
 import { expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/commands/merge.ts';
+import { answerTo } from '../../aggregator/commands/what-if.ts';
 import { runTask } from '../../aggregator/merge/tasks.ts';
 import { plantedJob } from '../../bench/generate/planted-job.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
@@ -192,6 +193,17 @@ test.each([
   const { savingsNs, doubt } = await replayed(folder, [likePeers(1, [0, 2, 3])]);
   expect(savingsNs).toEqual([savingNs && expect.closeTo(savingNs, -6)]);
   expect(doubt).toEqual(savingNs ? null : expect.stringContaining('peers of rank 1 stay up to 200 ms longer'));
+});
+
+test("a slow worker's tasks are dealt anew, for the verdict and for what-if alike", async () => {
+  const job = plantedJob(5135, 'common');
+  const folder = scratchFolder();
+  const gainNs = job.record(folder) - job.mended();
+  const pricesNs = await withMerge([folder], {}, async (merge) => [
+    merge.summary.findings[0].cost_ns,
+    (await answerTo(merge, { likePeers: job.fault.culprits })).saving_ns,
+  ]);
+  for (const ns of pricesNs) expect(ns / gainNs).toBeCloseTo(1, 1);
 });
 
 test('balancing a pipeline whose stages are equal gains nothing', async () => {
