@@ -1,9 +1,11 @@
 // From a scenario, and the work that the ranks really did, to the new length of each piece of work.
 
 import { Cell, Edit, WorkKey } from '../../tables/replay.ts';
+import { append } from '../base/lists.ts';
 import { entry, largest, median, sum } from '../base/numbers.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
+import { partsOf, type Sampled } from './function-parts.ts';
 import { Grade, type Grid, someOf } from './grid.ts';
 import { kernelKey } from './moments.ts';
 import {
@@ -193,15 +195,23 @@ export class Editor {
     }
   }
 
-  /** Samples are too few to place a function within a step, so its share of each key's work is that of the whole run. */
   private faster({ name, factor, ranks }: Of<'faster'>): void {
-    const [kernel, named] = [kernelKey(name), (this.names.indexOf(name) + 1) * WorkKey.named];
+    const named = (this.names.indexOf(name) + 1) * WorkKey.named;
     for (const rank of ranks ?? this.grid.ranks()) {
       const rows = this.grid.rowsOf(rank);
-      const inName = added(rows.map((row) => this.namedByRow.get(row) ?? none));
-      const parts = partsOf(this.worksOf(rows, 0), (key) => inName.get(key + named)?.sumNs ?? 0);
-      parts.set(kernel, 1);
-      for (const [key, part] of parts) if (part > 0) this.edit(rows, key, times(1 - part + part / factor));
+      this.edit(rows, kernelKey(name), times(1 / factor));
+      const sampled = new Map<number, (Sampled & { row: number })[]>();
+      for (const row of rows) {
+        for (const [key, { sumNs, count }] of this.worksOf([row], 0)) {
+          const sampledNs = this.namedByRow.get(row)?.get(key + named)?.sumNs ?? 0;
+          if (sumNs > 0) append(sampled, key, { row, sumNs, count, sampledNs });
+        }
+      }
+      for (const [key, parts] of partsOf(sampled)) {
+        for (const [at, { row }] of (sampled.get(key) ?? []).entries()) {
+          if (parts[at] > 0) this.edit([row], key, times(1 - parts[at] + parts[at] / factor));
+        }
+      }
     }
   }
 
@@ -360,13 +370,4 @@ function evened(stretches: Cells[], excessIn: (part: Cells) => [ns: number, shar
     parts.push(part);
   }
   return parts;
-}
-
-/** A sample's time is only good to a period. So what exceeds a key's work goes to the host's other keys. */
-function partsOf(own: Works, sampledNs: (key: number) => number): Map<number, number> {
-  const onHost = [...own].filter(([key, { sumNs }]) => sideOf(key) === 0 && sumNs > 0);
-  const rooms = onHost.map(([key, { sumNs }]) => sumNs - sampledNs(key));
-  const overNs = sum(rooms.map((ns) => Math.max(0, -ns)));
-  const filled = Math.min(1, overNs / sum(rooms.map((ns) => Math.max(0, ns)))) || 0;
-  return new Map(onHost.map(([key, { sumNs }], at) => [key, 1 - (Math.max(0, rooms[at]) * (1 - filled)) / sumNs]));
 }

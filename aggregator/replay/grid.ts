@@ -15,7 +15,7 @@ export interface Rows {
 export enum Grade {
   /** Cut only where a change begins or ends. */
   whole = 0,
-  /** For dividing each step among many ranks. */
+  /** For dividing each step among many ranks, and placing a function in it. */
   shared = 1,
   /** For holding a rank against its peers. */
   compared = 2,
@@ -46,7 +46,7 @@ export class Grid {
       if (change.kind === 'idealNetwork' || change.kind === 'fasterLinks') continue;
       if (change.kind === 'likePeers') need([...change.ranks, ...someOf(change.peers)], Grade.compared);
       else if (change.kind === 'balance' && change.between === 'steps') need(change.ranks, Grade.shared);
-      else need(change.ranks ?? traced.keys(), Grade.whole);
+      else need(change.ranks ?? traced.keys(), change.kind === 'faster' ? Grade.shared : Grade.whole);
       if (change.kind !== 'faster' && change.cells) marks.add(change.cells.from).add(change.cells.to);
     }
     const all = [...work.edgesNs.keys()];

@@ -48,6 +48,22 @@ test('each change is priced alone and all together, and no file is left', async 
   expect([exitCode, readdirSync(job), readdirSync(TMPDIR)]).toEqual([0, before, []]);
 });
 
+test('a function is sped up in the steps that it is in, though they differ in length', async () => {
+  const folder = simulate(
+    2,
+    function* (rank, calls) {
+      for (let step = 0; step < 40; step++) {
+        calls.run(20 * ms, force);
+        if (step >> 3 === 3 * rank) calls.run(60 * ms, update);
+        yield calls.collective();
+      }
+    },
+    () => sampled,
+  );
+  const { changes } = await answerTo(folder, '--faster', 'force=2,update=2');
+  expect(changes.map(({ saving_ns }) => saving_ns / ms)).toEqual([400, 480].map((each) => expect.closeTo(each, -1.5)));
+});
+
 test('lists and names may be typed in other ways', async () => {
   const answer = await answerTo(job, '--like-peers', '[2 3,]', '--faster', 'FORCE = 1e0x, `update_atoms`=2×');
   expect(savingsMs(answer)).toEqual([
