@@ -7,7 +7,7 @@ import type { PathActivities } from '../causes/path-activities.ts';
 import { addWaitTotals, emptyWaitTotals, type RootCauses, type SweepShape } from '../causes/root-causes.ts';
 import { Seams } from '../causes/seams.ts';
 import type { NodeClock } from '../model/job.ts';
-import { judgedCells, type WorkTable } from '../model/work-table.ts';
+import { judgedCells, leftEarlyNs, type WorkTable } from '../model/work-table.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { discard } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -64,7 +64,7 @@ const shapeOf = ({ job, timeBins, ranksPerRow }: Plan, places: number): SweepSha
 function judgedSpansOf(size: number, work: WorkTable): Float64Array {
   const { from, to } = judgedCells(work);
   const spansNs = new Float64Array(2 * size);
-  for (const { rank, edgesNs } of work.rows) spansNs.set([edgesNs[from], edgesNs[to]], 2 * rank);
+  for (const row of work.rows) spansNs.set([row.edgesNs[from], row.edgesNs[to] + leftEarlyNs(work, row)], 2 * row.rank);
   return spansNs;
 }
 

@@ -80,3 +80,10 @@ export const judgedCells = (table: WorkTable): Cells => table.steps ?? allCells(
 export const stepsIn = ({ stepsBefore }: WorkTable, { from, to }: Cells): number => stepsBefore[to] - stepsBefore[from];
 
 export const overlapOf = (a: Cells, b: Cells): number => Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
+
+/** How long the judged time goes on for the others, after a rank that left far earlier for MPI_Finalize. */
+export function leftEarlyNs(work: WorkTable, row: WorkRow): number {
+  const cells = judgedCells(work);
+  const isShort = lengthOver(row, cells) < 0.9 * lengthOver(work, cells);
+  return isShort ? Math.max(0, work.edgesNs[cells.to] - row.edgesNs[cells.to]) : 0;
+}

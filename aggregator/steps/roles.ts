@@ -98,11 +98,12 @@ const byStage: Parting = (actors, all) => {
 /** A rank that many talk to, and that does not just gather or deal out beside its own share of the work. */
 const byHub: Parting = (actors, all) => {
   const usualNs = usualWork(actors);
+  const isLight = (workNs: number): boolean => workNs < mostServing * usualNs;
+  const hasOneLight = actors.filter(({ workNs }) => isLight(workNs)).length === 1;
   const isHub = ({ partners, habits, workNs }: Actor): boolean => {
     // A root that only deals the work out, and gathers it.
     const deals = habits.ways === '' && /Scatter|Gather/.test(habits.collectives);
-    if (deals)
-      return workNs < mostServing * usualNs && actors.filter((one) => one.workNs < mostServing * usualNs).length === 1;
+    if (deals) return hasOneLight && isLight(workNs);
     if (partners.size < 2) return false;
     const others = [...partners].flatMap((rank) => all.get(rank) ?? []);
     const theirs = median(others.map((other) => other.partners.size));

@@ -98,7 +98,8 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   const unmatched = sum(summary.collectives.map((row) => row.unmatched));
   const absent = new Set<number>();
   for (const { communicator, members, matched } of [...collectives.loose.values()].flat()) {
-    if (matched || !communicator.known) continue;
+    // Where the job was cut short, the others just had not got that far.
+    if (matched || !communicator.known || members[0]?.operation === 'finalize') continue;
     const present = new Set(members.map(({ rank }) => rank));
     for (const rank of communicator.ranks) if (rank >= 0 && !present.has(rank)) absent.add(rank);
   }

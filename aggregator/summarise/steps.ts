@@ -2,7 +2,7 @@
 import { median, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
-import { judgedCells, lengthOver, spanOver, stepsIn, sumOver } from '../model/work-table.ts';
+import { judgedCells, leftEarlyNs, lengthOver, spanOver, stepsIn, sumOver } from '../model/work-table.ts';
 import { splitOver } from '../profile/time-curve.ts';
 import { paceOf, stepTimesIn } from '../steps/pace.ts';
 
@@ -45,12 +45,13 @@ export function timeInSteps(
   if (!work.steps && !work.isPart) return null;
   const [row, cells] = [work.rows[index], judgedCells(work)];
   const split = splitOver(ranks[index].curve, spanOver(row, cells));
+  const finalizingNs = Math.round(Math.min(leftEarlyNs(work, row), ranks[index].endNs - ranks[index].workEndNs));
   return {
-    wall_ns: Math.round(lengthOver(row, cells)),
+    wall_ns: Math.round(lengthOver(row, cells)) + finalizingNs,
     work_ns: sumOver(row.workNs, cells),
     compute_ns: split.computeNs,
     overlapped_comm_ns: split.overlappedNs,
-    exposed_comm_ns: split.exposedNs,
+    exposed_comm_ns: split.exposedNs + finalizingNs,
     copy_ns: split.copyNs,
     idle_ns: split.idleNs,
     wait_ns: hasWaits ? Math.round(causes.judgedWaitNs[row.rank]) : null,

@@ -92,17 +92,22 @@ test('an RCCL call without kernel times gives no waiting and no bandwidth', asyn
 });
 
 test.each([
-  ['bcast', 1, [20, 0, 20]],
-  ['reduce', 0, [20, 0, 0]],
-  ['reduce', 1, [0, 0, 0]],
-  ['scan', -1, [0, 0, 20]],
-])('in %s with root %i, only those that depend on the late rank wait', async (operation, root, expected) => {
-  const folder = simulate(3, function* (rank, mpi) {
-    mpi.work(rank === 1 ? 20 * ms : 0);
-    yield mpi.collective(operation, undefined, { root });
-  });
-  expect((await summaryOf(folder)).ranks.map(({ wait_ns }) => wait_ns / ms)).toEqual(expected);
-});
+  ['bcast', 1, [], [20, 0, 20]],
+  ['reduce', 0, [2], [20, 0, 0]],
+  ['reduce', 1, [0, 2], [0, 0, 0]],
+  ['reduce', 1, [0], [0, 0, 20]],
+  ['scan', -1, [], [0, 0, 20]],
+])(
+  'in %s with root %i, which %j leave at once, those that the late rank holds wait',
+  async (operation, root, free, expected) => {
+    const folder = simulate(3, function* (rank, mpi) {
+      mpi.work(rank === 1 ? 20 * ms : 0);
+      yield mpi.collective(operation, undefined, { root }, !free.includes(rank));
+      if (free.includes(rank)) mpi.work(20 * ms);
+    });
+    expect((await summaryOf(folder)).ranks.map(({ wait_ns }) => wait_ns / ms)).toEqual(expected);
+  },
+);
 
 test('coverage counts each moment once', () => {
   const property = fc.property(

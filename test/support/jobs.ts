@@ -143,15 +143,15 @@ class SimulatedRank {
     };
   }
 
-  /** Everyone stays until the last has come. */
-  collective(operation = 'allreduce', members = this.world, fields = {}) {
+  /** A member that `stays` does so until the last has come. */
+  collective(operation = 'allreduce', members = this.world, fields = {}, stays = true) {
     this.finalized ||= operation === 'finalize';
     const sequence = this.next(`${members}`);
     const key = `${members}#${sequence}`;
     this.arrivals.set(key, [...(this.arrivals.get(key) ?? []), this.now]);
     return () => {
-      const times = this.arrivals.get(key);
-      if (times.length < members.length) return false;
+      const times = stays ? this.arrivals.get(key) : [this.now];
+      if (stays && times.length < members.length) return false;
       const name = `MPI_${operation[0].toUpperCase()}${operation.slice(1)}`;
       const call = this.call(name, Math.max(...times) + transferNs, 8);
       const identity = { communicator: communicator(members, this.rank), operation, sequence };

@@ -146,3 +146,14 @@ test('a thread that only listens hides no work', async () => {
   expect(ranks.map(({ wait_ns }) => wait_ns)).toEqual([100 * ms, 100 * ms, 0, 100 * ms]);
   expect(JSON.stringify(critical_path)).not.toContain('MPI_Recv');
 });
+
+test("a spare rank's stay in MPI_Finalize is waiting in the steps' shares", async () => {
+  const program = function* (rank, calls) {
+    for (let step = 0; rank < 3 && step < 20; step++) {
+      calls.work(10 * ms);
+      yield calls.collective('allreduce', [0, 1, 2]);
+    }
+  };
+  const { compute, waiting } = await sharesOf(simulate(4, program));
+  expect([compute, waiting]).toEqual([expect.closeTo(0.75, 2), expect.closeTo(0.25, 2)]);
+});

@@ -33,7 +33,9 @@ export function terminalSummary(summary: Summary, { width, bold }: Screen): stri
     wrap(text, width - labelWidth, mostLines).map(
       (line, index) => (index === 0 ? strong(label.padEnd(labelWidth)) : ' '.repeat(labelWidth)) + line,
     );
-  const opening = [findings(summary), overview(summary)].map((entries) => entries.flatMap(labelled));
+  const opening = [findings(summary, width - labelWidth), overview(summary)].map((entries) =>
+    entries.flatMap(labelled),
+  );
   const closing = notes(summary).flatMap(labelled);
   const room = screenLines - [...opening, closing].reduce((sum, lines) => sum + lines.length + 1, 0);
   const tables = summaryTables(summary, width, room).map(([titles, ...rows]) => [strong(titles), ...rows]);
@@ -43,17 +45,19 @@ export function terminalSummary(summary: Summary, { width, bold }: Screen): stri
 
 type Entry = [label: string, text: string, mostLines: number];
 
-function findings({ verdict, findings: all, states, replay_error: error }: Summary): Entry[] {
+function findings({ verdict, findings: all, states, replay_error: error }: Summary, width: number): Entry[] {
   const further = all.filter(({ text }) => !verdict.includes(text));
   const shown = further.slice(0, mostFindings);
+  // A long verdict is not cut before its figures, and takes its lines from the other findings.
+  const linesEach = wrap(verdict, width, 6).length > 5 ? 2 : 3;
   const entries: Entry[] = [
-    ['Verdict', verdict, 5],
-    ...shown.map(({ kind, text }): Entry => ['Finding', `${kind}: ${text}`, shown.length > 1 ? 3 : 5]),
+    ['Verdict', verdict, 8],
+    ...shown.map(({ kind, text }): Entry => ['Finding', `${kind}: ${text}`, shown.length > 1 ? linesEach : 5]),
   ];
   if (further.length > shown.length) {
     entries.push(['', `${counted(further.length - shown.length, 'more finding')} in the report.`, 1]);
   }
-  if (error !== null && all.some(({ saving_ns }) => saving_ns !== undefined))
+  if (error !== null && all.some(({ saving_ns }) => typeof saving_ns === 'number'))
     entries.push([
       'Replay',
       `savings come from a replay; unchanged, it is within ${formatPercent(Math.max(0.001, Math.abs(error)))} of the job's length`,
