@@ -145,7 +145,8 @@ class Hangs {
   private leavingFinding(leavers: Position[], waiters: Blocked[], wait: Awaited): Found {
     const ranks = leavers.map(({ rank }) => rank);
     const { lastCall } = leavers[0];
-    const after = lastCall ? ` after ${this.wording.place(lastCall)}` : '';
+    // A library's own tidying up at exit says nothing of where the app left.
+    const after = lastCall && !lastCall.name.endsWith('_free') ? ` after ${this.wording.place(lastCall)}` : '';
     const text =
       `${capitalised(nameRanks(ranks))} left early: ${agreeing(ranks, 'it', 'they')} called MPI_Finalize${after}. ` +
       `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}.${this.queue(ranks, waiters)} ${adviceOnLeaving(leavers)}`;
