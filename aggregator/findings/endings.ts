@@ -103,7 +103,12 @@ function firstCauses(ended: Ended[], traced: number): Ended[] {
 function killedBefore(signalled: Ended, ended: Ended[]): Ended[] {
   const silent = ended.filter(({ life }) => life === 'silent');
   const isAlone = silent.length === 1 && (signalled.call?.ageNs ?? 0) < leastHangNs;
-  return silent.filter((one) => wasNotWaiting(one) && one.endedNs < signalled.endedNs - (isAlone ? 0 : 1e9));
+  // Its last word is up to a second old, and may have caught it in one of its brief calls.
+  const wasPassing = ({ call, process }: Ended): boolean =>
+    isAlone && !missesCalls(process.info) && (signalled.call?.ageNs ?? 0) > Math.max(0.5e9, 10 * (call?.ageNs ?? 0));
+  return silent.filter(
+    (one) => (wasNotWaiting(one) || wasPassing(one)) && one.endedNs < signalled.endedNs - (isAlone ? 0 : 1e9),
+  );
 }
 
 const wasNotWaiting = ({ call, process }: Position): boolean => !call?.needs.length && !missesCalls(process.info);

@@ -250,3 +250,16 @@ describe('a mismatch', () => {
     expect(await mismatchesIn(3, (rank) => ({ operation: 'alltoallv', count: -1, bytes: rank }))).toEqual([]);
   });
 });
+
+test.each([
+  ['the others then waited for', second, [0]],
+  ['the others were passing through too', 2e6, []],
+])('a killed rank last seen in a brief call, which %s', async (_, waitedNs, ranks) => {
+  const write = (one, rank) => {
+    one.allreduce(second);
+    if (rank === 0) return one.standStill(second + 1e6, (ns) => one.allreduce(ns, open));
+    one.allreduce(0.2 * second);
+    one.standStill(1.2 * second + waitedNs, (ns) => one.allreduce(ns, open), 'SIGTERM');
+  };
+  expect(findingsOf(await summaryOf(writeJob(4, write)), 'incomplete')).toMatchObject([{ ranks }]);
+});

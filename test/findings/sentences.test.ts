@@ -5,6 +5,7 @@ import { installed } from '../../aggregator/base/installation.ts';
 import { formatDuration } from '../../aggregator/base/units.ts';
 import { cli } from '../support/cli.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
+import { sampled } from '../support/samples.ts';
 
 test('where the peers call from another line, only the excess is told', async () => {
   const { findings, verdict } = await summaryOf(
@@ -44,6 +45,8 @@ test('"between" names the usual call before, and "above all" the call with the m
   expect(verdict).toContain('between app+0x100 and MPI_Send at app+0x300');
 });
 
+const queries = [...readFileSync(installed('docs/verdict.md'), 'utf8').matchAll(/`(SELECT .*?)`/g)];
+
 test("the queries of docs/verdict.md give the sentences' figures", async () => {
   const job = simulate(4, function* (rank, mpi) {
     for (let step = 0; step < 60; step++) {
@@ -52,8 +55,7 @@ test("the queries of docs/verdict.md give the sentences' figures", async () => {
       yield mpi.collective();
     }
   });
-  const queries = [...readFileSync(installed('docs/verdict.md'), 'utf8').matchAll(/`(SELECT .*?)`/g)];
-  const all = `SELECT [${queries.map(([, sql]) => `(${sql})::DOUBLE`)}] AS figures`;
+  const all = `SELECT [${queries.slice(0, -1).map(([, sql]) => `(${sql})::DOUBLE`)}] AS figures`;
   const [{ figures }] = JSON.parse((await cli(['query', job, all, '--json'])).stdout);
   const [stepNs, ownNs, peersNs, kernelNs, causedNs, waiting] = JSON.parse(figures);
   const { verdict, findings, steps } = await summaryOf(job);
@@ -61,4 +63,19 @@ test("the queries of docs/verdict.md give the sentences' figures", async () => {
   expect(verdict).toContain(`works ${formatDuration(ownNs)} against its peers' ${formatDuration(peersNs)}`);
   expect(findings[0].evidence).toMatchObject({ own_ns: kernelNs, caused_wait_ns: causedNs });
   expect((await cli(['report', job])).stdout).toContain(`${Math.round(100 * waiting)}% waiting`);
+});
+
+test("and the last one a function's excess", async () => {
+  function* program(rank, mpi) {
+    mpi.caller = ['/app/run.py:5 main'];
+    for (let step = 0; step < 20; step++) {
+      mpi.run(50 * ms, [...mpi.caller, '/app/run.py:9 solve']);
+      mpi.run((rank === 2 ? 40 : 10) * ms, [...mpi.caller, '/app/run.py:20 remesh']);
+      yield mpi.collective();
+    }
+  }
+  const job = simulate(4, program, () => sampled);
+  const [{ ns }] = JSON.parse((await cli(['query', job, `SELECT (${queries.at(-1)[1]}) AS ns`, '--json'])).stdout);
+  expect(ns).toBe(600 * ms);
+  expect((await summaryOf(job)).verdict).toContain('600 ms more than its peers in `remesh`');
 });
