@@ -21,5 +21,6 @@ export function judgedName(summary: Judged): string {
 /** The waiting that no kernel hides. As much of it is taken to be hidden as of all communication. */
 export function exposedWaitNs({ wait_ns, exposed_comm_ns, overlapped_comm_ns }: Summary['ranks'][number]): number {
   const [exposedNs, hiddenNs] = [exposed_comm_ns ?? 0, overlapped_comm_ns ?? 0];
-  return (wait_ns ?? 0) * (hiddenNs > 0 ? exposedNs / (exposedNs + hiddenNs) : 1);
+  const waitNs = (wait_ns ?? 0) * (hiddenNs > 0 ? exposedNs / (exposedNs + hiddenNs) : 1);
+  return Math.min(waitNs, exposed_comm_ns ?? waitNs);
 }

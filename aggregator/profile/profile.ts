@@ -14,7 +14,7 @@ import type { TimeBins } from './coverage.ts';
 import { type Habits, habitsOf } from './habits.ts';
 import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
 import { SampleSums } from './samples.ts';
-import { type OwnSteps, withoutMicrobatches } from './step-log.ts';
+import { type OwnSteps, withoutHang, withoutMicrobatches } from './step-log.ts';
 import { curveOf, type Grain, type TimeCurve } from './time-curve.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
 
@@ -150,7 +150,7 @@ export class RankProfiler {
     const { tally, processes } = this;
     const samples = this.samples.get(processes[0]);
     samples?.balance?.settle(true);
-    const steps = this.finishSteps();
+    const steps = processes[0].info.ending?.how === 'exit' ? this.finishSteps() : withoutHang(this.finishSteps());
     const byProcess = this.profilers.map((profiler) => profiler.finish());
     const workCallsNs = timeIn(byProcess[0], (activity) => communicates(activity.api) && !isSetup(activity));
     samples?.endCalls(workCallsNs ?? 0);

@@ -34,6 +34,7 @@ const mostHeld = 1 << 20;
 /** Twice the usual gap. */
 const mostFirstGaps = 6;
 const mostMicrobatches = 64;
+const leastHangSteps = 20;
 
 export class StepLog {
   /** By activity. */
@@ -202,6 +203,16 @@ export function withoutMicrobatches(ofKernels?: OwnSteps, ofCalls?: OwnSteps): O
   const endsNs = ofKernels.endsNs.filter((_, at) => ((at + 1) * ofKernels.stride) % (stride * batches) === 0);
   const startNs = Math.min(ofKernels.startNs, ofCalls.startNs);
   return { count: ofCalls.count, startNs, endNs: ofKernels.endNs, endsNs, stride };
+}
+
+/** Of a process that was killed. A kernel that hung ends with it, and closes no step. */
+export function withoutHang(steps?: OwnSteps): OwnSteps | undefined {
+  const endsNs = steps?.endsNs.filter((ns) => ns < steps.endNs) ?? [];
+  const endNs = endsNs.at(-1);
+  if (!steps || endNs === undefined) return steps;
+  const count = endsNs.length * steps.stride;
+  if (steps.endNs - endNs < (leastHangSteps * steps.stride * (endNs - steps.startNs)) / count) return steps;
+  return count >= fewestSteps ? { ...steps, count, endNs, endsNs } : undefined;
 }
 
 /** The engine's sort makes use of the long runs that are in order already. */

@@ -15,6 +15,7 @@ interface Rank {
 const leastVote = 0.15;
 /** A job whose loop takes less of its time has no steps. */
 const leastShareInSteps = 0.05;
+const leastOnGpuNs = 50e6;
 
 /** With `only`, the table has just the cells whose middles lie in it. */
 export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: Span): WorkTable {
@@ -95,12 +96,19 @@ function timeAfterWork(curve: TimeCurve, step: number): number {
 const areClose = (count: number, other: number): boolean => Math.abs(count - other) <= Math.min(2, other / 8);
 
 /** But for the first and the longest, its steps take a fair part of the job, and the usual one a fair part of them. */
-function isSteady({ points, steps }: TimeCurve, jobNs: number): boolean {
+function isSteady(curve: TimeCurve, jobNs: number): boolean {
+  const { points, steps } = curve;
   const { at } = steps as NonNullable<TimeCurve['steps']>;
   const lengths = Float64Array.from(at.subarray(2), (point, index) => points[point] - points[at[index + 1]]).sort();
   const rest = lengths.subarray(0, -1);
   const meanNs = rest.length > 0 ? sum(rest) / rest.length : lengths[0];
-  return meanNs * (at.length - 1) >= leastShareInSteps * jobNs && median(lengths) >= 0.1 * meanNs;
+  const [loop, all] = [{ startNs: points[at[0]], endNs: points[at[at.length - 1]] }, spanOfCurve(curve)].map((span) =>
+    splitOver(curve, span),
+  );
+  // A short run on GPUs may be nearly all start-up, or a hang.
+  const holdsKernels =
+    all.idleNs !== null && loop.computeNs >= all.computeNs / 4 && loop.computeNs + loop.exposedNs >= leastOnGpuNs;
+  return (holdsKernels || meanNs * (at.length - 1) >= leastShareInSteps * jobNs) && median(lengths) >= 0.1 * meanNs;
 }
 
 /** The ranks whose loop is the job's. */
