@@ -77,8 +77,9 @@ export const findingTable = {
   },
   imbalance: {
     about: 'time',
-    means: 'A role has more work than another, work differs among many peers or from step to step, or ranks have none',
-    ranks: 'those of the overloaded role, if there is one',
+    means:
+      'A role has more work than another, work differs among many peers or from step to step, ranks have none, or they work in turn',
+    ranks: 'those of the overloaded role, or the busy one of two',
     evidence: lateness,
   },
 } satisfies Record<string, FindingRow>;

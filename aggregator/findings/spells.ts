@@ -16,8 +16,8 @@ interface Slow extends Cells {
 export interface Spell extends Slow {
   /** By the steps' own times. */
   lostNs: number;
-  /** Once the prices are settled. Where the replay gives none, it is `lostNs`. */
-  costNs(): number;
+  /** Once the prices are settled. Null where the replay is in doubt. */
+  costNs(): number | null;
 }
 
 /** Of the job. Between the two, it must be more than single ranks lose now and then. */
@@ -57,7 +57,7 @@ export function blamedIn(spell: Cells, culprits: (Culprit & { costNs?: number | 
  * Each role's work shrinks to what it was. What the steps lost beyond that counts as far as transfer and uneven work
  * can have cost it.
  */
-function ask(spell: Omit<Spell, 'costNs'>, work: WorkTable, groups: PeerGroup[], prices: Prices): () => number {
+function ask(spell: Omit<Spell, 'costNs'>, work: WorkTable, groups: PeerGroup[], prices: Prices): Spell['costNs'] {
   const cells = { from: spell.from, to: spell.to };
   const eachStepNs = ({ workNs }: WorkRow, { from, to }: Cells): number =>
     meanOf(workNs.slice(from, to).map((ns, at) => ns / stepsIn(work, { from: from + at, to: from + at + 1 })));
@@ -67,7 +67,7 @@ function ask(spell: Omit<Spell, 'costNs'>, work: WorkTable, groups: PeerGroup[],
   });
   const even = groups.map(({ rows }): Change => ({ kind: 'balance', ranks: ranksOf(rows), between: 'steps', cells }));
   const [least, most] = [prices.ask(shrunk), prices.ask([...shrunk, ...even, { kind: 'idealNetwork', cells }])];
-  return () => Math.max(least() ?? 0, Math.min(spell.lostNs, most() ?? spell.lostNs));
+  return () => (prices.doubt ? null : Math.max(least() ?? 0, Math.min(spell.lostNs, most() ?? spell.lostNs)));
 }
 
 /** A long step or two among them are stalls. It sorts them. */

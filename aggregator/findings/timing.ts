@@ -37,6 +37,8 @@ export interface Timing {
   unevenness: (Unevenness & Price)[];
   spells: Spell[];
   links: SlowLink[];
+  /** Why the replay gives no prices, or null. */
+  doubt: string | null;
   explainer: Explainer;
 }
 
@@ -145,7 +147,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     .filter(({ costNs, roughNs, leastCostNs }) => (costNs ?? roughNs / 2) >= leastCostNs);
   const culprits =
     costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
-  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, explainer };
+  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, doubt, explainer };
 }
 
 /** Of two ranks, one is idle only if the other computes what both could. If that one sleeps or holds its GPU up, it is slow. */

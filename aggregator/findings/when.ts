@@ -24,8 +24,8 @@ export function whenIn(work: WorkTable, cells: Cells): string {
   const [from, to] = [moment(edgesNs[cells.from]), moment(edgesNs[cells.to])];
   if (!steps || stepsIn(work, cells) === 0) return `From ${from} to ${to}`;
   const first = `step ${formatCount(stepsBefore[cells.from] + 1)} (${from})`;
-  return cells.to === steps.to && !work.isPart
-    ? `From ${first} on`
+  return cells.to === steps.to
+    ? `From ${first} ${work.isPart ? 'to the end of that part' : 'on'}`
     : `From ${first} to step ${formatCount(stepsBefore[cells.to])} (${to})`;
 }
 
@@ -37,12 +37,11 @@ export function phaseOf(work: WorkTable, cells: Cells): string {
   return first === last ? `in step ${first}` : `in steps ${first} to ${last}`;
 }
 
-/** The median step in these cells over that of the other steps, less 1. */
-export function slowerBy(work: WorkTable, cells: Cells): number {
-  if (!work.steps || stepsIn(work, cells) === 0) return 0;
-  const others = [
-    { from: work.steps.from, to: cells.from },
-    { from: cells.to, to: work.steps.to },
-  ].flatMap((part) => [...stepTimesIn(work, part)]);
-  return median(stepTimesIn(work, cells)) / median(others) - 1;
+/** The median step in these cells over that of the steps outside all the `slow` ones, less 1. */
+export function slowerBy(work: WorkTable, cells: Cells, slow: Cells[]): number {
+  const { steps } = work;
+  if (!steps || stepsIn(work, cells) === 0) return 0;
+  const isPlain = (_: number, at: number): boolean =>
+    slow.every(({ from, to }) => steps.from + at < from || steps.from + at >= to);
+  return median(stepTimesIn(work, cells)) / median(stepTimesIn(work, steps).filter(isPlain)) - 1;
 }

@@ -1,6 +1,8 @@
 // From the ranks' own loops to the job's steps, and each rank's own work in them.
+import { UsageError } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
 import { largest, median, selectNth, sum } from '../base/numbers.ts';
+import { formatDuration } from '../base/units.ts';
 import type { Cells, Span, WorkRow, WorkTable } from '../model/work-table.ts';
 import { type Grain, seriesAt, spanOfCurve, splitOver, type TimeCurve, timeOfStep } from '../profile/time-curve.ts';
 import { placePause } from './pauses.ts';
@@ -21,6 +23,11 @@ const leastOnGpuNs = 50e6;
 export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: Span): WorkTable {
   const spans = ranks.map(({ curve }) => spanOfCurve(curve));
   const [startNs, endNs] = [-largest(spans.map((span) => -span.startNs)), largest(spans.map((span) => span.endNs))];
+  if (only && (only.endNs <= startNs || only.startNs >= endNs)) {
+    throw new UsageError(
+      `--analyse selects nothing: the ranks work from ${formatDuration(startNs)} to ${formatDuration(endNs)}`,
+    );
+  }
   const gridIn = (fromNs: number, untilNs: number): number[] => {
     const times: number[] = [];
     for (let ns = (Math.round(fromNs / gridNs) + 1) * gridNs; ns < untilNs - gridNs / 2; ns += gridNs) times.push(ns);

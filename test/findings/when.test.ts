@@ -101,6 +101,10 @@ test('--analyse judges only its part', async () => {
 
   const whole = await summaryOf(job);
   expect(whole.findings.map(({ ranks }) => ranks).sort()).toEqual([[1], [3]]);
+  const apart = await summaryOf(
+    inLockStep(4, 90, (rank, step) => ((step < 30 ? rank === 1 : step >= 60 && rank === 2) ? 50 : 20)),
+  );
+  expect(apart.findings.map(({ text }) => /steps take (\d+)% longer/.exec(text)[1])).toEqual(['150', '150']);
   const healthy = await summaryOf(slowForAWhile(2), { analyse: { startNs: 0, endNs: 2000 * ms } });
   expect(healthy.findings).toEqual([]);
 });

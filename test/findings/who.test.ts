@@ -316,3 +316,15 @@ test('of two ranks with little to do, one that sleeps is slow, and the other is 
     { kind: 'straggler', ranks: [1] },
   ]);
 });
+
+test("a spare rank's stay in MPI_Finalize counts as waiting in the steps", async () => {
+  const { ranks, steps } = await summaryOf(
+    simulate(3, function* (rank, mpi) {
+      for (let step = 0; step < (rank < 2 ? 30 : 0); step++) {
+        mpi.work(10 * ms);
+        yield mpi.collective('allreduce', [0, 1]);
+      }
+    }),
+  );
+  expect(ranks[2].in_steps.wait_ns / (steps.end_ns - steps.start_ns)).toBeCloseTo(1, 2);
+});

@@ -64,6 +64,13 @@ describe.each([2, 4])('on %i ranks', (size) => {
   });
 });
 
+test('steps are found in a run that is nearly all start-up, and a hang is no step and makes no role', async () => {
+  expect((await summaryOf(fixture('ddp-2'))).steps.count).toBe(10);
+  const { steps, roles } = await summaryOf(fixture('stall-4'));
+  expect(steps.end_ns).toBeLessThan(5e9);
+  expect(roles).toMatchObject([{ ranks: [0, 1, 2, 3] }]);
+});
+
 test('the kernels of graph replays are counted as unlinked', async () => {
   const summary = await summaryOf(fixture('graph-2'));
   expect(summary.unlinked_kernels).toBe(2 * 5);

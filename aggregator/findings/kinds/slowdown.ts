@@ -1,21 +1,24 @@
 // The steps became slower, and no rank is behind it.
 import { median } from '../../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../base/units.ts';
-import { lengthOver, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
+import { lengthOver, overlapOf, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain.ts';
+import { promise } from '../prices.ts';
 import { blamedIn, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
 
 const mostSpells = 2;
+const mostUnpriced = 10;
 /** Whose traces are read again. */
 const mostSteps = 100_000;
 
 const remedies = {
   work: 'Look at what changed in the problem or on the nodes at that time.',
   gpu: "Check the GPUs' clocks for heat or a power cap, and whether the data makes the kernels do more.",
+  oneNode: 'Look at the size of the messages, and at what else ran on the node at that time.',
   communication: 'Look at the size of the messages, and at other traffic on the network at that time.',
 };
 
@@ -30,12 +33,21 @@ export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
       median(stepTimesIn(work, spell)),
       median(stepTimesIn(work, spell.before)),
     ];
-    const { said, ...more } = await whatGrew(spell, timing);
-    if (queuedIn(more) > 0 && isSlightQueueing(costNs, timing.workNs)) continue;
+    // With no replay to vouch for them, steps of so unlike lengths may be two parts of the program.
+    if (costNs === null && afterNs > mostUnpriced * beforeNs) continue;
+    const { said, ...more } = await whatGrew(spell, timing, summary.nodes.length);
+    if (queuedIn(more) > 0 && isSlightQueueing(costNs ?? spell.lostNs, timing.workNs)) continue;
+    const isShared = timing.culprits.some(({ cells }) => overlapOf(cells, spell) > 0);
+    const nobody =
+      work.rows.length < 2
+        ? ''
+        : isShared
+          ? ', mostly with no rank behind it'
+          : ', and no rank stands out from its peers';
+    const price = { costNs, savingNs: costNs, doubt: timing.doubt, isAfterOthers: false };
     const text =
       `${whenIn(work, spell)}, steps take ${formatPercent(afterNs / beforeNs - 1)} longer, ${formatDuration(afterNs)} against ` +
-      `${formatDuration(beforeNs)}, and no rank stands out from its peers. ${said} The earlier pace would save ` +
-      `${formatDuration(costNs)}, ${formatPercent(costNs / summary.job.wall_ns)} of the job.`;
+      `${formatDuration(beforeNs)}${nobody}. ${said} ${promise('The earlier pace', price, summary.job.wall_ns)}`;
     found.push({
       ranks: [],
       cost_ns: costNs,
@@ -52,6 +64,7 @@ export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
 async function whatGrew(
   spell: Spell,
   { results: { work, roles }, groups, explainer }: Timing,
+  nodes: number,
 ): Promise<{ said: string } & Pick<Explanation, 'functions' | 'evidence'>> {
   const most = Math.ceil((mostSteps * (spell.to - spell.from)) / stepsIn(work, spell));
   const length = Math.min(spell.to - spell.from, spell.before.to - spell.before.from, most);
@@ -76,7 +89,7 @@ async function whatGrew(
     ? `The work${roles.length > 1 ? ` of role "${role.name}"` : ''} ${grows}`
     : `Communication ${grows}`;
   const isGpu = evidence.activity_kind === 'gpu';
-  const remedy = remedies[!isWork ? 'communication' : isGpu ? 'gpu' : 'work'];
+  const remedy = remedies[!isWork ? (nodes > 1 ? 'communication' : 'oneNode') : isGpu ? 'gpu' : 'work'];
   const how = isGpu
     ? `runs the same kernels on the same sizes ${Number(evidence.kernel_time_ratio).toFixed(2)} times as long`
     : clause;

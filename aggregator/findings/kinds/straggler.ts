@@ -14,12 +14,13 @@ import { slowerBy, whenIn, windowOf } from '../when.ts';
 export const straggler: Finder = async ({ merge, timing }) => {
   if (!timing) return [];
   const { work } = timing.results;
+  const slow = timing.culprits.flatMap(({ cells, isLocal }) => (isLocal ? cells : []));
   const found: Found[] = [];
   for (const culprit of timing.culprits.filter(({ kind }) => kind === 'straggler')) {
     const { cells, isLocal } = culprit;
     const harm =
       perTask(culprit) || (!isLocal && !work.isPart && (await waitingFor(culprit, timing, merge))) || moreWork(culprit);
-    const slower = isLocal ? slowerBy(work, cells) : 0;
+    const slower = isLocal ? slowerBy(work, cells, slow) : 0;
     const pace = slower >= 0.02 ? `steps take ${formatPercent(slower)} longer: ` : '';
     const when = isLocal ? `${whenIn(work, cells)}, ${pace}` : '';
     const blamed = blame(culprit, timing, merge.summary, (subject) => `${when}${subject} ${harm}`);

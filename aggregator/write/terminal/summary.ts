@@ -93,7 +93,11 @@ function overview(summary: Summary): Entry[] {
     summary.steps !== null && ['Steps', describeSteps(summary.steps, summary), 1],
     summary.roles.length > 1 && ['Roles', summary.roles.slice(0, 8).map(describeRole).join('; '), 2],
     spent.length > 0 && ['Time', time.filter(Boolean).join('; '), 2],
-    !!onPath?.length && ['Path', `critical path: ${onPath.join(', ')}`, 2],
+    !!onPath?.length && [
+      'Path',
+      `critical path${summary.analysed ? ' of the whole job' : ''}: ${onPath.join(', ')}`,
+      2,
+    ],
     messages.matched + messages.unmatched > 0 && [
       'Messages',
       `${sent}, ${formatCount(messages.unmatched)} unmatched`,
@@ -103,10 +107,12 @@ function overview(summary: Summary): Entry[] {
   return entries.filter((entry) => entry !== false);
 }
 
-function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed }: Summary): string {
-  const around = analysed
-    ? `from ${formatDuration(steps.start_ns)} to ${formatDuration(steps.end_ns)}`
-    : `start-up ${formatDuration(Math.max(0, steps.start_ns))}, end ${formatDuration(Math.max(0, job.wall_ns - steps.end_ns))}`;
+function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed, ranks }: Summary): string {
+  const isCapped = ranks.some(({ detail_until_ns }) => detail_until_ns !== null);
+  const around =
+    analysed || isCapped
+      ? `from ${formatDuration(steps.start_ns)} to ${formatDuration(steps.end_ns)}${isCapped && !analysed ? ', where the detail ends' : ''}`
+      : `start-up ${formatDuration(Math.max(0, steps.start_ns))}, end ${formatDuration(Math.max(0, job.wall_ns - steps.end_ns))}`;
   const changes = steps.changes.map(
     ({ step, after_ns }) => `; ${formatDuration(after_ns)} from step ${formatCount(step)}`,
   );
