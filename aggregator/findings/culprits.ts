@@ -16,6 +16,7 @@ import {
 import type { RankFigures } from '../profile/profile.ts';
 import type { PeerGroup } from './peer-groups.ts';
 import {
+  fewestToTell,
   heaviestPart,
   leastExcess,
   leastScoreAmong,
@@ -66,12 +67,18 @@ const fewestDelays = 8;
 const mostCulprits = 8;
 const mostExamined = 64;
 
+/** Start-up, and the end unless that may be a hang. */
+export function aroundSteps(work: WorkTable, endsWhole: boolean): Cells[] {
+  const { steps } = work;
+  const parts = steps
+    ? [{ from: 0, to: steps.from }, ...(endsWhole ? [{ from: steps.to, to: allCells(work).to }] : [])]
+    : [];
+  return parts.filter(({ from, to }) => to > from);
+}
+
 export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: number, endsWhole: boolean): Culprit[] {
   const { work, plan, ranks } = results;
-  const all = allCells(work);
-  const outside = work.steps
-    ? [{ from: 0, to: work.steps.from }, ...(endsWhole ? [{ from: work.steps.to, to: all.to }] : [])]
-    : [endsWhole ? all : whileAllCall(results)];
+  const outside = work.steps ? aroundSteps(work, endsWhole) : [endsWhole ? allCells(work) : whileAllCall(results)];
   const figuresOf = new Map(ranks.map((figures) => [figures.rank, figures]));
   const hiccupOf: HiccupOf = ({ rank }) => {
     const { cores, startNs, endNs } = figuresOf.get(rank) as RankFigures;
@@ -109,7 +116,15 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
       return peers.length > 0 ? parts.map((part) => ({ ...suspect, ...part, peers })) : [];
     });
   });
-  return culprits.sort((a, b) => b.excessNs - a.excessNs).slice(0, mostCulprits);
+  // A few cells of a longer run tell no scatter.
+  const isTold = ({ rows, cells, excessNs }: Culprit): boolean =>
+    !work.isPart ||
+    allCells(work).to >= fewestToTell ||
+    excessNs >= Math.max(leastHiccups * mostHiccupNs, sumOver(rows[0].workNs, cells) / 5);
+  return culprits
+    .filter(isTold)
+    .sort((a, b) => b.excessNs - a.excessNs)
+    .slice(0, mostCulprits);
 }
 
 /** Where a rank's steps end elsewhere in its loop than its peers' do, it has at one end of them what it lacks at the other. */
@@ -224,7 +239,7 @@ function slowCellsOf(peers: PeerWork, member: number): Cells | undefined {
   const spikes = peers.spikesOf(member);
   const weightOf = (some: typeof spikes): number => sum(some.map(({ ns }) => ns));
   // Spikes may also come a few in a row.
-  if (stretch && weightOf(spikes.filter((spike) => overlapOf(spike, stretch) > 0)) >= 0.8 * weightOf(spikes))
+  if (stretch && weightOf(spikes.filter((spike) => overlapOf(spike, stretch) > 0)) >= 0.6 * weightOf(spikes))
     return stretch;
   const cells = { from: spikes[0].from, to: spikes[spikes.length - 1].to };
   return cells.to - cells.from > (peers.cells.to - peers.cells.from) / 2 ? peers.cells : cells;

@@ -6,7 +6,7 @@ import { type Cells, sumOver, type WorkRow } from '../model/work-table.ts';
 const falseAlarms = 0.002;
 const leastSteadiness = 3.5;
 const fewestCells = 3;
-const fewestToTell = 8;
+export const fewestToTell = 8;
 /** A cell's excess is a spike from so many times the usual scatter. */
 const spikeScatters = 4;
 /** No accident is so many times the longest that happens to other ranks. */

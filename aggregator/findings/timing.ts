@@ -16,7 +16,7 @@ import {
   type WorkTable,
 } from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
-import { type Culprit, findCulprits } from './culprits.ts';
+import { aroundSteps, type Culprit, findCulprits } from './culprits.ts';
 import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
 import { Explainer, type Part } from './explainer.ts';
 import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
@@ -90,7 +90,9 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency;
   // How work is divided cannot be told from a few of the ranks.
   const judgesDivision = !isEven && 2 * work.rows.length > job.size;
-  const uneven = judgesDivision ? findUnevenness(results, groups, suspects, recordedNs(judgedCells(work))) : [];
+  const uneven = judgesDivision
+    ? findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)), aroundSteps(work, endsWhole))
+    : [];
 
   const prices = new Prices();
   const mends = suspects.map((culprit) => mendOf(culprit, work));

@@ -3,7 +3,7 @@ import { largest, median, sum } from '../base/numbers.ts';
 import { formatPercent } from '../base/units.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Change } from '../model/scenario.ts';
-import { type Cells, judgedCells, lengthOver, stepsIn, sumOver, type WorkRow } from '../model/work-table.ts';
+import { allCells, type Cells, judgedCells, lengthOver, stepsIn, sumOver, type WorkRow } from '../model/work-table.ts';
 import type { Culprit } from './culprits.ts';
 import type { PeerGroup } from './peer-groups.ts';
 import { lossOver } from './peer-work.ts';
@@ -19,7 +19,7 @@ export type Unevenness = {
   | { cause: 'role'; heavy: PeerGroup; light: PeerGroup }
   /** One long delay of a rank that has no peers. */
   | { cause: 'delay'; group: PeerGroup; cells: Cells }
-  | { cause: 'ranks'; group: PeerGroup }
+  | { cause: 'ranks'; group: PeerGroup; cells?: Cells }
   /** It is `noisy` if ranks are alike but for one now and then, or differ no more than equal work does; `isCrowded` if they lack cores for as long. */
   | {
       cause: 'steps';
@@ -38,7 +38,7 @@ const leastWaiting = 0.1;
 const mostJitter = 0.04;
 /** One role's work over another's. Layers can be moved in smaller parts than ranks. */
 const [plainRoles, plainStages] = [1.1, 1.05];
-const leastNs = 10e6;
+const [leastNs, leastOutsideNs] = [10e6, 200e6];
 /** Of a rank without peers, whose own steps are all that it can be held against. */
 const leastDelay = { ns: 50e6, share: 0.03 };
 
@@ -53,6 +53,7 @@ export function findUnevenness(
   all: PeerGroup[],
   culprits: Culprit[],
   spanNs: number,
+  outside: Cells[],
 ): Unevenness[] {
   const cells = judgedCells(results.work);
   const named = new Set(culprits.flatMap(({ rows }) => rows));
@@ -86,7 +87,7 @@ export function findUnevenness(
     // A spare rank has no calls between which to put work, so the others' is cut by its share.
     const changes: Change[] =
       spare.length > 0
-        ? [{ kind: 'scale', ranks: ranksIn(working), factor: busy.length / (busy.length + idle.length) }]
+        ? [{ kind: 'scale', ranks: ranksIn(working), factor: 1 / (1 + idle.length / ranksIn(working).length) }]
         : groups
             .filter((group) => group.idle.length > 0)
             .map((group) => balance(ranksIn([group], group.idle), 'ranks'));
@@ -168,10 +169,24 @@ export function findUnevenness(
       roughNs: stepsInCell === 1 ? lossNs : Math.max(lossNs, waitNs),
     });
   }
+  found.push(
+    ...outside.flatMap((part) => unevenOutside(groups, part, lengthOver(results.work, allCells(results.work)))),
+  );
   // Work may also be uneven only between the meetings within a step, which the replay alone can tell.
   const mayCost = (one: Unevenness): boolean =>
     one.roughNs >= one.leastCostNs / 2 || (one.cause === 'steps' && one.waitNs >= leastOf(leastWaiting));
   return lengthOver(results.work, cells) > 0 ? found.filter(mayCost) : [];
+}
+
+/** In start-up or the end, which are a little uneven in most jobs. */
+function unevenOutside(groups: PeerGroup[], cells: Cells, jobNs: number): Unevenness[] {
+  return groups
+    .filter(({ rows, tasks }) => rows.length > 1 && !tasks)
+    .map((group) => ({
+      ...{ cause: 'ranks', group, cells, leastCostNs: Math.max(leastOutsideNs, leastWaiting * jobNs) },
+      remedies: [[{ kind: 'balance', ranks: ranksOf(group.rows), between: 'ranks', cells }]],
+      roughNs: largest(group.rows.map(({ workNs }) => sumOver(workNs, cells))) - meanWorkOf(group.rows, cells),
+    }));
 }
 
 /** How long the usual one stood ready without a core while it worked. */

@@ -109,6 +109,12 @@ test('--analyse judges only its part', async () => {
   expect(healthy.findings).toEqual([]);
 });
 
+test('a part of a step or two names nobody for a slight difference', async () => {
+  const job = inLockStep(4, 50, (rank, step) => (rank === step % 4 ? 24 : 20) * jitter(rank, step));
+  const { findings } = await summaryOf(job, { analyse: { startNs: 500 * ms, endNs: 520 * ms } });
+  expect(findings).toEqual([]);
+});
+
 test.each(['9s:10s', '2:1', 'soon'])('--analyse %s is refused in one line', async (span) => {
   const { exitCode, stderr } = await cli(['report', inLockStep(2, 5, () => 10), '--json', '--analyse', span]);
   expect(exitCode).toBe(2);

@@ -317,14 +317,29 @@ test('of two ranks with little to do, one that sleeps is slow, and the other is 
   ]);
 });
 
-test("a spare rank's stay in MPI_Finalize counts as waiting in the steps", async () => {
-  const { ranks, steps } = await summaryOf(
-    simulate(3, function* (rank, mpi) {
-      for (let step = 0; step < (rank < 2 ? 30 : 0); step++) {
-        mpi.work(10 * ms);
-        yield mpi.collective('allreduce', [0, 1]);
+test.each([
+  ['in start-up', 1, 0],
+  ['after the last step', 0, 1],
+])('uneven work %s gets no all-clear', async (phase, before, after) => {
+  const job = (choreMs) =>
+    simulate(6, function* (rank, mpi) {
+      mpi.work(before * choreMs(rank) * ms);
+      yield mpi.collective('barrier');
+      for (let step = 0; step < 40; step++) {
+        mpi.work(20 * ms);
+        yield mpi.collective();
       }
-    }),
-  );
-  expect(ranks[2].in_steps.wait_ns / (steps.end_ns - steps.start_ns)).toBeCloseTo(1, 2);
+      mpi.work(after * choreMs(rank) * ms);
+    });
+  const summary = await summaryOf(job((rank) => 200 * rank));
+  expect(summary.findings).toMatchObject([
+    { kind: 'imbalance', ranks: [], text: expect.stringContaining(`uneven ${phase}`) },
+  ]);
+  expect(
+    summary.findings[0].saving_ns /
+      (await gainOf(
+        summary,
+        job(() => 500),
+      )),
+  ).toBeCloseTo(1, 1);
 });

@@ -49,7 +49,7 @@ async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found
   return [
     {
       ...{ ranks, cost_ns: found.costNs, saving_ns: found.savingNs },
-      text: `${capitalised(what)}. ${advice} ${promise(window ? 'Removing that' : 'Even work', found, summary.job.wall_ns)}`,
+      text: `${capitalised(what)}. ${advice} ${promise(found.cause === 'delay' ? 'Removing that' : 'Even work', found, summary.job.wall_ns)}`,
       ...(functions && { functions }),
       ...(window && { window }),
       evidence: { uneven: found.cause, ...evidence },
@@ -141,7 +141,12 @@ async function tellDelay(
   };
 }
 
-async function tellRanks({ group, roughNs }: Of<'ranks'>, { explainer }: Timing, cells: Cells): Promise<Told> {
+async function tellRanks(
+  { group, roughNs, cells: part }: Of<'ranks'>,
+  { explainer, results: { work } }: Timing,
+  steps: Cells,
+): Promise<Told> {
+  const cells = part ?? steps;
   const { rows } = group;
   const workOf = ({ workNs }: WorkRow): number => sumOver(workNs, cells);
   const [most, ...others] = rows.toSorted((a, b) => workOf(b) - workOf(a));
@@ -158,9 +163,10 @@ async function tellRanks({ group, roughNs }: Of<'ranks'>, { explainer }: Timing,
       ? `. Rank ${most.rank} ${clause}`
       : '';
   return {
-    what: `the work is uneven, though no few ranks stand out: from ${least} to ${formatDuration(workOf(most))} a rank, with a mean of ${mean}${where}`,
+    what: `the work is uneven${part ? ` ${phaseOf(work, part)}` : ''}, though no few ranks stand out: from ${least} to ${formatDuration(workOf(most))} a rank, with a mean of ${mean}${where}`,
     advice: `${lackOfCores(group, cells, roughNs)}Check how the problem is divided among the ranks.`,
     functions,
+    ...(part && { window: windowOf(spanOver(work, part)) }),
   };
 }
 
