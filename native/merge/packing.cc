@@ -144,11 +144,17 @@ char* PutEach(char* out, const double* values, size_t count, bool are_equal) {
     if (wholes[0] != 0) PutNumber(out, wholes[0]);
     return out;
   }
+  const Series plain = SeriesOf(wholes, count, INT64_MIN);
+  // No other form is shorter.
+  if (plain.bits == 1) {
+    *out++ = plain.bits;
+    PutNumber(out, plain.least);
+    return PutBits(out, count, 1, [&](size_t row) { return wholes[row] - plain.least; });
+  }
   int64_t steps[kBlockRows];
   steps[0] = wholes[1] - wholes[0];
   for (size_t row = 2; row < count; row++) steps[row - 1] = wholes[row] - wholes[row - 1];
-  const Series plain = SeriesOf(wholes, count, INT64_MIN),
-               stepping = SeriesOf(steps, count - 1, FloorOf(steps, count - 1));
+  const Series stepping = SeriesOf(steps, count - 1, FloorOf(steps, count - 1));
   // Times mostly rise, and a jump back among them is no reason to store them whole.
   size_t falls = 0, rises = 0;
   for (size_t row = 0; row + 1 < count; row++) falls += steps[row]<0, rises += steps[row]> 0;

@@ -78,19 +78,20 @@ void RecordReader::Sort(size_t fields, double least, double most) {
   };
   const uint64_t span = above_least(most);
   for (int shift = 0; shift < 64 && span >> shift != 0; shift += 32) {
-    for (Item& item : items_) item.key = above_least(records[item.record * fields]) >> shift;
-    SortByKeys(std::min<uint64_t>(span >> shift, UINT32_MAX));
+    uint32_t all = 0;
+    for (Item& item : items_) all |= item.key = above_least(records[item.record * fields]) >> shift;
+    if (all != 0) SortByKeys(all);
   }
 }
 
 // A radix sort, the lowest digit first, with digits as few and as short as the keys allow.
-void RecordReader::SortByKeys(uint32_t most_key) {
-  constexpr int kMostDigitBits = 13;
-  const int bits = 32 - __builtin_clz(most_key);
+void RecordReader::SortByKeys(uint32_t used_bits) {
+  constexpr int kMostDigitBits = 14;
+  const int zeros = __builtin_ctz(used_bits), bits = 32 - __builtin_clz(used_bits) - zeros;
   const int digits = (bits + kMostDigitBits - 1) / kMostDigitBits, digit_bits = (bits + digits - 1) / digits;
   const uint32_t mask = (1u << digit_bits) - 1;
   std::vector<uint32_t> places(mask + 1);
-  for (int shift = 0; shift < bits; shift += digit_bits) {
+  for (int shift = zeros; shift < zeros + bits; shift += digit_bits) {
     std::fill(places.begin(), places.end(), 0);
     for (const Item& item : items_) places[item.key >> shift & mask]++;
     uint32_t before = 0;

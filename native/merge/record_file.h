@@ -87,7 +87,7 @@ class RecordReader {
   // Returns its rows, or 0 at the end. `left` records are still to come.
   size_t TakeBlock(size_t left, size_t fields, double* out);
   void Sort(size_t fields, double least, double most);
-  void SortByKeys(uint32_t most_key);
+  void SortByKeys(uint32_t used_bits);
 
   SpillReader reader_;
   const char *next_ = nullptr, *end_ = nullptr;

@@ -123,10 +123,19 @@ void Replayer::Take(Event event) {
 void Replayer::Meet(const Event& event) {
   const double start_ns = event.ns + event.length_ns, end_ns = event.ns + static_cast<int64_t>(event.slot);
   WorkUntil(event.track, start_ns, event.key);
-  const Event leave = {MomentKind::kLeave, end_ns, event.track, 0, end_ns - start_ns, event.flags, event.key};
-  if (rules_.Measures()) return Need(leave, event.track, nullptr);
+  if (rules_.Measures()) {
+    double& at_ns = Use(event.track)[Track::kAt];
+    at_ns = std::max(at_ns, end_ns);
+    return;
+  }
   Post(event.track, start_ns, start_ns, meeting_.data());
-  members_.push_back(leave);
+  // Copying an event that was just put together stalls the processor.
+  Event& leave = members_.emplace_back();
+  leave.kind = MomentKind::kLeave;
+  leave.ns = end_ns;
+  leave.track = event.track;
+  leave.length_ns = end_ns - start_ns;
+  leave.flags = event.flags;
   if (!(event.flags & MomentFlag::kLast)) return;
   for (const Event& member : members_) Need(member, member.track, meeting_.data());
   members_.clear();
