@@ -69,7 +69,7 @@ export class LinkWriter {
 
   addCollective(first: number): void {
     const { join } = this;
-    const { readyNs, startNs, endNs, bytes, member, peerOrRoot, shape, communicator } = join.sides;
+    const { readyNs, member, peerOrRoot, shape, communicator } = join.sides;
     const end = join.ends[first];
     if (!isMatched(join, first)) {
       for (let row = first; row < end; row++) this.addUnknown(row);
@@ -78,7 +78,7 @@ export class LinkWriter {
     if (join.isRccl[communicator[first]] === 1 && !this.showsOrder(first, end)) return;
     this.counts.known += end - first;
     this.makeRoom();
-    const { pattern, synchronises, management } = join.operations[shape[first]];
+    const { pattern, management } = join.operations[shape[first]];
     const local = management || join.catalogue.shapes[shape[first]].operation === 'file_all' ? MomentFlag.local : 0;
     const root = first + peerOrRoot[first];
     const hasRoot = root >= first && root < end && member[root] === peerOrRoot[first];
@@ -86,8 +86,15 @@ export class LinkWriter {
     let last = first;
     for (let row = first; row < end; row++) if (readyNs[row] > readyNs[last]) last = row;
 
-    if (isForAll && this.meet(first, end, readyNs[last], local)) return;
+    if (!isForAll || !this.meet(first, end, readyNs[last], local)) this.linkMembers(first, last, root, isForAll, local);
+  }
 
+  /** `last` is the member that came last. */
+  private linkMembers(first: number, last: number, root: number, isForAll: boolean, local: number): void {
+    const { join } = this;
+    const { readyNs, startNs, endNs, bytes, shape } = join.sides;
+    const { pattern, synchronises } = join.operations[shape[first]];
+    const end = join.ends[first];
     let needAll = 0;
     let needRoot = 0;
     let releaserOf: ((row: number) => number) | undefined;
