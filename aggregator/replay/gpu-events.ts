@@ -46,20 +46,18 @@ export class GpuEvents {
   private orders = new Float64Array(1024);
   private count = 0;
   private fromNs = Number.NEGATIVE_INFINITY;
+  private untilNs = Number.POSITIVE_INFINITY;
   private texts: readonly string[] = [];
   private blocks: boolean[] = [];
   private keys: number[] = [];
   private areOperations: boolean[] = [];
 
-  /** `take` is given each event's place in `records`. Those that end after `untilNs` are left out. */
-  constructor(
-    private readonly untilNs: number,
-    private readonly take: (at: number) => void,
-  ) {}
+  /** `take` is given each event's place in `records`. */
+  constructor(private readonly take: (at: number) => void) {}
 
-  /** Starts on another rank. */
-  begin(fromNs: number): void {
-    this.fromNs = fromNs;
+  /** Starts on another rank. Events that do not lie between the two times are left out. */
+  begin(fromNs: number, untilNs: number): void {
+    [this.fromNs, this.untilNs, this.count] = [fromNs, untilNs, 0];
     this.showsSynchronising = this.showsHost = false;
   }
 
@@ -79,10 +77,9 @@ export class GpuEvents {
     const { records, orders, count } = this;
     const order = orderOf(orders.subarray(0, count));
     for (let at = 0; at < count - kept; at++) this.take(order[at] * GpuEvent.fields);
-    for (const [to, from] of order
-      .subarray(count - kept)
-      .sort()
-      .entries()) {
+    const later = order.subarray(count - kept).sort();
+    for (let to = 0; to < kept; to++) {
+      const from = later[to];
       records.copyWithin(to * GpuEvent.fields, from * GpuEvent.fields, (from + 1) * GpuEvent.fields);
       orders[to] = orders[from];
     }
@@ -164,7 +161,7 @@ export class GpuEvents {
   private makeRoom(more: number): void {
     if (this.count + more < this.orders.length) return;
     const { records, orders } = this;
-    this.orders = new Float64Array(Math.ceil(1.25 * (this.count + more + 1)));
+    this.orders = new Float64Array(2 * (this.count + more));
     this.records = new Float64Array(this.orders.length * GpuEvent.fields);
     this.orders.set(orders);
     this.records.set(records);

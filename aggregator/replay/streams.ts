@@ -89,9 +89,20 @@ class Stream {
   }
 }
 
+/** A rank, and the part of its time that is replayed. */
+interface Linked {
+  hostTrack: number;
+  startNs: number;
+  untilNs: number;
+  /** The job has no other rank to wait for. */
+  isAlone: boolean;
+}
+
 /** It takes rank after rank. */
 export class StreamLinker {
-  private readonly events: GpuEvents;
+  private readonly events = new GpuEvents((at) => this.take(at));
+  private moments!: MomentWriter;
+  private isAlone = false;
   private readonly streams = Array.from({ length: streamTracks }, () => new Stream());
   /** How many of them have had a kernel. They are the first. */
   private used = 0;
@@ -106,22 +117,13 @@ export class StreamLinker {
   /** The latest time of the host that a kernel is known to come after. */
   private linkedNs = longAgo;
 
-  /** A rank that `isAlone` has no other to wait for. */
-  constructor(
-    private readonly moments: MomentWriter,
-    untilNs: number,
-    private readonly isAlone: boolean,
-  ) {
-    this.events = new GpuEvents(untilNs, (at) => this.take(at));
-  }
-
-  link(hostTrack: number, startNs: number, batches: Iterable<Batch>): void {
-    [this.hostTrack, this.startNs, this.used] = [hostTrack, startNs, 0];
+  link(moments: MomentWriter, { hostTrack, startNs, untilNs, isAlone }: Linked, batches: Iterable<Batch>): void {
+    [this.moments, this.hostTrack, this.startNs, this.isAlone, this.used] = [moments, hostTrack, startNs, isAlone, 0];
     this.stayStartNs = this.stayEndNs = this.linkedNs = longAgo;
     this.hostNeededNs.fill(startNs);
     for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
     for (const launches of [this.byNumber, this.byLink]) launches.forget();
-    this.events.begin(startNs);
+    this.events.begin(startNs, untilNs);
     for (const batch of batches) this.events.add(batch);
     this.events.release();
     for (const stream of this.streams) this.endWork(stream);

@@ -8,6 +8,9 @@ import type { Spill } from '../../store/spill.ts';
 import { momentFile } from '../moment-file.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
 
+/** Its memory passes from one task to the next. */
+let linker: StreamLinker | undefined;
+
 /** `startsNs` goes by track. */
 export function linkStreams(
   plan: TaskPlan,
@@ -16,13 +19,14 @@ export function linkStreams(
   stem: string,
 ): Spill {
   const { moments, close } = momentFile(plan, stem, plan.waitTasks + task);
-  const linker = new StreamLinker(moments, plan.detailEndNs, plan.job.size === 1);
+  linker ??= new StreamLinker();
   const need = { tables: ['call', 'message', 'collective', 'kernel', 'memory'], readOnly: true } as const;
   for (const processes of ranksOfTask(plan, task)) {
     if (!tracesKernels(processes)) continue;
     const host = processes[0].rank * plan.tracksPerRank;
     const traces = processes.map((one) => readEvents(one, { settings: plan.settings, clock: clocks[one.node], need }));
-    linker.link(host, startsNs[host], inStep(traces));
+    const rank = { hostTrack: host, startNs: startsNs[host], untilNs: plan.detailEndNs, isAlone: plan.job.size === 1 };
+    linker.link(moments, rank, inStep(traces));
   }
   return close();
 }
