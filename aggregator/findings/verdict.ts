@@ -2,7 +2,7 @@
 
 import { findingTable, kindsAbout } from '../../tables/findings.ts';
 import { sum } from '../base/numbers.ts';
-import { formatPercent } from '../base/units.ts';
+import { formatDuration, formatPercent } from '../base/units.ts';
 import { spanOf } from '../merge/plan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { exposedWaitNs, judgedName, judgedRanks } from '../model/judged-time.ts';
@@ -41,7 +41,13 @@ export function verdictOf(results: PassResults, summary: Summary): string {
     isWholeJob ? Math.min(wall_ns, results.plan.detailEndNs) - paused_ns : wall_ns;
   const share = formatPercent(sum(judged.map(exposedWaitNs)) / Math.max(1, sum(judged.map(timeOf))));
   const span = isWholeJob ? spanOf(results.plan) : judgedName(summary);
-  return `No imbalance was found: ranks spent ${share} of ${span} waiting for each other, and ${why}.${leastBusy(summary)}`;
+  return `No imbalance was found: ranks spent ${share} of ${span} waiting for each other, and ${why}.${isWholeJob ? '' : waitingOutside(summary)}${leastBusy(summary)}`;
+}
+
+function waitingOutside({ ranks, job, analysed }: Summary): string {
+  const meanNs = sum(ranks.map(({ wait_ns, in_steps }) => (wait_ns ?? 0) - (in_steps?.wait_ns ?? 0))) / ranks.length;
+  if (analysed || meanNs < 0.05 * job.wall_ns) return '';
+  return ` Outside the steps they wait ${formatDuration(meanNs)} each, ${formatPercent(meanNs / job.wall_ns)} of the job.`;
 }
 
 function leastBusy({ roles }: Summary): string {
