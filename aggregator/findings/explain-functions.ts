@@ -66,6 +66,7 @@ export function explainFunctions(
     advice: advice[told[told.length - 1].manner],
     divides: told[told.length - 1].manner === 'sharing',
     isBlocked: main?.manner === 'blocked',
+    sleeps: ofMain.excessOf(({ kind }) => (kind & SampleKind.blocked) !== 0, costNs / 6) !== undefined,
     evidence: { function: functions[0], function_ns: excess.ownNs, function_median_ns: excess.usualNs },
     functions: [...new Set(told.flatMap((one) => one.functions))],
   };

@@ -20,8 +20,9 @@ export interface Explanation {
   functions?: string[];
   /** It is more of the work that the others do too, and the advice is to divide it. */
   divides?: boolean;
-  /** The samples show it asleep. */
+  /** The samples show it asleep for most of its excess; and for some of it. */
   isBlocked?: boolean;
+  sleeps?: boolean;
 }
 
 /** What a rank is set beside, in words: they follow "more than", and "2.4 times". */
@@ -90,6 +91,7 @@ export async function explain(
       functions: sampled.functions,
       divides: !system && sampled.divides,
       isBlocked: sampled.isBlocked,
+      sleeps: sampled.sleeps,
     };
   }
   if (!found) {

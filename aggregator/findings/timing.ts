@@ -158,11 +158,11 @@ async function groupsOf(results: Results, explainer: Explainer): Promise<PeerGro
   const working: Role[] = [];
   for (const { role, rows, idle } of groups.filter(({ rows, idle }) => rows.length === 1 && idle.length === 1)) {
     const excessNs = sumOver(rows[0].workNs, cells) - sumOver(idle[0].workNs, cells);
-    const { evidence, functions, isBlocked } = await explainer.explain([rows[0], cells], [[idle[0], cells]], excessNs);
+    const { evidence, functions, sleeps } = await explainer.explain([rows[0], cells], [[idle[0], cells]], excessNs);
     const sharesKernels = evidence.kernel_time_ratio !== undefined || evidence.work_ratio !== undefined;
     // A third role shows how much work is usual.
     const isUsual = groups.some((other) => other.role !== role && meanWorkOf(other.rows, cells) >= excessNs / 2);
-    if (!isUsual && !(rows[0].kernelNs ? sharesKernels : functions && !isBlocked)) working.push(role);
+    if (!isUsual && !(rows[0].kernelNs ? sharesKernels : functions && !sleeps)) working.push(role);
   }
   return working.length > 0 ? peerGroupsOf(results, working) : groups;
 }
