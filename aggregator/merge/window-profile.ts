@@ -72,9 +72,16 @@ function rowsIn({ length, start, end }: Timed, { startNs, endNs }: Span): number
   return rows;
 }
 
+// `Float64Array.from` with a function takes twenty times as long.
+function picked(column: Float64Array, rows: number[]): Float64Array {
+  const part = new Float64Array(rows.length);
+  for (let at = 0; at < rows.length; at++) part[at] = column[rows[at]];
+  return part;
+}
+
 function taken<Table extends { length: number }>(table: Table, rows: number[]): Table {
   const columns = Object.entries<unknown>(table).flatMap(([name, column]) =>
-    column instanceof Float64Array ? [[name, Float64Array.from(rows, (row) => column[row])]] : [],
+    column instanceof Float64Array ? [[name, picked(column, rows)]] : [],
   );
   return { ...Object.fromEntries(columns), length: rows.length };
 }

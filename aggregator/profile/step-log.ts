@@ -118,7 +118,7 @@ export class StepLog {
     const { loop } = this;
     let [from, to] = [0, this.used];
     if (!loop || !seen.some(({ activity }) => activity === loop.activity)) {
-      const unit = findUnit(this.log, seen, this.traits);
+      const unit = findUnit(this.log, measured(seen, this.log, this.used), this.traits);
       if (unit) {
         this.endLoop();
         [from, to] = [unit.from, isLast ? Math.min(to, unit.to + 1) : to];
@@ -132,12 +132,20 @@ export class StepLog {
 
   private markEnds(loop: OwnSteps & StepUnit, from: number, to: number): void {
     const { log } = this;
-    const { activity } = loop;
+    const { activity, every } = loop;
+    let { phase, count, endNs } = loop;
+    let untilKept = loop.stride - (count % loop.stride);
     for (let at = 0; at < to; at += Logged.fields) {
-      if (log[at + Logged.activity] !== activity || loop.phase-- > 0) continue;
-      loop.phase = loop.every - 1;
-      if (at >= from) this.endStep(loop, log[at + Logged.end]);
+      if (log[at + Logged.activity] !== activity || phase-- > 0) continue;
+      phase = every - 1;
+      if (at < from) continue;
+      if (log[at + Logged.end] > endNs) endNs = log[at + Logged.end];
+      count++;
+      if (--untilKept > 0) continue;
+      this.keepEnd(loop, endNs);
+      untilKept = loop.stride - (count % loop.stride);
     }
+    Object.assign(loop, { phase, count, endNs });
   }
 
   /** The last step ends with the loop's last round. */
@@ -156,7 +164,11 @@ export class StepLog {
 
   private endStep(loop: OwnSteps, ns: number): void {
     loop.endNs = Math.max(loop.endNs, ns);
-    if (++loop.count % loop.stride > 0 || loop.endsNs.push(loop.endNs) <= this.mostEnds) return;
+    if (++loop.count % loop.stride === 0) this.keepEnd(loop, loop.endNs);
+  }
+
+  private keepEnd(loop: OwnSteps, ns: number): void {
+    if (loop.endsNs.push(ns) <= this.mostEnds) return;
     loop.endsNs = loop.endsNs.filter((_, index) => index % 2 === 1);
     loop.stride *= 2;
   }
@@ -237,11 +249,18 @@ function occurrencesIn(log: Float64Array, used: number): Occurrences[] {
     }
     own.count++;
     own.last = at;
-    own.workNs += log[at + Logged.work];
   }
+  return all;
+}
+
+/** Adds their work and spans, which only the search for a unit needs. */
+function measured(all: Occurrences[], log: Float64Array, used: number): Occurrences[] {
+  const byActivity: Occurrences[] = [];
+  for (const own of all) byActivity[own.activity] = own;
   const passed = new Int32Array(byActivity.length);
   for (let at = 0; at < used; at += Logged.fields) {
-    const own = byActivity[log[at + Logged.activity] | 0] as Occurrences;
+    const own = byActivity[log[at + Logged.activity] | 0];
+    own.workNs += log[at + Logged.work];
     const index = passed[own.activity]++;
     const quarter = own.count >> 2;
     if (index === quarter) own.spanNs -= log[at + Logged.end];
