@@ -16,6 +16,8 @@ export interface Shared {
 /** With less of an exchange's work, a piece only lies between two of its calls. */
 const leastPart = 0.05;
 const leastMatched = 0.92;
+/** A rank with still less work has only the time between its calls, which does not show where work would go. */
+const mostScaleOfPieces = 200;
 
 const enters = (key: number): boolean => key >= WorkKey.enters && key < 2 * WorkKey.enters;
 
@@ -36,7 +38,8 @@ export class Sharer {
     const scale = Math.max(1, totalNs / sum(sums.values()));
     let matchedNs = 0;
     for (const [exchange, ns] of sums) matchedNs += Math.min(scale * ns, usual.byExchange.get(exchange) ?? 0);
-    const expected = own.size > 1 && matchedNs < leastMatched * totalNs ? byPieces() : undefined;
+    const isUnlike = own.size > 1 && scale < mostScaleOfPieces && matchedNs < leastMatched * totalNs;
+    const expected = isUnlike ? byPieces() : undefined;
     if (expected) return towards(own, expected, totalNs, 0);
     const parts = new Map<number, Times>();
     for (const [key, ns] of own) entry(parts, this.exchangeOf(key), () => new Map()).set(key, ns);

@@ -237,3 +237,21 @@ test('a scratch disk that fills during the replay costs only the figures', async
   ]);
   expect(replay_error).toBeNull();
 });
+
+test('an empty rank, which makes other calls than its peer, takes its part where the peer works', async () => {
+  const folder = simulate(2, function* (rank, calls) {
+    for (let step = 0; step < 40; step++) {
+      // The halo goes one way, and the forces on it come back.
+      for (const [phase, sender] of [0, 1, 0].entries()) {
+        calls.site = `app+0x${phase + 1}${rank}0`;
+        calls.work(rank === 1 ? 2000 : phase === 1 ? 10 * ms : 2000);
+        if (rank === sender) calls.send(1 - rank);
+        else yield calls.receive(1 - rank);
+      }
+      calls.site = 'app+0x900';
+      yield calls.collective();
+    }
+  });
+  const { savingsNs } = await replayed(folder, [[{ kind: 'balance', ranks: [0, 1], between: 'ranks' }]]);
+  expect(savingsNs[0] / (40 * 5 * ms)).toBeCloseTo(1, 1);
+});
