@@ -27,8 +27,10 @@ async function make(makefile, name, products, words = []) {
   mkdirSync(join(cwd, folder), { recursive: true });
   const settings = ['ZSTD=../dist/zstd/lib', `PROBE=${folder}/probed`, ...(name === 'plain' ? [] : [`OUT=${folder}`])];
   const command = ['make', '-sf', `../test/recorder/${makefile}`, `-j${availableParallelism()}`, ...settings, ...words];
-  // The sanitizers' builds take minutes, beside tests that measure delays.
-  const yielding = name === 'plain' ? [] : ['nice', '-n', '19'];
+  // The sanitizers' builds take minutes, beside tests that measure delays. MPICH gives each rank a session, and between
+  // sessions only the niceness of the session counts.
+  const lowest = '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 19 "$@"';
+  const yielding = name === 'plain' ? [] : ['setsid', '--wait', 'sh', '-c', lowest, 'sh'];
   await mustRun(['flock', folder, ...yielding, ...command, ...products.map((product) => `${folder}/${product}`)], {
     cwd,
     timeout: 900_000,
