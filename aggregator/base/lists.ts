@@ -21,3 +21,7 @@ export function partitionPoint<Value>(values: readonly Value[], passes: (value: 
   }
   return low;
 }
+
+/** The index of the last edge at or before `ns`; -1 before the first. */
+export const bucketAt = (edgesNs: number[], ns: number): number =>
+  partitionPoint(edgesNs, (edgeNs) => edgeNs <= ns) - 1;

@@ -10,6 +10,12 @@ export function largest(values: Iterable<number>): number {
   return most;
 }
 
+export function smallest(values: Iterable<number>): number {
+  let least = Number.POSITIVE_INFINITY;
+  for (const value of values) if (value < least) least = value;
+  return least;
+}
+
 export function median(values: ArrayLike<number>): number {
   const { length } = values;
   const sorted = length > 0 && length <= few.length ? sortFew(values) : Float64Array.from(values).sort();

@@ -1,6 +1,6 @@
 // The ranks whose own work stands out from their peers', and when. Whether that delayed the job is for the replay to say.
 import { groupBy } from '../base/lists.ts';
-import { largest, median, sum } from '../base/numbers.ts';
+import { largest, median, smallest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import {
   allCells,
@@ -158,7 +158,7 @@ function whileAllCall({ work, progress, plan }: PassResults): Cells {
   const ends = progress
     .filter((_, index) => plan.job.processes[index].main)
     .map(({ lastCall }) => lastCall?.endNs ?? 0);
-  const untilNs = -largest(ends.map((ns) => -ns));
+  const untilNs = smallest(ends);
   return { from: 0, to: work.edgesNs.filter((ns) => ns <= untilNs).length - 1 };
 }
 

@@ -1,5 +1,5 @@
 // Whose own work can be held against whose.
-import { largest, median } from '../base/numbers.ts';
+import { largest, median, smallest } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import { judgedCells, type Role, sumOver, type WorkRow } from '../model/work-table.ts';
@@ -53,7 +53,7 @@ export function peerGroupsOf({ plan, work, roles, ranks, causes }: PassResults, 
 /** For each task, a worker sends as often to its master, or takes a number from a shared counter. */
 function tasksOf(workers: RankFigures[], { isWorker }: Role): number[] | undefined {
   const counts = workers.map(({ sends, fetches, habits }) => (isWorker ? sends : habits.messageSites ? 0 : fetches));
-  const [fewest, most] = [-largest(counts.map((count) => -count)), largest(counts)];
+  const [fewest, most] = [smallest(counts), largest(counts)];
   const { messageSites } = workers[0].habits;
   const areFree = workers.every(({ habits }) => habits.collectives === '' && habits.messageSites === messageSites);
   return areFree && fewest > 0 && most > fewest + 2 ? counts : undefined;

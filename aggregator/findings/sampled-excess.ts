@@ -1,5 +1,5 @@
 // Where one rank's samples hold more time than its peers', and whether chance could have done that.
-import { addTo, chanceOfExcess, largest, median, sum } from '../base/numbers.ts';
+import { addTo, chanceOfExcess, largest, median, smallest, sum } from '../base/numbers.ts';
 import type { Frame } from '../model/frames.ts';
 import { SampleKind } from '../profile/samples.ts';
 import { type NamedStack, notSeen } from '../summarise/named-stack.ts';
@@ -114,7 +114,7 @@ export class Comparison {
     const sure = this.by((stack) => candidatesOf(stack).map(({ id }) => id), leastNs).filter(({ isSure }) => isSure);
     if (sure.length === 0) return undefined;
     const weighty = sure.filter(({ ns }) => ns >= 0.6 * sure[0].ns);
-    const leastUsualNs = -largest(weighty.map(({ usualNs }) => -usualNs));
+    const leastUsualNs = smallest(weighty.map(({ usualNs }) => usualNs));
     const specific = weighty.filter(({ usualNs }) => usualNs <= 1.25 * leastUsualNs + this.periodNs / 2);
     const whole = specific.filter(({ ns }) => ns >= 0.8 * specific[0].ns);
     const isCommon = ({ key }: Excess): number => Number(this.common.has(key));

@@ -1,5 +1,6 @@
 // Pairs of nodes whose large messages take far longer than messages of that size take elsewhere, and what that costs.
-import { addTo, entry, largest, median, sum } from '../base/numbers.ts';
+import { append } from '../base/lists.ts';
+import { addTo, largest, median, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Change } from '../model/scenario.ts';
 import { type LinkTime, leastTimedBytes } from '../waits/link-times.ts';
@@ -21,7 +22,7 @@ export function findSlowLinks(results: PassResults, jobNs: number, prices: Price
   const { job, nodeOfRank } = results.plan;
   const byClass = new Map<number, LinkTime[]>();
   for (const link of results.messages.links.values())
-    if (link.count >= leastMessages) entry(byClass, link.sizeClass, () => []).push(link);
+    if (link.count >= leastMessages) append(byClass, link.sizeClass, link);
   const slow = [...byClass.values()].flatMap((peers) => {
     if (peers.length < 3) return [];
     // One bad node spoils half the pairs of a small job, so the faster quarter sets the standard.
@@ -46,7 +47,7 @@ export function findSlowLinks(results: PassResults, jobNs: number, prices: Price
     const [fromCount, toCount] = [partners[link.from].size, partners[link.to].size];
     const nodes =
       fromCount === toCount ? [link.from, link.to].sort((a, b) => a - b) : [fromCount > toCount ? link.from : link.to];
-    entry(groups, nodes.join(), () => []).push(link);
+    append(groups, nodes.join(), link);
   }
   const found = [...groups].map(([key, group]) => {
     const total = (field: 'count' | 'bytes' | 'ns' | 'usualNs'): number => sum(group.map((link) => link[field]));

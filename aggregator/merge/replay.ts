@@ -1,6 +1,6 @@
 // Runs a job again on paper: with all scenarios side by side, and unchanged beside them, which shows the method's error.
 import { join } from 'node:path';
-import { entry, largest, sum } from '../base/numbers.ts';
+import { entry, largest, smallest, sum } from '../base/numbers.ts';
 import { formatDuration, formatPercent } from '../base/units.ts';
 import type { Change, Replayed, Scenario } from '../model/scenario.ts';
 import { Editor } from '../replay/edits.ts';
@@ -61,7 +61,7 @@ export class JobReplay {
     private readonly cutRanks: ReadonlySet<number> = new Set(),
   ) {
     const { plan, ranks } = results;
-    this.startNs = -largest(ranks.map(({ startNs }) => -startNs));
+    this.startNs = smallest(ranks.map(({ startNs }) => startNs));
     this.elapsedNs = largest(ranks.map(({ endNs }) => endNs)) - this.startNs;
     this.startsNs = new Float64Array(plan.job.size * plan.tracksPerRank);
     for (const { rank, workStartNs } of ranks) {

@@ -1,6 +1,6 @@
 // Writes the moments of tables/replay.ts.
 import { Moment, MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
-import { partitionPoint } from '../base/lists.ts';
+import { bucketAt } from '../base/lists.ts';
 import { hashOf } from '../base/numbers.ts';
 import type { RecordWriter } from '../store/spill.ts';
 
@@ -45,5 +45,3 @@ export class MomentWriter {
     records[at + Moment.key] = key;
   }
 }
-
-const bucketAt = (edgesNs: number[], ns: number): number => partitionPoint(edgesNs, (edgeNs) => edgeNs <= ns) - 1;

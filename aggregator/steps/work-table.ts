@@ -1,7 +1,7 @@
 // From the ranks' own loops to the job's steps, and each rank's own work in them.
 import { UsageError } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
-import { largest, median, selectNth, sum } from '../base/numbers.ts';
+import { largest, median, selectNth, smallest, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import type { Cells, Span, WorkRow, WorkTable } from '../model/work-table.ts';
 import { type Grain, seriesAt, spanOfCurve, splitOver, type TimeCurve, timeOfStep } from '../profile/time-curve.ts';
@@ -22,7 +22,7 @@ const leastOnGpuNs = 50e6;
 /** With `only`, the table has just the cells whose middles lie in it. */
 export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: Span): WorkTable {
   const spans = ranks.map(({ curve }) => spanOfCurve(curve));
-  const [startNs, endNs] = [-largest(spans.map((span) => -span.startNs)), largest(spans.map((span) => span.endNs))];
+  const [startNs, endNs] = [smallest(spans.map((span) => span.startNs)), largest(spans.map((span) => span.endNs))];
   if (only && (only.endNs <= startNs || only.startNs >= endNs)) {
     throw new UsageError(
       `--analyse selects nothing: the ranks work from ${formatDuration(startNs)} to ${formatDuration(endNs)}`,

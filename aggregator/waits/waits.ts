@@ -1,6 +1,6 @@
 // When one side of a match waited for another, and whether the evidence carries the blame. Sides are rows of a join.
 import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
-import { partitionPoint } from '../base/lists.ts';
+import { bucketAt } from '../base/lists.ts';
 import type { Join } from '../match/join.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
@@ -137,5 +137,3 @@ export class WaitSpiller {
     this.used = 0;
   }
 }
-
-const bucketAt = (edgesNs: number[], ns: number): number => partitionPoint(edgesNs, (edgeNs) => edgeNs <= ns) - 1;
