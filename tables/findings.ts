@@ -42,6 +42,49 @@ export const findingTable = {
     ranks: 'those affected',
     evidence: ['nodes'],
   },
+  memory_growth: {
+    about: 'placement',
+    means: "A rank's memory keeps growing, or nears its limit",
+    ranks: 'those',
+    evidence: lateness,
+  },
+  gpu_idle: {
+    about: 'time',
+    means:
+      'A GPU has nothing to run, because its host works, waits for input, synchronises, launches tiny kernels or copies',
+    ranks: 'those whose GPUs are idle, if not all',
+    evidence: lateness,
+  },
+  latency: {
+    about: 'time',
+    means: 'Many small messages or collectives take the time',
+    ranks: 'none',
+    evidence: lateness,
+  },
+  slow_network: {
+    about: 'time',
+    means: 'The same transfer takes longer than it does at other times or between other nodes',
+    ranks: 'none',
+    evidence: lateness,
+  },
+  io: {
+    about: 'time',
+    means: 'Reading, writing and syncing take the time',
+    ranks: 'the one that reads or writes for all, if there is one',
+    evidence: lateness,
+  },
+  cpu_starved: {
+    about: 'time',
+    means: 'Threads stand ready without a core, or the job leaves cores idle',
+    ranks: 'those affected, if not all',
+    evidence: lateness,
+  },
+  pauses: {
+    about: 'time',
+    means: 'Ranks stop in turn and hold up the rest',
+    ranks: 'none',
+    evidence: lateness,
+  },
   slow_link: {
     about: 'time',
     means:

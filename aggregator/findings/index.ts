@@ -6,12 +6,19 @@ import type { Finding, Summary } from '../model/summary.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Finder, gatherEvidence } from './evidence.ts';
 import { binding } from './kinds/binding.ts';
+import { cpuStarved } from './kinds/cpu-starved.ts';
+import { gpuIdle } from './kinds/gpu-idle.ts';
 import { hang } from './kinds/hang.ts';
 import { imbalance } from './kinds/imbalance.ts';
 import { incomplete } from './kinds/incomplete.ts';
+import { io } from './kinds/io.ts';
+import { latency } from './kinds/latency.ts';
+import { memoryGrowth } from './kinds/memory-growth.ts';
 import { mismatch } from './kinds/mismatch.ts';
 import { noise } from './kinds/noise.ts';
+import { pauses } from './kinds/pauses.ts';
 import { slowLink } from './kinds/slow-link.ts';
+import { slowNetwork } from './kinds/slow-network.ts';
 import { slowdown } from './kinds/slowdown.ts';
 import { stall } from './kinds/stall.ts';
 import { straggler } from './kinds/straggler.ts';
@@ -29,6 +36,13 @@ const finders: Record<FindingKind, Finder> = {
   slowdown,
   stall,
   straggler,
+  gpu_idle: gpuIdle,
+  latency,
+  slow_network: slowNetwork,
+  io,
+  cpu_starved: cpuStarved,
+  pauses,
+  memory_growth: memoryGrowth,
 };
 
 /** Beside a great loss, a slight one only distracts. */

@@ -1,0 +1,3 @@
+import type { Finder } from '../evidence.ts';
+
+export const slowNetwork: Finder = () => [];
