@@ -19,6 +19,17 @@ export type Change =
   | { kind: 'balance'; ranks: readonly number[]; between: 'ranks' | 'roles' | 'steps'; cells?: Cells }
   /** Their work takes `factor` times as long. */
   | { kind: 'scale'; ranks: readonly number[]; factor: number; cells?: Cells }
+  /**
+   * Each of `ranks` has its `ns` taken off its host's work: one time, or one for each cell of the table. All pieces of
+   * work shrink alike, unless it is `fromLongest`, as pauses are, which need the cells.
+   */
+  | {
+      kind: 'relieve';
+      ranks: readonly number[];
+      ns: readonly (number | Float64Array)[];
+      fromLongest?: boolean;
+      cells?: Cells;
+    }
   /** The kernel or sampled function of that name takes `1 / factor` of its time. The default is on all ranks. */
   | { kind: 'faster'; name: string; factor: number; ranks?: readonly number[] }
   /** Messages and collectives take no time once their partners are there. */

@@ -20,6 +20,7 @@ import {
   times,
   weightedCountOf,
 } from './pieces.ts';
+import { reliefRules } from './relief.ts';
 import type { Shared, Sharer, Times } from './shares.ts';
 
 interface Work extends Pieces {
@@ -97,7 +98,10 @@ export class Editor {
     for (const [scenario, changes] of scenarios.entries()) {
       this.scenario = scenario;
       // Samples tell where a function's time was before any work is moved.
-      for (const change of changes) if (change.kind === 'faster') this.faster(change);
+      for (const change of changes) {
+        if (change.kind === 'faster') this.faster(change);
+        else if (change.kind === 'relieve') this.relieve(change);
+      }
       for (const change of changes) {
         if (change.kind === 'likePeers') this.likePeers(change);
         else if (change.kind === 'balance') this.balance(change);
@@ -192,6 +196,24 @@ export class Editor {
   private scale({ ranks, factor, cells }: Of<'scale'>): void {
     for (const row of ranks.flatMap((rank) => this.grid.rowsOf(rank, cells))) {
       for (const [key] of this.everySideOf(row)) this.edit([row], key, times(factor));
+    }
+  }
+
+  private relieve({ ranks, ns, fromLongest = false, cells }: Of<'relieve'>): void {
+    const stretches = this.grid.stretches(Grade.shared, cells);
+    for (const [member, rank] of ranks.entries()) {
+      const rows = stretches.map((part) => this.grid.rowsOf(rank, part));
+      const works = rows.map((some) => this.worksOf(some, 0));
+      const less = ns[member];
+      const allNs = sum(works.map(totalOf));
+      const amountsNs = stretches.map(({ from, to }, at) =>
+        typeof less === 'number'
+          ? (less * totalOf(works[at])) / allNs || 0
+          : sum(less.subarray(Math.max(0, from), Math.max(0, to))),
+      );
+      for (const [at, rules] of reliefRules(works, amountsNs, fromLongest).entries()) {
+        for (const [key, rule] of rules) this.edit(rows[at], key, rule);
+      }
     }
   }
 

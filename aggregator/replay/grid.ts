@@ -46,6 +46,7 @@ export class Grid {
       if (change.kind === 'idealNetwork' || change.kind === 'fasterLinks') continue;
       if (change.kind === 'likePeers') need([...change.ranks, ...someOf(change.peers)], Grade.compared);
       else if (change.kind === 'balance' && change.between === 'steps') need(change.ranks, Grade.shared);
+      else if (change.kind === 'relieve') need(change.ranks, Grade.shared);
       else need(change.ranks ?? traced.keys(), change.kind === 'faster' ? Grade.shared : Grade.whole);
       if (change.kind !== 'faster' && change.cells) marks.add(change.cells.from).add(change.cells.to);
     }
