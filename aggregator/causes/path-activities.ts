@@ -4,6 +4,7 @@ import { isCommunicationKernel } from '../../tables/kernels.ts';
 import { Api } from '../../tables/records.ts';
 import { addTo, sum } from '../base/numbers.ts';
 import { type Batch, unrecordedCall } from '../model/batch.ts';
+import type { Settings } from '../model/merge.ts';
 import { isRange } from '../profile/activities.ts';
 import { Listeners } from '../profile/listeners.ts';
 import type { SampleSums } from '../profile/samples.ts';
@@ -31,6 +32,7 @@ export function addPathActivities(
   onHost: Stretches,
   onGpu: Stretches,
   samples: SampleSums,
+  settings: Settings,
 ): HostOnPath {
   const gpuIdle = onGpu.totalNs > 0 ? idleWithin(onGpu, read([onGpu])) : onGpu;
   const own = gpuIdle.totalNs > 0 ? onHost.united(gpuIdle) : onHost;
@@ -71,10 +73,10 @@ export function addPathActivities(
     }
   }
   // Kernels that ran side by side share the time, and those that communicate get what the others leave.
-  const computingNs = sum([...byName].map(([name, ns]) => (isCommunicationKernel(name) ? 0 : ns)));
+  const computingNs = sum([...byName].map(([name, ns]) => (isCommunicationKernel(name, settings) ? 0 : ns)));
   const scales = [gpuNs / computingNs, Math.max(0, gpuNs - computingNs) / (kernelNs - computingNs)];
   for (const [name, ns] of byName)
-    credit('kernel', name, '', Math.floor(ns * Math.min(1, scales[Number(isCommunicationKernel(name))])));
+    credit('kernel', name, '', Math.floor(ns * Math.min(1, scales[Number(isCommunicationKernel(name, settings))])));
   credit('call', 'waiting for the GPU while no kernel ran', '', Math.max(0, gpuNs - kernelNs));
   return host;
 }

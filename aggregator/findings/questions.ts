@@ -1,5 +1,5 @@
 // From what the user asks of `what-if` to changes of the job.
-import { runsRcclOperation } from '../../tables/kernels.ts';
+import { collectiveKernel } from '../../tables/kernels.ts';
 import { UsageError } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
 import { formatDuration } from '../base/units.ts';
@@ -102,9 +102,9 @@ function evenly({ work, summary }: Merge): Asked[] {
 }
 
 /** The kernels and copies, and the functions that did any work. */
-function namesIn({ summary, functions }: Merge): string[] {
+function namesIn({ summary, functions, settings }: Merge): string[] {
   const onGpu = summary.calls.filter(({ domain }) => domain === 'kernel' || domain === 'memory_copy');
-  const names = new Set(onGpu.map(({ name }) => name).filter((name) => !runsRcclOperation(name)));
+  const names = new Set(onGpu.map(({ name }) => name).filter((name) => !collectiveKernel(name, settings)));
   for (const [, rows] of functions()) for (const row of rows) if (row.total_ns > row.in_calls_ns) names.add(row.name);
   return [...names];
 }

@@ -9,6 +9,7 @@ import { grown, release } from '../base/pool.ts';
 import { StayKind, type Stays } from '../match/stays.ts';
 import { type Batch, type Columns, endOfRun, unrecordedCall } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
+import type { Settings } from '../model/merge.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { Activities, communicates, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
@@ -39,6 +40,7 @@ export class RankTally {
     readonly hasGpu: boolean,
     readonly detailEndNs: number,
     readonly mostCells: number,
+    readonly settings: Settings,
   ) {}
 }
 
@@ -199,7 +201,7 @@ export class ProcessProfiler {
       sums.add(number, end[row] - start[row], 0);
       sums.addTo(number, Sum.workItems, gridX[row] * gridY[row] * gridZ[row]);
       if (row === 0 || agent[row] !== agent[row - 1]) rank.gpus.add(agent[row]);
-      communicationKernels[symbol] ??= isCommunicationKernel(texts[symbol]);
+      communicationKernels[symbol] ??= isCommunicationKernel(texts[symbol], rank.settings);
       const computes = link[row] === 0 && !communicationKernels[symbol];
       // One kernel serves all of RCCL's operations, and its streams tell them apart.
       const logged = computes ? 2 * number : 2 * this.numberOnStream(number, kernel.stream[row]) + 1;
@@ -246,7 +248,7 @@ export class ProcessProfiler {
       );
       if (this.isMain && isSetup(kind)) this.noteEdge(number, total.start[row], total.end[row]);
       summed.fromNs = Math.min(summed.fromNs, total.start[row]);
-      if (api === Api.kernel && !isCommunicationKernel(kind.name)) summed.computeNs += durationNs;
+      if (api === Api.kernel && !isCommunicationKernel(kind.name, this.rank.settings)) summed.computeNs += durationNs;
       else if (api === Api.mpi || api === (hasGpu ? Api.kernel : Api.rccl)) summed.communicationNs += durationNs;
     }
     this.newEdges.length = 0;

@@ -7,6 +7,7 @@ import type { Stays } from '../match/stays.ts';
 import type { Batch } from '../model/batch.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
+import type { Settings } from '../model/merge.ts';
 import { communicates } from './activities.ts';
 import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
@@ -112,13 +113,18 @@ export class RankProfiler {
   /** The main process comes first. */
   constructor(
     private readonly processes: TracedProcess[],
-    { timeBins, detailEndNs, grain }: { timeBins: TimeBins; detailEndNs: number; grain: Grain },
+    {
+      timeBins,
+      detailEndNs,
+      grain,
+      settings,
+    }: { timeBins: TimeBins; detailEndNs: number; grain: Grain; settings: Settings },
     private readonly placeOf: (place: Place) => number,
     stays: Stays,
     private readonly sumsSamples: boolean,
   ) {
     const hasGpu = tracesKernels(processes);
-    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), stays, hasGpu, detailEndNs, grain.mostCells);
+    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), stays, hasGpu, detailEndNs, grain.mostCells, settings);
     this.grain = grain;
   }
 

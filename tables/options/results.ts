@@ -102,6 +102,14 @@ export const results: OptionGroup = {
       help: 'Name each kernel after the ROCTx range around its launch.',
     },
     {
+      flag: 'communication-kernels',
+      variable: 'ROCPROF_HPC_COMMUNICATION_KERNELS',
+      value: takes('PATTERN', 'pattern'),
+      use: 'report',
+      ours: true,
+      help: "The app's own collective kernels, as in 'my_allreduce|moe::dispatch'. Well-known ones need no naming.",
+    },
+    {
       flag: 'agent-index',
       short: 'A',
       variable: 'ROCPROF_AGENT_INDEX',

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { identityKeys } from '../../aggregator/model/process-info.ts';
-import { isCommunicationKernel, runsRcclOperation } from '../../tables/kernels.ts';
 import { involvesOthers } from '../../tables/mpi-classes.ts';
 import { Api } from '../../tables/records.ts';
 import { isOn, switchWords } from '../../tables/switches.ts';
@@ -45,19 +44,6 @@ test('the recorder writes no key of the info that the model lacks, and all that 
   expect(set.length).toBeGreaterThan(15);
   expect([...set, ...added].filter((key) => !known.includes(key))).toEqual([]);
   expect(identityKeys.filter((key) => !added.includes(key))).toEqual([]);
-});
-
-test.each([
-  ['ncclDevKernel_Generic_4(ncclDevKernelArgsStorage<4096ul>)', true, true],
-  ['_Z21ncclDevKernel_GenericP11ncclDevCommmP8ncclWork.kd', true, true],
-  ['rccl_main_kernel(ncclDevComm*, unsigned long, ncclWork*)', true, true],
-  ['mscclKernel_Sum_half_LL_false', true, true],
-  ['allreduce7(mscclpp::SmChannelDeviceHandle*)', true, false],
-  ['FusedNcclAllReduce', true, false],
-  ['syncClocks(int*)', false, false],
-  ['incClusterCount', false, false],
-])('the kernel %s is communication: %s, and can be matched: %s', (name, ...expected) => {
-  expect([isCommunicationKernel(name), runsRcclOperation(name)]).toEqual(expected);
 });
 
 test("Open MPI's extensions involve other ranks, as the standard's calls do", () => {

@@ -94,7 +94,7 @@ function follow(
       }
     }
     const sums = new SampleSums(processes[0].info.pid);
-    const host = addPathActivities(activities, read, stretches[0], stretches[1], sums);
+    const host = addPathActivities(activities, read, stretches[0], stretches[1], sums, plan.settings);
     const stored = sampleFile.add(new Map([[processes[0], sums]]));
     if (stored) samples.push({ ...host, stored });
   }
