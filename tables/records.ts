@@ -156,7 +156,7 @@ export const recordTables = {
     columns: {
       time: column('time', 'When it was read'),
       gauge: column('integer', 'A `Gauge`'),
-      agent: column('integer', '`id` of the GPU; -1 for the process'),
+      agent: column('integer', '`id` of the GPU; -1 for the process; -2, -3 and so on for its `networks`'),
       value: column('sequence', 'Value', ['gauge', 'agent']),
     },
   },
@@ -293,7 +293,7 @@ export const MessageFlag = numbered(
  */
 export const SampleFlag = numbered(['blocked', 'inCall', 'collecting', 'cut'], (index) => 1 << index);
 
-/** The process's gauges are running totals, except `residentBytes`. `cpuNs` leaves out the recorder's own threads. */
+/** tables/gauges.ts says what each is. */
 export const Gauge = numbered([
   'cpuNs',
   'runQueueNs',
@@ -307,7 +307,26 @@ export const Gauge = numbered([
   'gpuClockMhz',
   'gpuPowerMilliwatts',
   'gpuMillidegrees',
+  'systemNs',
+  'readCalls',
+  'writeCalls',
+  'readCallBytes',
+  'writeCallBytes',
+  'mainCpuNs',
+  'mainRunQueueNs',
+  'busyThreads',
+  'peakResidentBytes',
+  'privateBytes',
+  'limitUsedBytes',
+  'oomKills',
+  'nicSentBytes',
+  'nicReceivedBytes',
+  'nicErrors',
+  'nicWaitTicks',
 ]);
+
+/** The `agent` of the first of a process's `networks`. The others count down from it. */
+export const firstNicAgent = -2;
 
 /**
  * - `info`: JSON. The first names the process; a later one replaces the top-level keys that it holds.
