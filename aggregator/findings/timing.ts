@@ -87,7 +87,8 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     if (!isQueueing || !isSlightQueueing(excessNs, workNs)) suspects.push({ ...culprit, explanation });
   }
   // A rank that hangs, or whose calls were lost, only seems to be working.
-  const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency;
+  const meets = results.ranks.some(({ split }) => split.exposedNs > 0);
+  const isEven = ranksMissingCalls(job).length > 0 || !(endsWhole || work.steps) || !summary.efficiency || !meets;
   // How work is divided cannot be told from a few of the ranks.
   const judgesDivision = !isEven && 2 * work.rows.length > job.size;
   const uneven = judgesDivision

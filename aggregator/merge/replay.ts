@@ -18,9 +18,10 @@ import type { ReplayRules } from '../store/addon.ts';
 import { isOutOfRoom } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
 import { momentFile } from './moment-file.ts';
-import { type Plan, scanTasks } from './plan.ts';
+import type { Plan } from './plan.ts';
 import type { PassResults } from './run-passes.ts';
 import { cutSlices } from './slices.ts';
+import { streamsOf } from './stream-links.ts';
 import type { RunPass } from './tasks.ts';
 
 export interface Links extends LinkCounts {
@@ -51,11 +52,10 @@ export class JobReplay {
   private readonly startsNs: Float64Array;
   private readonly startNs: number;
   private readonly elapsedNs: number;
-  private hasStreams = false;
 
   /** The traces of `cutRanks` stop short of the ranks' own end. */
   constructor(
-    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'work' | 'roles'>,
+    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'streams' | 'work' | 'roles'>,
     private readonly run: RunPass,
     private readonly source: SampleSource & { scratch(): string },
     private readonly cutRanks: ReadonlySet<number> = new Set(),
@@ -84,8 +84,8 @@ export class JobReplay {
     const { plan, links, work } = this.results;
     const { elapsedNs } = this;
     if (!links) return 'only its last events were matched';
-    await this.linkStreams(links);
-    if (sum(links.moments.counts) === 0 || elapsedNs <= 0) {
+    const moments = await this.withStreams(links, asked);
+    if (sum(moments.counts) === 0 || elapsedNs <= 0) {
       return doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';
     }
 
@@ -100,10 +100,9 @@ export class JobReplay {
     });
     const names = [...new Set(scenarios.flat().flatMap((change) => (change.kind === 'faster' ? change.name : [])))];
     const cells: Float64Array[] = [];
-    if (grid.ranks().length > 0)
-      await this.runThrough(await this.withFunctions(links.moments, names), rulesFor([]), cells);
+    if (grid.ranks().length > 0) await this.runThrough(await this.withFunctions(moments, names), rulesFor([]), cells);
     const edits = new Editor(grid, cells.splice(0), names, new Sharer(links.exchanges)).editsOf(scenarios);
-    const state = await this.runThrough(links.moments, rulesFor([...scenarios, []], edits));
+    const state = await this.runThrough(moments, rulesFor([...scenarios, []], edits));
     const lengthNs = (scenario: number): number => this.endNs(state, scenario) - this.startNs;
     const unchangedNs = lengthNs(scenarios.length);
     this.error = unchangedNs / elapsedNs - 1;
@@ -114,13 +113,15 @@ export class JobReplay {
     return doubt ?? withoutDoubtful(this.results, scenarios, savingsNs, elapsedNs, transferNs);
   }
 
-  private async linkStreams({ moments }: Links): Promise<void> {
-    const { plan, clocks } = this.results;
-    if (this.hasStreams || plan.tracksPerRank === 1) return;
-    const added = emptySpill();
-    await this.run('streams', scanTasks(plan), { clocks, startsNs: this.startsNs }, (more) => addSpill(added, more));
-    addSpill(moments, added);
-    this.hasStreams = true;
+  /** Only a change to the GPUs' idle time needs the streams linked anew. */
+  private async withStreams({ moments }: Links, scenarios: readonly Scenario[]): Promise<Spill> {
+    const { results, run } = this;
+    results.streams ??= await streamsOf(results, run);
+    const feeds = scenarios.some((changes) => changes.some(({ kind }) => kind === 'feedGpus'));
+    const streams = feeds ? await streamsOf(results, run, results.streams.use) : results.streams;
+    const all = emptySpill();
+    for (const part of [moments, streams.moments]) if (part.paths.length > 0) addSpill(all, part);
+    return all;
   }
 
   private async withFunctions(moments: Spill, names: string[]): Promise<Spill> {

@@ -14,6 +14,7 @@ import { type Plan, partitionsOfTask, scanTasks } from './plan.ts';
 import { addLinks, type Links, noLinks } from './replay.ts';
 import { addScanned, alignScanned, emptyScanned, endpointsOf, type Scanned } from './scanned.ts';
 import { type Stepped, stepsAndRoles } from './stepped.ts';
+import { type Streams, streamsIfRoom } from './stream-links.ts';
 import { type Swept, sweep } from './sweep.ts';
 import { type PassName, type RunPass, resultFile, storeInput, storePlan, unfinishedTasks } from './tasks.ts';
 
@@ -27,6 +28,7 @@ export interface PassResults extends Scanned, Stepped, Swept {
   collectives: CollectiveTotals;
   /** What the replay goes by. */
   links?: Links;
+  streams?: Streams;
 }
 
 const fewestSurveys = 8;
@@ -123,7 +125,8 @@ export async function runPasses(
   const stepped = stepsAndRoles(plan, scanned.ranks, messages.pairs, analyse);
   const places = endpoints.catalogue.places.length;
   const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places, ...stepped });
-  return { plan, matchedAll: true, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
+  const known = { plan, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
+  return { ...known, matchedAll: true, streams: await streamsIfRoom(known, run) };
 }
 
 /** Discards the shelves that none of the tasks `left` reads, so that endpoints make room for what is made of them. */

@@ -298,7 +298,16 @@ export const summarySchema = z.object({
       unblamed_ns: ns.describe("Shorter than the clocks' error, with ranks missing, or unended"),
     })
     .nullable(),
-  efficiency: efficiency.extend({ ranges: z.array(efficiency.extend({ name: text })) }).nullable(),
+  efficiency: efficiency
+    .extend({
+      orchestration: z
+        .number()
+        .nullable()
+        .default(null)
+        .describe("The busiest GPU's share of time in kernels, communication and copies; null without GPUs"),
+      ranges: z.array(efficiency.extend({ name: text })),
+    })
+    .nullable(),
   critical_path: z
     .object({
       length_ns: ns,

@@ -7,7 +7,7 @@ import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
 import { partsOf, type Sampled } from './function-parts.ts';
 import { Grade, type Grid, someOf } from './grid.ts';
-import { kernelKey } from './moments.ts';
+import { idleKey, kernelKey } from './moments.ts';
 import {
   always,
   apply,
@@ -106,6 +106,7 @@ export class Editor {
         if (change.kind === 'likePeers') this.likePeers(change);
         else if (change.kind === 'balance') this.balance(change);
         else if (change.kind === 'scale') this.scale(change);
+        else if (change.kind === 'feedGpus') this.feedGpus(change);
       }
       for (let work = this.changed.pop(); work; work = this.changed.pop()) {
         work.squares = this.before.pop() as number;
@@ -215,6 +216,10 @@ export class Editor {
         for (const [key, rule] of rules) this.edit(rows[at], key, rule);
       }
     }
+  }
+
+  private feedGpus({ ranks, reason, share, cells }: Of<'feedGpus'>): void {
+    for (const rank of ranks) this.edit(this.grid.rowsOf(rank, cells), idleKey(reason), times(1 - share));
   }
 
   private faster({ name, factor, ranks }: Of<'faster'>): void {

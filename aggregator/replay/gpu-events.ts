@@ -1,8 +1,9 @@
 // What a rank's host and GPU did, as the replay needs it: in order of time, though the traces have it in no order.
-import { runsRcclOperation } from '../../tables/kernels.ts';
+import { collectiveKernel } from '../../tables/kernels.ts';
 import { Api } from '../../tables/records.ts';
 import { orderOf } from '../base/order.ts';
 import type { Batch } from '../model/batch.ts';
+import type { Settings } from '../model/merge.ts';
 import { blocksOnGpu } from '../profile/activities.ts';
 import { kernelKey } from './moments.ts';
 
@@ -14,8 +15,9 @@ export enum Is {
   synchronising = 3,
   work = 4,
   operation = 5,
-  /** A kernel of RCCL's that no call is known for. */
+  /** A kernel of a collective that no call is known for. */
   stray = 6,
+  copy = 7,
   count = 8,
 }
 
@@ -23,7 +25,7 @@ export enum GpuEvent {
   is = 0,
   start = 1,
   end = 2,
-  /** Both rise in the order of launches, and are 0 where they are unknown. */
+  /** Both rise in the order of launches, and are 0 where they are unknown. In a wait, `number` is 1 if the call always is one. */
   number = 3,
   dispatch = 4,
   stream = 5,
@@ -38,6 +40,9 @@ const heldEvents = 1 << 16;
 /** A launch that takes so long waits for room in the queue. */
 const slowCallNs = 200_000;
 
+const mostAgents = 1024;
+export const agentOf = (stream: number): number => stream & (mostAgents - 1);
+
 export class GpuEvents {
   /** Whether the traces so far have a wait for the GPU, and any call at all. */
   showsSynchronising = false;
@@ -47,6 +52,7 @@ export class GpuEvents {
   private count = 0;
   private fromNs = Number.NEGATIVE_INFINITY;
   private untilNs = Number.POSITIVE_INFINITY;
+  private settings: Settings = {};
   private texts: readonly string[] = [];
   private blocks: boolean[] = [];
   private keys: number[] = [];
@@ -56,8 +62,8 @@ export class GpuEvents {
   constructor(private readonly take: (at: number) => void) {}
 
   /** Starts on another rank. Events that do not lie between the two times are left out. */
-  begin(fromNs: number, untilNs: number): void {
-    [this.fromNs, this.untilNs, this.count] = [fromNs, untilNs, 0];
+  begin(fromNs: number, untilNs: number, settings: Settings): void {
+    [this.fromNs, this.untilNs, this.settings, this.count] = [fromNs, untilNs, settings, 0];
     this.showsSynchronising = this.showsHost = false;
   }
 
@@ -100,7 +106,7 @@ export class GpuEvents {
       const isPolling = repeats[row] > 0;
       if (!blocks[text] && !isPolling && lengthNs < slowCallNs) continue;
       this.showsSynchronising ||= api[row] === Api.hipRuntime;
-      this.hold(Is.synchronising, start, end, row);
+      records[this.hold(Is.synchronising, start, end, row) + GpuEvent.number] = Number(blocks[text]);
       if (lengthNs > 0) records[this.hold(Is.synchronised, start, end, row) + GpuEvent.key] = this.keyOf(text);
     }
   }
@@ -117,11 +123,11 @@ export class GpuEvents {
     const { records, texts, areOperations } = this;
     for (let row = 0; row < length; row++) {
       const text = name[row];
-      areOperations[text] ??= runsRcclOperation(texts[symbol[row] || text]);
+      areOperations[text] ??= collectiveKernel(texts[symbol[row] || text], this.settings) !== undefined;
       const at = this.hold(link[row] !== 0 ? Is.operation : areOperations[text] ? Is.stray : Is.work, start, end, row);
       records[at + GpuEvent.number] = correlation[row];
       records[at + GpuEvent.dispatch] = dispatch[row];
-      records[at + GpuEvent.stream] = agent[row] + 1024 * (stream[row] || -queue[row]);
+      records[at + GpuEvent.stream] = agent[row] + mostAgents * (stream[row] || -queue[row]);
       records[at + GpuEvent.link] = link[row];
       records[at + GpuEvent.key] = this.keyOf(text);
     }
@@ -131,9 +137,9 @@ export class GpuEvents {
     const { records } = this;
     for (let row = 0; row < length; row++) {
       if (api[row] !== Api.memoryCopy) continue;
-      const at = this.hold(Is.work, start, end, row);
+      const at = this.hold(Is.copy, start, end, row);
       records[at + GpuEvent.number] = correlation[row];
-      records[at + GpuEvent.stream] = Math.max(agent[row], source[row]) + 1024 * stream[row];
+      records[at + GpuEvent.stream] = Math.max(agent[row], source[row]) + mostAgents * stream[row];
       records[at + GpuEvent.key] = this.keyOf(name[row]);
     }
   }

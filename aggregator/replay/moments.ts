@@ -2,6 +2,7 @@
 import { Moment, MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
 import { bucketAt } from '../base/lists.ts';
 import { hashOf } from '../base/numbers.ts';
+import type { IdleReason } from '../model/gpu-use.ts';
 import type { RecordWriter } from '../store/spill.ts';
 
 export const mostNames = WorkKey.count / WorkKey.named - 1;
@@ -14,6 +15,9 @@ export const streamTracks = 7;
 export const openingNs = (lengthNs: number): number => Math.min(replayLimits.overlapNs, Math.floor(lengthNs / 2));
 
 export const kernelKey = (name: string): number => WorkKey.kernel | ((hashOf(name) >>> 6) << 1);
+
+/** Of the pieces of a host's and its streams' time in which the GPUs are idle for that reason. */
+export const idleKey = (reason: IdleReason): number => kernelKey(`(idle: ${reason})`);
 
 /** Deals moments into buckets of time. */
 export class MomentWriter {

@@ -2,8 +2,12 @@
 // so this is inferred from the order of launches and from what had just ended when something began.
 import { MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
 import type { Batch } from '../model/batch.ts';
+import type { GpuUse } from '../model/gpu-use.ts';
+import type { Settings } from '../model/merge.ts';
+import type { Span } from '../model/work-table.ts';
 import { GpuEvent, GpuEvents, Is } from './gpu-events.ts';
-import { type MomentWriter, noSlot, openingNs, streamTracks } from './moments.ts';
+import { IdleSweep } from './idle-sweep.ts';
+import { idleKey, type MomentWriter, noSlot, openingNs, streamTracks } from './moments.ts';
 
 const { mostLatencyNs, overlapNs } = replayLimits;
 /** Both are powers of two. */
@@ -16,6 +20,8 @@ const mostLagNs = 20_000;
 /** The host is behind so long a gap, even if it has not been heard of since its last launch. */
 const hostGapNs = 200_000;
 const longAgo = Number.NEGATIVE_INFINITY;
+
+const communicates = (is: Is): boolean => is === Is.operation || is === Is.stray;
 
 /** The host's work before a launch or a wait is named by a place that no call of MPI has. */
 const placeOf = (key: number): number => (WorkKey.kernel >> 1) | (key & ((WorkKey.kernel >> 1) - WorkKey.place));
@@ -54,6 +60,8 @@ class Stream {
   slot = noSlot;
   /** By stream: the end of its last kernel that this one is known to come after. */
   readonly neededNs = new Float64Array(streamTracks);
+  /** The rank's marked idle time when the last one began. */
+  markedNs = 0;
 
   get endNs(): number {
     return this.recent[this.last + GpuEvent.end];
@@ -63,6 +71,7 @@ class Stream {
     [this.id, this.track, this.count, this.last] = [Number.NaN, track, 0, 0];
     this.recent[GpuEvent.end] = ns;
     this.neededNs.fill(ns);
+    this.markedNs = 0;
   }
 
   push(events: Float64Array, at: number): void {
@@ -90,12 +99,17 @@ class Stream {
 }
 
 /** A rank, and the part of its time that is replayed. */
-interface Linked {
+export interface Linked {
   hostTrack: number;
   startNs: number;
   untilNs: number;
   /** The job has no other rank to wait for. */
   isAlone: boolean;
+  settings: Settings;
+  /** What the use of its GPUs is measured over. */
+  span: Span;
+  /** If it is given, what each idle stretch has more than this is marked as a piece of work, by its `idleKey`. */
+  keptGapNs: number | undefined;
 }
 
 /** It takes rank after rank. */
@@ -116,17 +130,23 @@ export class StreamLinker {
   private stayEndNs = longAgo;
   /** The latest time of the host that a kernel is known to come after. */
   private linkedNs = longAgo;
+  private idle!: IdleSweep;
+  private keptGapNs = Number.POSITIVE_INFINITY;
+  private markedNs = 0;
 
-  link(moments: MomentWriter, { hostTrack, startNs, untilNs, isAlone }: Linked, batches: Iterable<Batch>): void {
+  link(moments: MomentWriter, linked: Linked, batches: Iterable<Batch>): GpuUse | undefined {
+    const { hostTrack, startNs, untilNs, isAlone, span, keptGapNs = Number.POSITIVE_INFINITY } = linked;
+    [this.idle, this.keptGapNs, this.markedNs] = [new IdleSweep(startNs, span), keptGapNs, 0];
     [this.moments, this.hostTrack, this.startNs, this.isAlone, this.used] = [moments, hostTrack, startNs, isAlone, 0];
     this.stayStartNs = this.stayEndNs = this.linkedNs = longAgo;
     this.hostNeededNs.fill(startNs);
     for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
     for (const launches of [this.byNumber, this.byLink]) launches.forget();
-    this.events.begin(startNs, untilNs);
+    this.events.begin(startNs, untilNs, linked.settings);
     for (const batch of batches) this.events.add(batch);
     this.events.release();
     for (const stream of this.streams) this.endWork(stream);
+    return this.idle.finish();
   }
 
   private take(at: number): void {
@@ -134,15 +154,23 @@ export class StreamLinker {
     const is = records[at + GpuEvent.is];
     const startNs = records[at + GpuEvent.start];
     const endNs = records[at + GpuEvent.end];
-    if (is >= Is.work) this.start(records, at);
+    const idleNs = Math.max(0, this.idle.take(records, at) - this.keptGapNs);
+    this.markedNs += idleNs;
+    if (is >= Is.work) this.start(records, at, idleNs);
     else if (is === Is.synchronised) this.synchronise(startNs, endNs, records[at + GpuEvent.key]);
     else if (is !== Is.launch) {
       if (is === Is.mpiCall && !showsSynchronising) this.guessSynchronising(startNs);
+      this.markHost(startNs, idleNs);
       if (endNs < this.stayEndNs) return;
       this.stayStartNs = startNs;
       this.stayEndNs = endNs;
     } else if (records[at + GpuEvent.link] !== 0) this.byLink.set(records[at + GpuEvent.link], startNs);
     else this.byNumber.set(records[at + GpuEvent.number], startNs);
+  }
+
+  private markHost(untilNs: number, idleNs: number): void {
+    if (idleNs <= 0) return;
+    this.moments.add(MomentKind.kernelEnd, untilNs, this.hostTrack, noSlot, idleNs, 0, idleKey(this.idle.reason));
   }
 
   /** The host waited for all that had ended by then. */
@@ -154,7 +182,7 @@ export class StreamLinker {
       const { recent, last } = stream;
       const overNs = stream.endNs - endNs;
       const isEnding = overNs > 0 && overNs <= openingNs(endNs - recent[last + GpuEvent.start]);
-      if (isEnding && recent[last + GpuEvent.is] === Is.work) recent[last + GpuEvent.end] = endNs;
+      if (isEnding && !communicates(recent[last + GpuEvent.is])) recent[last + GpuEvent.end] = endNs;
       const neededNs = stream.endBefore(endNs, 0, 0);
       if (neededNs <= this.hostNeededNs[index]) continue;
       this.hostNeededNs[index] = neededNs;
@@ -188,7 +216,8 @@ export class StreamLinker {
     return stream;
   }
 
-  private start(events: Float64Array, at: number): void {
+  /** `idleNs` is to be marked before it. */
+  private start(events: Float64Array, at: number, idleNs: number): void {
     const { moments } = this;
     const stream = this.streamOf(events, at);
     const { recent, last, track, endNs: freeNs } = stream;
@@ -204,8 +233,8 @@ export class StreamLinker {
     }
     this.endWork(stream);
     const latestNs = Math.max(freeNs, seenNs + openingNs(endNs - seenNs));
-    const communicates = events[at + GpuEvent.is] !== Is.work;
-    const wasIdle = communicates || isFirst || seenNs - freeNs >= leastGapNs;
+    const isShared = communicates(events[at + GpuEvent.is]);
+    const wasIdle = isShared || isFirst || seenNs - freeNs >= leastGapNs;
 
     let slot = noSlot;
     let readyNs = freeNs;
@@ -229,9 +258,19 @@ export class StreamLinker {
     }
 
     const gapNs = seenNs - readyNs;
-    if (gapNs > mostLagNs) {
-      // In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded.
-      if (this.events.showsHost || this.isAlone || gapNs <= mostLatencyNs) {
+    // In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded.
+    const isOwnGap = this.events.showsHost || this.isAlone || gapNs <= mostLatencyNs;
+    const markedNs = isOwnGap ? Math.max(0, Math.min(gapNs - this.keptGapNs, this.markedNs - stream.markedNs)) : 0;
+    stream.markedNs = this.markedNs;
+    // The host loses all of the idle time. What the stream loses of it comes after the launch, or would count twice.
+    const beforeLaunchNs = Number.isNaN(launchNs) ? 0 : Math.max(0, idleNs - markedNs);
+    this.markHost(launchNs, beforeLaunchNs);
+    this.markHost(seenNs, idleNs - beforeLaunchNs);
+    if (markedNs > 0) {
+      moments.add(MomentKind.kernelEnd, seenNs, track, slot, markedNs, 0, idleKey(this.idle.reason));
+      slot = noSlot;
+    } else if (gapNs > mostLagNs) {
+      if (isOwnGap) {
         moments.add(MomentKind.kernelEnd, seenNs, track, slot, gapNs, 0, key | WorkKey.gap);
       } else {
         moments.add(MomentKind.kernelStart, readyNs, track, slot, 0, MomentFlag.last, 0);
@@ -239,15 +278,18 @@ export class StreamLinker {
       }
       slot = noSlot;
     }
-    const startNs = communicates ? latestNs : Math.max(readyNs, seenNs);
+    const startNs = isShared ? latestNs : Math.max(readyNs, seenNs);
     if (events[at + GpuEvent.is] === Is.operation) {
       moments.add(MomentKind.kernelStart, startNs, track, slot, 0, MomentFlag.last | MomentFlag.opens, endNs - seenNs);
-    } else if (communicates && slot !== noSlot) {
+    } else if (isShared && slot !== noSlot) {
       moments.add(MomentKind.kernelStart, startNs, track, slot, 0, MomentFlag.last, 0);
     }
     stream.slot = slot;
     stream.push(events, at);
     recent[stream.last + GpuEvent.start] = startNs;
+    if (events[at + GpuEvent.is] === Is.copy && Number.isFinite(this.keptGapNs)) {
+      recent[stream.last + GpuEvent.key] = idleKey(this.idle.copyReason);
+    }
   }
 
   /** When the host launched it at the latest. NaN if that is unknown or tells nothing. */
@@ -270,7 +312,7 @@ export class StreamLinker {
     if (count === 0 || is === Is.operation) return;
     const lengthNs = endNs - recent[last + GpuEvent.start];
     const key = recent[last + GpuEvent.key] | 0;
-    if (is === Is.work) this.moments.add(MomentKind.kernelEnd, endNs, track, slot, lengthNs, 0, key);
+    if (!communicates(is)) this.moments.add(MomentKind.kernelEnd, endNs, track, slot, lengthNs, 0, key);
     else this.moments.add(MomentKind.leave, endNs, track, noSlot, lengthNs, MomentFlag.unmatched, key);
   }
 }

@@ -1,32 +1,76 @@
-// POP's efficiencies. With U a rank's time outside communication and T the elapsed time, load balance is
-// mean(U) / max(U), communication efficiency max(U) / T, and parallel efficiency their product.
+// POP's efficiencies, and TALP's for GPUs. With U the useful time of a rank or a GPU, M the time that a GPU spends moving
+// data beside it, and T the elapsed time: load balance is mean(U) / max(U), and parallel efficiency mean(U) / T.
+// Communication efficiency is max(U) / T, which on GPUs is split into max(U) / max(U + M) and orchestration, max(U + M) / T.
 
 import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
-import { judgedCells, recordedOver, sumOver } from '../model/work-table.ts';
+import { judgedCells, recordedOver, spanOver, sumOver } from '../model/work-table.ts';
 import { elapsedNs, usefulNs } from '../profile/profile.ts';
+import { splitOver } from '../profile/time-curve.ts';
 import type { Total } from '../profile/total.ts';
 import { longestFirst } from '../profile/totals.ts';
+import { type GpuRank, gpuRanksOf } from './gpu-time.ts';
 
 const mostRanges = 100;
 
-export function summariseEfficiency({ plan, ranks, totals, work }: PassResults): Summary['efficiency'] {
+/** A rank without a GPU, or one GPU. */
+interface Worker {
+  usefulNs: number;
+  /** With its exposed communication and copies. */
+  occupiedNs: number;
+}
+
+export function summariseEfficiency(results: PassResults): Summary['efficiency'] {
+  const { plan, ranks, totals, work } = results;
   if (ranksMissingCalls(plan.job).length > 0) return null;
   const cells = judgedCells(work);
   // Past the detail there are no steps, but the totals still tell the whole job's.
   const isWhole = !work.isPart && (!work.steps || ranks.some(({ summedFromNs }) => summedFromNs !== null));
-  const useful = isWhole ? ranks.map(usefulNs) : work.rows.map(({ workNs }) => sumOver(workNs, cells));
-  const elapsed = isWhole ? ranks.map(elapsedNs) : work.rows.map((row) => recordedOver(row, cells));
-  if (!(largest(useful) > 0) || ranks.every((rank) => rank.split.exposedNs === 0)) return null;
+  const spanNs = largest(isWhole ? ranks.map(elapsedNs) : work.rows.map((row) => recordedOver(row, cells)));
+  const gpuRanks = new Map(gpuRanksOf(results).map((one) => [one.index, one]));
+  const hasGpus = ranks.some(({ split }) => split.idleNs !== null);
+  const shared = new Map<GpuRank[], Worker>();
+  const workers = ranks.flatMap((rank, index): Worker[] => {
+    const row = work.rows[index];
+    const split = isWhole ? rank.split : splitOver(rank.curve, spanOver(row, cells));
+    const exposedNs = isWhole ? rank.workCommunicationNs : split.exposedNs;
+    if (rank.split.idleNs === null) {
+      const ownNs = isWhole ? usefulNs(rank) : sumOver(row.workNs, cells);
+      return [{ usefulNs: ownNs, occupiedNs: ownNs + exposedNs }];
+    }
+    const kernelsNs = split.idleNs === null ? 0 : split.computeNs + (split.overlappedNs ?? 0);
+    const own = { usefulNs: kernelsNs, occupiedNs: kernelsNs + exposedNs + (split.copyNs ?? 0) };
+    const gpu = gpuRanks.get(index);
+    if (!gpu || gpu.devices.length > 1) return gpu ? byDevice(own, gpu) : [own];
+    const known = shared.get(gpu.sharers);
+    if (!known) shared.set(gpu.sharers, own);
+    else for (const field of ['usefulNs', 'occupiedNs'] as const) known[field] += own[field];
+    return known ? [] : [own];
+  });
+  const useful = workers.map((worker) => Math.min(spanNs, worker.usefulNs));
+  const mostNs = largest(useful);
+  if (!(mostNs > 0) || (!hasGpus && ranks.every(({ split }) => split.exposedNs === 0))) return null;
   const ranges = longestFirst([...totals.ranges].map((key) => totals.calls.get(key) as Total))
     .filter(({ mostRankWorkNs }) => mostRankWorkNs > 0)
     .slice(0, mostRanges)
     .map((range) => ({ name: range.name, ...pop(range.workNs / range.ranks, range.mostRankWorkNs, range.mostRankNs) }));
-  return { ...pop(sum(useful) / useful.length, largest(useful), largest(elapsed)), ranges };
+  const whole = { ...pop(sum(useful) / useful.length, mostNs, spanNs), orchestration: null, ranges };
+  if (!hasGpus) return whole;
+  const occupiedNs = Math.min(spanNs, largest(workers.map((worker) => worker.occupiedNs)));
+  return { ...whole, communication: mostNs / occupiedNs, orchestration: occupiedNs / spanNs };
 }
 
-function pop(meanNs: number, mostNs: number, spanNs: number): Omit<NonNullable<Summary['efficiency']>, 'ranges'> {
+/** `all` is the time in which any of the rank's GPUs was at work. */
+function byDevice(all: Worker, { use, devices }: GpuRank): Worker[] {
+  const scale = all.usefulNs / use.computeNs || 0;
+  return devices.map(({ computeNs, busyNs }) => ({
+    usefulNs: scale * computeNs,
+    occupiedNs: Math.max(scale * computeNs, all.occupiedNs - scale * (use.busyNs - busyNs)),
+  }));
+}
+
+function pop(meanNs: number, mostNs: number, spanNs: number) {
   return { parallel: meanNs / spanNs, load_balance: meanNs / mostNs, communication: mostNs / spanNs };
 }

@@ -1,34 +1,53 @@
-// A pass over the ranks that have kernels, on the aligned clock: what their streams and hosts need of each other.
+// A pass over the ranks that have kernels, on the aligned clock: what their streams and hosts need of each other,
+// and why their GPUs are idle.
 import type { Batch } from '../../model/batch.ts';
-import type { NodeClock } from '../../model/job.ts';
+import type { GpuUse } from '../../model/gpu-use.ts';
+import type { NodeClock, TracedProcess } from '../../model/job.ts';
 import { tracesKernels } from '../../profile/profile.ts';
 import { readEvents } from '../../read/events.ts';
-import { StreamLinker } from '../../replay/streams.ts';
+import { type Linked, StreamLinker } from '../../replay/streams.ts';
 import type { Spill } from '../../store/spill.ts';
 import { momentFile } from '../moment-file.ts';
 import { ranksOfTask, type TaskPlan } from '../plan.ts';
 
+export type Linking = Pick<Linked, 'startNs' | 'span' | 'keptGapNs'>;
+
 /** Its memory passes from one task to the next. */
 let linker: StreamLinker | undefined;
 
-/** `startsNs` goes by track. */
+/** `linkings` goes by rank. `file` tells one run's files from another's. */
 export function linkStreams(
   plan: TaskPlan,
-  { clocks, startsNs }: { clocks: NodeClock[]; startsNs: Float64Array },
+  { clocks, linkings, file }: { clocks: NodeClock[]; linkings: Map<number, Linking>; file: string },
   task: number,
   stem: string,
-): Spill {
-  const { moments, close } = momentFile(plan, stem, plan.waitTasks + task);
+): { moments: Spill; use: Map<number, GpuUse> } {
+  const { moments, close } = momentFile(plan, `${stem}-${file}`, plan.waitTasks + task);
+  const use = new Map<number, GpuUse>();
   linker ??= new StreamLinker();
-  const need = { tables: ['call', 'message', 'collective', 'kernel', 'memory'], readOnly: true } as const;
   for (const processes of ranksOfTask(plan, task)) {
     if (!tracesKernels(processes)) continue;
-    const host = processes[0].rank * plan.tracksPerRank;
-    const traces = processes.map((one) => readEvents(one, { settings: plan.settings, clock: clocks[one.node], need }));
-    const rank = { hostTrack: host, startNs: startsNs[host], untilNs: plan.detailEndNs, isAlone: plan.job.size === 1 };
-    linker.link(moments, rank, inStep(traces));
+    const [{ rank }] = processes;
+    const linked = {
+      hostTrack: rank * plan.tracksPerRank,
+      untilNs: plan.detailEndNs,
+      isAlone: plan.job.size === 1,
+      settings: plan.settings,
+    };
+    const own = linker.link(
+      moments,
+      { ...linked, ...(linkings.get(rank) as Linking) },
+      gpuBatches(plan, clocks, processes),
+    );
+    if (own) use.set(rank, own);
   }
-  return close();
+  return { moments: close(), use };
+}
+
+/** Of all of a rank's processes, in step. */
+export function gpuBatches({ settings }: TaskPlan, clocks: NodeClock[], processes: TracedProcess[]): Iterable<Batch> {
+  const need = { tables: ['call', 'message', 'collective', 'kernel', 'memory'], readOnly: true } as const;
+  return inStep(processes.map((one) => readEvents(one, { settings, clock: clocks[one.node], need })));
 }
 
 function* inStep(traces: Iterator<Batch>[]): Generator<Batch> {

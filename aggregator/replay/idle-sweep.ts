@@ -1,0 +1,175 @@
+// Goes through a rank's events in order of time, and gives each stretch in which its GPUs run no kernel a reason.
+import { entry, sum } from '../base/numbers.ts';
+import { type GpuUse, type IdleReason, idleReasons, type Occupancy } from '../model/gpu-use.ts';
+import type { Span } from '../model/work-table.ts';
+import { agentOf, GpuEvent, Is } from './gpu-events.ts';
+
+/** No launch takes so long, and no return from a synchronisation the second. */
+const [mostLaunchGapNs, mostReturnGapNs] = [200_000, 1e6];
+/** A shorter copy moves a few numbers, and its cost is the wait for them. */
+const leastCopyNs = 10_000;
+/** With its host waiting for so long, a GPU has work that it does not start. */
+const leastQueuedNs = 50_000;
+/** Queued kernels were 1 µs apart on an H100, and 3.8 µs on an MI300. */
+const [gapBinNs, gapBins, commonGapNs] = [100, 50, 2000];
+const longAgo = Number.NEGATIVE_INFINITY;
+
+const lengthIn = ({ startNs, endNs }: Span, fromNs: number, toNs: number): number =>
+  Math.max(0, Math.min(endNs, toNs) - Math.max(startNs, fromNs));
+
+class Occupied implements Occupancy {
+  computeNs = 0;
+  busyNs = 0;
+  ranKernels = false;
+  private computesUntilNs = longAgo;
+  private busyUntilNs = longAgo;
+
+  add(is: Is, startNs: number, endNs: number, span: Span): void {
+    this.ranKernels ||= is !== Is.copy;
+    this.busyNs += lengthIn(span, Math.max(startNs, this.busyUntilNs), endNs);
+    this.busyUntilNs = Math.max(endNs, this.busyUntilNs);
+    if (is !== Is.work) return;
+    this.computeNs += lengthIn(span, Math.max(startNs, this.computesUntilNs), endNs);
+    this.computesUntilNs = Math.max(endNs, this.computesUntilNs);
+  }
+}
+
+export class IdleSweep {
+  /** Of the latest stretch in which the GPUs had nothing at all to do. */
+  reason: IdleReason = 'startUp';
+  /** Of the latest copy. */
+  copyReason: IdleReason = 'startUp';
+  /** The host's latest wait for its GPU. */
+  readonly wait: Span = { startNs: longAgo, endNs: longAgo };
+  private readonly span: Span;
+  private readonly idle = Object.fromEntries(idleReasons.map((one) => [one, { ns: 0, count: 0 }])) as GpuUse['idle'];
+  private readonly all = new Occupied();
+  private readonly devices = new Map<number, Occupied>();
+  private readonly shortGaps = new Int32Array(gapBins);
+  private reachedNs: number;
+  private kernelsUntilNs = longAgo;
+  private copiesUntilNs = longAgo;
+  private mpiUntilNs = longAgo;
+  /** How far ahead of its GPU the host would be without that wait. */
+  private leadNs = 0;
+  private hasRunSinceWait = true;
+
+  /** A `span` that starts at infinity does so with the first kernel. `onIdle` is told of each stretch that counts. */
+  constructor(
+    startNs: number,
+    span: Span,
+    private readonly onIdle?: (reason: IdleReason, fromNs: number, toNs: number) => void,
+  ) {
+    this.reachedNs = startNs;
+    this.span = { ...span };
+  }
+
+  /** Returns the length of the idle stretch that this event ends, if it counts. Its `reason` is then set. */
+  take(events: Float64Array, at: number): number {
+    const is = events[at + GpuEvent.is];
+    const startNs = events[at + GpuEvent.start];
+    const endNs = events[at + GpuEvent.end];
+    if (is === Is.synchronising) this.addWait(startNs, endNs, events[at + GpuEvent.number] !== 0);
+    if (is !== Is.mpiCall && is < Is.work) return 0;
+    const idleNs = this.advance(is, startNs, endNs);
+    if (is === Is.mpiCall) {
+      this.mpiUntilNs = Math.max(endNs, this.mpiUntilNs);
+      return idleNs;
+    }
+    if (is === Is.copy) {
+      if (endNs > this.copiesUntilNs) this.copyReason = this.whyCopying(startNs, endNs);
+      this.copiesUntilNs = Math.max(endNs, this.copiesUntilNs);
+    } else {
+      if (!Number.isFinite(this.span.startNs)) this.span.startNs = Math.min(this.span.endNs, startNs);
+      this.kernelsUntilNs = Math.max(endNs, this.kernelsUntilNs);
+      this.hasRunSinceWait = true;
+    }
+    this.all.add(is, startNs, endNs, this.span);
+    entry(this.devices, agentOf(events[at + GpuEvent.stream]), newOccupied).add(is, startNs, endNs, this.span);
+    return idleNs;
+  }
+
+  /** Undefined if no kernel ran. */
+  finish(): GpuUse | undefined {
+    const { span, idle, all, shortGaps } = this;
+    if (!all.ranKernels) return undefined;
+    this.addCopying(this.copiesUntilNs);
+    span.endNs = Math.min(span.endNs, Math.max(this.reachedNs, this.kernelsUntilNs, this.mpiUntilNs));
+    const devices = [...this.devices]
+      .filter(([, { ranKernels }]) => ranKernels)
+      .map(([agent, { computeNs, busyNs }]) => ({ agent, computeNs, busyNs }))
+      .sort((a, b) => a.agent - b.agent);
+    const usualGapNs = usualGapOf(shortGaps);
+    return { span, idle, devices, computeNs: all.computeNs, busyNs: all.busyNs, usualGapNs };
+  }
+
+  /** A call that is only slow counts if the GPU was at work when it began. */
+  private addWait(startNs: number, endNs: number, blocksByName: boolean): void {
+    if (!blocksByName && startNs > Math.max(this.kernelsUntilNs, this.copiesUntilNs) + mostLaunchGapNs) return;
+    this.leadNs = (this.hasRunSinceWait ? 0 : this.leadNs) + endNs - startNs;
+    if (this.hasRunSinceWait) this.wait.startNs = startNs;
+    this.wait.endNs = Math.max(endNs, this.wait.endNs);
+    this.hasRunSinceWait = false;
+  }
+
+  private advance(is: Is, startNs: number, endNs: number): number {
+    this.addCopying(startNs);
+    const fromNs = Math.max(this.reachedNs, this.kernelsUntilNs, this.mpiUntilNs);
+    this.reachedNs = Math.max(startNs, this.reachedNs);
+    if (startNs <= fromNs) return 0;
+    const gapNs = startNs - fromNs;
+    if (is === Is.work && fromNs === this.kernelsUntilNs && gapNs < gapBins * gapBinNs) {
+      this.shortGaps[Math.floor(gapNs / gapBinNs)]++;
+    }
+    this.reason = this.whyIdle(is, fromNs, startNs, endNs);
+    this.leadNs = Math.max(0, this.leadNs - gapNs);
+    return this.book(this.reason, fromNs, startNs);
+  }
+
+  private addCopying(untilNs: number): void {
+    const fromNs = Math.max(this.reachedNs, this.kernelsUntilNs, this.mpiUntilNs);
+    const toNs = Math.min(untilNs, this.copiesUntilNs);
+    if (toNs <= fromNs) return;
+    this.book(this.copyReason, fromNs, toNs);
+    this.reachedNs = toNs;
+  }
+
+  /** The event from `toNs` to `endNs` ends the stretch. */
+  private whyIdle(is: Is, fromNs: number, toNs: number, endNs: number): IdleReason {
+    const { wait, leadNs } = this;
+    const gapNs = toNs - fromNs;
+    if ((fromNs + toNs) / 2 < this.span.startNs) return 'startUp';
+    const waitedNs = is !== Is.mpiCall && wait.endNs > toNs ? toNs - Math.max(fromNs, wait.startNs) : 0;
+    if (waitedNs >= Math.max(leastQueuedNs, gapNs / 2)) {
+      return is === Is.copy && endNs - toNs >= leastCopyNs ? 'copies' : 'queued';
+    }
+    if (gapNs >= mostReturnGapNs || fromNs === this.mpiUntilNs) return 'host';
+    if (leadNs >= gapNs / 2 || (wait.endNs > fromNs && gapNs < mostLaunchGapNs)) return 'synchronising';
+    return gapNs < mostLaunchGapNs && is !== Is.mpiCall ? 'launches' : 'host';
+  }
+
+  private whyCopying(startNs: number, endNs: number): IdleReason {
+    if (startNs < this.span.startNs) return 'startUp';
+    if (endNs - startNs >= leastCopyNs) return 'copies';
+    return this.wait.endNs > startNs ? 'synchronising' : 'launches';
+  }
+
+  private book(reason: IdleReason, fromNs: number, toNs: number): number {
+    if ((fromNs + toNs) / 2 >= this.span.endNs) return 0;
+    this.idle[reason].ns += toNs - fromNs;
+    this.idle[reason].count++;
+    this.onIdle?.(reason, fromNs, toNs);
+    return toNs - fromNs;
+  }
+}
+
+const newOccupied = (): Occupied => new Occupied();
+
+/** A tenth of the short gaps are no longer. */
+function usualGapOf(counts: Int32Array): number {
+  let shorter = sum(counts) / 10;
+  if (shorter < 1) return commonGapNs;
+  let bin = 0;
+  for (; shorter >= counts[bin]; bin++) shorter -= counts[bin];
+  return bin * gapBinNs;
+}
