@@ -289,9 +289,9 @@ export const MessageFlag = numbered(
 /**
  * - `blocked`: asleep in the kernel. Otherwise it ran, or waited for a core.
  * - `inCall`: inside a call that the recorder wraps, such as MPI's. `collecting`: Python was collecting garbage.
- * - `cut`: the outer callers are missing.
+ * - `cut`: the outer callers are missing. `io`: a main thread was reading, writing or syncing a file.
  */
-export const SampleFlag = numbered(['blocked', 'inCall', 'collecting', 'cut'], (index) => 1 << index);
+export const SampleFlag = numbered(['blocked', 'inCall', 'collecting', 'cut', 'io'], (index) => 1 << index);
 
 /** tables/gauges.ts says what each is. */
 export const Gauge = numbered([

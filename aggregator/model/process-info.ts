@@ -105,6 +105,13 @@ export interface ProcessInfo extends Partial<Abilities> {
   threads?: { id: number; name: string; state: string; waiting_in?: string }[];
   /** Absent where no stacks were sampled. `refused` is why the kernel gave no samples of running threads. */
   sampling?: { period_ns: number; refused?: string };
+  /** Its main thread's use of files, by samples. Only `files`, which are the longest, count time in recorded calls too. */
+  io?: Record<'read' | 'write', { ns: number; requests: number; bytes: number }> & {
+    sync_ns: number;
+    other_ns: number;
+    /** With `several`, it stands for all whose paths differ only in digits. */
+    files: { path: string; ns: number; several: boolean }[];
+  };
   /** The interpreter in the process, and whether its frames are in the stacks. */
   python?: { version: string; read: boolean };
   notices?: string[];
