@@ -22,9 +22,11 @@ import { readJob } from '../read/job.ts';
 import { type NamedJob, nameJob } from '../read/named-job.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
+import { divideTime } from '../summarise/division.ts';
 import { functionsByRank } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { JobSamples } from '../summarise/job-samples.ts';
+import { addLosses } from '../summarise/losses.ts';
 import { noteOnLostBinaries } from '../summarise/notes.ts';
 import type { StackSource } from '../summarise/stack-tree.ts';
 import { summarise } from '../summarise/summarise.ts';
@@ -163,7 +165,9 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
   if (isRunning) summary.notes.unshift('The job is still running, and this is what it has recorded so far.');
   Object.assign(summary, await diagnose(merged, looseEndsOf(results), options.live ?? isRunning, results));
   if (replay.error === undefined) await merged.replay([]);
-  summary.verdict = verdictOf(results, summary);
+  addLosses(results, summary.ranks);
+  summary.time = divideTime(summary);
+  Object.assign(summary, verdictOf(results, summary));
   return merged;
 }
 

@@ -9,8 +9,15 @@ const isInSteps = ({ ranks, analysed }: Judged): boolean =>
 
 /** The ranks' rows, with their times over the steps if the job has any. */
 export function judgedRanks(summary: Judged): Summary['ranks'] {
-  return isInSteps(summary) ? summary.ranks.map((row) => ({ ...row, ...row.in_steps, setup_ns: null })) : summary.ranks;
+  return isInSteps(summary) ? summary.ranks.map(inSteps) : summary.ranks;
 }
+
+export const inSteps = (row: Summary['ranks'][number]): Summary['ranks'][number] => ({
+  ...row,
+  ...row.in_steps,
+  setup_ns: null,
+  idle_outside_steps_ns: null,
+});
 
 /** What follows "40% of". */
 export function judgedName(summary: Judged): string {

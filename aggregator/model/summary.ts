@@ -58,6 +58,19 @@ const job = z.object({
   lost_gpu_hours: z.number().nullable(),
 });
 
+/** Null too in the summary of an older release. */
+const part = (about: string) => measuredNs.default(null).describe(about);
+
+const rankLosses = {
+  latency_ns: part('The part of exposed_comm_ns in which small messages and collectives were under way'),
+  mpi_io_ns: part('The part of exposed_comm_ns in which MPI-IO read or wrote'),
+  io_ns: part('Reading, writing and syncing files, outside MPI'),
+  cpu_starved_ns: part('Its own work stood ready without a core'),
+  garbage_collection_ns: part("In Python's garbage collector"),
+  other_gpus_idle_ns: part('With several GPUs: the part of its time in kernels in which its mean GPU ran none'),
+  unrecorded_ns: part('Recording was paused, or its kernels were not recorded'),
+};
+
 const judged = z
   .object({
     wall_ns: ns,
@@ -69,6 +82,7 @@ const judged = z
     idle_ns: measuredNs,
     wait_ns: measuredNs,
     unmeasured_ns: measuredNs.default(null),
+    ...rankLosses,
   })
   .describe('The fields of the same names, over the steps alone');
 
@@ -91,6 +105,8 @@ const rankRow = z.object({
   polling_ns: measuredNs,
   wait_ns: measuredNs.describe('Waiting for other ranks'),
   unmeasured_ns: measuredNs.default(null).describe('In communication, where waiting cannot be told from transfer'),
+  ...rankLosses,
+  idle_outside_steps_ns: part('The part of idle_ns in start-up and the end'),
   caused_wait_ns: measuredNs.describe("Others' waiting whose root cause is this rank"),
   critical_path_ns: measuredNs,
   paused_ns: ns.describe(
@@ -258,10 +274,34 @@ const finding = z.object({
 
 const efficiency = z.object({ parallel: z.number(), load_balance: z.number(), communication: z.number() });
 
+const time = z.object({
+  elapsed_ns: ns.describe("The job's, or that of the part that --analyse named"),
+  useful_ns: ns.describe('On a rank with a GPU, in kernels that compute; else in its own code, and running'),
+  losses: z.object({
+    waiting_ns: ns.describe('For other ranks'),
+    latency_ns: ns.describe('Small messages and collectives'),
+    transfer_ns: ns.describe('Large ones'),
+    unmeasured_ns: ns.describe('Communication in which waiting cannot be told from transfer'),
+    io_ns: ns,
+    cpu_starved_ns: ns,
+    garbage_collection_ns: ns,
+    copies_ns: ns.describe('To and from a GPU, with no kernel beside them'),
+    gpu_idle_ns: ns,
+    start_up_ns: ns.describe(
+      'MPI_Init, MPI_Finalize, ranks that start late or end early, and GPUs idle outside the steps',
+    ),
+    unrecorded_ns: ns,
+  }),
+});
+
 export const summarySchema = z.object({
   schema: z.literal(1),
   verdict: text,
+  all_clear: z
+    .boolean()
+    .describe('There is no finding, no large loss, and no large part of the job that was not judged'),
   job,
+  time: time.describe("The mean rank's useful work and losses, which add up to the elapsed time"),
   ranks: z.array(rankRow),
   missing_ranks: ranks,
   analysed: z.object({ start_ns: ns, end_ns: ns }).nullable().default(null).describe('The part that --analyse named'),

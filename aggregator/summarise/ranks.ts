@@ -6,6 +6,7 @@ import type { Agent } from '../model/process-info.ts';
 import type { Summary } from '../model/summary.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { spanOfCurve, splitOver } from '../profile/time-curve.ts';
+import { unknownLosses } from './losses.ts';
 import { timeInSteps } from './steps.ts';
 
 /** Whether anything was matched that could have shown waiting. */
@@ -47,6 +48,8 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       polling_ns: figures.mpiNs === null ? null : figures.pollingNs,
       wait_ns: ofWaits(causes.waitNs),
       unmeasured_ns: hasWaits ? Math.round(causes.unseenNs[rank] + pastDetailNs(figures, plan.detailEndNs)) : null,
+      ...unknownLosses,
+      idle_outside_steps_ns: null,
       caused_wait_ns: ofWaits(causes.causedNs),
       critical_path_ns: ofWaits(causes.criticalNs),
       paused_ns: figures.pausedNs,

@@ -5,6 +5,7 @@ import type { Summary } from '../model/summary.ts';
 import { judgedCells, leftEarlyNs, lengthOver, spanOver, stepsIn, sumOver } from '../model/work-table.ts';
 import { splitOver } from '../profile/time-curve.ts';
 import { paceOf, stepTimesIn } from '../steps/pace.ts';
+import { unknownLosses } from './losses.ts';
 
 export function analysedPart({ work: { isPart, edgesNs } }: PassResults): Summary['analysed'] {
   return isPart ? { start_ns: Math.round(edgesNs[0]), end_ns: Math.round(edgesNs[edgesNs.length - 1]) } : null;
@@ -56,5 +57,6 @@ export function timeInSteps(
     idle_ns: split.idleNs,
     wait_ns: hasWaits ? Math.round(causes.judgedWaitNs[row.rank]) : null,
     unmeasured_ns: hasWaits ? Math.round(causes.judgedUnseenNs[row.rank]) : null,
+    ...unknownLosses,
   };
 }

@@ -11,6 +11,7 @@ import { summariseCalls } from '../profile/totals.ts';
 import type { CallSites } from '../read/sites/call-sites.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
+import { divideTime } from './division.ts';
 import { summariseEfficiency } from './efficiency.ts';
 import { functionsOnPath, summariseFunctions } from './functions.ts';
 import type { Results } from './job-samples.ts';
@@ -39,11 +40,13 @@ export async function summarise(
   const summary: Summary = {
     schema: 1,
     verdict: '',
+    all_clear: false,
     job: {
       ...summariseJob(results),
       slurm: slurm ?? slurmFromVariables(job.processes[0].info.slurm),
       ...hoursLost(ranks, nodes, hasWaits),
     },
+    time: divideTime({ job: { wall_ns: 0 }, ranks: [], analysed: null }),
     ranks,
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
     analysed: analysedPart(results),

@@ -1,6 +1,6 @@
 // One colour for each kind of time, in every chart. They are told apart without red or green, and read on light and
 // dark pages alike, so a canvas need not be drawn again when the page changes or is printed.
-import type { Share } from '../../aggregator/write/time-shares.ts';
+import type { Share } from '../../aggregator/model/time-shares.ts';
 
 export type Colour = readonly [red: number, green: number, blue: number, opacity: number];
 
@@ -12,9 +12,14 @@ export const shareColours: Record<Share, Colour> = {
   transfer: [56, 116, 222, 1],
   communication: [56, 116, 222, 0.45],
   waiting: [240, 126, 40, 1],
+  latency: [53, 167, 216, 1],
+  io: [141, 154, 46, 1],
+  starved: [214, 51, 108, 0.8],
+  collecting: [226, 184, 40, 1],
+  unrecorded: [140, 140, 140, 0.05],
   setup: [168, 150, 112, 0.6],
   copies: [158, 112, 208, 1],
-  idle: [140, 140, 140, 0.14],
+  idle: [128, 96, 84, 0.75],
 };
 
 export const blame = '#d6336c';

@@ -14,7 +14,7 @@ import type {
   SiteChange,
   TimeChange,
 } from '../../aggregator/compare/types.ts';
-import { meanShares } from '../../aggregator/write/time-shares.ts';
+import { meanShares, shareNames } from '../../aggregator/model/time-shares.ts';
 import { notMeasured, siteLine, sourceLine } from '../../aggregator/write/wording.ts';
 import { Meter, Sentence, ShareBar, ShareLegend } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
@@ -87,15 +87,21 @@ function causes({ causes: rows }: Diff): Section {
 
 function parts({ parts: rows }: Diff): Section {
   const none = meanShares([]);
+  // These parts hold the host's losses too.
+  const names = { ...shareNames, compute: 'compute' };
   const keys = ['a_ns', 'b_ns'] as const;
   const whole = largest(keys.map((key) => rows.reduce((sum, row) => sum + row[key], 0))) || 1;
   const body = (
     <>
-      <ShareLegend shown={rows.map((row) => row.name)} />
+      <ShareLegend names={names} shown={rows.map((row) => row.name)} />
       {keys.map((key) => (
         <div key={key} class="run">
           <b>{key[0].toUpperCase()}</b>
-          <ShareBar whole={whole} parts={{ ...none, ...Object.fromEntries(rows.map((row) => [row.name, row[key]])) }} />
+          <ShareBar
+            names={names}
+            whole={whole}
+            parts={{ ...none, ...Object.fromEntries(rows.map((row) => [row.name, row[key]])) }}
+          />
         </div>
       ))}
       <Table<PartChange>

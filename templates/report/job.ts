@@ -1,4 +1,5 @@
 import type { Finding } from '../../aggregator/model/summary.ts';
+import { meanShares } from '../../aggregator/model/time-shares.ts';
 import type { PageRank, ReportData } from '../../aggregator/write/html/report-data.ts';
 
 export type Job = Omit<ReportData, 'ranks'> & { ranks: PageRank[] };
@@ -8,8 +9,9 @@ export type Focus = Pick<Finding, 'ranks' | 'window' | 'functions'>;
 
 export function jobOf(data: ReportData): Job {
   const { keys, rows } = data.ranks;
+  const none = meanShares([]);
   const ranks = rows.map((row) => {
-    const rank: Record<string, unknown> = {};
+    const rank: Record<string, unknown> = { ...none };
     for (let index = 0; index < keys.length; index++) rank[keys[index]] = row[index];
     return rank as PageRank;
   });

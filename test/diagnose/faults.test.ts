@@ -1,6 +1,6 @@
 // The faults of examples/faults/hangs.c on real MPI. The jobs mostly sleep, so they all run at once.
 import { beforeAll, describe, expect, test, vi } from 'vitest';
-import { meanShares, timeShares } from '../../aggregator/write/time-shares.ts';
+import { meanShares, timeShares } from '../../aggregator/model/time-shares.ts';
 import { debians } from '../python/pythons.ts';
 import { standInProgram, startRanks } from '../rccl/jobs.ts';
 import { cli, rocprofHpc } from '../support/cli.ts';

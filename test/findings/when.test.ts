@@ -26,7 +26,8 @@ test('shares and efficiencies leave out start-up and the end', async () => {
   const { stdout } = await cli(['report', job]);
   expect(stdout).toContain('20 steps, median 50 ms; start-up 3 s, end 500 ms');
   expect(stdout).toMatch(/^Replay .* within 0\.1% of the job's length$/m);
-  expect(stdout).toMatch(/62% compute, .*37% waiting, of the steps' time/);
+  expect(stdout).toMatch(/^In steps {2}62% useful work, 37% waiting;/m);
+  expect(stdout).toMatch(/^Time +92% useful work, 8.3% waiting, of the job/m);
 });
 
 test('a rank that is 35% slower for a tenth of the run is named, with when', async () => {

@@ -331,7 +331,7 @@ test.each([
       }
       mpi.work(after * choreMs(rank) * ms);
     });
-  expect((await summaryOf(job((rank) => 30 * rank))).verdict).toContain('Outside the steps they wait 75 ms each');
+  expect((await summaryOf(job((rank) => 30 * rank))).verdict).toContain('Outside the steps the ranks wait 75 ms each');
   const summary = await summaryOf(job((rank) => 200 * rank));
   expect(summary.findings).toMatchObject([
     { kind: 'imbalance', ranks: [], text: expect.stringContaining(`uneven ${phase}`) },

@@ -1,8 +1,8 @@
 // What the summary says of time that it could not judge, and the names and bases of its figures.
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
+import { meanShares, timeShares } from '../../aggregator/model/time-shares.ts';
 import { terminalSummary } from '../../aggregator/write/terminal/summary.ts';
-import { meanShares, timeShares } from '../../aggregator/write/time-shares.ts';
 import { Api, MessageFlag } from '../../tables/records.ts';
 import { second, writeJob } from '../diagnose/written-job.ts';
 import { rocprofHpc } from '../support/cli.ts';

@@ -1,7 +1,7 @@
 // What report.html carries.
 import type { HeatMap, MessageMatrix } from '../../model/merge.ts';
 import type { Finding, Summary } from '../../model/summary.ts';
-import type { TimeShares } from '../time-shares.ts';
+import type { TimeShares } from '../../model/time-shares.ts';
 
 /** The first rows of a list of `of`. */
 export interface Listed<Row> {
@@ -45,6 +45,8 @@ export interface ReportData
     Summary,
     | 'job'
     | 'verdict'
+    | 'all_clear'
+    | 'time'
     | 'steps'
     | 'messages'
     | 'waiting'
@@ -62,7 +64,7 @@ export interface ReportData
   /** The mean time of the steps from `step` to the next row's, and when half of them were over. */
   pace: { step: number; ns: number; atNs: number }[];
   roles: Listed<WithFolded<Row<'roles'>, 'ranks'>>;
-  /** `PageRank` rows, with their keys stated once. */
+  /** `PageRank` rows, with their keys stated once, and without the shares that no rank has. */
   ranks: { keys: string[]; rows: unknown[][] };
   nodes: PageNode[];
   hardware: Hardware[];

@@ -5,9 +5,9 @@ import type { Merge } from '../../model/merge.ts';
 import { baseName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
+import { shares, timeShares } from '../../model/time-shares.ts';
 import type { WorkTable } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
-import { timeShares } from '../time-shares.ts';
 import { htmlDocument } from './document.ts';
 import { pageNodes } from './nodes.ts';
 import type { Listed, PageRank, ReportData } from './report-data.ts';
@@ -28,6 +28,8 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
   const { job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed } = summary;
   return {
     ...{ job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed },
+    all_clear: summary.all_clear,
+    time: summary.time,
     ...pageNodes(summary.nodes),
     release: release(),
     findings: listed(summary.findings),
@@ -88,15 +90,17 @@ function paceRows(work: WorkTable): ReportData['pace'] {
 
 function pageRanks(summary: Summary): ReportData['ranks'] {
   const [ranks, { nodes }] = [judgedRanks(summary), summary];
-  const shares = timeShares(summary);
+  const parts = timeShares(summary);
   const nodeIndex = new Map(nodes.map(({ host }, index) => [host, index]));
   const rows = ranks.map((row, index): PageRank => {
     const { rank, cpus, gpus, complete, wall_ns, wait_ns, caused_wait_ns, critical_path_ns } = row;
     const node = nodeIndex.get(row.host) ?? 0;
-    return { rank, node, cpus, gpus, complete, wall_ns, wait_ns, caused_wait_ns, critical_path_ns, ...shares[index] };
+    return { rank, node, cpus, gpus, complete, wall_ns, wait_ns, caused_wait_ns, critical_path_ns, ...parts[index] };
   });
   const rounded = (value: unknown): unknown => (typeof value === 'number' ? Math.round(value) : value);
-  return { keys: Object.keys(rows[0] ?? {}), rows: rows.map((row) => Object.values(row).map(rounded)) };
+  const unused = new Set<string>(shares.filter((share) => rows.every((row) => row[share] === 0)));
+  const keys = Object.keys(rows[0] ?? {}).filter((key) => !unused.has(key)) as (keyof PageRank)[];
+  return { keys, rows: rows.map((row) => keys.map((key) => rounded(row[key]))) };
 }
 
 function shareBytes(shares: Float32Array): string {

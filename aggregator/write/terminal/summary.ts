@@ -7,7 +7,7 @@ import { judgedName } from '../../model/judged-time.ts';
 import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { meanShares, shareNames, shares, timeShares } from '../time-shares.ts';
+import { jobShares, meanShares, type Share, shareNames, type TimeShares, timeShares } from '../../model/time-shares.ts';
 import { summaryTables } from './tables.ts';
 import { wrap } from './text.ts';
 
@@ -72,27 +72,29 @@ function overview(summary: Summary): Entry[] {
   const traced = summary.ranks.length < job.size ? ` (${formatCount(summary.ranks.length)} traced)` : '';
   const size = `${counted(job.size, 'rank')}${traced} on ${counted(summary.nodes.length, 'node')}`;
   const name = [job.id, job.slurm?.name, job.slurm?.partition, job.slurm?.state].filter(Boolean).join(' ');
-  const parts = meanShares(timeShares(summary));
-  const spent = shares.filter((share) => parts[share] > 0);
+  const isInSteps = judgedName(summary) !== 'the job' && !summary.analysed;
   const lost = [
     job.lost_node_hours && job.lost_node_hours >= 0.01 && `${job.lost_node_hours.toFixed(2)} node-hours`,
     job.lost_gpu_hours && job.lost_gpu_hours >= 0.01 && `${job.lost_gpu_hours.toFixed(2)} GPU-hours`,
   ].filter(Boolean);
-  const time = [
-    spent.map((share) => `${formatPercent(parts[share])} ${shareNames[share]}`).join(', ') +
-      (judgedName(summary) === 'the job' ? '' : `, of ${judgedName(summary)}`),
+  const efficiencies =
     efficiency &&
-      `parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`,
+    `parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`;
+  const time = [
+    `${describeShares(jobShares(summary.time))}, of ${summary.analysed ? 'that part' : 'the job'}`,
+    !isInSteps && efficiencies,
     lost.length > 0 && `waiting cost ${lost.join(' and ')}`,
     job.overhead_ns !== null && `recording cost about ${formatDuration(job.overhead_ns)}`,
   ];
+  const stepTime = isInSteps && [describeShares(meanShares(timeShares(summary))), efficiencies];
   const onPath = path && longestOnPath(path);
   const sent = `${formatCount(messages.matched)} matched (${formatBytes(messages.bytes)})`;
   const entries: (Entry | false)[] = [
     ['Job', [name, size, formatDuration(job.wall_ns), job.command.join(' ')].filter(Boolean).join(', '), 1],
+    summary.time.elapsed_ns > 0 && ['Time', time.filter(Boolean).join('; '), 3],
     summary.steps !== null && ['Steps', describeSteps(summary.steps, summary), 1],
+    stepTime && ['In steps', stepTime.filter(Boolean).join('; '), 2],
     summary.roles.length > 1 && ['Roles', summary.roles.slice(0, 8).map(describeRole).join('; '), 2],
-    spent.length > 0 && ['Time', time.filter(Boolean).join('; '), 2],
     !!onPath?.length && [
       'Path',
       `critical path${summary.analysed ? ' of the whole job' : ''}: ${onPath.join(', ')}`,
@@ -105,6 +107,15 @@ function overview(summary: Summary): Entry[] {
     ],
   ];
   return entries.filter((entry) => entry !== false);
+}
+
+/** Useful work, and then the losses from the largest down. Those that round to nothing are left out. */
+function describeShares({ compute, overlapped, ...losses }: TimeShares): string {
+  const named = (Object.entries(losses) as [Share, number][])
+    .filter(([, part]) => part >= 0.0005)
+    .sort((a, b) => b[1] - a[1])
+    .map(([share, part]) => `${formatPercent(part)} ${shareNames[share]}`);
+  return [`${formatPercent(compute + overlapped)} ${shareNames.compute}`, ...named].join(', ');
 }
 
 function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed, ranks }: Summary): string {

@@ -6,7 +6,7 @@ import { judgedRanks } from '../../model/judged-time.ts';
 import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { timeShares } from '../time-shares.ts';
+import { timeShares } from '../../model/time-shares.ts';
 import {
   clockQuality,
   formatSpeed,

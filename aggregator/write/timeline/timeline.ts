@@ -8,7 +8,7 @@ import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { Merge } from '../../model/merge.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
-import { allMatched } from '../time-shares.ts';
+import { allMatched } from '../../model/time-shares.ts';
 import { writeCriticalPath, writeFindings, writeLeftOut, writeWaits } from './analysis.ts';
 import { Arrows } from './arrows.ts';
 import { GpuWork } from './gpu.ts';

@@ -2,7 +2,7 @@
 
 import { formatPercent } from '../../../aggregator/base/units.ts';
 import { shortName } from '../../../aggregator/model/names.ts';
-import { type Share, shareNames, shares, type TimeShares } from '../../../aggregator/write/time-shares.ts';
+import { type Share, shareNames, shares, type TimeShares } from '../../../aggregator/model/time-shares.ts';
 import { css, shareColours } from '../colours.ts';
 
 const nameLength = 60;
@@ -43,14 +43,16 @@ export function Legend({ entries }: { entries: [label: string, colour: string][]
   );
 }
 
-export function ShareLegend({ shown, parts }: { shown: Share[]; parts?: TimeShares }) {
-  const label = (share: Share): string => shareNames[share] + (parts ? ` ${formatPercent(parts[share])}` : '');
+type Named = { names?: Record<Share, string> };
+
+export function ShareLegend({ shown, parts, names = shareNames }: { shown: Share[]; parts?: TimeShares } & Named) {
+  const label = (share: Share): string => names[share] + (parts ? ` ${formatPercent(parts[share])}` : '');
   return <Legend entries={shown.map((share) => [label(share), css(shareColours[share])])} />;
 }
 
-export function ShareBar({ parts, whole }: { parts: TimeShares; whole: number }) {
+export function ShareBar({ parts, whole, names = shareNames }: { parts: TimeShares; whole: number } & Named) {
   const shown = shares.filter((share) => parts[share] > 0);
-  const label = shown.map((share) => `${shareNames[share]} ${formatPercent(parts[share] / whole)}`).join(', ');
+  const label = shown.map((share) => `${names[share]} ${formatPercent(parts[share] / whole)}`).join(', ');
   return (
     <div class="stack" role="img" aria-label={label} title={label}>
       {shown.map((share) => (

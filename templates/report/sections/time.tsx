@@ -3,8 +3,8 @@ import { useMemo } from 'preact/hooks';
 import uPlot from 'uplot';
 import { largest } from '../../../aggregator/base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
+import { meanShares, type Share, shareNames, shares } from '../../../aggregator/model/time-shares.ts';
 import type { PageRank } from '../../../aggregator/write/html/report-data.ts';
-import { meanShares, type Share, shareNames, shares } from '../../../aggregator/write/time-shares.ts';
 import { blame, css, shareColours } from '../colours.ts';
 import type { Focus, Job } from '../job.ts';
 import { Meter, ShareBar, ShareLegend } from '../parts/marks.tsx';
@@ -19,7 +19,7 @@ export function time(job: Job, focus: Focus): Section {
   return {
     id: 'time',
     tab: 'Time',
-    title: job.steps ? "Where the steps' time went" : 'Where the time went',
+    title: job.steps ? "Each rank's time in the steps" : "Each rank's time",
     lead: job.waiting
       ? `A rank that holds the others up waits least itself, and causes the most waiting.${job.steps ? ' The last two columns are of the whole job.' : ''}`
       : undefined,

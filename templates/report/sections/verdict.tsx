@@ -3,9 +3,10 @@
 import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Finding } from '../../../aggregator/model/summary.ts';
+import { jobShares, shares } from '../../../aggregator/model/time-shares.ts';
 import { findingTable } from '../../../tables/findings.ts';
 import type { Focus, Job } from '../job.ts';
-import { Sentence } from '../parts/marks.tsx';
+import { Sentence, ShareBar, ShareLegend } from '../parts/marks.tsx';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
 import { More } from '../parts/table.tsx';
 
@@ -24,7 +25,7 @@ export function Verdict({ job, sections, onFocus }: Props) {
   const evidence = (finding: Finding) => <Evidence finding={finding} sections={sections} onFocus={onFocus} />;
   return (
     <section id="verdict" aria-label="Verdict">
-      <div class={findings.length > 0 ? 'verdict fault' : 'verdict'}>
+      <div class={job.all_clear ? 'verdict' : 'verdict fault'}>
         <h2>Verdict{told && <Tag finding={told} />}</h2>
         <p class="headline">
           <Sentence text={headline} />
@@ -48,6 +49,7 @@ export function Verdict({ job, sections, onFocus }: Props) {
         ))}
       </ol>
       {further.length > 0 && <More shown={count} found={further.length} onMore={setCount} />}
+      <Division job={job} />
       <KeyFigures job={job} />
       {job.notes.length > 0 && (
         <ul class="notes">
@@ -57,6 +59,17 @@ export function Verdict({ job, sections, onFocus }: Props) {
         </ul>
       )}
     </section>
+  );
+}
+
+function Division({ job: { time, analysed } }: { job: Job }) {
+  const parts = jobShares(time);
+  return (
+    <div id="division" class="division">
+      <h3>Where {analysed ? "that part's" : "the job's"} time went</h3>
+      <ShareBar parts={parts} whole={1} />
+      <ShareLegend shown={shares.filter((share) => parts[share] >= 0.0005)} parts={parts} />
+    </div>
   );
 }
 

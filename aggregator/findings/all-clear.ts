@@ -1,0 +1,48 @@
+// An all-clear says what was checked, and where the useful time goes.
+import { isCommunicationKernel } from '../../tables/kernels.ts';
+import { formatDuration, formatPercent } from '../base/units.ts';
+import { listed } from '../base/words.ts';
+import { judgedName } from '../model/judged-time.ts';
+import type { Settings } from '../model/merge.ts';
+import { functionName, shortName } from '../model/names.ts';
+import type { Summary } from '../model/summary.ts';
+import { meanShares, timeShares } from '../model/time-shares.ts';
+
+const mostNamed = 2;
+
+export function allClear(summary: Summary, settings: Settings): string {
+  const { compute, overlapped } = meanShares(timeShares(summary));
+  const where = listed(usefulTimeIn(summary, settings));
+  const useful = `${formatPercent(compute + overlapped)} of ${judgedName(summary)} is useful work`;
+  return `No large loss was found: ${useful}${where && `, most of all in ${where}`}. ${whatWasChecked(summary)}`;
+}
+
+function usefulTimeIn({ calls, functions, ranks }: Summary, settings: Settings): string[] {
+  const kernels = calls.filter(({ domain, name }) => domain === 'kernel' && !isCommunicationKernel(name, settings));
+  const rows: [name: string, ns: number][] =
+    kernels.length > 0
+      ? kernels.map(({ name, total_ns }) => [shortName(name), total_ns])
+      : functions.map(({ name, self_ns, blocked_ns }) => [functionName(name), self_ns - blocked_ns]);
+  rows.sort((a, b) => b[1] - a[1]);
+  const leastNs = 0.05 * ranks[0].wall_ns * ranks.length;
+  return rows
+    .filter(([, ns]) => ns >= leastNs)
+    .slice(0, mostNamed)
+    .map(([name, ns]) => `\`${name}\` (${formatDuration(ns / ranks.length)} a rank)`);
+}
+
+export function whatWasChecked({ job, ranks, waiting }: Summary): string {
+  const has = (field: keyof Summary['ranks'][number]): boolean => ranks.some((rank) => rank[field] !== null);
+  const checks: [what: string, isMade: boolean, applies: boolean][] = [
+    ['stragglers, imbalance, pauses', waiting !== null, job.size > 1],
+    ['latency, the network', has('latency_ns'), job.size > 1],
+    ['idle GPUs', true, has('idle_ns')],
+    ['I/O', has('io_ns'), true],
+    ['starved cores', has('cpu_starved_ns'), true],
+    ['memory', has('cpu_starved_ns'), true],
+  ];
+  const [made, lacking] = [true, false].map((wanted) =>
+    listed(checks.flatMap(([what, isMade, applies]) => (applies && isMade === wanted ? what.split(', ') : []))),
+  );
+  return [made && `Checked: ${made}.`, lacking && `Not in the traces: ${lacking}.`].filter(Boolean).join(' ');
+}

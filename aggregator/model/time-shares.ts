@@ -1,0 +1,113 @@
+// Where a rank's time went: useful work and named losses, which add up. It runs in the browser too.
+import { exposedWaitNs, judgedRanks } from './judged-time.ts';
+import type { Summary } from './summary.ts';
+
+export const shareNames = {
+  compute: 'useful work',
+  overlapped: 'useful work beside communication',
+  waiting: 'waiting',
+  latency: 'small messages',
+  transfer: 'transfer',
+  communication: 'waiting or transfer (not measured)',
+  io: 'I/O',
+  starved: 'without a core',
+  collecting: 'garbage collection',
+  copies: 'copies',
+  idle: 'GPU idle',
+  setup: 'start-up and end',
+  unrecorded: 'not recorded',
+} as const;
+
+export type Share = keyof typeof shareNames;
+export type TimeShares = Record<Share, number>;
+
+export const shares = Object.keys(shareNames) as Share[];
+
+/** The share that each of `time.losses` sums. */
+export const lossShares = {
+  waiting_ns: 'waiting',
+  latency_ns: 'latency',
+  transfer_ns: 'transfer',
+  unmeasured_ns: 'communication',
+  io_ns: 'io',
+  cpu_starved_ns: 'starved',
+  garbage_collection_ns: 'collecting',
+  copies_ns: 'copies',
+  gpu_idle_ns: 'idle',
+  start_up_ns: 'setup',
+  unrecorded_ns: 'unrecorded',
+} as const satisfies Record<keyof Summary['time']['losses'], Share>;
+
+/** By rank, over the steps if the job has any. */
+export function timeShares(summary: Summary): TimeShares[] {
+  return judgedRanks(summary).map(sharesOf);
+}
+
+export function allMatched({ messages, collectives }: Summary): boolean {
+  return messages.unmatched === 0 && collectives.every(({ unmatched }) => unmatched === 0);
+}
+
+/** Hands out parts of some time, none greater than what is left of it. */
+function pot(leftNs: number): (ns?: number | null) => number {
+  return (ns = leftNs) => {
+    const takenNs = Math.max(0, Math.min(leftNs, ns ?? 0));
+    leftNs -= takenNs;
+    return takenNs;
+  };
+}
+
+/** Samples, gauges and calls may each claim the same moment. It goes to the most exact of them. */
+export function sharesOf(rank: Summary['ranks'][number]): TimeShares {
+  const inCalls = rank.exposed_comm_ns ?? rank.mpi_ns ?? 0;
+  const hidden = rank.overlapped_comm_ns ?? 0;
+  const ofCalls = pot(inCalls);
+  // Waiting for the others in MPI_Finalize stays waiting.
+  const inSetup = ofCalls(Math.min(rank.setup_ns ?? 0, inCalls - (rank.wait_ns ?? 0)));
+  const exposed = inCalls - inSetup;
+  const waiting = ofCalls(exposedWaitNs(rank));
+  const inFileCalls = ofCalls(rank.mpi_io_ns);
+  // Each part of communication is taken to be hidden under compute alike.
+  const unmeasured = rank.unmeasured_ns === null ? 1 : rank.unmeasured_ns / (exposed + hidden || 1);
+  const communication = ofCalls(exposed * unmeasured);
+
+  const computeNs = rank.compute_ns ?? Math.max(0, rank.wall_ns - inCalls);
+  const hasGpu = rank.idle_ns !== null;
+  // What holds up a GPU's host is a loss only while the GPU has nothing to run.
+  const ofHost = pot(rank.idle_ns ?? computeNs);
+  const [unrecorded, beforeKernels] = [ofHost(rank.unrecorded_ns), ofHost(rank.idle_outside_steps_ns)];
+  const [io, collecting, starved] = hasGpu
+    ? [0, 0, 0]
+    : [ofHost(rank.io_ns), ofHost(rank.garbage_collection_ns), ofHost(rank.cpu_starved_ns)];
+  const busy = Math.max(0, 1 - (rank.other_gpus_idle_ns ?? 0) / (computeNs + hidden || 1));
+  return {
+    compute: hasGpu ? busy * computeNs : ofHost(),
+    overlapped: busy * hidden,
+    waiting,
+    latency: ofCalls(rank.latency_ns),
+    transfer: ofCalls(),
+    communication,
+    io: io + inFileCalls,
+    starved,
+    collecting,
+    copies: rank.copy_ns ?? 0,
+    idle: hasGpu ? ofHost() + (1 - busy) * (computeNs + hidden) : 0,
+    setup: inSetup + beforeKernels,
+    unrecorded,
+  };
+}
+
+/** Each part as a fraction of all these ranks' time. */
+export function meanShares(ranks: readonly TimeShares[]): TimeShares {
+  const sums = shares.map((share) => ranks.reduce((sum, rank) => sum + rank[share], 0));
+  const whole = sums.reduce((sum, each) => sum + each, 0) || 1;
+  return Object.fromEntries(shares.map((share, index) => [share, sums[index] / whole])) as TimeShares;
+}
+
+/** The job's division, as fractions of its elapsed time. */
+export function jobShares({ elapsed_ns, useful_ns, losses }: Summary['time']): TimeShares {
+  const parts = { ...meanShares([]), compute: useful_ns / (elapsed_ns || 1) };
+  for (const [field, share] of Object.entries(lossShares)) {
+    parts[share] = losses[field as keyof typeof losses] / (elapsed_ns || 1);
+  }
+  return parts;
+}

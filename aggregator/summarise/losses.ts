@@ -1,0 +1,36 @@
+// Each rank's losses by cause, as its row in the summary has them.
+import type { PassResults } from '../merge/run-passes.ts';
+import type { Summary } from '../model/summary.ts';
+import { judgedCells, sumOver } from '../model/work-table.ts';
+import { gpuTimeOf } from './gpu-time.ts';
+
+export const unknownLosses = {
+  latency_ns: null,
+  mpi_io_ns: null,
+  io_ns: null,
+  cpu_starved_ns: null,
+  garbage_collection_ns: null,
+  other_gpus_idle_ns: null,
+  unrecorded_ns: null,
+};
+
+type Losses = Record<keyof typeof unknownLosses, number | null>;
+
+const rounded = (ns: number | null | undefined): number | null => (typeof ns === 'number' ? Math.round(ns) : null);
+
+/** To be called after the replay, which alone tells the time of transfers. */
+export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
+  const { work } = results;
+  for (const over of ['job', 'judged'] as const) {
+    const gpus = gpuTimeOf(results, over);
+    for (const [index, row] of ranks.entries()) {
+      const losses: Losses | null = over === 'job' ? row : row.in_steps;
+      if (!losses) continue;
+      const [gpu, { pausedNs }] = [gpus[index], work.rows[index]];
+      const ownPausedNs = over === 'job' ? row.paused_ns : pausedNs ? sumOver(pausedNs, judgedCells(work)) : 0;
+      losses.unrecorded_ns = rounded(gpu?.unseenNs ?? ownPausedNs);
+      losses.other_gpus_idle_ns = rounded(gpu?.idleNs.otherGpus);
+      if (over === 'job') row.idle_outside_steps_ns = rounded(gpu && gpu.idleNs.startUp + gpu.idleNs.end);
+    }
+  }
+}
