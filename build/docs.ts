@@ -1,10 +1,11 @@
-// `npm run docs`: writes the options, record layouts and kinds of finding of tables/ into the docs, between two markers.
+// `npm run docs`: writes the options, record layouts, gauges and kinds of finding of tables/ into the docs, between two markers.
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { installed } from '../aggregator/base/installation.ts';
 import { describe, spell } from '../launcher/options/wording.ts';
 import { findingTable } from '../tables/findings.ts';
+import { gaugeTable } from '../tables/gauges.ts';
 import type { OptionGroup } from '../tables/option-kinds.ts';
 import { optionGroups } from '../tables/options.ts';
 import {
@@ -25,6 +26,7 @@ const tablesByPage = {
   'docs/options.md': optionGroups.filter((group) => !isOnlyForRocprofv3Users(group)).map(table),
   'docs/rocprofv3.md': optionGroups.filter(isOnlyForRocprofv3Users).map(table),
   'docs/trace-format.md': [...Object.entries(recordTables).map(recordTable), enumerations()],
+  'docs/exports.md': [gauges()],
   'docs/verdict.md': [findingKinds()],
 };
 
@@ -63,6 +65,11 @@ function findingKinds(): string {
     ([kind, { means, ranks }]) => `| \`${kind}\` | ${means} | ${ranks} |\n`,
   );
   return `| kind | means | \`ranks\` |\n| --- | --- | --- |\n${rows.join('')}`;
+}
+
+function gauges(): string {
+  const rows = gaugeTable.map((row) => `| \`${row?.name}\` | ${row?.isTotal ? 'total' : 'level'} | ${row?.about} |\n`);
+  return `| \`name\` | is a | of |\n| --- | --- | --- |\n${rows.join('')}`;
 }
 
 function enumerations(): string {

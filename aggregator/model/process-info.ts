@@ -67,9 +67,13 @@ export interface ProcessInfo extends Partial<Abilities> {
     architecture?: string;
     cpu_model?: string;
     cpus?: number;
+    /** Absent if it is 1. */
+    cpus_per_core?: number;
   };
-  /** Lists as in `0-3,8`. */
-  affinity?: { cpus: string; numa_nodes: string };
+  /** Lists as in `0-3,8`. `cpus` are the main thread's, and `busy_cpus` those of all busy threads, if they differ. */
+  affinity?: { cpus: string; numa_nodes: string; busy_cpus?: string };
+  /** The tightest that hold for it. Without a `memory_group`, which is a cgroup, the limit is the node's memory. */
+  limits?: { memory_bytes?: number; memory_group?: string; millicores?: number };
   clock_source?: string;
   /** The variables that bear on speed, the visible devices among them. */
   environment?: Record<string, string>;
@@ -90,7 +94,7 @@ export interface ProcessInfo extends Partial<Abilities> {
   /** How long GPU work went unrecorded while the app's own profiler ran, but for a gap that `gpu_stopped` leaves open. */
   gpu_gap_ns?: number;
   agents?: Agent[];
-  /** Network devices: `infiniband`, `cxi` and the like. */
+  /** Network devices: `infiniband`, `cxi` or `ethernet`. */
   networks?: { name: string; kind: string }[];
   /** Hardware counters that were collected. A derived one that is not a plain sum must not be added up. */
   counters?: { name: string; description?: string; block?: string; expression?: string; summable: boolean }[];
@@ -157,4 +161,4 @@ export const identityKeys: Keys = [
 ];
 
 /** Large, and alike on many ranks. */
-export const repeatedKeys: Keys = ['agents', 'libraries', 'machine', 'counters'];
+export const repeatedKeys: Keys = ['agents', 'libraries', 'machine', 'counters', 'networks', 'limits'];

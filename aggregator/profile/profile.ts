@@ -5,6 +5,7 @@ import { trafficOf } from '../../tables/traffic.ts';
 import { addTo, entry, sum } from '../base/numbers.ts';
 import type { Stays } from '../match/stays.ts';
 import type { Batch } from '../model/batch.ts';
+import { type GaugeSeries, Gauges } from '../model/gauge-series.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
 import type { Settings } from '../model/merge.ts';
@@ -18,6 +19,7 @@ import { SampleSums } from './samples.ts';
 import { type OwnSteps, withoutHang, withoutMicrobatches } from './step-log.ts';
 import { curveOf, type Grain, type TimeCurve } from './time-curve.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
+import { type Usage, usageOf } from './usage.ts';
 
 export interface GaugeReading {
   first: number;
@@ -74,6 +76,7 @@ export interface RankFigures {
   cores: { ran: number; queued: number };
   /** Its CPU time by the gauge, and the running time of all threads in its samples. */
   running: { gaugedNs: number; sampledNs: number };
+  usage: Usage;
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
@@ -108,7 +111,7 @@ export class RankProfiler {
   private sampledRunningNs = 0;
   private readonly counters = new CounterCollector();
   private readonly instructions = new Map<string, number>();
-  private readonly readings = new Map<number, Map<number, GaugeReading>>();
+  private readonly gauges = new Gauges(mostReadingsKept);
 
   /** The main process comes first. */
   constructor(
@@ -176,8 +179,7 @@ export class RankProfiler {
     const kernels = activities.filter(({ api }) => api === Api.kernel);
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
-    const ofProcess = this.readings.get(-1);
-    const cpu = ofProcess?.get(Gauge.cpuNs);
+    const cpu = readingOf(this.gauges.of(Gauge.cpuNs));
     const figures: RankFigures = {
       rank: processes[0].rank,
       startNs,
@@ -196,7 +198,8 @@ export class RankProfiler {
       pollingNs: tally.pollingNs,
       betweenPollsNs: tally.betweenPollsNs,
       untilDoneNs: tally.untilDoneNs,
-      cores: { ran: rateOf(cpu), queued: rateOf(ofProcess?.get(Gauge.runQueueNs)) },
+      cores: { ran: rateOf(cpu), queued: rateOf(readingOf(this.gauges.of(Gauge.runQueueNs))) },
+      usage: usageOf(this.gauges, processes[0].info),
       running: { gaugedNs: cpu ? cpu.last - cpu.first : 0, sampledNs: this.sampledRunningNs },
       gpus: [...tally.gpus].sort((a, b) => a - b),
       unlinkedKernels: tally.unlinkedKernels,
@@ -204,8 +207,8 @@ export class RankProfiler {
       curve,
       habits: habitsOf(byProcess[0], this.profilers[0].callLog.presence, kernels, steps ?? detail),
     };
-    const ofAgents = [-1, ...figures.gpus].flatMap((agent) => this.readings.get(agent) ?? []);
-    const gauges = allGauges.map((gauge) => ofAgents.find((ofAgent) => ofAgent.has(gauge))?.get(gauge));
+    const ofAgents = [-1, ...figures.gpus].map((agent) => this.gauges.byAgent.get(agent) ?? []);
+    const gauges = allGauges.map((gauge) => readingOf(ofAgents.find((ofAgent) => ofAgent[gauge])?.[gauge]));
     return {
       activities,
       gauges,
@@ -236,24 +239,16 @@ export class RankProfiler {
     for (let row = 0; row < stackSample.length; row++) {
       if (!(stackSample.flags[row] & SampleFlag.blocked)) this.sampledRunningNs += stackSample.duration[row];
     }
-    for (let row = 0; row < sample.length; row++) {
-      const value = sample.value[row];
-      const ns = sample.time[row];
-      const ofAgent = entry(this.readings, sample.agent[row], () => new Map<number, GaugeReading>());
-      const reading = entry(ofAgent, sample.gauge[row], () => ({
-        first: value,
-        last: 0,
-        sum: 0,
-        count: 0,
-        firstNs: ns,
-        lastNs: 0,
-      }));
-      reading.last = value;
-      reading.lastNs = ns;
-      reading.sum += value;
-      reading.count++;
-    }
+    this.gauges.add(sample);
   }
+}
+
+const mostReadingsKept = 64;
+
+function readingOf(series: GaugeSeries | undefined): GaugeReading | undefined {
+  if (!series) return undefined;
+  const { values, last, sum, count, span } = series;
+  return { first: values[0], last, sum, count, firstNs: span.startNs, lastNs: span.endNs };
 }
 
 const allGauges = Object.values(Gauge);

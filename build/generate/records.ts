@@ -4,6 +4,7 @@ import {
   Api,
   type Column,
   FrameKind,
+  firstNicAgent,
   formatLimits,
   formatVersion,
   Gauge,
@@ -25,6 +26,7 @@ export default function generate(): Record<string, string> {
       'namespace rhpc {',
       `inline constexpr char kRelease[] = "${version}";`,
       `inline constexpr uint16_t kFormatVersion = ${formatVersion};`,
+      `inline constexpr int kFirstNicAgent = ${firstNicAgent};`,
       ...Object.entries(formatLimits).map(
         ([name, value]) => `inline constexpr size_t kMax${capital(name)} = ${value};`,
       ),

@@ -23,7 +23,8 @@ constexpr const char* kBearOnSpeed[] = {
     "CUDA_*", "CUBLAS_*", "CUDNN_*", "PYTORCH_*",
     // Threads and memory
     "OMP_*", "GOMP_*", "KMP_*", "MKL_*", "OPENBLAS_*", "KOKKOS_*", "MALLOC_*", "GLIBC_TUNABLES", "HUGETLB_*",
-    "SLURM_CPU_BIND_TYPE", "SLURM_CPUS_PER_TASK", "SLURM_DISTRIBUTION", "SLURM_GPU_BIND", "SLURM_MPI_TYPE"};
+    "SLURM_CPU_BIND_TYPE", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "SLURM_DISTRIBUTION", "SLURM_GPU_BIND",
+    "SLURM_MPI_TYPE"};
 
 // What a launcher tells its ranks under the same prefixes: addresses, ids and keys, different in every run.
 constexpr const char* kLaunchPlumbing[] = {"OMPI_MCA_orte_*",

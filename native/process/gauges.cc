@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/json.h"
 #include "process/files.h"
+#include "process/settings.h"
 #include "process/tasks.h"
 #include "process/text.h"
 
@@ -15,17 +17,22 @@ namespace rhpc {
 namespace {
 
 constexpr size_t kMostThreads = 64;
+// A shorter time does not show which threads are busy.
+constexpr uint64_t kLeastJudgedNs = 100'000'000;
 
-SampleRow Reading(Gauge::Value gauge, int agent, int64_t value) {
-  SampleRow row;
-  row.gauge = gauge;
-  row.agent = agent;
-  row.value = value;
-  return row;
-}
+constexpr std::pair<Gauge::Value, std::string_view> kIoFields[] = {
+    {Gauge::kReadBytes, "read_bytes"}, {Gauge::kWrittenBytes, "write_bytes"}, {Gauge::kReadCalls, "syscr"},
+    {Gauge::kWriteCalls, "syscw"},     {Gauge::kReadCallBytes, "rchar"},      {Gauge::kWriteCallBytes, "wchar"},
+};
 
 int64_t NumberIn(const std::string& lines, std::string_view key) {
   return ParseNumber(FieldOf(lines, key)).value_or(0);
+}
+
+// Of /proc's `NUMBER kB`.
+int64_t BytesIn(const std::string& lines, std::string_view key) {
+  const std::string_view field = FieldOf(lines, key);
+  return ParseNumber(field.substr(0, field.find(' '))).value_or(0) * 1024;
 }
 
 JsonObject ThreadJson(int thread, const TaskStatus& status) {
@@ -37,62 +44,101 @@ JsonObject ThreadJson(int thread, const TaskStatus& status) {
 
 }  // namespace
 
+SampleRow GaugeRow(Gauge::Value gauge, int agent, int64_t value) {
+  SampleRow row;
+  row.gauge = gauge;
+  row.agent = agent;
+  row.value = value;
+  return row;
+}
+
 std::vector<SampleRow> ProcessGauges::Read(const std::vector<int>& own_threads, uint64_t own_cpu_ns) {
   timespec cpu{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  const int64_t cpu_ns = cpu.tv_sec * int64_t{1'000'000'000} + cpu.tv_nsec - own_cpu_ns;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
+  int64_t system_ns = usage.ru_stime.tv_sec * int64_t{1'000'000'000} + usage.ru_stime.tv_usec * 1000;
+  // The process's counts are read before our threads', so that none of ours is taken for the app's.
   const std::string io = ReadFile("/proc/self/io");
-  int64_t written = NumberIn(io, "write_bytes");
+  std::map<Gauge::Value, int64_t> io_counts;
+  for (const auto& [gauge, key] : kIoFields) io_counts[gauge] = NumberIn(io, key);
   for (const int thread : own_threads) {
     const std::string status = ReadFile(ThreadFolder(thread) + "/status");
     usage.ru_nvcsw -= NumberIn(status, "voluntary_ctxt_switches");
     usage.ru_nivcsw -= NumberIn(status, "nonvoluntary_ctxt_switches");
-    written -= NumberIn(ReadFile(ThreadFolder(thread) + "/io"), "write_bytes");
+    system_ns -= ReadTaskStatus(ThreadFolder(thread)).system_ns;
+    const std::string own_io = ReadFile(ThreadFolder(thread) + "/io");
+    for (const auto& [gauge, key] : kIoFields) own_io_[thread][gauge] = NumberIn(own_io, key);
   }
-  ReadThreads(own_threads);
+  for (const auto& [thread, counts] : own_io_) {
+    for (const auto& [gauge, count] : counts) io_counts[gauge] -= count;
+  }
+  const std::optional<int> busy = ReadThreads(own_threads);
 
   std::vector<SampleRow> rows;
   // The parts of a difference are read one after the other, which must not make a running total fall.
   const auto add_total = [&](Gauge::Value gauge, int64_t value) {
-    rows.push_back(Reading(gauge, -1, highest_[gauge] = std::max(highest_[gauge], value)));
+    rows.push_back(GaugeRow(gauge, -1, highest_[gauge] = std::max(highest_[gauge], value)));
   };
-  add_total(Gauge::kCpuNs, cpu.tv_sec * int64_t{1'000'000'000} + cpu.tv_nsec - own_cpu_ns);
-  if (has_run_queue_) add_total(Gauge::kRunQueueNs, total_.run_queue_ns);
+  add_total(Gauge::kCpuNs, cpu_ns);
+  add_total(Gauge::kSystemNs, std::min(system_ns, cpu_ns));
+  if (has_run_queue_) {
+    add_total(Gauge::kRunQueueNs, total_.run_queue_ns);
+    add_total(Gauge::kMainCpuNs, main_.cpu_ns);
+    add_total(Gauge::kMainRunQueueNs, main_.run_queue_ns);
+    if (busy) rows.push_back(GaugeRow(Gauge::kBusyThreads, -1, *busy));
+  }
   add_total(Gauge::kVoluntarySwitches, usage.ru_nvcsw);
   add_total(Gauge::kInvoluntarySwitches, usage.ru_nivcsw);
   add_total(Gauge::kMajorFaults, usage.ru_majflt);
-  if (const uint64_t resident = ReadTaskStatus("/proc/thread-self").resident_bytes) {
-    rows.push_back(Reading(Gauge::kResidentBytes, -1, resident));
+  // The main thread's says nothing of memory once that thread has left.
+  const std::string status = ReadFile("/proc/thread-self/status");
+  if (const int64_t resident = BytesIn(status, "VmRSS")) {
+    rows.push_back(GaugeRow(Gauge::kResidentBytes, -1, resident));
+    add_total(Gauge::kPeakResidentBytes, BytesIn(status, "VmHWM"));
   }
-  if (!io.empty()) {
-    add_total(Gauge::kReadBytes, NumberIn(io, "read_bytes"));
-    add_total(Gauge::kWrittenBytes, written);
+  if (const int64_t anonymous = BytesIn(status, "RssAnon")) {
+    rows.push_back(GaugeRow(Gauge::kPrivateBytes, -1, anonymous + BytesIn(status, "VmSwap")));
+  }
+  for (const auto& [gauge, count] : io_counts) {
+    if (!io.empty()) add_total(gauge, count);
   }
   // Most kernels do not count it, and say 0.
   if (total_.io_wait_ns) add_total(Gauge::kIoWaitNs, total_.io_wait_ns);
   return rows;
 }
 
-void ProcessGauges::ReadThreads(const std::vector<int>& own_threads) {
-  std::map<int, Delays> by_thread;
+std::optional<int> ProcessGauges::ReadThreads(const std::vector<int>& own_threads) {
+  const uint64_t now_ns = BootNs(), since_ns = now_ns - std::exchange(read_at_ns_, now_ns);
+  const bool judges = since_ns >= kLeastJudgedNs && since_ns < now_ns;
+  int busy = 0;
+  std::map<int, Times> by_thread;
   std::vector<JsonObject> threads;
   for (const int thread : ListNumbered("/proc/self/task")) {
     if (threads.size() == kMostThreads) break;
+    if (std::count(own_threads.begin(), own_threads.end(), thread)) continue;
     const TaskStatus status = ReadTaskStatus(ThreadFolder(thread));
-    if (!status.state || std::count(own_threads.begin(), own_threads.end(), thread)) continue;
+    if (!status.state) continue;
     threads.push_back(ThreadJson(thread, status));
     const std::string schedule = ReadFile(ThreadFolder(thread) + "/schedstat");
     const auto fields = Split(schedule, ' ');
+    const auto field = [&](size_t at) { return fields.size() > 1 ? ParseNumber(fields[at]).value_or(0) : 0; };
     has_run_queue_ |= fields.size() > 1;
-    const Delays now{fields.size() > 1 ? ParseNumber(fields[1]).value_or(0) : 0, status.io_wait_ns};
-    const Delays before = by_thread_[thread];
-    total_.run_queue_ns += now.run_queue_ns - std::min(before.run_queue_ns, now.run_queue_ns);
-    total_.io_wait_ns += now.io_wait_ns - std::min(before.io_wait_ns, now.io_wait_ns);
+    const Times now{field(0), field(1), status.io_wait_ns}, before = by_thread_[thread];
+    const auto grown = [&](uint64_t Times::*time) { return now.*time - std::min(before.*time, now.*time); };
+    total_.run_queue_ns += grown(&Times::run_queue_ns);
+    total_.io_wait_ns += grown(&Times::io_wait_ns);
+    if (thread == getpid()) main_ = now;
+    if (judges && grown(&Times::cpu_ns) + grown(&Times::run_queue_ns) >= since_ns / 4) {
+      busy++;
+      AddAllowedCpus(thread, busy_cpus_);
+    }
     by_thread[thread] = now;
   }
   by_thread_ = std::move(by_thread);
   threads_json_ = JsonList::Of(threads).json();
+  return judges ? std::optional(busy) : std::nullopt;
 }
 
 GpuGauges::GpuGauges(const std::vector<Gpu>& gpus) {
@@ -120,7 +166,7 @@ std::vector<SampleRow> GpuGauges::Read(const std::set<int>& agents) const {
     if (!agents.count(sensor.agent)) continue;
     const auto [value, is_new] = values.try_emplace(sensor.path);
     if (is_new) value->second = ReadNumber(sensor.path);
-    if (value->second) rows.push_back(Reading(sensor.gauge, sensor.agent, *value->second / sensor.per_unit));
+    if (value->second) rows.push_back(GaugeRow(sensor.gauge, sensor.agent, *value->second / sensor.per_unit));
   }
   return rows;
 }

@@ -1,14 +1,18 @@
 // The readings of the `sample` table, without their time.
 #pragma once
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "process/agents.h"
+#include "process/tasks.h"
 #include "records.h"
 
 namespace rhpc {
+
+SampleRow GaugeRow(Gauge::Value gauge, int agent, int64_t value);
 
 class ProcessGauges {
  public:
@@ -18,15 +22,23 @@ class ProcessGauges {
   // The app's threads at the last reading.
   const std::string& threads_json() const { return threads_json_; }
 
+  // Those that any of its busy threads was allowed so far.
+  const CpuSet& busy_cpus() const { return busy_cpus_; }
+
  private:
-  struct Delays {
-    uint64_t run_queue_ns = 0, io_wait_ns = 0;
+  struct Times {
+    uint64_t cpu_ns = 0, run_queue_ns = 0, io_wait_ns = 0;
   };
 
-  void ReadThreads(const std::vector<int>& own_threads);
+  // How many were busy since the last reading, if that is long enough ago.
+  std::optional<int> ReadThreads(const std::vector<int>& own_threads);
 
-  std::map<int, Delays> by_thread_;
-  Delays total_;
+  std::map<int, Times> by_thread_;
+  Times total_, main_;
+  uint64_t read_at_ns_ = 0;
+  CpuSet busy_cpus_;
+  // By thread of ours. What one has done stays in the process's counts after it has ended.
+  std::map<int, std::map<Gauge::Value, int64_t>> own_io_;
   bool has_run_queue_ = false;
   std::map<int, int64_t> highest_;
   std::string threads_json_;

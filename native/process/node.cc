@@ -22,6 +22,10 @@ std::string MachineJson() {
   if (const auto online = NumberList::Parse(ReadLine("/sys/devices/system/cpu/online"))) {
     machine.Add("cpus", online->Count());
   }
+  if (const auto siblings =
+          NumberList::Parse(ReadLine(SysfsPath("devices/system/cpu/cpu0/topology/thread_siblings_list")))) {
+    if (siblings->Count() > 1) machine.Add("cpus_per_core", siblings->Count());
+  }
   return machine.json();
 }
 
@@ -33,20 +37,9 @@ std::string CpuModel() {
   return "Arm implementer " + std::string(FieldOf(first_cores, "CPU implementer")) + " part " + part;
 }
 
-std::string NetworksJson() {
-  JsonList networks;
-  const auto add = [&](const std::string& name, const char* kind) {
-    networks.Add(JsonObject().Add("name", name).Add("kind", kind));
-  };
-  for (const char* kind : {"infiniband", "cxi"}) {
-    for (const std::string& name : ListFolder(SysfsPath("class/") + kind)) add(name, kind);
-  }
-  return networks.json();
-}
-
 std::string AllowedCpus() { return std::string(FieldOf(ReadFile("/proc/self/status"), "Cpus_allowed_list")); }
 
-std::string AffinityJson(const std::string& cpus) {
+std::string AffinityJson(const std::string& cpus, const std::string& busy_cpus) {
   const auto allowed = NumberList::Parse(cpus);
   const std::string nodes = SysfsPath("devices/system/node/");
   std::string numa_nodes;
@@ -54,7 +47,7 @@ std::string AffinityJson(const std::string& cpus) {
     const auto own = NumberList::Parse(ReadLine(nodes + "node" + std::to_string(node) + "/cpulist"));
     if (allowed && own && own->Overlaps(*allowed)) numa_nodes += (numa_nodes.empty() ? "" : ",") + std::to_string(node);
   }
-  return JsonObject().Add("cpus", cpus).Add("numa_nodes", numa_nodes).json();
+  return JsonObject().Add("cpus", cpus).Add("numa_nodes", numa_nodes).AddUnlessEmpty("busy_cpus", busy_cpus).json();
 }
 
 }  // namespace rhpc

@@ -5,11 +5,10 @@
 namespace rhpc {
 
 std::string MachineJson();
-std::string NetworksJson();
 std::string CpuModel();
 
 // The main thread's, as in `0-3,8`.
 std::string AllowedCpus();
-std::string AffinityJson(const std::string& cpus);
+std::string AffinityJson(const std::string& cpus, const std::string& busy_cpus);
 
 }  // namespace rhpc

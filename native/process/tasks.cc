@@ -25,8 +25,9 @@ TaskStatus ReadTaskStatus(const std::string& folder) {
   status.state = line[close + 2];
   status.parent = field(4);
   status.threads = field(20);
-  status.resident_bytes = field(24) * sysconf(_SC_PAGESIZE);
-  status.io_wait_ns = field(42) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
+  const uint64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
+  status.system_ns = field(15) * tick_ns;
+  status.io_wait_ns = field(42) * tick_ns;
   return status;
 }
 
@@ -50,6 +51,27 @@ void AskForShortTurns() {
   if (RareCall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 || settings.policy != SCHED_OTHER) return;
   settings.turn_ns = 100'000;
   RareCall(SYS_sched_setattr, 0, &settings, 0);
+}
+
+void AddAllowedCpus(int thread, CpuSet& cpus) {
+  uint64_t words[CpuSet().size() / 64];
+  const long bytes = syscall(SYS_sched_getaffinity, thread, sizeof words, words);
+  for (long cpu = 0; cpu < 8 * bytes; cpu++) {
+    if (words[cpu / 64] >> cpu % 64 & 1) cpus.set(cpu);
+  }
+}
+
+std::string ListOf(const CpuSet& cpus) {
+  std::string list;
+  for (size_t cpu = 0, left = cpus.count(); left > 0; cpu++) {
+    if (!cpus[cpu]) continue;
+    list += (list.empty() ? "" : ",") + std::to_string(cpu);
+    const size_t first = cpu;
+    while (cpu + 1 < cpus.size() && cpus[cpu + 1]) cpu++;
+    if (cpu > first) list += "-" + std::to_string(cpu);
+    left -= cpu + 1 - first;
+  }
+  return list;
 }
 
 // Not by sysconf, which calls malloc, and in some versions counts only the caller's.

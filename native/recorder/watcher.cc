@@ -8,7 +8,9 @@
 #include "process/files.h"
 #include "process/gauges.h"
 #include "process/node.h"
+#include "process/node_gauges.h"
 #include "process/tasks.h"
+#include "recorder/lifecycle.h"
 #include "recorder/own_threads.h"
 #include "recorder/recorder.h"
 
@@ -31,18 +33,25 @@ struct SampleEvent {
 };
 
 void Post(const std::vector<SampleRow>& rows) {
-  if (ThreadLog* log = ThreadLog::Current()) {
+  if (ThreadLog* log = rows.empty() ? nullptr : ThreadLog::Current()) {
     log->Post(SampleEvent{0, Now()}, {reinterpret_cast<const char*>(rows.data()), rows.size() * sizeof(SampleRow)});
   }
 }
 
-void DescribeNode(const Variables& variables) {
+void DescribeNode(const Variables& variables, const NodeGauges& node) {
   SetInfo("cwd", JsonString(Loaded().folder));
   SetInfo("configuration", ConfigurationJson());
   SetInfo("environment", EnvironmentJson(variables));
   if (variables.count("SLURM_JOB_ID")) SetInfo("slurm", SlurmJson(variables));
   SetInfo("machine", MachineJson());
-  SetInfo("networks", NetworksJson());
+  SetInfo("networks", node.nics().json());
+  SetInfo("limits", node.limits().Json());
+}
+
+// Where the launcher does not say, each rank may be its node's only one.
+bool LeadsNode() {
+  const Identity identity = CurrentIdentity();
+  return identity.local_rank.value_or(0) == 0 || identity.IsFirstChosen();
 }
 
 // The main thread stays as a zombie when it leaves before the others.
@@ -68,16 +77,19 @@ void Watcher::Start(const Variables& variables) {
 void Watcher::Run(const Variables& variables) {
   ProcessGauges process;
   Post(process.Read(OwnThreads(), OwnThreadsCpuNs()));
-  DescribeNode(variables);
-  FollowAffinity();
+  NodeGauges node;
+  DescribeNode(variables, node);
+  FollowAffinity(process.busy_cpus());
   const Agents agents = ReadAgents();
   if (!agents.json.empty()) SetInfoUnlessSet("agents", agents.json);
   GpuGauges gpus(agents.gpus);
+  Post(node.Read(LeadsNode(), false));
   for (bool told_gone = false;;) {
     const bool last = bell_.WaitUntil([this] { return finishing_.load(); }, kSecond);
     Post(process.Read(OwnThreads(), OwnThreadsCpuNs()));
-    FollowAffinity();
+    FollowAffinity(process.busy_cpus());
     if (const auto check = watch.load()) check();
+    Post(node.Read(LeadsNode(), last));
     if (last) return;
     if (!told_gone && OnlyOwnThreadsAreLeft()) app_is_gone_ = told_gone = true;
     std::unique_lock guard(lock_);
@@ -89,11 +101,11 @@ void Watcher::Run(const Variables& variables) {
 }
 
 // An app may pin itself at any time.
-void Watcher::FollowAffinity() {
-  const std::string cpus = AllowedCpus();
-  if (cpus == cpus_) return;
-  cpus_ = cpus;
-  SetInfo("affinity", AffinityJson(cpus));
+void Watcher::FollowAffinity(const CpuSet& busy) {
+  const std::string cpus = AllowedCpus(), listed = ListOf(busy), busy_cpus = listed == cpus ? "" : listed;
+  if (cpus == cpus_ && busy_cpus == busy_cpus_) return;
+  cpus_ = cpus, busy_cpus_ = busy_cpus;
+  SetInfo("affinity", AffinityJson(cpus, busy_cpus));
 }
 
 void Watcher::Finish(int64_t most_ns) {

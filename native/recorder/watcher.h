@@ -8,6 +8,7 @@
 
 #include "format/frame.h"
 #include "process/settings.h"
+#include "process/tasks.h"
 #include "recorder/bell.h"
 
 namespace rhpc {
@@ -33,14 +34,14 @@ class Watcher {
 
  private:
   void Run(const Variables& variables);
-  void FollowAffinity();
+  void FollowAffinity(const CpuSet& busy);
 
   Bell bell_;
   std::atomic<bool> finishing_{false}, ended_{false}, app_is_gone_{false};
   std::mutex lock_;
   std::string threads_;
   std::set<int> gpus_used_;
-  std::string cpus_;
+  std::string cpus_, busy_cpus_;
 };
 
 }  // namespace rhpc
