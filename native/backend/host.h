@@ -38,6 +38,18 @@ struct RcclArguments {
   const int* state = nullptr;  // ncclCommGetAsyncError's answer
 };
 
+// An RCCL operation that a graph holds.
+struct CapturedOperation {
+  const void* stream;
+  const void* communicator;
+  int64_t members;
+  int64_t link;
+  uint64_t event[14];  // the library's own
+};
+
+// True if the operation's stream is being captured, and it has been kept.
+using CaptureHook = bool (*)(const CapturedOperation* operation);
+
 enum class Marker : int { kMark, kPush, kPop, kStart, kStop, kPause, kResume };
 
 struct Host {
@@ -55,6 +67,7 @@ struct Host {
   void (*set_info)(const char* key, const char* json);
   void (*notice)(const char* topic, const char* message);
   void (*unseen_gpu)(const char* text);  // as NoteUnseen of recorder/unseen.h
+  void (*unseen_rccl)(const char* text);
   void (*set_paused)(bool paused);
   bool (*is_paused)();
   void (*add_pause_hook)(void (*hook)(bool paused, void* data), void* data);  // runs on the thread that pauses
@@ -77,6 +90,9 @@ struct Host {
   // KeptText in each text column. It is kept also while paused: the back end decides, when the work is launched.
   void (*post_row)(size_t table, const void* row);
 
+  // The kernels at which the GPU's queues stand, each from its launch until now. They replace those given before.
+  void (*set_unended)(const KernelRow* rows, size_t count);
+
   // A runtime call of the calling thread, timed here, which shows as in progress until it ends. Calls may nest.
   void (*begin_call)(Api::Value api, KeptText name, int64_t correlation);
   void (*end_call)();
@@ -86,6 +102,11 @@ struct Host {
   // arguments point to must last until end_rccl, but for `unique_id`.
   void (*begin_rccl)(const char* function, const RcclArguments* arguments);
   void (*end_rccl)(int result);
+  // The hook, unless it is null, is offered each RCCL operation on the calling thread before that begins.
+  void (*set_capture_hook)(CaptureHook hook);
+  // Records the operations of a graph that the calling thread launches, whose `link` counts from 0 to below `links`.
+  // Returns the link that 0 stands for in this launch, or 0 if they are not recorded.
+  int64_t (*replay_rccl)(const CapturedOperation* operations, size_t count, int64_t links);
   // `id` is that of kStart, known when the call returns, and of kStop.
   void (*marker)(Marker what, const char* text, uint64_t id);
 

@@ -1,4 +1,5 @@
 // Rows from CUPTI's records of kernels and copies.
+#include <map>
 #include <unordered_map>
 
 #include "base/kernel_names.h"
@@ -14,20 +15,21 @@ using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
 
 struct KernelName {
   KeptText symbol, name;
+  bool is_of_nccl;
 };
 
 const KernelName& NameOf(const char* symbol) {
   static auto& names = *new std::unordered_map<KeptText, KernelName>();
   const KeptText kept = host->Keep(symbol ? symbol : "");
   const auto [entry, added] = names.try_emplace(kept);
-  if (added && kept) entry->second = {kept, host->Keep(Demangled(symbol))};
+  if (added && kept) entry->second = {kept, host->Keep(Demangled(symbol)), graphs::IsKernelOfRccl(symbol)};
   return entry->second;
 }
 
 // Fills the columns that kernels and copies share. Null if the work is not to be recorded.
 template <typename Row, typename Record>
-std::optional<Launch> Begin(Row& row, const Record& record) {
-  const Launch launch = TakeLaunch(record.correlationId, record.graphId != 0).value_or(Launch{});
+std::optional<Launch> Begin(Row& row, const Record& record, bool has_ended = true) {
+  Launch launch = TakeLaunch(record.correlationId, record.graphId != 0 || !has_ended).value_or(Launch{});
   if (launch.paused) return std::nullopt;
   row.start = record.start;
   row.end = record.end;
@@ -39,14 +41,23 @@ std::optional<Launch> Begin(Row& row, const Record& record) {
   return launch;
 }
 
-void Post(const KernelRecord& record) {
-  KernelRow row;
-  const auto launch = Begin(row, record);
-  if (!launch) return;
+// Fills the columns that are known before a kernel has ended.
+std::optional<Launch> BeginKernel(KernelRow& row, const KernelRecord& record, bool has_ended) {
+  auto launch = Begin(row, record, has_ended);
+  if (!launch) return launch;
   const KernelName& name = NameOf(record.name);
+  const graphs::Kernel in_graph{record.graphNodeId, 0, static_cast<uint64_t>(record.gridX)};
+  if (launch->replay) row.link = launch->replay->LinkOf(in_graph, name.is_of_nccl, /*looks=*/!has_ended);
   row.name = name.name;
   row.symbol = name.symbol;
   row.range = launch->range;
+  return launch;
+}
+
+void Post(const KernelRecord& record) {
+  KernelRow row;
+  const auto launch = BeginKernel(row, record, true);
+  if (!launch) return;
   row.queue = record.channelID;
   row.dispatch = launch->dispatch && !record.graphId ? launch->dispatch : NextDispatch();
   row.workgroup_x = record.blockX;
@@ -99,6 +110,31 @@ bool HasEnded(const CUpti_Activity& record) {
 
 void PostRecord(const CUpti_Activity& record) {
   AsItsKind(record, [](const auto& work) { Post(work); });
+}
+
+// CUPTI completes records in the order of their launches, so a later one's kernel may well have ended.
+void TellUnended(const std::vector<const CUpti_Activity*>& records) {
+  std::map<uint32_t, std::pair<int64_t, const CUpti_Activity*>> earliest;  // by device
+  for (const CUpti_Activity* record : records) {
+    AsItsKind(*record, [&](const auto& work) {
+      const auto launch = TakeLaunch(work.correlationId, true);
+      if (!launch) return;
+      auto& first = earliest.try_emplace(work.deviceId, launch->dispatch, record).first->second;
+      if (launch->dispatch < first.first) first = {launch->dispatch, record};
+    });
+  }
+  std::vector<KernelRow> rows;
+  for (const auto& [device, first] : earliest) {
+    if (first.second->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+    KernelRow row;
+    const auto launch = BeginKernel(row, reinterpret_cast<const KernelRecord&>(*first.second), false);
+    if (!launch || !launch->boot_ns || !row.name) continue;
+    row.start = launch->boot_ns;
+    row.end = BootNs();
+    row.dispatch = launch->dispatch;
+    rows.push_back(row);
+  }
+  host->set_unended(rows.data(), rows.size());
 }
 
 }  // namespace rhpc::cupti

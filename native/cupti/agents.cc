@@ -17,8 +17,7 @@ namespace {
 // Calls the driver that loaded this library. False if that failed.
 template <typename... Arguments>
 bool AskDriver(const char* name, Arguments... arguments) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  const auto function = reinterpret_cast<CUresult (*)(Arguments...)>(driver ? dlsym(driver, name) : nullptr);
+  const auto function = reinterpret_cast<CUresult (*)(Arguments...)>(InDriver(name));
   return function && function(arguments...) == CUDA_SUCCESS;
 }
 
@@ -98,6 +97,11 @@ std::vector<int64_t> DescribeAgents() {
 }
 
 }  // namespace
+
+void* InDriver(const char* function) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return driver ? dlsym(driver, function) : nullptr;
+}
 
 int64_t AgentOf(uint32_t device) {
   static const auto& ids = *new std::vector<int64_t>(DescribeAgents());

@@ -3,17 +3,20 @@
 //   turns.cc         starts it, and steps aside for the app's own profiler
 //   subscription.cc  shares CUPTI's callbacks with that profiler
 //   launches.cc      on the launching thread: notes who launched what, and times the calls that block
+//   graphs.cc        on that thread too: follows the graphs that hold NCCL operations
 //   buffers.cc       takes finished kernels and copies from CUPTI's buffers
 //   activity.cc      joins them to their launches
 #pragma once
 #include <cupti.h>
 
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "backend/cupti_calls.h"
 #include "backend/host.h"
+#include "graphs/graphs.h"
 
 namespace rhpc::cupti {
 
@@ -56,6 +59,9 @@ void DescribeRuntime();
 // Throws if CUPTI refused.
 void Check(CUptiResult result);
 
+// Of the driver that loaded this library. Null if it has none.
+void* InDriver(const char* function);
+
 uint64_t BootNs();
 
 struct Launch {
@@ -64,6 +70,8 @@ struct Launch {
   int64_t dispatch;
   int32_t thread;
   bool paused;
+  uint64_t boot_ns;
+  std::shared_ptr<graphs::Replay> replay;
 };
 
 // Runtimes newer than these headers have further callback ids.
@@ -88,6 +96,24 @@ int64_t StreamOf(uint32_t id);
 
 int64_t NextDispatch();
 
+// How a call of the driver bears on graphs.
+struct GraphRole {
+  enum Launches : uint8_t { kNot, kPlainly, kByConfiguration };
+
+  graphs::Call call;
+  Launches launches;
+  bool adds_node;
+
+  bool matters() const { return call != graphs::Call::kNone || launches || adds_node; }
+};
+
+// Returns the callbacks about resources that it needs. If graphs cannot be followed, no call has a role.
+std::vector<CallbackId> StartGraphs();
+GraphRole GraphRoleOf(std::string_view driver_call);
+// Returns the replay that begins with this call, if one does.
+std::unique_ptr<graphs::Replay> OnGraphCall(GraphRole role, const CUpti_CallbackData& call);
+void OnGraphNode(CUpti_CallbackId id, const CUpti_ResourceData& resource);
+
 bool WantsActivity();
 void StartActivity();
 void CollectActivity();
@@ -96,6 +122,8 @@ void StopActivity();
 bool HasEnded(const CUpti_Activity& record);
 // For one thread at a time.
 void PostRecord(const CUpti_Activity& record);
+// Tells the host of each GPU's earliest launch among these records, if that is a kernel's. Likewise for one thread.
+void TellUnended(const std::vector<const CUpti_Activity*>& records);
 
 // The `agent` column's value for a CUDA device. The first call describes the GPUs in the process's info.
 int64_t AgentOf(uint32_t device);

@@ -73,7 +73,11 @@ size_t ReadLentBuffers() {
   std::unique_lock list_lock(listing);
   const std::vector<Buffer*> buffers = lent;
   list_lock.unlock();
-  for (Buffer* buffer : buffers) PostEnded(*buffer, kBufferBytes);
+  std::vector<const CUpti_Activity*> unended;
+  for (Buffer* buffer : buffers) {
+    if (const CUpti_Activity* record = PostEnded(*buffer, kBufferBytes)) unended.push_back(record);
+  }
+  TellUnended(unended);
   return kBufferBytes * std::count_if(buffers.begin(), buffers.end(), [](Buffer* held) { return !held->last_posted; });
 }
 
@@ -105,6 +109,7 @@ void CollectActivity() {
 
 void StopActivity() {
   for (const CUpti_ActivityKind kind : WantedKinds()) api.cuptiActivityDisable(kind);
+  host->set_unended(nullptr, 0);
   api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 

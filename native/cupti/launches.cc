@@ -15,6 +15,7 @@ namespace {
 struct Watched {
   KeptText name;  // 0 unless the call is recorded
   bool launches;
+  GraphRole in_graphs;
 };
 
 using WatchList = std::array<Watched, kCallbackIds>;
@@ -50,15 +51,15 @@ bool Blocks(std::string_view name) {
 // `cudaMemcpy_ptds_v7000` is cudaMemcpy to the programmer.
 std::string_view PublicName(std::string_view name) { return name.substr(0, name.find('_', 2)); }
 
-void NoteLaunch(uint32_t correlation) {
+void NoteLaunch(uint32_t correlation, std::unique_ptr<graphs::Replay> replay) {
   static thread_local const auto thread = static_cast<int32_t>(syscall(SYS_gettid));
-  const Launch launch{host->link(), host->range(), NextDispatch(), thread, host->is_paused()};
+  Launch launch{host->link(), host->range(), NextDispatch(), thread, host->is_paused(), BootNs(), std::move(replay)};
   const std::lock_guard lock(launches.mutex);
   if (launches.newer.size() >= Launches::kHalf) {
     launches.older.clear();
     launches.older.swap(launches.newer);
   }
-  launches.newer[correlation] = launch;
+  launches.newer[correlation] = std::move(launch);
 }
 
 // The runtime calls the driver, and only the outer call is recorded.
@@ -67,7 +68,8 @@ void OnCall(const Watched& watched, const CUpti_CallbackData& call) {
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   const int count = interruptions.load(std::memory_order_relaxed);
   if (std::exchange(interruptions_seen, count) != count && std::exchange(depth, 0)) host->end_call();
-  if (entering && watched.launches) NoteLaunch(call.correlationId);
+  auto replay = watched.in_graphs.matters() ? OnGraphCall(watched.in_graphs, call) : nullptr;
+  if (entering && watched.launches) NoteLaunch(call.correlationId, std::move(replay));
   if (!watched.name) return;
   if (entering && depth++ == 0) host->begin_call(Api::kHipRuntime, watched.name, call.correlationId);
   if (!entering && depth && --depth == 0) host->end_call();
@@ -89,13 +91,14 @@ void Watch(CUpti_CallbackDomain domain, WatchList& list, std::vector<CallbackId>
     if (api.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name) continue;
     if ((all && !driver) || (blocking && Blocks(name))) list[id].name = host->Keep(PublicName(name));
     list[id].launches = driver && StartsGpuWork(name);
-    if (list[id].name || list[id].launches) chosen.emplace_back(domain, id);
+    if (driver) list[id].in_graphs = GraphRoleOf(name);
+    if (list[id].name || list[id].launches || list[id].in_graphs.matters()) chosen.emplace_back(domain, id);
   }
 }
 
 void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   const bool is_stream = id == CUPTI_CBID_RESOURCE_STREAM_CREATED;
-  if (!is_stream && id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) return;
+  if (!is_stream && id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) return OnGraphNode(id, resource);
   // The trace starts with the first context, so that a launcher which only counts the GPUs leaves none.
   if (host->recording()) AgentOf(0);
   NoteStream(resource.context, is_stream ? resource.resourceHandle.stream : nullptr);
@@ -104,8 +107,9 @@ void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
 }  // namespace
 
 std::vector<CallbackId> ChooseCallbacks() {
-  std::vector<CallbackId> chosen{{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED},
-                                 {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_CREATED}};
+  std::vector<CallbackId> chosen = StartGraphs();
+  chosen.emplace_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  chosen.emplace_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_CREATED);
   Watch(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls, chosen);
   Watch(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls, chosen);
   return chosen;

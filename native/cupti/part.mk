@@ -12,7 +12,7 @@ CUPTI_OBJECTS := $(call objects,$(wildcard cupti/*.cc))
 $(CUPTI_OBJECTS): PART_FLAGS := -isystem $(CUPTI_INCLUDE) -isystem $(CUDA_INCLUDE) \
 	-DRHPC_CUPTI_FOLDER='"$(abspath $(CUPTI_INCLUDE)../lib64)"'
 
-$(OUT)/librocprof-hpc-cupti.so: $(CUPTI_OBJECTS) $(call objects,base/kernel_names.cc) cupti/exports.map
+$(OUT)/librocprof-hpc-cupti.so: $(CUPTI_OBJECTS) $(call objects,base/kernel_names.cc graphs/graphs.cc) cupti/exports.map
 	$(LINK_GUEST) -Wl,--version-script=cupti/exports.map $(filter %.o,$^) -ldl -o $@
 endif
 endif

@@ -115,6 +115,7 @@ int TakeInTurn(const CuptiCall& call) {
   StepAside();
   if (call.name == CuptiCall::cuptiFinalize) {
     Unsubscribe();
+    if (graphs::HoldsOperations()) graphs::LoseTrack("the app's own profiler shut CUPTI down");
     if (!CanRestartCupti() && turn == Turn::kApps) turn = Turn::kOver;
   }
   app_calls_under_way++;

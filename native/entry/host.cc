@@ -1,9 +1,13 @@
 #include "backend/host.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "backend/names.h"
+#include "base/fork_safe_mutex.h"
 #include "base/per_thread.h"
 #include "gpu_calls.h"
 #include "process/text.h"
@@ -49,6 +53,30 @@ void PostRow(size_t table, const void* row) {
   if (ThreadLog* log = ThreadLog::Current()) {
     log->Post(RowEvent{0, Now(), table}, {static_cast<const char*>(row), kTables[table].column_count * 8});
   }
+}
+
+// What Host::set_unended was last given, for the state frames. A forked child has its parent's.
+struct Unended {
+  std::vector<KernelRow> rows;
+  pid_t process = 0;
+} unended;
+
+void DescribeUnended(Sink& sink) {
+  std::unique_lock lock(ForkSafeMutex<Unended>());
+  const std::vector<KernelRow> rows = unended.process == getpid() ? unended.rows : std::vector<KernelRow>();
+  lock.unlock();
+  for (const KernelRow& row : rows) {
+    RowEvent{0, 0, KernelRow::kTable}.Record(sink, {reinterpret_cast<const char*>(&row), sizeof row});
+  }
+}
+
+void SetUnended(const KernelRow* rows, size_t count) {
+  Guarded([&] {
+    [[maybe_unused]] static const bool hooked = (AddStateHook(DescribeUnended), true);
+    Unended given{{rows, rows + count}, getpid()};
+    const std::lock_guard lock(ForkSafeMutex<Unended>());
+    std::swap(unended, given);
+  });
 }
 
 struct RuntimeEvent {
@@ -136,6 +164,7 @@ constexpr Host MakeHost() {
   host.set_info = [](const char* key, const char* json) { SetInfo(key, json); };
   host.notice = [](const char* topic, const char* message) { Notice(topic, message); };
   host.unseen_gpu = [](const char* text) { NoteUnseen(Unseen::kGpu, text); };
+  host.unseen_rccl = [](const char* text) { NoteUnseen(Unseen::kRccl, text); };
   host.look_up = [](void* library, const char* name) { return NextLookUp()(library, name); };
   host.set_paused = SetPaused;
   host.is_paused = IsPaused;
@@ -147,6 +176,7 @@ constexpr Host MakeHost() {
   host.link = rccl::CurrentLink;
   host.range = roctx::InnermostRange;
   host.post_row = PostRow;
+  host.set_unended = SetUnended;
   host.begin_call = [](Api::Value api, KeptText name, int64_t correlation) {
     if (RuntimeCalls* calls = PerThread<RuntimeCalls>::Get()) calls->Begin(api, name, correlation);
   };
@@ -155,6 +185,8 @@ constexpr Host MakeHost() {
   };
   host.begin_rccl = rccl::BeginReportedCall;
   host.end_rccl = rccl::EndReportedCall;
+  host.set_capture_hook = [](CaptureHook hook) { rccl::capture_hook = hook; };
+  host.replay_rccl = rccl::Replay;
   host.marker = roctx::ReportMarker;
   return host;
 }

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <memory>
 
+#include "rccl/captures.h"
 #include "rccl/event.h"
 #include "rccl/library.h"
 #include "rccl/link.h"
@@ -77,7 +78,7 @@ class Call {
       thread.handle = arguments.communicator;
       thread.handle_epoch = epoch;
     }
-    if (!thread.link) thread.link = NewLink(thread);
+    if (!thread.link) thread.link = NewLinks(thread, 1);
     if (any_non_blocking.load(std::memory_order_relaxed)) AnnounceLaunch(arguments.communicator, thread.link);
     event_.communicator = thread.communicator;
     event_.link = thread.link;
@@ -88,6 +89,9 @@ class Call {
     event_.peer = arguments.peer;
     event_.datatype = std::min<unsigned>(arguments.datatype, std::size(kDatatypes));
     event_.reduction = std::min<unsigned>(arguments.reduction, std::size(kReductions) - 1);
+    if (__builtin_expect(capture_hook.load(std::memory_order_relaxed) != nullptr, false) && IsCaptured(event_)) {
+      event_.communicator = nullptr;
+    }
   }
 
   ThreadLog& log_;

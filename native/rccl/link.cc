@@ -35,7 +35,7 @@ void Remove(Predicate predicate) {
 
 }  // namespace
 
-int64_t NewLinkBlock() { return next_block.fetch_add(kLinkBlock, std::memory_order_relaxed); }
+int64_t NewLinkBlocks(int64_t count) { return next_block.fetch_add(count * kLinkBlock, std::memory_order_relaxed); }
 
 bool IsAnyLinkDrawn() { return next_block.load(std::memory_order_relaxed) != 0; }
 

@@ -28,11 +28,13 @@ struct ThreadState {
 inline thread_local ThreadState this_thread __attribute__((tls_model("initial-exec"))) = {};
 
 inline constexpr int64_t kLinkBlock = 1024;
-[[gnu::cold]] int64_t NewLinkBlock();
+[[gnu::cold]] int64_t NewLinkBlocks(int64_t count);
 
-inline int64_t NewLink(ThreadState& thread) {
-  if (thread.last_link % kLinkBlock == 0) thread.last_link = NewLinkBlock();
-  return ++thread.last_link;
+// The first of so many in a row.
+inline int64_t NewLinks(ThreadState& thread, int64_t count) {
+  const int64_t left = -thread.last_link & (kLinkBlock - 1);
+  if (count > left) thread.last_link = NewLinkBlocks((count + kLinkBlock - 1) / kLinkBlock);
+  return (thread.last_link += count) - count + 1;
 }
 
 // Whether the process has made an RCCL call that we saw.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "backend/host.h"
+#include "graphs/graphs.h"
 #include "rocprofiler/sdk.h"
 
 namespace rhpc::rocprofiler {
@@ -90,6 +91,7 @@ void TraceRuntimes(sdk::Handle context);
 void TraceMarkers(sdk::Handle context);
 void InterceptRccl();
 void TraceRuntimeCalls(sdk::Handle context);
+void FollowGraphs(sdk::Handle context, sdk::Handle while_capturing);
 void TraceDispatches(sdk::Handle context);
 void TraceMemory(sdk::Handle context);
 void TraceScratch(sdk::Handle context);
@@ -102,6 +104,9 @@ void SpareForkedChildren();
 
 // The stream of the HIP call that this thread is in; 0 if none.
 int64_t CurrentStream();
+
+// Of the graph that this thread is launching; null if none, or if that holds no RCCL operation.
+graphs::Replay* CurrentReplay();
 
 // Warns if counters are being collected, which can deadlock RCCL.
 void NoteRcclInUse();

@@ -41,6 +41,19 @@ void CheckConstants() {
 #define CREATOR(function) STREAM(function, 0)
   RHPC_HIP_STREAM_CALLS(STREAM)
   RHPC_HIP_STREAM_CREATORS(CREATOR)
+#define ARGUMENT(offset, field) SAME(offset, offsetof(rocprofiler_hip_api_args_t, field))
+  ARGUMENT(kWorkgroupsOffset, hipLaunchKernel.numBlocks);
+  ARGUMENT(kWorkgroupsOffset, hipExtLaunchKernel.numBlocks);
+  // As graphs/graphs.h has them, a word each.
+  ARGUMENT(8, hipStreamEndCapture.pGraph);
+  ARGUMENT(8, hipGraphInstantiate.graph);
+  ARGUMENT(8, hipGraphInstantiateWithFlags.graph);
+  ARGUMENT(8, hipGraphClone.originalGraph);
+  ARGUMENT(8, hipGraphExecUpdate.hGraph);
+  ARGUMENT(24, hipGraphExecUpdate.updateResult_out);
+  ARGUMENT(32, hipGraphAddChildGraphNode.childGraph);
+  ARGUMENT(16, hipGraphExecChildGraphNodeSetParams.childGraph);
+  ARGUMENT(0, hipGraphLaunch.graphExec);
 }
 
 void CheckRegistration() {

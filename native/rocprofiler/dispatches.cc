@@ -1,4 +1,7 @@
 // Kernel dispatches. What is known only on the launching thread rides along as the SDK's external correlation id.
+#include <algorithm>
+#include <mutex>
+
 #include "rocprofiler/back_end.h"
 #include "rocprofiler/gate.h"
 #include "rocprofiler/launch.h"
@@ -7,37 +10,117 @@
 namespace rhpc::rocprofiler {
 namespace {
 
-// In place of a launch, for a kernel that is not to be recorded.
+// In place of a dispatch, for a kernel that is not to be recorded.
 constexpr sdk::Slot kLeftOut = 1;
 
+struct Dispatch : Launch {
+  // From when it is enqueued until it has ended, it is in a ring of all such, in that order.
+  Dispatch *earlier = this, *later = this;
+  int64_t enqueued_ns = 0, thread = 0, correlation = 0;
+  sdk::Handle agent = 0, queue = 0;
+  uint64_t kernel_id = 0, id = 0;
+};
+
 int AtLaunch(uint64_t, sdk::Handle, int, int, uint64_t correlation, sdk::Slot* external, void*) noexcept {
-  *external = IsGateOpen() ? Launch::Begin() : kLeftOut;
+  *external = IsGateOpen() ? reinterpret_cast<sdk::Slot>(new (std::nothrow) Dispatch{Launch::Here()}) : kLeftOut;
   WatchSdkMemory(correlation);
   return 0;
 }
 
+void Describe(const Event& event, Dispatch& dispatch) {
+  const sdk::DispatchInfo& info = event.As<sdk::DispatchPayload>().info;
+  dispatch.thread = event.thread;
+  dispatch.correlation = event.correlation;
+  dispatch.agent = info.agent;
+  dispatch.queue = info.queue;
+  dispatch.kernel_id = info.kernel_id;
+  dispatch.id = info.dispatch_id;
+}
+
+KernelRow RowOf(const Dispatch& dispatch) {
+  const Kernel& kernel = KernelOf(dispatch.kernel_id);
+  KernelRow row;
+  row.thread = dispatch.thread;
+  row.name = kernel.kept_name;
+  row.symbol = kernel.kept_symbol;
+  row.range = dispatch.range;
+  row.agent = NodeOf(dispatch.agent);
+  row.queue = dispatch.queue;
+  row.stream = dispatch.stream;
+  row.dispatch = dispatch.id;
+  row.kernel_id = dispatch.kernel_id;
+  row.correlation = dispatch.correlation;
+  row.link = dispatch.link;
+  row.vgprs = kernel.vgprs;
+  row.agprs = kernel.agprs;
+  row.sgprs = kernel.sgprs;
+  return row;
+}
+
 class Dispatches final : public Listener {
  public:
+  explicit Dispatches(int enqueue) : enqueue_(enqueue) {}
+
   void Hear(const Event& event, sdk::Slot&) override {
-    if (event.external == kLeftOut) return;
-    const Launch launch = Launch::End(event.external);
+    // By the end of its enqueueing a kernel may have run, and its dispatch be gone.
+    if (event.external == kLeftOut || (event.operation == enqueue_ && event.phase != sdk::kPhaseEnter)) return;
+    auto* dispatch = reinterpret_cast<Dispatch*>(event.external);
+    if (event.operation != enqueue_) return Complete(event, std::unique_ptr<Dispatch>(dispatch));
+    if (dispatch) Enqueue(event, *dispatch);
+  }
+
+  // The first of each hardware queue.
+  void TellUnended() {
+    std::vector<Dispatch> firsts;
+    std::unique_lock lock(mutex_);
+    for (const Dispatch* one = unended_.later; one != &unended_; one = one->later) {
+      const auto is_before = [one](const Dispatch& first) {
+        return first.queue == one->queue && first.agent == one->agent;
+      };
+      if (std::none_of(firsts.begin(), firsts.end(), is_before)) firsts.push_back(*one);
+    }
+    const int64_t now_ns = BootNs();
+    lock.unlock();
+    std::vector<KernelRow> rows;
+    for (const Dispatch& first : firsts) {
+      KernelRow& row = rows.emplace_back(RowOf(first));
+      row.start = first.enqueued_ns;
+      row.end = now_ns;
+    }
+    host->set_unended(rows.data(), rows.size());
+  }
+
+ private:
+  void Enqueue(const Event& event, Dispatch& dispatch) {
+    Describe(event, dispatch);
+    if (graphs::Replay* replay = CurrentReplay()) {
+      const sdk::DispatchInfo& info = event.As<sdk::DispatchPayload>().info;
+      const Kernel& kernel = KernelOf(info.kernel_id);
+      const uint64_t workgroups = info.grid.x / std::max(1u, info.workgroup.x);
+      dispatch.link = replay->LinkOf({0, kernel.host_function, workgroups}, kernel.is_of_rccl);
+    }
+    dispatch.enqueued_ns = BootNs();
+    const std::lock_guard lock(mutex_);
+    dispatch.earlier = unended_.earlier;
+    dispatch.later = &unended_;
+    dispatch.earlier->later = &dispatch;
+    unended_.earlier = &dispatch;
+  }
+
+  void Complete(const Event& event, std::unique_ptr<Dispatch> kept) {
+    Dispatch forgotten;
+    Dispatch& dispatch = kept ? *kept : forgotten;
+    {
+      const std::lock_guard lock(mutex_);
+      dispatch.earlier->later = dispatch.later;
+      dispatch.later->earlier = dispatch.earlier;
+    }
+    Describe(event, dispatch);
     const auto& payload = event.As<sdk::DispatchPayload>();
     const sdk::DispatchInfo& info = payload.info;
-    const Kernel& kernel = KernelOf(info.kernel_id);
-    KernelRow row;
+    KernelRow row = RowOf(dispatch);
     row.start = payload.start;
     row.end = payload.end;
-    row.thread = event.thread;
-    row.name = kernel.kept_name;
-    row.symbol = kernel.kept_symbol;
-    row.range = launch.range;
-    row.agent = NodeOf(info.agent);
-    row.queue = info.queue;
-    row.stream = launch.stream;
-    row.dispatch = info.dispatch_id;
-    row.kernel_id = info.kernel_id;
-    row.correlation = event.correlation;
-    row.link = launch.link;
     row.grid_x = info.grid.x;
     row.grid_y = info.grid.y;
     row.grid_z = info.grid.z;
@@ -46,11 +129,12 @@ class Dispatches final : public Listener {
     row.workgroup_z = info.workgroup.z;
     row.lds = info.group_bytes;
     row.scratch = info.private_bytes;
-    row.vgprs = kernel.vgprs;
-    row.agprs = kernel.agprs;
-    row.sgprs = kernel.sgprs;
     host->Post(row);
   }
+
+  const int enqueue_;
+  std::mutex mutex_;
+  Dispatch unended_;
 };
 
 }  // namespace
@@ -58,7 +142,10 @@ class Dispatches final : public Listener {
 void TraceDispatches(sdk::Handle context) {
   const auto domain = DomainIfOn("ROCPROF_KERNEL_TRACE", "KERNEL_DISPATCH");
   if (!domain) return;
-  Listen(context, *domain, *new Dispatches, {domain->Find("KERNEL_DISPATCH_COMPLETE")});
+  const int enqueue = domain->Find("KERNEL_DISPATCH_ENQUEUE");
+  auto* dispatches = new Dispatches(enqueue);
+  Listen(context, *domain, *dispatches, {enqueue, domain->Find("KERNEL_DISPATCH_COMPLETE")});
+  host->add_flush_hook([](void* data) { Try([=] { static_cast<Dispatches*>(data)->TellUnended(); }); }, dispatches);
   sdk::Check(sdk::api.configure_external_correlation_id_request_service(context, &sdk::kRequestAtDispatch, 1, AtLaunch,
                                                                         nullptr),
              "tying kernels to their calls");

@@ -93,8 +93,8 @@ Gate* gate;
 
 Contexts CreateContexts() {
   Contexts contexts{};
-  for (sdk::Handle* context :
-       {&contexts.lasting, &contexts.unpaused, &contexts.calls, &contexts.queues, &contexts.counting}) {
+  for (sdk::Handle* context : {&contexts.lasting, &contexts.capturing, &contexts.unpaused, &contexts.calls,
+                               &contexts.queues, &contexts.counting}) {
     sdk::Check(sdk::api.create_context(context), "making a rocprofiler-sdk context");
   }
   return contexts;

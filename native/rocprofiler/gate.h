@@ -7,8 +7,9 @@
 namespace rhpc::rocprofiler {
 
 struct Contexts {
-  sdk::Handle lasting;   // never stopped, and costs the SDK no memory
-  sdk::Handle unpaused;  // ranges must be followed through a pause
+  sdk::Handle lasting;    // never stopped: graphs must be followed, or the numbers of their operations would slip
+  sdk::Handle capturing;  // runs while a graph is being captured
+  sdk::Handle unpaused;   // ranges must be followed through a pause
   sdk::Handle calls;
   sdk::Handle queues;  // the services for which the SDK steps between the app and the GPU's queues
   sdk::Handle counting;

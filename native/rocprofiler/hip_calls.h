@@ -68,3 +68,6 @@
 // The calls that return a new stream through their first argument.
 #define RHPC_HIP_STREAM_CREATORS(X) \
   X(hipExtStreamCreateWithCUMask) X(hipStreamCreate) X(hipStreamCreateWithFlags) X(hipStreamCreateWithPriority)
+
+// Among the arguments of a launch that takes the kernel's stub first.
+inline constexpr unsigned kWorkgroupsOffset = 8;

@@ -11,10 +11,10 @@ struct Launch {
   int64_t stream = 0, link = 0;
   KeptText range = 0;
 
+  static Launch Here() { return {CurrentStream(), host->link(), host->range()}; }
+
   // On the launching thread. The result goes to End exactly once, on any thread.
-  static sdk::Slot Begin() {
-    return reinterpret_cast<sdk::Slot>(new (std::nothrow) Launch{CurrentStream(), host->link(), host->range()});
-  }
+  static sdk::Slot Begin() { return reinterpret_cast<sdk::Slot>(new (std::nothrow) Launch(Here())); }
 
   static Launch End(sdk::Slot slot) {
     const std::unique_ptr<Launch> launch(reinterpret_cast<Launch*>(slot));

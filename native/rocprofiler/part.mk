@@ -1,6 +1,6 @@
 ROCPROFILER_SHARED := $(addprefix rocprofiler/,sdk.cc counter_catalogue.cc counter_request.cc) base/kernel_names.cc
-ROCPROFILER_BACK_END := $(addprefix rocprofiler/,back_end.cc counters.cc dispatches.cc forks.cc gate.cc markers.cc \
-	memory.cc rccl.cc runtime_calls.cc runtimes.cc symbols.cc) process/text.cc
+ROCPROFILER_BACK_END := $(addprefix rocprofiler/,back_end.cc counters.cc dispatches.cc forks.cc gate.cc graphs.cc \
+	markers.cc memory.cc rccl.cc runtime_calls.cc runtimes.cc symbols.cc) graphs/graphs.cc process/text.cc
 
 # The SDK lets exceptions out of its C functions, and catching one with a private unwinder aborts. So these share
 # libgcc_s, which the SDK has loaded anyway.

@@ -102,6 +102,8 @@ class Symbols final : public Listener {
     kernel.vgprs = announced.vgprs;
     kernel.agprs = announced.agprs;
     kernel.sgprs = announced.sgprs;
+    kernel.host_function = symbol.host_function;
+    kernel.is_of_rccl = graphs::IsKernelOfRccl(kernel.symbol);
     kernels_.Add(JsonObject()
                      .Add("kernel_id", kernel_id)
                      .Add("code_object_id", announced.code_object_id)

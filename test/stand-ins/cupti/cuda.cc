@@ -10,15 +10,35 @@
 #include <cstring>
 #include <iterator>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "stand_in.h"
 
+struct CUgraphNode_st {
+  uint64_t id;
+  const char* symbol;
+  void *stream, *child;
+  std::function<void()> body;
+};
+
+struct StandInGraph : std::vector<CUgraphNode_st> {};
+
 namespace {
 
 // By callback id.
-const char* const kDriverCalls[] = {nullptr, "cuLaunchKernel", "cuMemcpyHtoD_v2"};
-enum { kLaunch = 1, kCopy };
+const char* const kDriverCalls[] = {nullptr,
+                                    "cuLaunchKernel",
+                                    "cuMemcpyHtoD_v2",
+                                    "cuStreamBeginCapture_v2",
+                                    "cuStreamEndCapture",
+                                    "cuGraphInstantiateWithFlags",
+                                    "cuGraphExecUpdate_v2",
+                                    "cuGraphAddChildGraphNode",
+                                    "cuGraphExecChildGraphNodeSetParams",
+                                    "cuGraphLaunch",
+                                    "cuGraphDestroy"};
+enum { kLaunch = 1, kCopy, kBegin, kEnd, kInstantiate, kUpdate, kAddChild, kReplaceChild, kLaunchGraph, kDestroy };
 
 union Record {
   CUpti_ActivityKind kind;
@@ -29,18 +49,19 @@ union Record {
 struct Buffer {
   Record* records;
   size_t room, filled;
-  bool holds_unended;
+  int unended;
 };
 
 std::atomic<CUpti_CallbackFunc> callback;
 std::atomic<void*> callback_data;
-std::atomic<bool> callback_on[4][3], kind_on[CUPTI_ACTIVITY_KIND_COUNT];
+std::atomic<bool> callback_on[4][32], kind_on[CUPTI_ACTIVITY_KIND_COUNT];
 std::atomic<CUpti_TimestampCallbackFunc> given_clock;
 CUpti_BuffersCallbackRequestFunc borrow;
 CUpti_BuffersCallbackCompleteFunc give_back;
 std::atomic<uint32_t> correlations{0};
 std::mutex mutex;
 std::vector<Buffer>& buffers = *new std::vector<Buffer>();
+StandInGraph *captured, *destroyed;
 
 uint64_t now() {
   if (const auto clock = given_clock.load()) return clock();
@@ -55,22 +76,66 @@ void SetCallbacks(bool on) {
   for (auto& domain : callback_on) std::fill(std::begin(domain), std::end(domain), on);
 }
 
-void Append(const Record& record, bool ends) {
-  if (!kind_on[record.kind]) return;
+Record* Append(const Record& record, bool ends) {
+  if (!kind_on[record.kind]) return nullptr;
   const std::lock_guard lock(mutex);
   if (buffers.empty() || buffers.back().filled == buffers.back().room) {
     uint8_t* bytes;
     size_t size, most_records;
     borrow(&bytes, &size, &most_records);
-    buffers.push_back({reinterpret_cast<Record*>(bytes), size / sizeof(Record), 0, false});
+    buffers.push_back({reinterpret_cast<Record*>(bytes), size / sizeof(Record), 0, 0});
   }
-  buffers.back().records[buffers.back().filled++] = record;
-  buffers.back().holds_unended |= !ends;
+  buffers.back().unended += !ends;
+  return &(buffers.back().records[buffers.back().filled++] = record);
 }
 
-template <typename Work>
-void Call(CUpti_CallbackId id, Work work) {
+Record KernelRecord(uint32_t correlation, const char* symbol) {
+  Record record;
+  record.kernel = {};
+  record.kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.kernel.correlationId = correlation;
+  record.kernel.name = symbol;
+  record.kernel.start = now();
+  return record;
+}
+
+void Run(const CUgraphNode_st& node, uint32_t correlation) {
+  Record record = KernelRecord(correlation, node.symbol);
+  record.kernel.graphId = node.id != 0;
+  record.kernel.graphNodeId = node.id;
+  Record* const appended = Append(record, false);
+  node.body();
+  const std::lock_guard lock(mutex);
+  for (Buffer& buffer : buffers) {
+    if (appended < buffer.records || appended >= buffer.records + buffer.filled) continue;
+    appended->kernel.end = now();
+    buffer.unended--;
+  }
+}
+
+void AddNode(StandInGraph& graph, CUgraphNode_st node, CUgraphNode original = nullptr) {
+  static uint64_t nodes = 0;
+  node.id = ++nodes;
+  CUpti_GraphData data{};
+  data.node = &graph.emplace_back(node);
+  data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
+  CUpti_ResourceData resource{};
+  resource.resourceDescriptor = &data;
+  CallBack(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &resource);
+  data.originalNode = original;
+  if (original) CallBack(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &resource);
+}
+
+StandInGraph* NewGraph() { return destroyed ? std::exchange(destroyed, nullptr) : new StandInGraph(); }
+CUgraph AsGraph(StandInGraph* graph) { return reinterpret_cast<CUgraph>(graph); }
+CUgraphExec AsExecutable(StandInGraph* graph) { return reinterpret_cast<CUgraphExec>(graph); }
+
+template <typename Work, typename Parameters = int>
+void Call(CUpti_CallbackId id, Work work, Parameters parameters = {}) {
+  CUresult result = CUDA_SUCCESS;
   CUpti_CallbackData call{};
+  call.functionParams = &parameters;
+  call.functionReturnValue = &result;
   call.correlationId = ++correlations;
   call.callbackSite = CUPTI_API_ENTER;
   CallBack(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
@@ -91,15 +156,83 @@ void StandInStart() {
 
 void StandInLaunch(const char* symbol, bool ends) {
   Call(kLaunch, [&](uint32_t correlation) {
-    Record record;
-    record.kernel = {};
-    record.kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    record.kernel.correlationId = correlation;
-    record.kernel.name = symbol;
-    record.kernel.start = now();
+    Record record = KernelRecord(correlation, symbol);
     record.kernel.end = ends ? now() : 0;
     Append(record, ends);
   });
+}
+
+void StandInLaunch(const char* symbol, void* stream, std::function<void()> body) {
+  const CUgraphNode_st node{0, symbol, stream, nullptr, body};
+  cuLaunchKernel_params parameters{};
+  parameters.hStream = static_cast<CUstream>(stream);
+  Call(
+      kLaunch, [&](uint32_t id) { captured ? AddNode(*captured, node) : Run(node, id); }, parameters);
+}
+
+void StandInBeginCapture(void* stream) {
+  const cuStreamBeginCapture_v2_params parameters{static_cast<CUstream>(stream), CU_STREAM_CAPTURE_MODE_GLOBAL};
+  Call(
+      kBegin, [](uint32_t) { captured = NewGraph(); }, parameters);
+}
+
+StandInGraph* StandInEndCapture(void* stream) {
+  CUgraph made = nullptr;
+  const auto end = [&](uint32_t) { made = AsGraph(std::exchange(captured, nullptr)); };
+  Call(kEnd, end, cuStreamEndCapture_params{static_cast<CUstream>(stream), &made});
+  return reinterpret_cast<StandInGraph*>(made);
+}
+
+StandInGraph* StandInInstantiate(StandInGraph* graph) {
+  StandInGraph* const executable = NewGraph();
+  CUgraphExec made = nullptr;
+  const auto copy = [&](uint32_t) {
+    for (CUgraphNode_st& node : *graph) AddNode(*executable, node, &node);
+    made = AsExecutable(executable);
+  };
+  Call(kInstantiate, copy, cuGraphInstantiateWithFlags_params{&made, AsGraph(graph), 0});
+  return executable;
+}
+
+void StandInUpdate(StandInGraph* executable, StandInGraph* graph) {
+  const auto update = [&](uint32_t) {
+    for (size_t at = 0; at < graph->size(); at++) executable->at(at).body = graph->at(at).body;
+  };
+  Call(kUpdate, update, cuGraphExecUpdate_v2_params{AsExecutable(executable), AsGraph(graph), nullptr});
+}
+
+void* StandInAddChild(StandInGraph* graph, StandInGraph* child) {
+  CUgraphNode made = nullptr;
+  const auto add = [&](uint32_t) {
+    made = new CUgraphNode_st();
+    for (CUgraphNode_st& node : *child) AddNode(*graph, node, &node), graph->back().child = made;
+  };
+  Call(kAddChild, add, cuGraphAddChildGraphNode_params{&made, AsGraph(graph), nullptr, 0, AsGraph(child)});
+  return made;
+}
+
+void StandInReplaceChild(StandInGraph* executable, void* node, StandInGraph* child) {
+  const auto replace = [&](uint32_t) {
+    auto next = child->begin();
+    for (CUgraphNode_st& one : *executable) one.body = one.child == node ? next++->body : one.body;
+  };
+  const auto handle = static_cast<CUgraphNode>(node);
+  Call(kReplaceChild, replace,
+       cuGraphExecChildGraphNodeSetParams_params{AsExecutable(executable), handle, AsGraph(child)});
+}
+
+void StandInLaunch(StandInGraph* executable) {
+  StandInGraph nodes = *executable;
+  std::stable_sort(nodes.begin(), nodes.end(), [](auto& a, auto& b) { return a.stream > b.stream; });
+  const auto run = [&](uint32_t correlation) {
+    for (const CUgraphNode_st& node : nodes) Run(node, correlation);
+  };
+  Call(kLaunchGraph, run, cuGraphLaunch_params{AsExecutable(executable), nullptr});
+}
+
+void StandInDestroy(StandInGraph* graph) {
+  Call(
+      kDestroy, [&](uint32_t) { graph->clear(), destroyed = graph; }, cuGraphDestroy_params{AsGraph(graph)});
 }
 
 void StandInUpload(size_t bytes) {
@@ -120,7 +253,7 @@ void StandInUpload(size_t bytes) {
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   std::unique_lock lock(mutex);
   const auto is_done = [flags](const Buffer& buffer) {
-    return flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || (buffer.filled == buffer.room && !buffer.holds_unended);
+    return flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || (buffer.filled == buffer.room && !buffer.unended);
   };
   while (!buffers.empty() && is_done(buffers.front())) {
     const Buffer buffer = buffers.front();
@@ -179,6 +312,15 @@ CUptiResult cuptiFinalize() {
 }
 
 bool StandInRecordsKernels() { return kind_on[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]; }
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) { return *id = node->id, CUPTI_SUCCESS; }
+
+#undef cuStreamGetCaptureInfo_v2
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
+                                              const CUgraphNode**, size_t*) {
+  *status = captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return *graph = AsGraph(captured), CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetCount(int* count) { return *count = 1, CUDA_SUCCESS; }
 CUresult cuDeviceGetName(char* name, int size, CUdevice) { return std::strncpy(name, "stand-in", size), CUDA_SUCCESS; }

@@ -7,7 +7,7 @@ import { compile } from '../../support/mpi.ts';
 import { scratchFolder } from '../../support/traces.ts';
 
 /** Gives the program of `source`, the stand-in's `library`, and the variables that make it load `backEnd`. */
-export async function programOnCupti(backEnd, source = 'program.cc') {
+export async function programOnCupti(backEnd, source = 'program.cc', more = []) {
   const ask = ['make', '-s', '--eval=where:; @echo $(CUPTI_INCLUDE) $(CUDA_INCLUDE)', 'where'];
   const { stdout } = await mustRun(ask, { cwd: installed('native') });
   const flags = ['-std=c++17', '-O0', ...stdout.split(' ').map((folder) => `-isystem${folder}`)];
@@ -16,7 +16,7 @@ export async function programOnCupti(backEnd, source = 'program.cc') {
   for (const name of ['libcuda.so.1', 'libcupti.so.12', 'libcupti.so.13']) symlinkSync(library, join(folder, name));
   return {
     library,
-    program: await compile(null, `test/stand-ins/cupti/${source}`, [...flags, library, '-ldl']),
+    program: await compile(null, `test/stand-ins/cupti/${source}`, [...flags, library, ...more, '-ldl']),
     variables: { LD_LIBRARY_PATH: folder, CUDA_INJECTION64_PATH: backEnd, NVTX_INJECTION64_PATH: backEnd },
   };
 }

@@ -55,6 +55,7 @@ struct Step {
 thread_local int groups = 0;
 thread_local std::vector<Step> steps;
 void (*kernel_hook)(void*, uint64_t, uint64_t);
+void (*launch_hook)(void*, void (*)(void*), void*);
 
 uint64_t BootNs() {
   timespec now;
@@ -84,10 +85,24 @@ std::string Read(ncclComm* comm, const char* kind, int from) {
   return data.str();
 }
 
-void Launch(const std::vector<Step>& launched) {
-  const uint64_t start = BootNs();
+void Run(const std::vector<Step>& launched) {
   for (const Step& step : launched) step.send();
   for (const Step& step : launched) step.receive();
+}
+
+void HandToGpu(const std::vector<Step>& launched) {
+  std::map<std::string, std::vector<Step>> kernels;
+  for (const Step& step : launched) kernels[step.comm->name].push_back(step);
+  for (const auto& [name, own] : kernels) {
+    launch_hook(
+        own[0].stream, [](void* work) { Run(*static_cast<std::vector<Step>*>(work)); }, new std::vector(own));
+  }
+}
+
+void Launch(const std::vector<Step>& launched) {
+  if (launch_hook && !launched.empty() && launched[0].kernel) return HandToGpu(launched);
+  const uint64_t start = BootNs();
+  Run(launched);
   std::map<ncclComm*, void*> kernels;
   for (const Step& step : launched) {
     if (step.kernel) kernels.emplace(step.comm, step.stream);
@@ -167,6 +182,7 @@ ncclResult_t Join(ncclComm_t* made, const std::string& name, int size, int rank,
 }  // namespace
 
 void standInRcclOnKernel(void (*hook)(void*, uint64_t, uint64_t)) { kernel_hook = hook; }
+void standInRcclOnLaunch(void (*hook)(void*, void (*)(void*), void*)) { launch_hook = hook; }
 
 ncclResult_t ncclGetVersion(int* version) { return *version = 22606, ncclSuccess; }
 

@@ -59,6 +59,8 @@ ncclResult_t ncclRecv(void* out, size_t count, ncclDataType_t type, int peer, nc
 
 // Not RCCL's. The hook hears of each kernel when it has run, on the thread that launched it; times are CLOCK_BOOTTIME.
 void standInRcclOnKernel(void (*hook)(void* stream, uint64_t start_ns, uint64_t end_ns));
+// Instead, this hook is given each communicator's kernel to run, as often as it likes: a stand-in GPU can capture it.
+void standInRcclOnLaunch(void (*hook)(void* stream, void (*kernel)(void* work), void* work));
 
 #ifdef __cplusplus
 }

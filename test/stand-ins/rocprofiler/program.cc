@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "hip/hip_runtime.h"
 
@@ -50,6 +52,7 @@ int main(int count, char** words) {
   static char host[4096];
   uint64_t range = 0;
   int devices;
+  Graph *graph = nullptr, *executable = nullptr, *earlier = nullptr;
   const auto stencil = reinterpret_cast<void*>(solver::stencil<double>);
   const std::map<std::string, std::function<void()>> steps = {
       {"count", [&] { hipGetDeviceCount(&devices); }},
@@ -79,6 +82,15 @@ int main(int count, char** words) {
        }},
       {"hidden", [] { hidden = true; }},
       {"communicator", [&] { Invoke("ncclCommInitRank", &communicator, 4, UniqueId{"job"}, 1); }},
+      {"pair", [&] { Invoke("ncclCommInitRank", &communicator, 2, UniqueId{"pair"}, 1); }},
+      {"three", [&] { Invoke("ncclCommInitRank", &communicator, 3, UniqueId{"three"}, 1); }},
+      {"capture", [&] { hipStreamBeginCapture(stream, 0); }},
+      {"end", [&] { hipStreamEndCapture(stream, &graph); }},
+      {"instantiate", [&] { earlier = executable, hipGraphInstantiate(&executable, graph), hipGraphDestroy(graph); }},
+      {"update", [&] { hipGraphExecUpdate(executable, graph, nullptr, &devices); }},
+      {"reverse", [&] { standInReverse(executable); }},
+      {"switch", [&] { std::swap(executable, earlier); }},
+      {"replay", [&] { hipGraphLaunch(executable, stream); }},
       {"allreduce", [&] { Invoke("ncclAllReduce", host, host, 256L, 7, 2, communicator, stream); }},
       {"alltoall", [&] { Invoke("ncclAllToAll", host, host, 16L, 7, communicator, stream); }},
       {"poll", [&] { Invoke("ncclCommGetAsyncError", communicator, &devices); }},
@@ -105,6 +117,7 @@ int main(int count, char** words) {
       {"starve", [] { starved = true; }},
       {"trap", [] { feenableexcept(FE_ALL_EXCEPT); }},
       {"abort", abort},
+      {"terminate", [] { raise(SIGTERM); }},
   };
   for (int index = 1; index < count; index++) {
     const std::string word = words[index];

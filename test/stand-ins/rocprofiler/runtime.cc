@@ -2,11 +2,13 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <functional>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "hip/hip_runtime.h"
 #include "register.h"
@@ -15,6 +17,8 @@
 struct UniqueId {
   char bytes[128];
 };
+
+struct Graph : std::vector<std::function<void()>> {};
 
 namespace {
 
@@ -26,6 +30,7 @@ struct Symbol {
 
 auto& symbols = *new std::map<const void*, Symbol>;
 auto& pending = *new std::vector<std::function<void()>>;
+Graph* captured;
 int gpu_node = 2;
 uint64_t last_dispatch, last_kernel;
 
@@ -93,6 +98,9 @@ void Dispatch(const void* function, const char* name, dim3 blocks, dim3 threads,
   info.Put(40, 48).Put<uint32_t>(44, 512 + lds).Put(48, threads);
   info.Put(60, dim3(blocks.x * threads.x, blocks.y * threads.y, blocks.z * threads.z));
   Traced dispatch("KERNEL_DISPATCH", "KERNEL_DISPATCH_COMPLETE", Traced::kWork);
+  Bytes enqueued;
+  memcpy(enqueued.data + 24, info.data, 128);
+  dispatch.Precede("KERNEL_DISPATCH_ENQUEUE", enqueued);
   pending.push_back([=, counted = Counted(info)]() mutable {
     const uint64_t start = Now(), end = start + 1000 * blocks.x;
     while (Now() < end) continue;
@@ -104,7 +112,8 @@ void Dispatch(const void* function, const char* name, dim3 blocks, dim3 threads,
 }
 
 void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds, hipStream_t stream) {
-  Call call("HIP_RUNTIME_API", "hipLaunchKernel", Bytes().Put(56, stream));
+  Call call("HIP_RUNTIME_API", "hipLaunchKernel", Bytes().Put(8, function).Put(16, blocks).Put(56, stream));
+  if (captured) return captured->push_back([=] { Dispatch(function, name, blocks, threads, lds); });
   Dispatch(function, name, blocks, threads, lds);
 }
 
@@ -144,9 +153,12 @@ int InitRank(void** made, int size, UniqueId, int) {
   return *made = new int(size), 0;
 }
 
-int AllReduce(const void*, void*, size_t, int, int, void*, hipStream_t stream) {
+// Its kernel has two workgroups for each member. That for a pair is named as MSCCL++'s are.
+int AllReduce(const void*, void*, size_t, int, int, void* communicator, hipStream_t stream) {
   Call call("RCCL_API", "ncclAllReduce");
-  return Launch(&pending, "ncclDevKernel_Generic", 8, 256, 0, stream), 0;
+  const int size = *static_cast<int*>(communicator);
+  if (size == 2) return Launch(&captured, "allreduce7", 4, 256, 0, stream), 0;
+  return Launch(&pending, "ncclDevKernel_Generic", 2 * size, 256, 0, stream), 0;
 }
 
 int Send(const void*, size_t, int, int, void*, hipStream_t) { return Call("RCCL_API", "ncclSend"), 0; }
@@ -225,6 +237,45 @@ hipError_t hipDeviceSynchronize() {
   while (getenv("STAND_IN_HANG")) pause();
   return hipSuccess;
 }
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, int) {
+  HIP_CALL(Bytes().Put(8, stream));
+  return captured = new Graph, hipSuccess;
+}
+
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t, int* status, uint64_t*, Graph** graph, void*, void*) {
+  return *status = captured != nullptr, *graph = captured, hipSuccess;
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, Graph** graph) {
+  HIP_CALL(Bytes().Put(8, stream).Put(16, graph));
+  return *graph = std::exchange(captured, nullptr), hipSuccess;
+}
+
+hipError_t hipGraphInstantiate(Graph** executable, Graph* graph) {
+  HIP_CALL(Bytes().Put(8, executable).Put(16, graph));
+  return *executable = new Graph(*graph), hipSuccess;
+}
+
+hipError_t hipGraphExecUpdate(Graph* executable, Graph* graph, void*, int* result) {
+  HIP_CALL(Bytes().Put(8, executable).Put(16, graph).Put(32, result));
+  *result = executable->size() != graph->size();
+  if (!*result) *executable = *graph;
+  return hipSuccess;
+}
+
+hipError_t hipGraphLaunch(Graph* executable, hipStream_t stream) {
+  HIP_CALL(Bytes().Put(8, executable).Put(16, stream));
+  for (const auto& dispatch : *executable) dispatch();
+  return hipSuccess;
+}
+
+hipError_t hipGraphDestroy(Graph* graph) {
+  HIP_CALL(Bytes().Put(8, graph));
+  return delete graph, hipSuccess;
+}
+
+void standInReverse(Graph* executable) { std::reverse(executable->begin(), executable->end()); }
 
 void standInLaunchConfigured(hipStream_t stream) {
   const Bytes configuration = Bytes().Put(32, stream);

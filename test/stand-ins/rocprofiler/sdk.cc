@@ -43,7 +43,8 @@ const std::vector<Domain>& Domains() {
         {"HSA_FINALIZE_EXT_API", {"hsa_ext_program_destroy"}},
         {"HIP_RUNTIME_API",
          {"hipDeviceSynchronize", "hipFree", "hipGetDeviceCount", "hipLaunchKernel", "hipMalloc", "hipMemcpy",
-          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate", "hipLaunchKernelExC"}},
+          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate", "hipLaunchKernelExC", "hipStreamBeginCapture",
+          "hipStreamEndCapture", "hipGraphInstantiate", "hipGraphExecUpdate", "hipGraphLaunch", "hipGraphDestroy"}},
         {"HIP_COMPILER_API", {"__hipRegisterFatBinary"}},
         {"MARKER_CORE_API", {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}},
         {"MARKER_CONTROL_API", {"roctxProfilerPause", "roctxProfilerResume"}},
@@ -213,6 +214,20 @@ void Traced::Exit(Bytes payload) {
 }
 
 void Traced::Tell(Bytes payload) { Deliver(0, payload); }
+
+void Traced::Precede(const std::string& operation, Bytes payload) const {
+  if (!heard()) return;
+  const auto& names = Domains()[domain_].operations;
+  Traced other = *this;
+  other.operation_ = std::find(names.begin(), names.end(), operation) - names.begin();
+  const auto is_deaf = [&](const Listener& listener) {
+    const auto& wanted = listener.subscription->operations;
+    return !wanted.empty() && !std::count(wanted.begin(), wanted.end(), other.operation_);
+  };
+  other.listeners_.erase(std::remove_if(other.listeners_.begin(), other.listeners_.end(), is_deaf),
+                         other.listeners_.end());
+  for (const int phase : {1, 2}) other.Deliver(phase, payload);
+}
 
 void Traced::Deliver(int phase, Bytes& payload) {
   const size_t kKind = kFirstFamily ? 32 : 40;

@@ -33,6 +33,8 @@ class Traced {
   void Enter(Bytes payload);
   void Exit(Bytes payload);
   void Tell(Bytes payload);
+  // Enters and exits another operation of the domain, which shares this one's correlation ids.
+  void Precede(const std::string& operation, Bytes payload) const;
   bool heard() const { return !listeners_.empty(); }
 
  private:

@@ -13,6 +13,8 @@ enum hipError_t { hipSuccess };
 enum hipMemcpyKind { hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
 using hipStream_t = struct Stream*;
 
+struct Graph;
+
 extern "C" {
 hipError_t hipGetDeviceCount(int* count);
 hipError_t hipSetDevice(int device);
@@ -26,11 +28,20 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void**
                            hipStream_t stream);
 // Work completes here, on another thread, or else at exit. With STAND_IN_HANG set, it never returns.
 hipError_t hipDeviceSynchronize();
+// A capture takes in all streams. An update fails if the number of kernels differs.
+hipError_t hipStreamBeginCapture(hipStream_t stream, int mode);
+hipError_t hipStreamEndCapture(hipStream_t stream, Graph** graph);
+hipError_t hipGraphInstantiate(Graph** executable, Graph* graph);
+hipError_t hipGraphExecUpdate(Graph* executable, Graph* graph, void* error_node, int* result);
+hipError_t hipGraphLaunch(Graph* executable, hipStream_t stream);
+hipError_t hipGraphDestroy(Graph* graph);
 inline const char* hipGetErrorString(hipError_t) { return "no error"; }
 
 // What has no function of its own here: one call of any domain, and unloading all kernels.
 void standInCall(const char* domain, const char* function);
 void standInUnload();
+// Its kernels are then dispatched last first, as parallel branches may be.
+void standInReverse(Graph* executable);
 void standInAwaitStop();
 void standInLaunchConfigured(hipStream_t stream);
 void standInRegisterRccl(bool another);
