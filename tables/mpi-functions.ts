@@ -1,7 +1,7 @@
 // The MPI functions that are wrapped. build/generate/mpi.ts makes the C and Fortran entry points from them.
 //
 // A signature lists the C parameters in order. Each is named for the field of native/mpi/calls.h that takes it, `a+b`
-// fills two fields, and `_` is only passed on. Local calls that neither wait nor move data are not wrapped.
+// fills two fields, and `_` is only passed on. Local calls that neither wait nor move data have no rows.
 
 /** The struct of native/mpi/calls.h that records the function. */
 export type Kind =
@@ -13,6 +13,7 @@ export type Kind =
   | 'Collective'
   | 'Creation'
   | 'Release'
+  | 'Naming'
   | 'Plain'
   | 'Lifecycle'
   | 'ErrorHandler';
@@ -240,6 +241,7 @@ const communicators = [
     ),
   ]),
   ...define('Release', { 'Comm_free Comm_disconnect': 'communicator' }),
+  ...define('Naming', { Comm_set_name: 'communicator title' }),
 ];
 
 const access = '_ count type target _ _ _';

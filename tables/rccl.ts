@@ -18,6 +18,7 @@ export const rcclParameters = {
   colour: 'int',
   excluded: 'const int*',
   excluded_count: 'int',
+  config: 'const void*',
   state: 'const int*',
   /** The unique id, by value. */
   id: 'UniqueId',
@@ -32,8 +33,10 @@ export interface RcclFunction {
     | 'collective'
     | 'send'
     | 'receive'
+    | 'put'
     | 'groupStart'
     | 'groupEnd'
+    | 'simulatedEnd'
     | 'init'
     | 'initAll'
     | 'split'
@@ -84,15 +87,21 @@ export const rcclFunctions: Readonly<Record<string, RcclFunction>> = {
   ncclAlltoAllv: allToAllVector,
   ncclSend: { role: 'send', parameters: 'pointer count datatype peer communicator stream' },
   ncclRecv: { role: 'receive', parameters: 'pointer count datatype peer communicator stream' },
+  ncclPutSignal: {
+    role: 'put',
+    parameters: 'pointer count datatype peer pointer pointer integer integer integer communicator stream',
+  },
+  ncclSignal: { role: 'other', parameters: 'peer integer integer integer communicator stream' },
+  ncclWaitSignal: { role: 'other', parameters: 'integer pointer communicator stream' },
   ncclGroupStart: { role: 'groupStart', parameters: '' },
   ncclGroupEnd: { role: 'groupEnd', parameters: '' },
-  ncclGroupSimulateEnd: { role: 'groupEnd', parameters: 'pointer' },
+  ncclGroupSimulateEnd: { role: 'simulatedEnd', parameters: 'pointer' },
   ncclCommInitRank: creation('init', 'made size id rank'),
-  ncclCommInitRankConfig: creation('init', 'made size id rank pointer'),
-  ncclCommInitRankScalable: creation('init', 'made size rank integer unique_id pointer'),
+  ncclCommInitRankConfig: creation('init', 'made size id rank config'),
+  ncclCommInitRankScalable: creation('init', 'made size rank integer unique_id config'),
   ncclCommInitAll: creation('initAll', 'made size pointer'),
-  ncclCommSplit: creation('split', 'communicator colour integer made pointer'),
-  ncclCommShrink: creation('shrink', 'communicator excluded excluded_count made pointer integer'),
+  ncclCommSplit: creation('split', 'communicator colour integer made config'),
+  ncclCommShrink: creation('shrink', 'communicator excluded excluded_count made config integer'),
   ncclCommDestroy: { role: 'destroy', parameters: 'communicator' },
   ncclCommAbort: { role: 'destroy', parameters: 'communicator' },
   ncclCommGetAsyncError: { role: 'poll', parameters: 'communicator state' },
@@ -100,6 +109,8 @@ export const rcclFunctions: Readonly<Record<string, RcclFunction>> = {
   ncclCommRevoke: { role: 'other', parameters: 'communicator integer' },
   ncclCommRegister: { role: 'other', parameters: 'communicator pointer count pointer' },
   ncclCommDeregister: { role: 'other', parameters: 'communicator pointer' },
+  ncclCommWindowRegister: { role: 'other', parameters: 'communicator pointer count pointer integer' },
+  ncclCommWindowDeregister: { role: 'other', parameters: 'communicator pointer' },
   ncclGetUniqueId: { role: 'other', parameters: 'pointer' },
 };
 

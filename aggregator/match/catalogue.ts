@@ -6,8 +6,10 @@ import { entry } from '../base/numbers.ts';
 import { type Communicator, mostCommunicators } from '../model/communicator.ts';
 import type { Job } from '../model/job.ts';
 import type { JobCommunicator, Place } from '../model/matches.ts';
-import { nameRanks, parseRankList } from '../model/rank-list.ts';
+import { parseRankList } from '../model/rank-list.ts';
 import type { Renumbering } from '../store/addon.ts';
+import { nameCommunicators, type Origin } from './communicator-names.ts';
+
 /** What a collective is, apart from its size and root. */
 export interface Shape {
   operation: string;
@@ -65,7 +67,11 @@ export class TaskCatalogue {
   /** The number of a communicator, which has this rank as a member. */
   communicator(key: number, descriptor: Communicator, rank: number): number {
     const number = this.communicators.numberOf(key, () => ({ key, descriptor, seats: [] }));
-    if (!descriptor.members) this.communicators.items[number].seats.push(descriptor.rank, rank);
+    const seen = this.communicators.items[number];
+    if (!descriptor.members) seen.seats.push(descriptor.rank, rank);
+    // The latest name counts, of the first member that gave one.
+    if (descriptor.title && (!seen.descriptor.title || seen.descriptor.rank === descriptor.rank))
+      seen.descriptor = descriptor;
     return number;
   }
 
@@ -105,12 +111,13 @@ export interface JobCatalogue {
   renumbering: Renumbering[];
 }
 
-export function joinCatalogues({ processes, size }: Job, tasks: CatalogueItems[]): JobCatalogue {
+export function joinCatalogues(job: Job, tasks: CatalogueItems[]): JobCatalogue {
+  const origins: Origin[] = [];
   const threads: number[] = [];
   const addThreads = (more: number[]): Int32Array => {
     const numbered: number[] = [];
     for (let at = 0; at < more.length; at += 2) {
-      const { rank, node } = processes[more[at]];
+      const { rank, node } = job.processes[more[at]];
       numbered.push(threads.push(more[at], more[at + 1]) / 2 - 1, rank, node);
     }
     return Int32Array.from(numbered);
@@ -127,11 +134,11 @@ export function joinCatalogues({ processes, size }: Job, tasks: CatalogueItems[]
       const joined = communicators.items[number];
       for (let at = 0; at < seats.length; at += 2) if (seats[at] < joined.size) joined.ranks[seats[at]] = seats[at + 1];
       joined.inferred ||= descriptor.inferred === true;
+      if (!origins[number] || (descriptor.title && !origins[number].title)) origins[number] = descriptor;
       return number;
     }),
   }));
-  for (const one of communicators.items) one.name = one.label = nameOf(one, size);
-  tellApart(communicators.items);
+  nameCommunicators(communicators.items, origins, job);
   return { threads, communicators: communicators.items, places: places.items, shapes: shapes.items, renumbering };
 }
 
@@ -143,25 +150,4 @@ function describe(
   const listed = members ? parseRankList(members) : null;
   const ranks = listed?.length === size ? listed : new Array<number>(size).fill(-1);
   return { key, library, name, label: name, size, firstGroup, ranks, known: id !== null, inferred: false, folded };
-}
-
-/** The members tell more than the call that made it. RCCL's is always a framework's or a library's, and is left out. */
-function nameOf({ name, size, ranks }: JobCommunicator, jobSize: number): string {
-  if (!/^(nccl|MPI_(?!COMM_))/.test(name)) return name;
-  const isListed = !ranks.includes(-1);
-  const members = size === jobSize ? 'all ranks' : isListed ? nameRanks(ranks) : `${size} ranks`;
-  if (name.startsWith('nccl')) return members;
-  return size === jobSize ? name : `${name} (${members})`;
-}
-
-function tellApart(communicators: JobCommunicator[]): void {
-  const counts = new Map<string, number>();
-  for (const { name } of communicators) counts.set(name, (counts.get(name) ?? 0) + 1);
-  const serials = new Map<string, number>();
-  for (const communicator of communicators) {
-    if (counts.get(communicator.name) === 1) continue;
-    const serial = (serials.get(communicator.name) ?? 0) + 1;
-    serials.set(communicator.name, serial);
-    communicator.label = `${communicator.name} #${serial}`;
-  }
 }

@@ -7,6 +7,10 @@ export interface Communicator {
   id: string | null;
   /** Such as `MPI_COMM_WORLD`, or the call that made it. */
   name: string;
+  /** The user's name for it, so far. MPI's members need not agree on it. */
+  title?: string;
+  /** The call site that made it, as it was recorded. */
+  site?: string;
   size: number;
   /** This member's index. */
   rank: number;
@@ -42,5 +46,19 @@ export function parseCommunicator(json: string): Communicator {
   if (!isWhole || size > formatLimits.ranks) return { ...unknown, library };
   const isKnown = typeof id === 'string' && /^[0-9a-f]{1,13}$/.test(id);
   const { members, firstGroup, inferred } = parsed ?? {};
-  return { library, id: isKnown ? id : null, name: String(name), size, rank, members, firstGroup, inferred };
+  const [title, site] = [textOf(parsed?.title), textOf(parsed?.site)];
+  return {
+    library,
+    id: isKnown ? id : null,
+    name: String(name),
+    title,
+    site,
+    size,
+    rank,
+    members,
+    firstGroup,
+    inferred,
+  };
 }
+
+const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value.trim()) || undefined;

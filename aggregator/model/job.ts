@@ -67,6 +67,8 @@ export interface Job {
   skipped: Skipped[];
   /** Files kept beside the traces whose names end in `.rhpc.json`. */
   attachments: FilePart[];
+  /** By call site as it was recorded, the app's own line, as in `solve.c:88`. Absent until the job is named. */
+  shortSites?: ReadonlyMap<string, string>;
 }
 
 /** A correction to a node's first-guess time: straight between the knots, and level beyond them. */

@@ -19,5 +19,7 @@ export async function nameJob(job: Job, options: MergeOptions): Promise<NamedJob
   const settings = { ...job.processes[0].info.configuration, ...options.settings };
   const attachments = await readAttachments(job.attachments, job.skipped);
   const symbols = new JobSymbols(job.processes, attachments.symbols, settings);
-  return { job, settings, attachments, symbols, sites: await CallSites.of(job.processes, symbols) };
+  const sites = await CallSites.of(job.processes, symbols);
+  job.shortSites = sites.short();
+  return { job, settings, attachments, symbols, sites };
 }

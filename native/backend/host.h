@@ -34,6 +34,7 @@ struct RcclArguments {
   int colour = 0;
   const int* excluded = nullptr;  // ncclCommShrink
   int excluded_count = 0;
+  const void* config = nullptr;
 
   const int* state = nullptr;  // ncclCommGetAsyncError's answer
 };

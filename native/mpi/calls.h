@@ -138,6 +138,14 @@ struct Release : Call {
   Handle freed_;
 };
 
+struct Naming : Call {
+  HandleArgument communicator;
+  const char* title;
+
+  void Begin(Origin origin, void* frame) { Enter(origin, frame); }
+  void Finish(int result);
+};
+
 struct Plain : Call {
   int64_t count = 1;
   HandleArgument type;

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "mpi/calls.h"
 #include "mpi/members.h"
 #include "recorder/with_memory.h"
@@ -33,6 +35,13 @@ void Release::Finish(int returned) {
   const int result = Stop(returned);
   if (result == 0) log_->Post(ReleaseEvent{start_, end_, freed_});
   log_->Post(Event());
+}
+
+void Naming::Finish(int returned) {
+  // MPI_MAX_OBJECT_NAME is no more in any MPI.
+  constexpr size_t kLongest = 128;
+  if (Stop(returned) != 0 || !title) return;
+  log_->Post(NamingEvent{start_, end_, communicator}, {title, strnlen(title, kLongest)});
 }
 
 }  // namespace rhpc::mpi

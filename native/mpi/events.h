@@ -206,6 +206,14 @@ struct ReleaseEvent {
   void Record(Sink& sink, std::string_view) const;
 };
 
+// The app has named a communicator, and the name follows as the extra. It leaves no row.
+struct NamingEvent {
+  Ticks start, end;
+  Handle communicator;
+
+  void Record(Sink& sink, std::string_view title) const;
+};
+
 // MPI_COMM_WORLD and MPI_COMM_SELF have come to be. It leaves no row.
 struct WorldEvent {
   Ticks start, end;

@@ -32,12 +32,12 @@ void AfterPoll(const RcclArguments& arguments, int result) {
 void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link) {
   if (result == kInProgress) any_non_blocking = true;
   if (link && any_non_blocking) NoteLaunchReturned(link, result == kInProgress);
-  if (role == Role::kGroupEnd) CollectPendingHandles();
+  if (EndsGroup(role)) CollectPendingHandles();
 }
 
-Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* site) {
+Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* caller, const void* site) {
   Creation* creation = nullptr;
-  WithMemory([&] { creation = new Creation(symbol, arguments, site); });
+  WithMemory([&] { creation = new Creation(symbol, arguments, caller, site); });
   return creation;
 }
 

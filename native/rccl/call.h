@@ -23,7 +23,7 @@ uint64_t VectorCount(const size_t* send_counts, const size_t* receive_counts, in
 void AfterPoll(const RcclArguments& arguments, int result);
 [[gnu::cold]] void AfterGroupOrNonBlockingCall(Role role, int result, int64_t link);
 // Null if there is no memory.
-Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* site);
+Creation* BeginCreation(Symbol symbol, const RcclArguments& arguments, const void* caller, const void* site);
 void PostCreation(ThreadLog& log, Event event, std::unique_ptr<Creation> creation, int result);
 
 // Inlined into each wrapper, where the role is a constant and all but its own branch falls away. Nothing that is
@@ -38,8 +38,12 @@ class Call {
     if (MovesData(function_.role)) {
       BeginOperation(arguments, site);
     } else if (MakesCommunicator(function_.role)) {
-      creation_ = BeginCreation(symbol, arguments, site);
+      creation_ = BeginCreation(symbol, arguments, site, event_.site);
       if (creation_ && !creation_->counted_on().empty()) event_.communicator = creation_->counted_on().front();
+    } else if (function_.role == Role::kPut) {
+      SetSize(arguments.count, arguments.datatype);
+    } else if (EndsGroup(function_.role)) {
+      if (this_thread.groups == 1) event_.link = this_thread.link;
     } else if (function_.role == Role::kDestroy) {
       ForgetCommunicator(arguments.communicator);
       NoteLaunchOver(arguments.communicator);
@@ -51,7 +55,7 @@ class Call {
   __attribute__((always_inline)) void End(int result) {
     event_.end = Now();
     log_.Close(open_);
-    if (__builtin_expect(!Accepted(result), false)) event_.communicator = nullptr;
+    if (__builtin_expect(!Accepted(result), false)) event_.communicator = nullptr, event_.count = 0;
     ThreadState& thread = this_thread;
     const Role role = function_.role;
     if (MakesCommunicator(role)) {
@@ -60,9 +64,9 @@ class Call {
       log_.Post(Event(event_));
     }
     if (role == Role::kGroupStart && Accepted(result)) thread.groups++;
-    if (role == Role::kGroupEnd && thread.groups) thread.groups--;
+    if (EndsGroup(role) && thread.groups) thread.groups--;
     if (thread.groups) return;
-    if (role == Role::kGroupEnd || result == kInProgress || any_non_blocking.load(std::memory_order_relaxed)) {
+    if (EndsGroup(role) || result == kInProgress || any_non_blocking.load(std::memory_order_relaxed)) {
       AfterGroupOrNonBlockingCall(role, result, thread.link);
     }
     thread.link = 0;
@@ -83,15 +87,21 @@ class Call {
     event_.communicator = thread.communicator;
     event_.link = thread.link;
     event_.stream = arguments.stream;
-    event_.count = function_.vector && thread.communicator
-                       ? VectorCount(arguments.send_counts, arguments.receive_counts, thread.communicator->size)
-                       : arguments.count;
+    event_.groups = thread.groups;
+    SetSize(function_.vector && thread.communicator
+                ? VectorCount(arguments.send_counts, arguments.receive_counts, thread.communicator->size)
+                : arguments.count,
+            arguments.datatype);
     event_.peer = arguments.peer;
-    event_.datatype = std::min<unsigned>(arguments.datatype, std::size(kDatatypes));
     event_.reduction = std::min<unsigned>(arguments.reduction, std::size(kReductions) - 1);
     if (__builtin_expect(capture_hook.load(std::memory_order_relaxed) != nullptr, false) && IsCaptured(event_)) {
       event_.communicator = nullptr;
     }
+  }
+
+  __attribute__((always_inline)) void SetSize(uint64_t count, int datatype) {
+    event_.count = count;
+    event_.datatype = std::min<unsigned>(datatype, std::size(kDatatypes));
   }
 
   ThreadLog& log_;

@@ -9,7 +9,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/json.h"
 #include "rccl/library.h"
+#include "rccl/titles.h"
 #include "recorder/recorder.h"
 #include "recorder/with_memory.h"
 
@@ -56,13 +58,15 @@ uint64_t Numbered(uint64_t hash, int rank) {
 }
 
 void SetShape(Communicator& communicator, int size, int rank) {
-  char id[16] = "null";
-  if (communicator.id) std::snprintf(id, sizeof id, "\"%013" PRIx64 "\"", *communicator.id >> 12);
+  char id[14] = "";
+  if (communicator.id) std::snprintf(id, sizeof id, "%013" PRIx64, *communicator.id >> 12);
   communicator.size = size;
   communicator.rank = rank;
-  communicator.descriptor =
-      Text(std::string(R"({"library":"rccl","id":)") + id + R"(,"name":")" + communicator.made_by + R"(","size":)" +
-           std::to_string(size) + R"(,"rank":)" + std::to_string(rank) + "}");
+  JsonObject descriptor;
+  descriptor.Add("library", "rccl").Add("id", communicator.id ? id : nullptr).Add("name", communicator.made_by);
+  descriptor.Add("size", size).Add("rank", rank);
+  descriptor.AddUnlessEmpty("title", communicator.title).AddUnlessEmpty("site", communicator.site);
+  communicator.descriptor = Text(descriptor.json());
 }
 
 // Events on their way to the recorder's thread still point to it, so it is freed only much later.
@@ -147,8 +151,12 @@ void CollectPendingHandles() {
   if (any_pending.load(std::memory_order_relaxed)) WithMemory(CollectPending);
 }
 
-Creation::Creation(Symbol symbol, const RcclArguments& arguments, const void* caller)
-    : symbol_(symbol), handles_(arguments.made), caller_(caller) {
+Creation::Creation(Symbol symbol, const RcclArguments& arguments, const void* caller, const void* site)
+    : symbol_(symbol),
+      handles_(arguments.made),
+      caller_(caller),
+      site_(Sites::TextOf(site)),
+      title_(TitleIn(arguments.config)) {
   CollectPendingHandles();
   DescribeLibrary(caller, nullptr);
   const Role role = kFunctions[symbol].role;
@@ -186,6 +194,8 @@ void Creation::Add(std::optional<uint64_t> id, int size, int rank) {
   auto* communicator = made_.emplace_back(new Communicator());
   communicator->id = id;
   communicator->made_by = kSymbols[symbol_];
+  communicator->title = title_;
+  communicator->site = site_;
   if (rank < 0 || rank >= size) return;
   SetShape(*communicator, size, rank);
   counted_on_.push_back(communicator);

@@ -9,6 +9,7 @@
 #pragma once
 #include <atomic>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -21,6 +22,8 @@ namespace rhpc::rccl {
 struct Communicator {
   std::optional<uint64_t> id;  // absent if its making was not seen
   const char* made_by = "";
+  std::string title;
+  std::string_view site;
   uint64_t splits = 0;
   bool used = false;
 
@@ -47,7 +50,7 @@ void CollectPendingHandles();
 // One call that makes communicators.
 class Creation {
  public:
-  Creation(Symbol symbol, const RcclArguments& arguments, const void* caller);
+  Creation(Symbol symbol, const RcclArguments& arguments, const void* caller, const void* site);
   // `ready`: the call was not in a group and did not go on in the background.
   void Finish(int result, bool ready);
 
@@ -64,6 +67,8 @@ class Creation {
   Symbol symbol_;
   void* const* handles_;
   const void* caller_;
+  std::string_view site_;
+  std::string title_;
   std::vector<Communicator*> made_, counted_on_;
   Communicator* split_off_ = nullptr;
 };

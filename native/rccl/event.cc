@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "backend/names.h"
+#include "rccl/open_groups.h"
 
 namespace rhpc::rccl {
 namespace {
@@ -34,6 +35,9 @@ bool HasKnownDatatype(const Event& event) {
 }
 
 int64_t BytesOf(const Event& event) {
+  if (kFunctions[event.symbol].role == Role::kPut && event.datatype < std::size(kDatatypes)) {
+    return event.count * kDatatypes[event.datatype].bytes;
+  }
   if (!event.communicator || !HasKnownDatatype(event)) return 0;
   const uint64_t shares = kFunctions[event.symbol].per_member ? event.communicator->size : 1;
   return event.count * kDatatypes[event.datatype].bytes * shares;
@@ -111,7 +115,13 @@ int64_t& AddOperation(Frame& frame, const Event& event, size_t call, int64_t byt
 [[gnu::flatten]] void Event::Record(Sink& sink, std::string_view extra) const {
   const int64_t bytes = BytesOf(*this);
   const size_t call = AddCall(sink, *this, bytes);
-  if (communicator) AddOperation(sink.frame(), *this, call, bytes)++;
+  const Role role = kFunctions[symbol].role;
+  if (communicator) {
+    int64_t& counted = ++AddOperation(sink.frame(), *this, call, bytes);
+    if (groups) NoteInGroup(link, counted);
+  } else if (link && EndsGroup(role)) {
+    role == Role::kSimulatedEnd ? UndoGroup(link, sink.frame()) : ForgetGroup(link);
+  }
   if (!extra.empty()) AddFurtherCommunicators(sink.frame(), *this, call, extra);
 }
 

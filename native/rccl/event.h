@@ -12,7 +12,8 @@ struct Event {
   Communicator* communicator;  // null if the call failed, or is on none
   const void* stream;
   uint64_t count;
-  int64_t link;
+  int64_t link;    // the end of an outermost group has that of its operations
+  int64_t groups;  // that an operation is in
   int64_t peer;
   Symbol symbol;
   uint64_t datatype, reduction;

@@ -9,8 +9,10 @@ enum class Role : uint8_t {
   kCollective,
   kSend,
   kReceive,
+  kPut,
   kGroupStart,
   kGroupEnd,
+  kSimulatedEnd,
   kInit,
   kInitAll,
   kSplit,
@@ -21,6 +23,7 @@ enum class Role : uint8_t {
 };
 
 constexpr bool MovesData(Role role) { return role <= Role::kReceive; }
+constexpr bool EndsGroup(Role role) { return role == Role::kGroupEnd || role == Role::kSimulatedEnd; }
 constexpr bool MakesCommunicator(Role role) { return role >= Role::kInit && role <= Role::kShrink; }
 
 struct Function {

@@ -15,6 +15,12 @@ class Sites {
     return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(&text) | kIsText);
   }
 
+  // The reverse, for any thread. Empty for a plain return address.
+  static std::string_view TextOf(const void* site) {
+    const auto address = reinterpret_cast<uintptr_t>(site);
+    return address & kIsText ? reinterpret_cast<const Text*>(address & ~kIsText)->value() : std::string_view();
+  }
+
   const Text& Of(const void* return_address) {
     const auto address = reinterpret_cast<uintptr_t>(return_address);
     Recent& recent = recent_[address * 0x9E3779B97F4A7C15u >> (64 - kRecentBits)];

@@ -15,5 +15,6 @@
 // Not in the headers of SDK 1.0 and older.
 #define RHPC_LATER_RCCL_PLACES(X)                                                                    \
   X(ncclAllReduceWithBias, 37)   X(ncclCommShrink, 38)     X(ncclAlltoAll, 41)                       \
-  X(ncclAlltoAllv, 42)           X(ncclCommRevoke, 43)
+  X(ncclAlltoAllv, 42)           X(ncclCommRevoke, 43)                                               \
+  X(ncclCommWindowRegister, 39)  X(ncclCommWindowDeregister, 40)
 // clang-format on

@@ -4,6 +4,7 @@ import { groupBy } from '../../base/lists.ts';
 import type { Instruction } from '../../model/frames.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { SourceLocation } from '../../model/merge.ts';
+import { describeSite } from '../../model/names.ts';
 import type { Summary } from '../../model/summary.ts';
 import type { JobSymbols } from '../symbols/job-symbols.ts';
 import { readCallPaths, readSomeSamples } from './recorded.ts';
@@ -54,6 +55,16 @@ export class CallSites {
   /** The app's own sites of the calls that were recorded with a path. */
   get all(): Iterable<string> {
     return this.recordedAs.keys();
+  }
+
+  /** As `Job.shortSites`. */
+  short(): Map<string, string> {
+    const owns = Array.from(this.paths, ([site, path]) => ({ site, own: this.fromOwn(path)[0] }));
+    return new Map(
+      owns
+        .filter(({ own }) => own.frame.own)
+        .map(({ site, own }) => [site, describeSite(addressOf(own), locationOf(own))]),
+    );
   }
 
   /** For call sites as they were recorded, the frames from the app's own to the call. */

@@ -63,12 +63,12 @@ export class Definitions {
   communicator(descriptor: string): KnownCommunicator | null {
     const seen = this.descriptors.get(descriptor);
     if (seen !== undefined) return seen;
-    const { id, name, library, rank, members, firstGroup } = parseCommunicator(descriptor);
+    const { id, name, title, library, rank, members, firstGroup } = parseCommunicator(descriptor);
     if (id && !this.communicators.has(id)) {
       const ranks = members ? parseRankList(members) : this.membersOf(id);
       if (ranks?.every((member) => member >= 0 && member < this.merge.job.size)) {
         const groups = firstGroup ? [ranks.slice(0, firstGroup), ranks.slice(firstGroup)] : [ranks];
-        this.communicators.set(id, { id: this.communicators.size, name, groups });
+        this.communicators.set(id, { id: this.communicators.size, name: title ?? name, groups });
       }
     }
     const defined = id ? this.communicators.get(id) : undefined;

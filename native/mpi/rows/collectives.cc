@@ -151,6 +151,7 @@ void CreationEvent::Record(Sink& sink, std::string_view extra) const {
   if (created) {
     made = Create(*this, from.get(), place, extra);
     made->created = end;
+    made->SetSite(Sites::TextOf(site));
     ledger.communicators.Set(created, made);
   }
   // Where only the members call, it is the first collective of what they make.
@@ -168,6 +169,10 @@ void ReleaseEvent::Record(Sink&, std::string_view) const {
   // Another thread may already have been given the handle for a new one.
   const Communicator* held = communicators.Find(communicator);
   if (held && held->created <= start) communicators.Erase(communicator);
+}
+
+void NamingEvent::Record(Sink&, std::string_view title) const {
+  if (Communicator* named = TheLedger().communicators.Find(communicator)) named->SetTitle(title);
 }
 
 void WorldEvent::Record(Sink&, std::string_view) const {

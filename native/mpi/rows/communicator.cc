@@ -15,16 +15,21 @@ size_t channel_count = 0;
 }  // namespace
 
 Communicator::Communicator(std::optional<uint64_t> id, std::string_view name, Membership members, std::string list)
-    : id_(id), members_(members), list_(std::move(list)), peer_count_(members.size) {
+    : id_(id), name_(name), members_(members), list_(std::move(list)), peer_count_(members.size) {
   if (is_inter()) {
     const bool in_first = members.rank < members.first_group;
     first_peer_ = in_first ? members.first_group : 0;
     peer_count_ = in_first ? members.size - members.first_group : members.first_group;
   }
+  Describe();
+}
+
+void Communicator::Describe() {
   JsonObject descriptor;
-  descriptor.Add("library", "mpi").Add("id", id ? Formatted("%013" PRIx64, *id >> 12).c_str() : nullptr);
-  descriptor.Add("name", name).Add("size", members.size).Add("rank", members.rank).AddUnlessEmpty("members", list_);
-  if (is_inter()) descriptor.Add("firstGroup", members.first_group);
+  descriptor.Add("library", "mpi").Add("id", id_ ? Formatted("%013" PRIx64, *id_ >> 12).c_str() : nullptr);
+  descriptor.Add("name", name_).Add("size", members_.size).Add("rank", members_.rank).AddUnlessEmpty("members", list_);
+  if (is_inter()) descriptor.Add("firstGroup", members_.first_group);
+  descriptor.AddUnlessEmpty("title", title_).AddUnlessEmpty("site", site_);
   descriptor_ = Text(descriptor.json());
 }
 

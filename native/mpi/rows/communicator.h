@@ -26,6 +26,9 @@ class Communicator {
   SharedCommunicator Copy(std::string_view name, uint64_t key) const;
   std::optional<uint64_t> ChildId(uint64_t key) const { return id_ ? std::optional(Mix(*id_, key)) : std::nullopt; }
 
+  void SetSite(std::string_view site) { site_ = site, Describe(); }
+  void SetTitle(std::string_view title) { title_ = title, Describe(); }
+
   const Text& descriptor() const { return descriptor_; }
   int own_index() const { return members_.rank; }
   bool is_inter() const { return members_.first_group != 0; }
@@ -54,9 +57,12 @@ class Communicator {
   bool lost_count = false;
 
  private:
+  void Describe();
   [[gnu::cold]] int64_t* AddChannel(uint64_t channel);
 
   std::optional<uint64_t> id_;
+  std::string name_, title_;
+  std::string_view site_;
   Membership members_;
   std::string list_;
   int first_peer_ = 0;

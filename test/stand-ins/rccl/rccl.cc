@@ -248,6 +248,24 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) { retur
 ncclResult_t ncclGroupStart() { return groups++, ncclSuccess; }
 ncclResult_t ncclGroupEnd() { return groups ? (groups--, LaunchOutsideGroups()) : ncclInvalidArgument; }
 
+ncclResult_t ncclGroupSimulateEnd(void*) {
+  if (groups == 1) steps.clear();
+  return groups ? (groups--, ncclSuccess) : ncclInvalidArgument;
+}
+
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* memory, size_t, void** window, int) {
+  return Usable(comm) ? (*window = memory, ncclSuccess) : ncclInvalidArgument;
+}
+
+ncclResult_t ncclPutSignal(const void*, size_t, ncclDataType_t, int peer, void* window, size_t, int, int,
+                           unsigned flags, ncclComm_t comm, void* stream) {
+  return Usable(comm, peer) && window && !flags && stream ? ncclSuccess : ncclInvalidArgument;
+}
+
+ncclResult_t ncclWaitSignal(int, void*, ncclComm_t comm, void*) {
+  return Usable(comm) ? ncclSuccess : ncclInvalidArgument;
+}
+
 ncclResult_t ncclAllReduce(STAND_IN_BUFFERS, ncclRedOp_t op, ncclComm_t comm, void* stream) {
   if (!Usable(comm)) return ncclInvalidArgument;
   const size_t bytes = Bytes(count, type);

@@ -20,11 +20,14 @@ typedef enum { ncclSum = 0, ncclMax = 2 } ncclRedOp_t;
 typedef struct {
   size_t size;
   unsigned magic, version;
-  int blocking;
+  int blocking, cgaClusterSize, minCTAs, maxCTAs;
+  const char* netName;
+  int splitShare, trafficClass;
+  const char* commName;
 } ncclConfig_t;
 
 #define NCCL_CONFIG_INITIALIZER \
-  { sizeof(ncclConfig_t), 0xcafebeef, 22606, 1 }
+  { sizeof(ncclConfig_t), 0xcafebeef, 22606, 1, 0, 0, 0, NULL, 0, 0, NULL }
 #define NCCL_SPLIT_NOCOLOR (-1)
 
 ncclResult_t ncclGetVersion(int* version);
@@ -41,6 +44,13 @@ ncclResult_t ncclCommUserRank(ncclComm_t comm, int* rank);
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state);
 ncclResult_t ncclGroupStart(void);
 ncclResult_t ncclGroupEnd(void);
+ncclResult_t ncclGroupSimulateEnd(void* estimate);
+
+// These only check their arguments.
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* memory, size_t bytes, void** window, int flags);
+ncclResult_t ncclPutSignal(const void* in, size_t count, ncclDataType_t type, int peer, void* window, size_t offset,
+                           int signal, int context, unsigned flags, ncclComm_t comm, void* stream);
+ncclResult_t ncclWaitSignal(int count, void* signals, ncclComm_t comm, void* stream);
 
 #define STAND_IN_BUFFERS const void *in, void *out, size_t count, ncclDataType_t type
 ncclResult_t ncclAllReduce(STAND_IN_BUFFERS, ncclRedOp_t op, ncclComm_t comm, void* stream);

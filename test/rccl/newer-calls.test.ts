@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { installed } from '../../aggregator/base/installation.ts';
+import { rcclInclude, standInRccl } from '../stand-ins/rccl/index.ts';
+import { summaryOf } from '../support/jobs.ts';
+import { compile } from '../support/mpi.ts';
+import { operationsOf, runRanks, tracesByRank } from './jobs.ts';
+
+const source = 'test/rccl/programs/newer-calls.cc';
+const program = await compile(null, source, ['-std=c++17', '-g', rcclInclude, await standInRccl()]);
+
+test("a communicator has the user's name, or its members and where it was made", async () => {
+  const name = '=1+1 "<img src=x>\\\u001b[2J';
+  const { folder } = await runRanks(2, [program, 'names', name]);
+  const lines = readFileSync(installed(source), 'utf8').split('\n');
+  const madeAt = (text) => `all ranks, made at newer-calls.cc:${1 + lines.findIndex((line) => line.includes(text))}`;
+  const { collectives } = await summaryOf(folder);
+  expect(collectives.map(({ communicator }) => communicator).sort()).toEqual(
+    [
+      name,
+      'own (rank 0)',
+      'own (rank 1)',
+      madeAt('`older`'),
+      'default_pg',
+      'mesh (tp)',
+      madeAt('group->Connect()'),
+    ].sort(),
+  );
+});
+
+test('a simulated group has no operations, and shifts none', async () => {
+  const { folder } = await runRanks(2, [program, 'simulates'], { kernels: true });
+  for (const trace of tracesByRank(folder)) {
+    expect(operationsOf(trace).map(({ sequence }) => sequence)).toEqual([2, 3]);
+    expect(operationsOf(trace, 'message').map(({ sequence }) => sequence)).toEqual([1, 1, 2, 2]);
+  }
+  const { collectives, calls } = await summaryOf(folder);
+  expect(collectives).toMatchObject([{ op: 'allreduce', count: 2, unmatched: 0 }]);
+  expect(calls.find(({ name }) => name === 'ncclAllReduce')).toMatchObject({ count: 5, bytes: 16 });
+});
+
+test('windows, puts and signals are calls, and a put has its bytes', async () => {
+  const [{ call }] = tracesByRank((await runRanks(2, [program, 'puts'])).folder);
+  expect(call.slice(1)).toMatchObject([
+    { name: 'ncclCommWindowRegister', bytes: 0 },
+    { name: 'ncclPutSignal', bytes: 40 },
+    { name: 'ncclWaitSignal', bytes: 0 },
+  ]);
+});
