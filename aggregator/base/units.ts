@@ -21,6 +21,10 @@ export function formatBytes(bytes: number): string {
   return scaled(bytes, Object.entries({ B: 1, kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12, PB: 1e15 }));
 }
 
+export function formatEnergy(joules: number): string {
+  return scaled(joules / 3600, Object.entries({ mWh: 1e-3, Wh: 1, kWh: 1e3, MWh: 1e6 }));
+}
+
 export function formatPercent(fraction: number): string {
   return `${(100 * fraction).toFixed(Math.abs(fraction) < 0.0995 ? 1 : 0)}%`;
 }

@@ -6,6 +6,7 @@ import type { FindingKind } from '../../tables/findings.ts';
 const count = z.number();
 const ns = z.number().describe('Nanoseconds');
 const measuredNs = z.number().nullable().describe('Nanoseconds; null if not measured');
+const gauged = (about: string) => z.number().nullable().default(null).describe(`${about}; null if not measured`);
 const rank = z.number().int();
 const ranks = z.array(rank);
 const text = z.string();
@@ -56,6 +57,7 @@ const job = z.object({
     .nullable(),
   lost_node_hours: z.number().nullable().describe('Waiting, as the share of its node that each rank holds'),
   lost_gpu_hours: z.number().nullable(),
+  energy_joules: gauged('Of the GPUs whose power was sampled, each once'),
 });
 
 /** Null too in the summary of an older release. */
@@ -113,6 +115,12 @@ const rankRow = z.object({
     'Not recorded, on request. It counts as compute or idle time here, and in no efficiency or finding',
   ),
   detail_until_ns: measuredNs.describe('From here on, some events are only in the totals'),
+  cpu_ns: gauged("CPU time of its threads, without the recorder's"),
+  system_ns: gauged('The part of that in the kernel'),
+  run_queue_ns: gauged('Ready without a core, summed over its threads'),
+  peak_memory_bytes: gauged('The most resident memory'),
+  read_bytes: gauged('From storage'),
+  written_bytes: gauged('To storage'),
   in_steps: judged.nullable().default(null).describe('Null if the job has no steps and is judged as a whole'),
 });
 
@@ -150,6 +158,31 @@ const node = z.object({
   cpu_model: text.nullable(),
   kernel: text.nullable(),
   agents: z.array(agent),
+  memory_limit_bytes: gauged("The tightest that holds for its lowest rank: a cgroup's, or the node's memory"),
+  gpu_sensors: z
+    .array(
+      z.object({
+        gpu: count.describe("An agent's `id`; of a partitioned device, the lowest that was used"),
+        mean_mhz: z.number().nullable(),
+        mean_watts: z.number().nullable(),
+        max_celsius: z.number().nullable(),
+        energy_joules: z.number().nullable().describe("From its first kernel to the job's end"),
+      }),
+    )
+    .default([]),
+  nics: z
+    .array(
+      z.object({
+        name: text,
+        kind: text,
+        sent_bytes: count.nullable(),
+        received_bytes: count.nullable(),
+        errors: count.nullable(),
+        wait_ticks: count.nullable().describe("Sending held back: InfiniBand's ticks, or Slingshot's nanoseconds"),
+      }),
+    )
+    .default([])
+    .describe("Counted while the job ran, with other jobs' traffic"),
   clock: z.object({
     offset_ns: measuredNs.describe("This node's CLOCK_BOOTTIME minus that of the lowest rank's node, in mid-job"),
     error_ns: measuredNs.describe('A bound on that'),

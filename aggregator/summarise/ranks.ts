@@ -1,5 +1,6 @@
 // The summary's rows about ranks and nodes.
 
+import { groupBy } from '../base/lists.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Agent } from '../model/process-info.ts';
@@ -7,6 +8,7 @@ import type { Summary } from '../model/summary.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { spanOfCurve, splitOver } from '../profile/time-curve.ts';
 import { unknownLosses } from './losses.ts';
+import { summariseNics, summariseSensors } from './resources.ts';
 import { timeInSteps } from './steps.ts';
 
 /** Whether anything was matched that could have shown waiting. */
@@ -22,7 +24,7 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
   const damaged = new Set(plan.job.processes.filter(({ damage }) => damage.length > 0).map(({ rank }) => rank));
   const hasWaits = measuredWaiting(results);
   return ranks.map((figures, index) => {
-    const { rank, split } = figures;
+    const { rank, split, usage } = figures;
     const { info, node } = mains[index];
     const ofWaits = (byRank: Float64Array): number | null => (hasWaits ? Math.round(byRank[rank]) : null);
     return {
@@ -54,6 +56,12 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       critical_path_ns: ofWaits(causes.criticalNs),
       paused_ns: figures.pausedNs,
       detail_until_ns: figures.summedFromNs,
+      cpu_ns: usage.cpuNs,
+      system_ns: usage.systemNs,
+      run_queue_ns: usage.runQueueNs,
+      peak_memory_bytes: usage.peakBytes,
+      read_bytes: usage.readBytes,
+      written_bytes: usage.writtenBytes,
       in_steps: timeInSteps(results, index, hasWaits),
     };
   });
@@ -65,7 +73,7 @@ function pastDetailNs({ summedFromNs, workCommunicationNs, curve }: RankFigures,
   return Math.max(0, workCommunicationNs - splitOver(curve, spanOfCurve(curve)).exposedNs);
 }
 
-export function summariseNodes({ plan, clocks }: PassResults): Summary['nodes'] {
+export function summariseNodes({ plan, clocks, ranks: figures }: PassResults): Summary['nodes'] {
   const { nodes, processes, endNs } = plan.job;
   const members = nodes.map(() => ({
     ranks: [] as number[],
@@ -77,9 +85,11 @@ export function summariseNodes({ plan, clocks }: PassResults): Summary['nodes'] 
     if (main && onNode.ranks.push(rank) === 1) onNode.info = info;
     for (const agent of info.agents ?? []) if (!onNode.agents.has(agent.id)) onNode.agents.set(agent.id, agent);
   }
+  const byNode = groupBy(figures, ({ rank }) => plan.nodeOfRank[rank]);
   const correction = (node: number, ns: number): number => alignTime(clocks[node], ns) - ns;
   return nodes.map(({ host, bootNsAtZero }, node) => {
     const { ranks, agents, info } = members[node];
+    const usages = byNode.get(node)?.map(({ usage }) => usage) ?? [];
     const { errorNs, method } = clocks[node];
     const isPlaced = node === 0 || errorNs !== null || info.origin.real_ns !== null;
     const offsetNs =
@@ -91,6 +101,9 @@ export function summariseNodes({ plan, clocks }: PassResults): Summary['nodes'] 
       cpu_model: info.machine?.cpu_model ?? null,
       kernel: info.machine?.kernel ?? null,
       agents: [...agents.values()].sort((a, b) => a.id - b.id) as unknown as Summary['nodes'][number]['agents'],
+      memory_limit_bytes: info.limits?.memory_bytes ?? null,
+      gpu_sensors: summariseSensors(usages, agents, endNs),
+      nics: summariseNics(usages),
       clock: {
         offset_ns: isPlaced ? Math.round(offsetNs) : null,
         error_ns: errorNs === null ? null : Math.ceil(errorNs),

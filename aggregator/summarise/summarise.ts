@@ -17,6 +17,7 @@ import { functionsOnPath, summariseFunctions } from './functions.ts';
 import type { Results } from './job-samples.ts';
 import { notesOf } from './notes.ts';
 import { measuredWaiting, summariseNodes, summariseRanks } from './ranks.ts';
+import { energyOf } from './resources.ts';
 import { summariseSites } from './sites.ts';
 import { analysedPart, summariseRoles, summariseSteps } from './steps.ts';
 
@@ -45,6 +46,7 @@ export async function summarise(
       ...summariseJob(results),
       slurm: slurm ?? slurmFromVariables(job.processes[0].info.slurm),
       ...hoursLost(ranks, nodes, hasWaits),
+      energy_joules: energyOf(nodes),
     },
     time: divideTime({ job: { wall_ns: 0 }, ranks: [], analysed: null }),
     ranks,
@@ -92,7 +94,7 @@ export async function summarise(
 function summariseJob({
   plan,
   ranks,
-}: PassResults): Omit<Summary['job'], 'slurm' | 'lost_node_hours' | 'lost_gpu_hours'> {
+}: PassResults): Omit<Summary['job'], 'slurm' | 'lost_node_hours' | 'lost_gpu_hours' | 'energy_joules'> {
   const { run, size, processes } = plan.job;
   const infos = processes.map(({ info }) => info);
   const overheads = infos.flatMap((info) => info.overhead_ns ?? []);

@@ -3,6 +3,7 @@ import { Api, domainOfApi, domainOfCall } from '../../../tables/records.ts';
 import { type Batch, unrecordedCall } from '../../model/batch.ts';
 import { type Endpoint, waitKinds } from '../../model/matches.ts';
 import { formatRankList } from '../../model/rank-list.ts';
+import { gauges } from './gauge-table.ts';
 import { functions, samples } from './sample-tables.ts';
 import { ownWork, roles, steps } from './step-tables.ts';
 import { type SqlTable, typed, type Value } from './table.ts';
@@ -214,6 +215,7 @@ const ranks: SqlTable = {
     ...typed('BIGINT', rankTimes.replace(/\w+/g, '$&_ns')),
     ...typed('BIGINT', stepTimes.replace(/\w+/g, 'steps_$&_ns')),
     ...typed('VARCHAR', 'role'),
+    ...typed('BIGINT', 'cpu_ns system_ns run_queue_ns peak_memory_bytes read_bytes written_bytes'),
   },
   fill({ summary }, add) {
     const roleOf = new Map(summary.roles.flatMap((role) => role.ranks.map((rank) => [rank, role.name] as const)));
@@ -250,6 +252,7 @@ export const sqlTables: Record<string, SqlTable> = {
   counters,
   functions,
   samples,
+  gauges,
   steps,
   own_work: ownWork,
   roles,

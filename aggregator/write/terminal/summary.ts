@@ -8,6 +8,7 @@ import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
 import { jobShares, meanShares, type Share, shareNames, type TimeShares, timeShares } from '../../model/time-shares.ts';
+import { describeUsage } from '../usage-line.ts';
 import { summaryTables } from './tables.ts';
 import { wrap } from './text.ts';
 
@@ -89,12 +90,14 @@ function overview(summary: Summary): Entry[] {
   const stepTime = isInSteps && [describeShares(meanShares(timeShares(summary))), efficiencies];
   const onPath = path && longestOnPath(path);
   const sent = `${formatCount(messages.matched)} matched (${formatBytes(messages.bytes)})`;
+  const usage = describeUsage(summary);
   const entries: (Entry | false)[] = [
     ['Job', [name, size, formatDuration(job.wall_ns), job.command.join(' ')].filter(Boolean).join(', '), 1],
     summary.time.elapsed_ns > 0 && ['Time', time.filter(Boolean).join('; '), 3],
     summary.steps !== null && ['Steps', describeSteps(summary.steps, summary), 1],
     stepTime && ['In steps', stepTime.filter(Boolean).join('; '), 2],
     summary.roles.length > 1 && ['Roles', summary.roles.slice(0, 8).map(describeRole).join('; '), 2],
+    usage !== '' && ['Usage', usage, 2],
     !!onPath?.length && [
       'Path',
       `critical path${summary.analysed ? ' of the whole job' : ''}: ${onPath.join(', ')}`,

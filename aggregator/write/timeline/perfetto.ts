@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import protobuf, { type Writer } from 'protobufjs/minimal.js';
 import { entry } from '../../base/numbers.ts';
 
-export const EventType = { begin: 1, end: 2, instant: 3 } as const;
+export const EventType = { begin: 1, end: 2, instant: 3, counter: 4 } as const;
 
 /** The fields of InternedData. */
 export const TextKind = { category: 1, name: 2, annotation: 3, value: 29 } as const;
@@ -55,11 +55,12 @@ export class PerfettoFile {
   }
 
   /** Returns the track's id. Children are shown by `order`, and namesakes among them as one track. */
-  track(name: string, parent: number, order: number): number {
+  track(name: string, parent: number, order: number, isCounter = false): number {
     const id = ++this.tracks;
     this.packet((packet) => {
       packet.uint32(nested(60)).fork().uint32(varint(1)).uint32(id).uint32(nested(2)).string(name);
       if (parent) packet.uint32(varint(5)).uint32(parent);
+      if (isCounter) packet.uint32(nested(8)).uint32(0);
       packet.uint32(varint(11)).uint32(3).uint32(varint(12)).int32(order).ldelim();
     });
     return id;
@@ -136,6 +137,15 @@ export class PerfettoFile {
 
   end(track: number, ns: number): void {
     this.open(EventType.end, track, ns);
+    this.close();
+  }
+
+  /** A counter's value from then on. */
+  count(track: number, ns: number, value: number): void {
+    this.open(EventType.counter, track, ns);
+    this.view.setUint16(this.at, 0xe102);
+    this.view.setFloat64(this.at + 2, value, true);
+    this.at += 10;
     this.close();
   }
 

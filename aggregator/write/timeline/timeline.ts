@@ -11,6 +11,7 @@ import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import { allMatched } from '../../model/time-shares.ts';
 import { writeCriticalPath, writeFindings, writeLeftOut, writeWaits } from './analysis.ts';
 import { Arrows } from './arrows.ts';
+import { Counters } from './counters.ts';
 import { GpuWork } from './gpu.ts';
 import { HostCalls } from './host.ts';
 import { Labels } from './labels.ts';
@@ -91,11 +92,13 @@ function writeProcess(
   });
   const host: HostCalls = new HostCalls(file, labels, arrows, tracks, pid);
   const gpu = new GpuWork(file, labels, tracks, gpuName, isOn(merge.settings.ROCPROF_GROUP_BY_QUEUE));
+  const counters = process.main ? new Counters(file, tracks, process.info, gpuName) : undefined;
   const write = (batch: Batch, span: Span, unfinished: boolean): void => {
     if (labels.use(batch.texts)) arrows.forgetTexts();
     arrows.read(batch);
     host.write(batch, span, unfinished);
     gpu.collect(batch, span);
+    counters?.write(batch, span);
     if (!unfinished) stacks.collect(batch, span, process, tracks);
   };
   for (const span of tracks.spans) for (const batch of merge.events(process, span.window)) write(batch, span, false);

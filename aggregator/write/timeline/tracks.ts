@@ -3,7 +3,7 @@ import type { Job } from '../../model/job.ts';
 import type { PerfettoFile } from './perfetto.ts';
 import type { Plan, Window } from './plan.ts';
 
-const orderInRank = { mainThread: 0, waiting: 1, mainStack: 2, thread: 3, gpu: 4, stack: 5 } as const;
+const orderInRank = { mainThread: 0, waiting: 1, mainStack: 2, thread: 3, gpu: 4, stack: 5, counter: 6 } as const;
 
 /** One of a rank's windows. An event that touches several belongs to the first. */
 export class Span {
@@ -25,7 +25,7 @@ export class RankTracks {
   ) {}
 
   add(name: string, kind: keyof typeof orderInRank): number {
-    return this.file.track(name, this.parent, orderInRank[kind]);
+    return this.file.track(name, this.parent, orderInRank[kind], kind === 'counter');
   }
 }
 
