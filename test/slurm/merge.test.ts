@@ -8,7 +8,7 @@ import { cli, mustRun, rocprofHpc, summaryOf } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
 import { traceOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
-import { scratchFolder } from '../support/traces.ts';
+import { readTrace, scratchFolder, tracesIn } from '../support/traces.ts';
 
 const steps = await compile(anyMpi, 'test/slurm/steps.c');
 const srun = `srun --mpi=${anyMpi.srunMpi}`;
@@ -165,8 +165,13 @@ describeOnCluster(
 
     test("a heterogeneous job's parts are one run when launched together, and apart otherwise", async () => {
       const script = `${srun} --het-group=1 ${profiled(2)}\n${srun} ${profiled(4)} : ${profiled(4)}`;
-      const { traces, ended } = await batch(script, ['-N1', '-n1', ':', '-N1', '-n2']);
-      await ended();
+      const { id, traces } = await batch(script, ['-N1', '-n1', ':', '-N1', '-n2']);
+      // Before Slurm 24.05, srun's PMIx plugin may hang once a heterogeneous step's tasks have ended, with any program
+      // (SchedMD's ticket 16817). So this waits for the ranks, and not for the job.
+      const endings = () => tracesIn(traces).map((trace) => readTrace(trace).info.ending);
+      const exit = expect.objectContaining({ how: 'exit', status: 0 });
+      await expect.poll(endings, { timeout: 90_000, interval: 250 }).toEqual(Array(5).fill(exit));
+      await cluster.run(['scancel', id]);
       const summary = await summaryOf(traces);
       expect(runsOf(summary).map(([, ranks]) => ranks)).toEqual([2, 3]);
       expect(summary.collectives).toMatchObject([{ count: 4, ranks: [0, 1, 2] }]);
