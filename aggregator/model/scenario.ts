@@ -38,7 +38,9 @@ export type Change =
   /** Messages and collectives take no time once their partners are there. */
   | { kind: 'idealNetwork'; cells?: Cells }
   /** Their transfers of `leastBytes` or more take `factor` times as long, but no less than `nsPerByte` needs. */
-  | { kind: 'fasterLinks'; ranks: readonly number[]; factor: number; leastBytes: number; nsPerByte: number };
+  | { kind: 'fasterLinks'; ranks: readonly number[]; factor: number; leastBytes: number; nsPerByte: number }
+  /** The transfers with these keys (replay/transfers.ts) take so many times as long, which is at most 1. */
+  | { kind: 'fasterTransfers'; factors: ReadonlyMap<number, number> };
 
 /** Changes that are made together, such as one `balance` for each role. */
 export type Scenario = readonly Change[];

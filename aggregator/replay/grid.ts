@@ -43,7 +43,8 @@ export class Grid {
     };
     const marks = new Set([0, work.edgesNs.length - 1]);
     for (const change of scenarios.flat()) {
-      if (change.kind === 'idealNetwork' || change.kind === 'fasterLinks') continue;
+      if (change.kind === 'idealNetwork' || change.kind === 'fasterLinks' || change.kind === 'fasterTransfers')
+        continue;
       if (change.kind === 'likePeers') need([...change.ranks, ...someOf(change.peers)], Grade.compared);
       else if (change.kind === 'balance' && change.between === 'steps') need(change.ranks, Grade.shared);
       else if (change.kind === 'relieve') need(change.ranks, Grade.shared);
