@@ -18,6 +18,14 @@ const pythonPackages = words(`
   mpi4py petsc4py slepc4py numpy scipy pandas h5py numba cupy torch torchvision triton jax jaxlib jax_\\w+ flax optax
   tensorflow keras horovod deepspeed accelerate lightning\\w* pytorch_lightning nvidia tqdm`);
 
+/** Of Python's own, those that are common in a training job's stacks. */
+const standardModules = words(`
+  asyncio collections concurrent contextlib copy ctypes dataclasses enum functools importlib inspect json logging multiprocessing
+  os pathlib pickle queue random re runpy selectors socket subprocess threading typing warnings weakref`);
+
+/** Stands for the file of a framework's operator, in stacks that have no function of the app's. */
+export const operatorModule = '(operators)';
+
 /** What can stand between a GPU call and our record of it. */
 export const profilingModules = /(^|\/)lib(rocprof-hpc|rocprofiler-sdk|cupti)[^/]*$/;
 
@@ -27,6 +35,8 @@ export const libraryModules = [
   /(^|\/)lib(c|m|dl|rt|z|f|u|fi)(-[\d.]+|-[\da-f]{8})?\.so[^/]*$/,
   /(^|\/)(ld-[^/]*\.so[^/]*|linux-vdso[^/]*|\[vdso\]|mca_\w+\.so|python[\d.]*[td]?)$/,
   new RegExp(`/(site|dist)-packages/(${pythonPackages})(\\.libs|-[^/]*\\.egg)?/`),
+  // PyTorch's profiler leaves out the folder that a module was imported from.
+  new RegExp(`^((${pythonPackages}|${standardModules})/|(${standardModules})\\.py$)`),
   // These are often built in place, or lie on PYTHONPATH. A folder's name alone could be the app's.
   /\/(mpi4py\/MPI\.|(petsc|slepc)4py\/lib\/|jax\/_src\/|jaxlib\/|torch\/(_\w+[./]|(autograd|cuda|distributed|lib|nn|optim|utils)\/))/,
   /\/lib(64)?\/python\d\.\d+t?\/(?!(site|dist)-packages\/)|^<frozen /,

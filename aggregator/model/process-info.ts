@@ -134,6 +134,8 @@ export interface ProcessInfo extends Partial<Abilities> {
   paused_ns?: number;
   /** Events that are in no row at all. */
   lost_events?: number;
+  /** Events of another tool's file that were broken or had impossible times. The rest of the file is whole. */
+  dropped_events?: number;
   /**
    * Absent while it runs and after SIGKILL. `how` is `exit`, `exec`, `namespace`, a signal's name or a call like
    * `MPI_Abort(3)`.

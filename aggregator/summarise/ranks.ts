@@ -5,6 +5,7 @@ import type { PassResults } from '../merge/run-passes.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Agent } from '../model/process-info.ts';
 import type { Summary } from '../model/summary.ts';
+import { droppedKernelsMislead } from '../model/unseen.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { spanOfCurve, splitOver } from '../profile/time-curve.ts';
 import { unknownLosses } from './losses.ts';
@@ -46,7 +47,7 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       overlapped_comm_ns: split.overlappedNs,
       exposed_comm_ns: split.exposedNs,
       copy_ns: split.copyNs,
-      idle_ns: split.idleNs,
+      idle_ns: droppedKernelsMislead(mains[index]) ? null : split.idleNs,
       polling_ns: figures.mpiNs === null ? null : figures.pollingNs,
       wait_ns: ofWaits(causes.waitNs),
       unmeasured_ns: hasWaits ? Math.round(causes.unseenNs[rank] + pastDetailNs(figures, plan.detailEndNs)) : null,
