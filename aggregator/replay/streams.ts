@@ -156,6 +156,7 @@ export class StreamLinker {
     const endNs = records[at + GpuEvent.end];
     const idleNs = Math.max(0, this.idle.take(records, at) - this.keptGapNs);
     this.markedNs += idleNs;
+    if (is === Is.launch && !showsSynchronising) this.guessSynchronising(startNs, true);
     if (is >= Is.work) this.start(records, at, idleNs);
     else if (is === Is.synchronised) this.synchronise(startNs, endNs, records[at + GpuEvent.key]);
     else if (is !== Is.launch) {
@@ -193,11 +194,15 @@ export class StreamLinker {
     moments.add(MomentKind.synchronised, endNs, this.hostTrack, slot, endNs - startNs, MomentFlag.last, placeOf(key));
   }
 
-  /** Where no call of HIP is recorded, a host that calls MPI once its GPU is idle has waited for it. */
-  private guessSynchronising(ns: number): void {
+  /**
+   * Where no wait for the GPU is recorded, a host that calls MPI once its GPU is idle has waited for it. So has one that
+   * was long silent, and launches the moment that its GPU falls idle.
+   */
+  private guessSynchronising(ns: number, isLaunch = false): void {
     let idleFromNs = longAgo;
     for (let index = 0; index < this.used; index++) idleFromNs = Math.max(idleFromNs, this.streams[index].endNs);
     const fromNs = Math.max(this.stayEndNs, this.linkedNs, this.startNs);
+    if (isLaunch && (ns - idleFromNs > mostLagNs || idleFromNs - fromNs < hostGapNs)) return;
     if (idleFromNs <= ns && idleFromNs > fromNs) this.synchronise(fromNs, idleFromNs, 0);
   }
 
