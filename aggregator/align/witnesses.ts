@@ -98,5 +98,7 @@ export class Witnesses {
  */
 function leastTellingBytes({ sides, catalogue, isRccl }: Matches, first: number): number {
   if (isRccl[sides.communicator[first]]) return Number.POSITIVE_INFINITY;
-  return catalogue.shapes[sides.shape[first]].operation === 'barrier' ? 0 : 1;
+  // Another tool's file need not tell the size.
+  const { inferred } = catalogue.communicators[sides.communicator[first]];
+  return inferred || catalogue.shapes[sides.shape[first]].operation === 'barrier' ? 0 : 1;
 }

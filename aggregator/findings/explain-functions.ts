@@ -55,7 +55,8 @@ export function explainFunctions(
   const more = (one: Told): string =>
     `${formatDuration(Math.min(one.excess.ns, one === main ? costNs : Infinity))} more`;
   const told = [main, helpers?.functions[0] === main?.functions[0] ? undefined : helpers].filter((one) => !!one);
-  if (told.length === 0) return refused ? 'unsampled' : 'unclear';
+  // Another tool's frames cannot be taken more densely, and ours would show more.
+  if (told.length === 0) return refused || !mains.get(own.rank)?.coversWholeRun ? 'unsampled' : 'unclear';
   const clauses = told.map((one) => {
     if (one === main) return `spends ${more(one)} than ${than} ${one.where}`;
     return `${main ? 'while its other threads' : 'has threads that'} spend ${more(one)} than ${than.replace(/s$/, "s'")} ${one.where}`;

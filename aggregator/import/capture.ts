@@ -1,10 +1,12 @@
 // One process as another tool recorded it: what every reader fills, and what is then written as a trace of ours.
-import { runsRcclOperation } from '../../tables/kernels.ts';
+import { type CollectiveKernel, collectiveKernel } from '../../tables/kernels.ts';
 import { Api, type Domain } from '../../tables/records.ts';
 import { InputError } from '../base/errors.ts';
+import type { Settings } from '../model/merge.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
+import { type Skipped, skip } from '../model/skipped.ts';
 import type { Row } from '../store/trace-writer.ts';
-import type { RcclCall, RcclKernel } from './collectives/model.ts';
+import type { Group, RcclCall, RcclKernel } from './collectives/model.ts';
 import { unknownKernel } from './rocprofv3/vocabulary.ts';
 import { Spool } from './spool.ts';
 import type { SpooledRow } from './spool-layouts.ts';
@@ -19,10 +21,14 @@ export class Capture {
   readonly info: Partial<ProcessInfo> = {};
   readonly notices: string[] = [];
   readonly rows: Spool;
-  /** The `link` of a spooled kernel is its place here, from 1. */
-  readonly rcclKernels: RcclKernel[] = [];
+  /** The kernels of collectives and messages, whichever library's they are. */
+  rcclKernels: RcclKernel[] = [];
+  /** Those, with the ones that were dropped since. The `link` of a spooled kernel is its place here, from 1. */
+  readonly linked: RcclKernel[] = [];
   /** These wait in memory until the ranks are matched. */
-  readonly rcclCalls: RcclCall[] = [];
+  rcclCalls: RcclCall[] = [];
+  /** The process groups that it is known to be in. */
+  readonly groups: Group[] = [];
   readonly instructions = new Map<string, Row<'instruction'> & { count: number }>();
   /** Their calls are in another trace of the process. */
   readonly domainsLeftOut = new Set<Domain>();
@@ -33,11 +39,29 @@ export class Capture {
   epochNs = 0n;
   firstNs = Number.POSITIVE_INFINITY;
   lastNs = Number.NEGATIVE_INFINITY;
-  /** Events without a usable time or value. */
-  lost = 0;
+  /** Events that are broken or have impossible times, and what is wrong with one of them. */
+  dropped = 0;
+  droppedExample: string | undefined;
+  /** The correlation ids of the kernels among them. */
+  readonly untimed: number[] = [];
+  /** Set if none of its later kernels has times. */
+  kernelsEndNs: number | undefined;
+  /** Kernels other than the runtime's own fills and copies. */
+  appKernels = 0;
+  /** A checksum of its kernels' durations, which tells it from another process that began and ended with it. */
+  kernelSum = 0;
+  operators = 0;
   /** False if its file ends early or is damaged. */
   whole = true;
-  private baseSeconds: number | undefined;
+  isScreened = false;
+  /** It is one of several processes in a file that was made by joining theirs. */
+  isJoined = false;
+  /** It turned out to be no process, and others have its events. */
+  isDiscarded = false;
+  private admitted = 0;
+  private isLeftOut: ((start: number, end: number) => boolean) | undefined;
+  private readonly distant = { count: 0, ns: 0 };
+  private readonly collectiveKernels = new Map<string, CollectiveKernel | undefined>();
   private lastCounted: number | undefined;
 
   constructor(
@@ -45,12 +69,26 @@ export class Capture {
     /** Its file, or what its files' names have in common. */
     readonly label: string,
     readonly scratchPath: string,
+    private readonly settings: Settings = {},
+    /** Unless it is given, the first time sets it. */
+    private baseSeconds?: number,
   ) {
     this.rows = new Spool(`${scratchPath}.rows`);
   }
 
   get isEmpty(): boolean {
-    return !this.spanNs && this.rows.count('counter') === 0 && this.instructions.size === 0;
+    return this.isDiscarded || (!this.spanNs && this.rows.count('counter') === 0 && this.instructions.size === 0);
+  }
+
+  /** The time of this capture at which the file's clock read 0. */
+  get zeroNs(): number {
+    return -1e9 * (this.baseSeconds ?? 0);
+  }
+
+  /** Set if most events were too far from the first to be held, so that the first was wrong. */
+  get betterBaseSeconds(): number | undefined {
+    const { count, ns } = this.distant;
+    return count > this.admitted ? (this.baseSeconds ?? 0) + Math.floor(ns / 1e9) : undefined;
   }
 
   /** Its first and last moment on its host's clock. */
@@ -64,7 +102,7 @@ export class Capture {
     return this.epochNs + BigInt(this.baseSeconds ?? 0) * 1_000_000_000n;
   }
 
-  /** A time of the file as one of this capture. The first one sets the base. */
+  /** A time of the file as one of this capture. */
   fromNanoseconds(stamp: Stamp): number {
     if (typeof stamp === 'number') return stamp - this.base(Math.floor(stamp / 1e9)) * 1e9;
     const digits = String(stamp);
@@ -81,21 +119,32 @@ export class Capture {
     return (whole - this.base(Math.floor(whole / 1e6)) * 1e6) * 1000 + Math.round((stamp - whole) * 1000);
   }
 
-  addCall(row: SpooledRow<'call'>): void {
+  addCall(row: SpooledRow<'call'>, isCollective = false): void {
     if (!this.admits(row)) return;
     if (row.api === Api.rccl) this.rcclCalls.push(row as RcclCall);
-    else this.rows.add('call', row);
-    if (row.api === Api.pushedRange && row.end > row.start) this.rows.add('rangeStart', row, row.start);
+    else this.rows.add(isCollective ? 'hostCollective' : 'call', row);
+    if (row.api === Api.framework) this.operators++;
+    const nests = row.api === Api.pushedRange || (this.source === 'pytorch' && row.api !== Api.rccl);
+    if (nests && !isCollective && row.end > row.start) this.rows.add('rangeStart', row, row.start);
   }
 
-  /** Returns what is kept for matching, if it is a kernel of RCCL or NCCL. */
-  addKernel(row: SpooledRow<'kernel'> & { name: string }): RcclKernel | undefined {
-    if (!this.admits(row)) return undefined;
+  /** Returns what is kept for matching, if it is a kernel of a collective: by its name, or since the file says so. */
+  addKernel(row: SpooledRow<'kernel'> & { name: string }, isCollective = false): RcclKernel | undefined {
+    const { start, end, name, thread = 0, stream = 0, correlation = 0, agent = 0 } = row;
+    if (!this.admits(row)) {
+      this.untimed.push(correlation);
+      return undefined;
+    }
+    if (!name.startsWith('__amd_rocclr_')) this.appKernels++;
+    this.kernelSum += (Math.round(end - start) % 9973) ** 2;
+    if (!this.collectiveKernels.has(name)) this.collectiveKernels.set(name, collectiveKernel(name, this.settings));
+    const known = this.collectiveKernels.get(name);
     let kept: RcclKernel | undefined;
-    if (runsRcclOperation(row.name)) {
-      const { start, end, name, thread = 0, stream = 0, correlation = 0 } = row;
-      kept = { start, end, name, thread, stream, correlation };
-      row.link = this.rcclKernels.push(kept);
+    if (known || isCollective) {
+      kept = { start, end, name, thread, stream, correlation, agent };
+      if (known?.operation && !isCollective) [kept.library, kept.operation] = [known.library, known.operation];
+      row.link = this.linked.push(kept);
+      this.rcclKernels.push(kept);
     }
     this.rows.add('kernel', row);
     return kept;
@@ -107,7 +156,7 @@ export class Capture {
 
   /** A dispatch's counters come one after another. ROCm 6.2 gives them no times. */
   addCounter(kernel: SpooledRow<'kernel'>, name: string, value: number, isTimed: boolean): void {
-    if (!Number.isFinite(value)) this.lost++;
+    if (!Number.isFinite(value)) this.drop(name, 'has no value');
     if (!Number.isFinite(value) || (isTimed && !this.admits(kernel))) return;
     const { thread, agent, dispatch, correlation, symbol, range } = kernel;
     if (isTimed && dispatch !== this.lastCounted) this.rows.add('countedKernel', kernel);
@@ -137,6 +186,29 @@ export class Capture {
     return launches;
   }
 
+  drop(name: string, why: string): void {
+    this.dropped++;
+    this.droppedExample ??= `\`${name.length > 60 ? `${name.slice(0, 59)}…` : name}\` ${why}`;
+  }
+
+  /** From now on, the events with such times are in no replay and no match. */
+  leaveOut(isLeftOut: (start: number, end: number) => boolean): void {
+    this.isLeftOut = isLeftOut;
+    this.rows.leaveOut(isLeftOut);
+    this.rcclKernels = this.rcclKernels.filter((kernel) => this.holds(kernel));
+  }
+
+  /** False if an event with these times was dropped. */
+  holds({ start, end }: { start: number; end: number }): boolean {
+    return start >= this.firstNs && start <= end && end <= this.lastNs && !this.isLeftOut?.(start, end);
+  }
+
+  /** Widens its span. */
+  cover(start: number, end: number): void {
+    if (start < this.firstNs) this.firstNs = start;
+    if (end > this.lastNs) this.lastNs = end;
+  }
+
   markDamaged(file: string, reason: string): void {
     this.whole = false;
     this.notices.push(`${file} is read only in part: ${reason}.`);
@@ -149,14 +221,22 @@ export class Capture {
     this.instructions.set(key, { kernel, instruction, source, count: (row?.count ?? 0) + 1 });
   }
 
-  private admits({ start, end }: { start: number; end: number }): boolean {
-    if (!(start <= end && start > -furthestNs && end < furthestNs)) {
-      this.lost++;
-      return false;
+  private admits({ start, end, name = '' }: { start: number; end: number; name?: string }): boolean {
+    // Profilers give 0 for the times that they did not get. A clock that counts from the job's start has others there.
+    const hasNone = Number.isNaN(start + end) || (end <= this.zeroNs && this.zeroNs < 0);
+    if (hasNone) this.drop(name, 'has no times');
+    else if (end < start) this.drop(name, 'ends before it starts');
+    else if (Math.abs(start) >= furthestNs) {
+      this.drop(name, 'lies far from all other events');
+      this.distant.count++;
+      this.distant.ns = start;
+    } else if (end >= furthestNs) this.drop(name, 'has a duration that has overflowed');
+    else {
+      this.cover(start, end);
+      this.admitted++;
+      return true;
     }
-    if (start < this.firstNs) this.firstNs = start;
-    if (end > this.lastNs) this.lastNs = end;
-    return true;
+    return false;
   }
 
   private base(seconds: number): number {
@@ -170,6 +250,13 @@ export type NewCapture = (source: Capture['source']) => Capture;
 
 /** A file of a kind that we do not read. */
 export class ForeignFile extends InputError {}
+
+/** A profile of another tool. Its message names the format, and the way to one that we read. */
+export class OtherFormat extends ForeignFile {}
+
+export function skipFor(file: string, error: unknown): Skipped {
+  return skip(file, error instanceof OtherFormat ? 'otherFormat' : 'notImported', reasonOf(error));
+}
 
 /** Why a file could not be read to its end. */
 export function reasonOf(error: unknown): string {

@@ -5,13 +5,15 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { groupBy } from '../base/lists.ts';
 import { entry } from '../base/numbers.ts';
 import type { FilePart, Job } from '../model/job.ts';
+import type { Settings } from '../model/merge.ts';
 import type { Agent } from '../model/process-info.ts';
-import { skip } from '../model/skipped.ts';
-import { Capture, ForeignFile, type NewCapture, reasonOf } from './capture.ts';
+import { type Skipped, skip } from '../model/skipped.ts';
+import { Capture, ForeignFile, type NewCapture, reasonOf, skipFor } from './capture.ts';
 import { csv, type Importer, importers, isThreadTrace, rocpd } from './importers.ts';
 import { readCsvFiles } from './rocprofv3/csv.ts';
 import { describeKernels } from './rocprofv3/rccl.ts';
 import { readRocpd } from './rocprofv3/rocpd.ts';
+import { screen } from './screening.ts';
 
 const extension = /\.\w+(\.gz)?$/i;
 const contents =
@@ -19,20 +21,33 @@ const contents =
 /** rocprofv3's settings, and what its thread trace makes for a viewer. */
 const byProduct = /(^|\/)(stats_)?ui_output_agent_|_config\.json$/;
 
-export async function readCaptures(files: FilePart[], scratch: string, skipped: Job['skipped']): Promise<Capture[]> {
+export async function readCaptures(
+  files: FilePart[],
+  scratch: string,
+  skipped: Job['skipped'],
+  settings: Settings,
+): Promise<Capture[]> {
   const captures: Capture[] = [];
   const agentLists = new Map<string, Agent[] | undefined>();
   let serial = 0;
-  const wanted = files.filter(({ label }) => !byProduct.test(label));
+  // Our export has each table by rank, and once more for the whole job.
+  const exports = new Set(files.flatMap(({ label }) => (/^rank-\d+_/.test(basename(label)) ? dirname(label) : [])));
+  const wanted = files.filter(({ label }) => {
+    const isRepeat = basename(label).startsWith('job_') && exports.has(dirname(label));
+    if (isRepeat)
+      skipped.push(skip(label, 'notImported', 'it is a table of a whole job; the files of its ranks are read'));
+    return !isRepeat && !byProduct.test(label);
+  });
   for (const [prefix, set] of groupBy(wanted, ({ label }) => prefixOf(label))) {
-    const found = await readSet(set, prefix, () => join(scratch, String(serial++)), skipped);
+    const found = await readSet(set, prefix, () => join(scratch, String(serial++)), skipped, settings);
     for (const capture of found.filter(({ source }) => source === 'rocprofv3')) {
       describeKernels(capture);
-      identifyByDefaultName(capture, prefix);
+      if (found.length === 1) identifyByDefaultName(capture, prefix);
     }
     for (const capture of found) {
       // A node's agents, with their caches, can take a megabyte, and its ranks repeat them.
       const { info } = capture;
+      for (const agent of info.agents ?? []) if (!agent.name.trim()) agent.name = `unnamed ${agent.type}`;
       if (info.agents) info.agents = entry(agentLists, JSON.stringify(info.agents), () => info.agents);
       captures.push(capture);
     }
@@ -56,19 +71,37 @@ async function readSet(
   prefix: string,
   newPath: () => string,
   skipped: Job['skipped'],
+  settings: Settings,
 ): Promise<Capture[]> {
-  const attempt = async (label: string, read: (newCapture: NewCapture) => Promise<unknown>): Promise<Capture[]> => {
+  const attempt = async (
+    label: string,
+    read: (newCapture: NewCapture) => Promise<unknown>,
+    bases?: (number | undefined)[],
+  ): Promise<Capture[]> => {
     const made: Capture[] = [];
-    let reason = 'it holds no events';
+    const skippedBefore = skipped.length;
+    let failure: Skipped | undefined;
     try {
-      await read((source) => made[made.push(new Capture(source, label, newPath())) - 1]);
+      await read(
+        (source) => made[made.push(new Capture(source, label, newPath(), settings, bases?.[made.length])) - 1],
+      );
     } catch (error) {
-      reason = reasonOf(error);
-      if (!(error instanceof ForeignFile)) made.at(-1)?.markDamaged(label, reason);
+      failure = skipFor(label, error);
+      if (!(error instanceof ForeignFile)) made.at(-1)?.markDamaged(label, failure.reason);
     }
-    for (const capture of made) capture.rows.release();
+    const better = made.map((capture) => (capture.isDiscarded ? undefined : capture.betterBaseSeconds));
+    if (!bases && better.some((seconds) => seconds !== undefined)) {
+      for (const capture of made) capture.rows.remove();
+      skipped.length = skippedBefore;
+      return attempt(label, read, better);
+    }
     const kept = made.filter((capture) => !capture.isEmpty);
-    if (kept.length === 0 && label !== prefix) skipped.push(skip(label, 'notImported', reason));
+    for (const capture of kept) screen(capture);
+    if (kept.length === 0) {
+      const example = made.find(({ droppedExample }) => droppedExample)?.droppedExample;
+      const reason = example ? `none of its events can be used: ${example}` : 'it holds no events';
+      if (label !== prefix || example) skipped.push(failure ?? skip(label, 'notImported', reason));
+    }
     return kept;
   };
 

@@ -10,13 +10,15 @@ import { InputError } from '../base/errors.ts';
 export const jsonLimits = { nesting: 200, valueBytes: 64 << 20 } as const;
 
 const pieceBytes = 1 << 16;
+/** An element that has not closed by then, although another seems to open, is taken for broken. */
+const brokenBytes = 1 << 20;
 const [newline, quote, backslash, comma, colon, openList, closeList, openObject, closeObject] =
   Buffer.from('\n"\\,:[]{}');
 const byteOrderMark = Buffer.from('\ufeff');
 
 export class JsonStream {
-  /** Array elements that were no valid JSON, and were left out. */
-  unreadable = 0;
+  /** Array elements that were no valid JSON or lacked a part, and were left out. */
+  private unreadable = 0;
   /** Matches a key and a number that a double would round, as two groups. Such numbers arrive as strings. */
   wideNumbers: RegExp | undefined;
   private readonly chunks: AsyncIterator<Buffer>;
@@ -32,15 +34,20 @@ export class JsonStream {
     this.source.destroy();
   }
 
-  async startsWithObject(): Promise<boolean> {
+  /** What the next document is. Looking on to the end is also what tests an archive's checksum. */
+  async document(): Promise<'object' | 'list' | 'other' | undefined> {
     await this.hold(byteOrderMark.length);
-    if (this.bytes.subarray(0, byteOrderMark.length).equals(byteOrderMark)) this.at = byteOrderMark.length;
-    return (await this.peek()) === openObject;
+    if (this.bytes.subarray(this.at, this.at + byteOrderMark.length).equals(byteOrderMark))
+      this.at += byteOrderMark.length;
+    const next = await this.peek();
+    return next === undefined ? next : next === openObject ? 'object' : next === openList ? 'list' : 'other';
   }
 
-  /** Reads on to the end, which is where an archive's checksum is tested. */
-  async finish(): Promise<void> {
-    if ((await this.peek()) !== undefined) throw this.fault('more follows the end of the JSON');
+  /** How many elements were left out since it was last asked. */
+  takeUnreadable(): number {
+    const { unreadable } = this;
+    this.unreadable = 0;
+    return unreadable;
   }
 
   /** The keys of the object that comes next. The caller takes or skips each one's value. */
@@ -73,33 +80,76 @@ export class JsonStream {
     else this.at = await this.holdValue();
   }
 
-  /** Visits each element of the array that comes next, nulls aside. */
+  /** Visits each element of the array that comes next, nulls aside. A broken one costs no other. */
   async visit<Element>(use: (element: Element) => void): Promise<void> {
     let joint: Buffer | undefined;
+    let [singlyUntil, used] = [0, 0];
+    let misfit: unknown;
     for await (const _ of this.elements()) {
       await this.hold(pieceBytes);
-      const window = this.bytes.subarray(this.at, this.at + pieceBytes);
-      let end = this.at + (joint ? window.lastIndexOf(joint) + 1 : 0);
-      let piece = end > this.at ? this.parse(this.at, end) : undefined;
-      if (!piece) {
-        const ends = await this.elementEnds();
-        end = ends[ends.length - 1];
-        piece = this.parse(this.at, end) ?? this.parseEach(ends);
-        joint = this.jointAt(end) ?? joint;
+      let [end, piece]: [number, unknown[]?] = [this.at];
+      if (this.passed + this.at >= singlyUntil) {
+        if (joint) end += this.bytes.subarray(this.at, this.at + pieceBytes).lastIndexOf(joint) + 1;
+        if (end > this.at) piece = this.parse(this.at, end);
+        if (!piece) {
+          end = this.pieceEnd();
+          if (end > this.at) piece = this.parse(this.at, end);
+          joint = (piece && this.jointAt(end)) ?? joint;
+        }
+        if (!piece) singlyUntil = this.passed + Math.max(end, this.at + 1);
       }
-      this.at = end;
-      for (const element of piece) if (element !== null) use(element as Element);
+      if (piece) this.at = end;
+      for (const element of piece ?? (await this.takeOne(joint))) {
+        try {
+          if (element !== null) use(element as Element);
+          used++;
+        } catch (error) {
+          // Elements are used as they were parsed, so one of another shape shows as this.
+          if (!(error instanceof TypeError)) throw error;
+          this.unreadable++;
+          misfit ??= error;
+        }
+      }
     }
+    if (misfit && used === 0) throw misfit;
   }
 
-  /** Where each element ends, for a piece's worth of them. */
-  private async elementEnds(): Promise<number[]> {
-    const ends = [await this.holdValue()];
-    for (let end = ends[0]; this.bytes[end] === comma && end - this.at < pieceBytes; ends.push(end)) {
-      end = this.valueEnd(end + 1);
+  /** The end of the last element that closes within a piece, if one does. */
+  private pieceEnd(): number {
+    let last = this.at;
+    for (let from = this.at; from === this.at || this.bytes[last] === comma; from = last + 1) {
+      const end = this.valueEnd(from, this.at + pieceBytes);
       if (end < 0) break;
+      last = end;
     }
-    return ends;
+    return last;
+  }
+
+  /**
+   * The next element, or nothing if it is broken. Its own quotes and brackets may then mislead, so it ends where the
+   * next one opens as it did.
+   */
+  private async takeOne(joint: Buffer | undefined): Promise<unknown[]> {
+    const upTo = (end: number): unknown[] | undefined => {
+      const element = end > this.at ? (this.parse(this.at, end) ?? this.parse(this.at, end, mended)) : undefined;
+      if (element) this.at = end;
+      return element;
+    };
+    const plain = upTo(this.valueEnd(this.at, this.at + pieceBytes));
+    if (plain) return plain;
+    await this.hold(brokenBytes);
+    const text = this.bytes.toString('latin1', this.at, this.at + pieceBytes);
+    const keys = [/^\{\s*("\w+")\s*:/.exec(text)?.[1], /"\w+"/.exec(`${joint}`)?.[0], '"ph"'].filter(Boolean);
+    const opening = new RegExp(`(?<!^|:\\s*)\\{\\s*(?:${keys.join('|')})\\s*:`).exec(text);
+    const closing = /(?<=\}\s*)\]\s*(?:,\s*"|\}\s*$)/.exec(text);
+    const next = this.at + ((opening ?? closing)?.index ?? 0);
+    const whole = upTo(next) ?? upTo(this.valueEnd(this.at, this.at + brokenBytes));
+    if (whole) return whole;
+    const end = next > this.at ? next : await this.holdValue();
+    const element = upTo(end);
+    this.at = end;
+    if (!element) this.unreadable++;
+    return element ?? [];
   }
 
   /** The bytes from an object's closing brace to the next one's first colon. */
@@ -117,20 +167,6 @@ export class JsonStream {
     }
   }
 
-  /** PyTorch prints `inf` and `nan` as C does, and quotes and control characters in names as they are. */
-  private parseEach(ends: number[]): unknown[] {
-    const mend = (text: string): string =>
-      text
-        .replace(/(":\s*)-?(?:inf|nan|Infinity|NaN)\b/g, '$1null')
-        .replace(/(?<="name": ").*?(?=",\s+"pid")/, (name) => JSON.stringify(name).slice(1, -1))
-        .replace(/[^ -\uffff]/g, ' ');
-    return ends.flatMap((end, index) => {
-      const element = this.parse(index === 0 ? this.at : ends[index - 1] + 1, end, mend);
-      if (!element) this.unreadable++;
-      return element ?? [];
-    });
-  }
-
   /** Reads until the whole of the next value is held, and returns its end. */
   private async holdValue(): Promise<number> {
     for (;;) {
@@ -145,9 +181,9 @@ export class JsonStream {
     }
   }
 
-  /** The place of the delimiter after the value at `start`, or -1 if that is not held yet. */
-  private valueEnd(start: number): number {
-    const { bytes } = this;
+  /** The place of the delimiter after the value at `start`, or -1 if that is not held yet or not before `limit`. */
+  private valueEnd(start: number, limit?: number): number {
+    const bytes = this.bytes.subarray(0, limit);
     let depth = 0;
     for (let at = start; at < bytes.length; at++) {
       const byte = bytes[at];
@@ -157,7 +193,9 @@ export class JsonStream {
           if (bytes[at] === backslash) at++;
         }
       } else if (byte === openObject || byte === openList) {
-        if (++depth > jsonLimits.nesting) throw this.fault(`nesting is past the limit of ${jsonLimits.nesting} levels`);
+        if (++depth <= jsonLimits.nesting) continue;
+        if (limit) return -1;
+        throw this.fault(`nesting is past the limit of ${jsonLimits.nesting} levels`);
       } else if (byte === closeObject || byte === closeList) {
         if (depth-- === 0) return at;
       } else if (depth === 0 && (byte === comma || byte === colon)) return at;
@@ -210,7 +248,16 @@ export class JsonStream {
     return new InputError(`it is cut short after ${this.passed + this.bytes.length} bytes`);
   }
 
-  private fault(what: string): InputError {
+  fault(what: string): InputError {
     return new InputError(`at byte ${this.passed + this.at}, ${what}`);
   }
+}
+
+/** PyTorch prints `inf` and `nan` as C does, and quotes and control characters in names as they are. */
+function mended(list: string): string {
+  return list
+    .replace(/(":\s*)-?(?:inf|nan|Infinity|NaN)\b/g, '$1null')
+    .replace(/(?<="name": ?").*?(?=",\s*"pid")/, (name) => JSON.stringify(name).slice(1, -1))
+    .replace(/[^ -\uffff]/g, ' ')
+    .replace(/,\s*\]$/, ']');
 }

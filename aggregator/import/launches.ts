@@ -12,6 +12,7 @@ interface Launch {
   correlation: number;
   thread: number;
   range: string;
+  name: string;
 }
 
 /** Ids count up, and no GPU falls this many behind its host. */
@@ -29,12 +30,12 @@ export class Launches {
     this.openRanges.set(range.thread, open);
   }
 
-  addCall({ api, correlation, thread, start, end }: Call & { api: number; correlation: number }): void {
+  addCall({ api, correlation, thread, start, end, name }: Call & { api: number; correlation: number }): void {
     if (api !== Api.pushedRange && api !== Api.hipRuntime) return;
     const open = this.openRanges.get(thread);
     if (api === Api.hipRuntime) {
       const range = open?.findLast((range) => range.start <= start)?.name ?? '';
-      if (correlation) this.recent.set(correlation % slots, { correlation, thread, range });
+      if (correlation) this.recent.set(correlation % slots, { correlation, thread, range, name });
     } else {
       const index = open?.findLastIndex((range) => range.start === start && range.end === end) ?? -1;
       if (index >= 0) open?.splice(index, 1);

@@ -5,8 +5,10 @@ import { formatLimits } from '../../tables/records.ts';
 import { UsageError } from '../base/errors.ts';
 import { append, groupBy } from '../base/lists.ts';
 import type { Job } from '../model/job.ts';
-import { skip } from '../model/skipped.ts';
+import { withoutCopies, withoutHelpers } from './bystanders.ts';
 import type { Capture } from './capture.ts';
+import { byFolder, byStart, type NamedRun, splitWhereRanksRepeat } from './replicas.ts';
+import { unknownHost } from './shared-hosts.ts';
 
 const example = "'out_%rank%/'";
 const advice = `To name them, give a pattern of their paths to --rank-pattern or ROCPROF_HPC_RANK_PATTERN, as in ${example}.`;
@@ -30,23 +32,29 @@ export function compileRankPattern(text: string | undefined): RegExp | undefined
 
 export function findRuns(all: Capture[], pattern: RegExp | undefined, skipped: Job['skipped']): ImportedRun[] {
   for (const capture of all) nameRank(capture, pattern);
-  const captures = withoutCopies(all, skipped);
-  const runs: Capture[][] = [];
-  for (const similar of groupBy(captures, kindOfRun).values()) {
-    const unnamed = similar.filter(({ info }) => info.rank === undefined);
-    rankByNumbersInPaths(unnamed);
-    const named = similar.filter(({ info }) => info.rank !== undefined);
-    runs.push(...splitWhereRanksRepeat(named), ...rankByOrder(unnamed.filter(({ info }) => info.rank === undefined)));
+  const distinct = withoutCopies(all, skipped);
+  const rankUnnamed = (captures: Capture[]): Capture[][] => {
+    const kinds = [...groupBy(captures, kindOfRun).values()];
+    for (const similar of kinds) rankByNumbersInPaths(similar.filter(({ info }) => info.rank === undefined));
+    return kinds;
+  };
+  // A rank that its path numbers is no helper, and a helper's path may spoil the others' numbers.
+  rankUnnamed(distinct);
+  const sameTool = groupBy(distinct, ({ source, label }) => `${source} ${passIn(label)}`);
+  const runs: NamedRun[] = [];
+  for (const similar of rankUnnamed([...sameTool.values()].flatMap((some) => withoutHelpers(some, skipped)))) {
+    const [named, unnamed] = [true, false].map((is) => similar.filter(({ info }) => is === (info.rank !== undefined)));
+    runs.push(...splitWhereRanksRepeat(named), ...rankByOrder(unnamed).map((captures) => ({ captures })));
   }
   const timesNamed = new Map<string, number>();
-  return runs.map((members) => {
-    const stem = runName(members);
+  return runs.map(({ captures: members, name }) => {
+    const stem = basename(name ?? '') || runName(members);
     const serial = (timesNamed.get(stem) ?? 0) + 1;
     timesNamed.set(stem, serial);
     const size = members.reduce((most, { info }) => Math.max(most, info.size ?? 0, (info.rank as number) + 1), 0);
     for (const { info } of members) {
       Object.assign(info, { size, run: serial === 1 ? stem : `${stem}-${serial}` });
-      info.host ??= `host-of-rank-${info.rank}`;
+      info.host ??= unknownHost([info.rank as number]);
     }
     return { captures: members.sort((a, b) => (a.info.rank as number) - (b.info.rank as number)), size };
   });
@@ -62,9 +70,10 @@ function passIn(label: string): string | undefined {
   return /(?:^|\/)((?:pmc|pass)_\d+)\//.exec(label)?.[1];
 }
 
-function nameRank({ info, label }: Capture, pattern: RegExp | undefined): void {
+function nameRank({ info, label, isJoined }: Capture, pattern: RegExp | undefined): void {
   if (!isRank(info.rank)) info.rank = undefined;
   if (!isRank((info.size ?? 0) - 1)) info.size = undefined;
+  if (isJoined) return;
   const given = pattern && Number(pattern.exec(label)?.[1]);
   if (pattern && !isRank(given) && info.rank === undefined) {
     throw new UsageError(
@@ -78,25 +87,6 @@ function nameRank({ info, label }: Capture, pattern: RegExp | undefined): void {
 
 function isRank(value: unknown): value is number {
   return Number.isInteger(value) && (value as number) >= 0 && (value as number) < formatLimits.ranks;
-}
-
-/** Captures whose events begin and end in the same nanosecond are one process, unless they are of different ranks. */
-function withoutCopies(captures: Capture[], skipped: Job['skipped']): Capture[] {
-  const kept = new Set<Capture>();
-  const bySpan = new Map<string, Capture[]>();
-  const tellsLess = ({ info, label }: Capture): number =>
-    Number(info.rank === undefined) + Number(!/\.json|\.db/.test(label));
-  for (const capture of captures.toSorted((a, b) => tellsLess(a) - tellsLess(b))) {
-    const key = capture.spanNs?.join() ?? capture.label;
-    const { rank } = capture.info;
-    const original = bySpan.get(key)?.find(({ info }) => rank === undefined || info.rank === rank);
-    if (original) skipped.push(skip(capture.label, 'sameProcess', original.label));
-    else {
-      append(bySpan, key, capture);
-      kept.add(capture);
-    }
-  }
-  return captures.filter((capture) => kept.has(capture));
 }
 
 function kindOfRun({ source, info, label }: Capture): string {
@@ -114,22 +104,6 @@ function rankByNumbersInPaths(captures: Capture[]): void {
   for (const [index, { info }] of captures.entries()) {
     Object.assign(info, { rank: numbers[index][indexes[0]], rank_source: 'path' });
   }
-}
-
-/**
- * A profiler's schedule writes a file a rank for each of its cycles, which the wall clock puts in order. Boot clocks
- * cannot, so there each rank's second file is of the second run.
- */
-function splitWhereRanksRepeat(captures: Capture[]): Capture[][] {
-  const runs: Map<number | undefined, Capture>[] = [];
-  const hasWallClock = captures[0]?.source === 'pytorch';
-  for (const capture of captures.toSorted(hasWallClock ? byStart : (a, b) => byRun(a, b) || byStart(a, b))) {
-    const { rank } = capture.info;
-    const isOpen = (run: Map<number | undefined, Capture>): boolean => !run.has(rank);
-    const run = (hasWallClock ? runs.slice(-1) : runs).find(isOpen) ?? runs[runs.push(new Map()) - 1];
-    run.set(rank, capture);
-  }
-  return runs.map((run) => [...run.values()]);
 }
 
 /** Processes that share a clock and never ran at the same time are of different runs. */
@@ -150,7 +124,7 @@ function rankByOrder(captures: Capture[]): Capture[][] {
     for (const [index, members] of together) {
       runs[index] = [
         ...(runs[index] ?? []),
-        ...members.sort((a, b) => (a.info.pid ?? 0) - (b.info.pid ?? 0) || byRun(a, b)),
+        ...members.sort((a, b) => (a.info.pid ?? 0) - (b.info.pid ?? 0) || byFolder(a, b)),
       ];
     }
   }
@@ -167,13 +141,4 @@ function rankByOrder(captures: Capture[]): Capture[][] {
     );
   }
   return runs;
-}
-
-function byStart(a: Capture, b: Capture): number {
-  return Number((a.spanNs?.[0] ?? 0n) - (b.spanNs?.[0] ?? 0n));
-}
-
-/** Runs that were written to folders of their own sort by those. */
-function byRun(a: Capture, b: Capture): number {
-  return dirname(a.label).localeCompare(dirname(b.label), 'en', { numeric: true });
 }

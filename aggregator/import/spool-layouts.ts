@@ -140,8 +140,20 @@ const counter = {
   }),
 };
 
-/** `rangeStart` is a range, placed at its start. `countedKernel` is a dispatch as its counters describe it. */
-export const layouts = { rangeStart: call, call, kernel, countedKernel: kernel, memory, counter };
+/**
+ * `rangeStart` is a call in which others may lie, placed at its start, and `frameStart` the same for a Python function.
+ * `hostCollective` is written only once it is matched. `countedKernel` is a dispatch as its counters describe it.
+ */
+export const layouts = {
+  rangeStart: call,
+  frameStart: call,
+  call,
+  hostCollective: call,
+  kernel,
+  countedKernel: kernel,
+  memory,
+  counter,
+};
 
 export type Kind = keyof typeof layouts;
 export type SpooledRow<Of extends Kind> = Parameters<(typeof layouts)[Of]['write']>[1];

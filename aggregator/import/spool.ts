@@ -4,7 +4,7 @@ import { appendFileSync, closeSync, openSync, readSync, rmSync } from 'node:fs';
 import { type Kind, layouts, type ReplayedRow, type SpooledRow, Tape } from './spool-layouts.ts';
 
 const kinds = Object.keys(layouts) as Kind[];
-// A stored row is its time, its kind and its columns.
+// A stored row is its time, its kind and its columns, of which `start` and `end` come first.
 const widths = kinds.map((kind) => 2 + Object.keys(layouts[kind].read(new Tape())).length);
 const widest = Math.max(...widths);
 const runValues = 1 << 20;
@@ -24,6 +24,7 @@ export class Spool {
   private readonly tape = new Tape();
   private readonly runEnds = [0];
   private rowStarts: number[] = [];
+  private isLeftOut: ((start: number, end: number) => boolean) | undefined;
 
   constructor(private readonly path: string) {}
 
@@ -48,6 +49,11 @@ export class Spool {
     this.tape.at = 0;
   }
 
+  /** No later replay visits the events with such times. Counters may have none, and stay. */
+  leaveOut(isLeftOut: (start: number, end: number) => boolean): void {
+    this.isLeftOut = isLeftOut;
+  }
+
   remove(): void {
     rmSync(this.path, { force: true });
   }
@@ -59,6 +65,7 @@ export class Spool {
     const { tape } = this;
     const readers = kinds.map((kind) => ({
       read: layouts[kind].read,
+      isEvent: kind !== 'counter' && kind !== 'frameStart',
       visit: visitors[kind] as ((row: object) => void) | undefined,
     }));
     const descriptor = openSync(this.path, 'r');
@@ -73,7 +80,8 @@ export class Spool {
         const kind = cursor.values[cursor.at + 1];
         tape.values = cursor.values;
         tape.at = cursor.at + 2;
-        readers[kind].visit?.(readers[kind].read(tape));
+        const { visit, read, isEvent } = readers[kind];
+        if (visit && !(isEvent && this.isLeftOut?.(tape.values[tape.at], tape.values[tape.at + 1]))) visit(read(tape));
         cursor.at += widths[kind];
         if (!refill(descriptor, cursor)) {
           queue.pop();

@@ -18,6 +18,9 @@ const reasons = {
   brokenBundle: (cause: string) => `cut short or not a tar file (${cause})`,
   /** In its importer's words. */
   notImported: (why: string) => why,
+  /** Names the format, and the way to one that is read. */
+  otherFormat: (what: string) => what,
+  bystander: (why: string) => `its process is not one of the job's ranks: ${why}`,
   replaced: (kept: string) => `it is damaged, and ${kept} is read in its place`,
   sameProcess: (kept: string) => `the same process as ${kept}`,
 };

@@ -29,6 +29,13 @@ function missesKernels(process: TracedProcess): boolean {
   return gpu_gap_ns + nsAfterGpuStopped(process) > harmlessShare * (endNs - startNs);
 }
 
+/** Whether so many kernels of another tool's file were dropped that its time without one tells nothing. */
+export function droppedKernelsMislead(process: TracedProcess): boolean {
+  const { info, startNs, endNs } = process;
+  const unseenNs = (info.gpu_gap_ns ?? 0) + nsAfterGpuStopped(process);
+  return info.dropped_events !== undefined && unseenNs > harmlessShare * (endNs - startNs);
+}
+
 export function nsAfterGpuStopped({ info: { gpu_stopped, origin }, shiftNs, endNs }: TracedProcess): number {
   return gpu_stopped ? Math.max(0, endNs - shiftNs - Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns))) : 0;
 }

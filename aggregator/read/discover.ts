@@ -1,9 +1,10 @@
 // From the paths that a user names to the files worth reading.
 
-import { closeSync, existsSync, fstatSync, openSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { isImportable } from '../import/index.ts';
+import { otherEnding } from '../import/other-formats.ts';
 import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
@@ -21,9 +22,12 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
   const seen = new Set<string>();
 
   const sort = (part: FilePart, named: boolean): void => {
+    const other = otherEnding(part.label);
     if (part.label.endsWith(attachmentSuffix)) found.attachments.push(part);
     else if (part.label.endsWith(traceSuffix)) found.traces.push(part);
     else if (isImportable(part.label)) found.importable.push(part);
+    else if (opensAsTrace(part)) found.traces.push(part);
+    else if (other) found.skipped.push(skip(part.label, 'otherFormat', other.message));
     else if (named) found.traces.push(part);
     else found.skipped.push(skip(part.label, 'unrelated'));
   };
@@ -80,6 +84,24 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
 
   for (const path of paths) await visit(path, true);
   return found;
+}
+
+/** By the signature in its first frame's envelope. */
+function opensAsTrace({ path, offset, bytes }: FilePart): boolean {
+  const head = Buffer.alloc(12);
+  if (bytes < head.length) return false;
+  try {
+    const descriptor = openSync(path, 'r');
+    try {
+      readSync(descriptor, head, 0, head.length, offset);
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch {
+    // The user may well have files here that are nobody else's to read.
+    return false;
+  }
+  return head.toString('latin1', 8) === 'RHPC';
 }
 
 /** NFS answers `stat` from a cache that may be a minute old, and asks the server only when a file is opened. */

@@ -51,6 +51,8 @@ export const isOfLaunch = ({ info }: Surveyed, launch: string): boolean =>
   info.configuration?.ROCPROF_HPC_WRAPPED === launch;
 
 export function nothingToRead(paths: readonly string[], skipped: Job['skipped']): InputError {
+  const foreign = skipped.find(({ code }) => code === 'otherFormat');
+  if (foreign) return new InputError(`no trace in ${paths.join(', ')} can be read. ${foreign.file}: ${foreign.reason}`);
   const telling = skipped.find(({ code }) => code !== 'unrelated') ?? skipped.at(0);
   const more = skipped.length > 1 ? `, and ${skipped.length - 1} more` : '';
   const why = telling ? ` (${telling.file}: ${telling.reason}${more})` : '';

@@ -1,6 +1,7 @@
 // Keeps the runs in one folder apart. Equal ids are one run until a rank repeats; without an id, overlap in time decides.
 import { basename } from 'node:path';
 import { UsageError } from '../base/errors.ts';
+import { largest, smallest } from '../base/numbers.ts';
 import type { Run } from '../model/job.ts';
 import type { Family } from './families.ts';
 import type { Surveyed } from './survey.ts';
@@ -70,9 +71,31 @@ function joinUntilRankRepeats(groups: Group[]): Group[] {
   return joined;
 }
 
-/** The newest, or the one with this name, or the newest of the job with this id. */
+/**
+ * Other tools write a file for any process and any cycle of profiling. So of those runs, the fullest of the last that
+ * ran side by side is taken, and a remnant with at most half of its ranks gives way to one that has more.
+ */
+function likeliest(runs: FoundRun[]): FoundRun {
+  const newest = runs[runs.length - 1];
+  const isImported = ({ families }: FoundRun): boolean => !families[0].main.info.coversWholeRun;
+  if (!isImported(newest)) return newest;
+  const imported = runs.filter(isImported);
+  const isRemnant = ({ ranks, families }: FoundRun): boolean =>
+    2 * ranks <= (families[0].main.info.size ?? 0) && imported.some((other) => other.ranks > ranks);
+  const spans = imported
+    .filter((run) => !isRemnant(run))
+    .map((run) => {
+      const own = run.families.map(({ main }) => spanMs(main));
+      return { run, startMs: smallest(own.map(([start]) => start)), endMs: largest(own.map(([, end]) => end)) };
+    });
+  const last = spans[spans.length - 1];
+  const together = spans.filter(({ endMs }) => endMs > last.startMs && Number.isFinite(endMs));
+  return together.sort((a, b) => a.run.ranks - b.run.ranks || a.endMs - b.endMs).at(-1)?.run ?? last.run;
+}
+
+/** The one with this name, or the newest of the job with this id. With neither, the newest. */
 export function chooseRun(runs: FoundRun[], wanted: string | undefined): FoundRun {
-  if (wanted === undefined) return runs[runs.length - 1];
+  if (wanted === undefined) return likeliest(runs);
   const run = runs.find(({ name }) => name === wanted) ?? runs.findLast(({ job }) => job === wanted);
   if (run) return run;
   const names = runs.slice(-10).map(({ name }) => name);

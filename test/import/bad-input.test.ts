@@ -144,7 +144,7 @@ test("PyTorch's invalid JSON costs at most the event, which is counted", async (
     'a.json',
     text.replace('"speed": 1', '"speed": inf').replace('"speed": 2', '"speed": 0x2'),
   );
-  expect([kernels.length, said]).toEqual([2, expect.stringContaining('1 events are unreadable')]);
+  expect([kernels.length, said]).toEqual([2, expect.stringContaining('1 event is unreadable')]);
 });
 
 test.each([

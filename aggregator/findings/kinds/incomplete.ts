@@ -37,8 +37,8 @@ function unlikeStepsFinding({ merge, gaps, wording }: Evidence): Found[] {
   const [{ present, lacking }] = gaps;
   const { call, count } = describeGaps(gaps, merge, wording);
   const text =
-    `The ${agreeing(lacking, 'file', 'files')} of ${nameRanks(lacking)} ${agreeing(lacking, 'lacks', 'lack')} ${call}, ` +
-    `which ${nameRanks(present)} made. ${count} Profile the same steps on every rank.`;
+    `No partner was found on ${nameRanks(lacking)} for ${call}, which ${nameRanks(present)} made. ${count} ` +
+    'The files may cover different steps; if so, profile the same ones on every rank.';
   return [found(distinctRanks(gaps.flatMap((gap) => gap.lacking)), text)];
 }
 
@@ -72,7 +72,7 @@ function damagedFinding(damaged: TracedProcess[]): Found[] {
 function partialFinding(partial: TracedProcess[]): Found[] {
   if (partial.length === 0) return [];
   const text =
-    `The files of ${nameRanks(ranksOf(partial))} are cut or hold bad rows, so totals there are too low. All that is ` +
+    `The files of ${nameRanks(ranksOf(partial))} are cut or hold mostly bad rows, so totals there are too low. All that is ` +
     'intact was read, and the notes say what was not.';
   return [found(ranksOf(partial), text)];
 }

@@ -10,6 +10,7 @@
 // What is left over becomes an instance of its own.
 import { operationNamed } from '../../../tables/operations.ts';
 import { append, groupBy, partitionPoint } from '../../base/lists.ts';
+import { median } from '../../base/numbers.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';
 
 export interface Member {
@@ -27,9 +28,12 @@ export interface Instance {
   start: number;
   end: number;
   kernels: RcclKernel[];
+  /** How far the other kernels' ends are from the first's, at most. */
+  apartNs: number;
 }
 
 const endsApartNs = 1e6;
+const hostEndsApartNs = 20e6;
 const endsApartShare = 0.1;
 const overlapSlackNs = 20e3;
 /** Ends that are this far apart, or this share of the shorter kernel, count half towards an offset. */
@@ -38,6 +42,7 @@ const sharpnessShare = 0.02;
 const probes = 8;
 const candidatesAProbe = 200;
 const stretch = 24;
+const neighbours = 6;
 
 /** The instances in order of their ends. */
 export function alignMembers(members: Member[]): Instance[] {
@@ -47,19 +52,40 @@ export function alignMembers(members: Member[]): Instance[] {
     const sameClock = member.host === members[0].host;
     const anchors = kernels.filter(endsTogether);
     const start = sameClock ? { shiftNs: member.shiftNs, at: 0 } : findShift(anchors, instances, member);
-    const { pairs, shifts } = pairByEnds(anchors, instances, start, !sameClock);
-    pairByOrder(kernels, instances, pairs);
+    const inTurn = kernels[0]?.onHost ? pairInTurn(kernels, instances, start.shiftNs) : undefined;
+    const { pairs, shifts } = inTurn ?? pairByEnds(anchors, instances, start, !sameClock);
+    if (!inTurn) pairByOrder(kernels, instances, pairs);
     let shiftNs = start.shiftNs;
     const added: Instance[] = [];
     for (const kernel of kernels) {
       shiftNs = shifts.get(kernel) ?? shiftNs;
       const place = pairs.get(kernel);
-      if (place !== undefined) instances[place].kernels.push(kernel);
-      else added.push({ start: kernel.start + shiftNs, end: kernel.end + shiftNs, kernels: [kernel] });
+      if (place === undefined) {
+        added.push({ start: kernel.start + shiftNs, end: kernel.end + shiftNs, kernels: [kernel], apartNs: 0 });
+        continue;
+      }
+      instances[place].kernels.push(kernel);
     }
+    measureApart(anchors, instances, pairs, sameClock ? member.shiftNs : undefined);
     if (added.length > 0) instances = [...instances, ...added].sort((a, b) => a.end - b.end);
   }
   return instances;
+}
+
+/** Between two clocks, the shift at a pair is the median of those that the pairs around it give. */
+function measureApart(
+  kernels: RcclKernel[],
+  instances: Instance[],
+  pairs: Map<RcclKernel, number>,
+  shiftNs?: number,
+): void {
+  const paired = kernels.filter((kernel) => pairs.has(kernel));
+  const shifts = paired.map((kernel) => instances[pairs.get(kernel) as number].end - kernel.end);
+  for (const [at, kernel] of paired.entries()) {
+    const instance = instances[pairs.get(kernel) as number];
+    const usualNs = shiftNs ?? median(shifts.slice(Math.max(0, at - neighbours), at + neighbours + 1));
+    instance.apartNs = Math.max(instance.apartNs, Math.abs(shifts[at] - usualNs));
+  }
 }
 
 export function endsTogether(kernel: RcclKernel): boolean {
@@ -117,6 +143,26 @@ function agreement(kernels: RcclKernel[], instances: Instance[], shiftNs: number
   return score;
 }
 
+/**
+ * A host leaves a call only when it gets a core, so its ends say little. But if both sides began the same calls in the
+ * same order, and each pair overlaps where it must, those are the pairs.
+ */
+function pairInTurn(kernels: RcclKernel[], instances: Instance[], shiftNs: number) {
+  if (kernels.length !== instances.length) return undefined;
+  const places = [...instances.keys()].sort((a, b) => instances[a].start - instances[b].start);
+  const pairs = new Map(kernels.toSorted((a, b) => a.start - b.start).map((one, index) => [one, places[index]]));
+  const fits = ([kernel, place]: [RcclKernel, number]): boolean => {
+    const {
+      start,
+      end,
+      kernels: [first],
+    } = instances[place];
+    const sharedNs = Math.min(end, kernel.end + shiftNs) - Math.max(start, kernel.start + shiftNs);
+    return alike(kernel, first) && (isPointToPoint(kernel) || !endsTogether(kernel) || sharedNs > -overlapSlackNs);
+  };
+  return [...pairs].every(fits) ? { pairs, shifts: new Map<RcclKernel, number>() } : undefined;
+}
+
 /** Works outwards from where the shift is known, and follows the clocks' drift. */
 function pairByEnds(
   kernels: RcclKernel[],
@@ -152,7 +198,8 @@ function nearest(kernel: RcclKernel, instances: Instance[], shiftNs: number): nu
     const apartNs = Math.abs(instance.end - end);
     const sharedNs = Math.min(end, instance.end) - Math.max(start, instance.start);
     if (apartNs >= leastNs || sharedNs < -overlapSlackNs) continue;
-    if (apartNs > Math.max(endsApartNs, endsApartShare * sharedNs) || !alike(kernel, instance.kernels[0])) continue;
+    const mostNs = kernel.onHost ? hostEndsApartNs : endsApartNs;
+    if (apartNs > Math.max(mostNs, endsApartShare * sharedNs) || !alike(kernel, instance.kernels[0])) continue;
     [found, leastNs] = [place, apartNs];
   }
   return found;

@@ -10,6 +10,29 @@ export interface RcclCall {
   correlation: number;
   /** What it launched. */
   kernel?: RcclKernel;
+  /** On the host: what a post shares with the later call that waits for it. */
+  request?: number;
+}
+
+export interface Group {
+  name: string;
+  title: string;
+  /** Its members in order. */
+  ranks?: number[];
+}
+
+/** One end of a message. */
+export interface Transfer {
+  receives: boolean;
+  /** The other end's rank in the job. */
+  peer?: number;
+  /** Failing that, the sender and the receiver as indexes in a group that is not known. */
+  between?: [from: number, to: number];
+  count?: number;
+  bytes?: number;
+  /** Once it is matched: the peer as an index in the kernel's communicator, and its number on that channel. */
+  partner?: number;
+  sequence?: number;
 }
 
 /** Whatever is optional is absent where the file does not tell. */
@@ -20,16 +43,22 @@ export interface RcclKernel {
   thread: number;
   stream: number;
   correlation: number;
+  agent?: number;
+  /** Whose it is, if not RCCL's. */
+  library?: string;
+  /** It is no kernel, but a call that communicates on the host. */
+  onHost?: boolean;
   call?: RcclCall;
   /** A key of tables/operations.ts, or `send` or `recv`. */
   operation?: string;
   count?: number;
   datatype?: string;
   bytes?: number;
-  /** The root or the peer, as an index among the group's members. */
+  /** The root, as an index among the group's members. */
   partner?: number;
-  /** `ranks` are its members in order. */
-  group?: { name: string; title: string; ranks?: number[] };
+  /** Set if it is no collective. A batch has several. */
+  transfers?: Transfer[];
+  group?: Group;
   /** The framework's number for it in its group. Unless `certain`, that may count other things too. */
   serial?: { number: number; certain: boolean };
   /** An earlier kernel of the same call, which stands for both. */

@@ -1,93 +1,183 @@
-// Gives the RCCL kernels of one run's captures the communicators and sequence numbers on which the merge joins them.
+// Gives the collectives and messages of one run's captures the communicators and numbers on which the merge joins them.
 import { createHash } from 'node:crypto';
 import { append, groupBy } from '../../base/lists.ts';
+import { sum } from '../../base/numbers.ts';
 import { formatCount } from '../../base/units.ts';
 import { unrecordedCall } from '../../model/batch.ts';
 import type { Communicator } from '../../model/communicator.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import type { Capture } from '../capture.ts';
 import { alignMembers, alike, endsTogether } from './align.ts';
-import { isPointToPoint, type RcclKernel } from './model.ts';
+import { findGroups } from './groups.ts';
+import { numberTransfers, type Party, resolvePeers } from './messages.ts';
+import type { Group, RcclKernel } from './model.ts';
 
-/** One rank's kernels in a group, or on a channel of it. */
-interface Member {
+/** Some of a rank's kernels, or of one of its GPUs. */
+interface Member extends Party {
   capture: Capture;
-  kernels: RcclKernel[];
 }
 
 type Instances = Map<number, RcclKernel[]>;
 
 export function numberCollectives(captures: Capture[], size: number): void {
   const world = Array.from({ length: size }, (_, rank) => rank);
-  const groups = new Map<string, Member[]>();
-  for (const capture of captures) {
-    const own = capture.rcclKernels.filter((kernel) => !kernel.partOf);
-    for (const [key, kernels] of groupBy(own, groupKey)) append(groups, key, { capture, kernels });
-  }
-  for (const [key, all] of groups) {
-    const { group } = all[0].kernels[0];
-    // Where only a group's name is known, its members are the ranks that use it.
-    const ranks = group ? (group.ranks ?? all.map(rankOf)) : world;
-    const members = all.filter((member) => ranks.includes(rankOf(member)));
-    if (ranks.length < 2 || members.length === 0) continue;
-    const name = group?.title ?? 'all ranks';
-    const collectives = having(members, (kernel) => !isPointToPoint(kernel));
-    const identified = bySerial(collectives);
-    const instances = identified ?? byEnds(collectives);
-    const communicator: Omit<Communicator, 'rank'> = {
-      library: 'rccl',
-      id: createHash('sha256').update(key).digest('hex').slice(0, 13),
-      name,
-      size: ranks.length,
-      members: ranks.every((rank, index) => index === 0 || rank > ranks[index - 1])
-        ? formatRankList(ranks)
-        : `${ranks}`,
-      ...(identified ? {} : { inferred: true }),
+  const everybody = captures.map((capture): Member => {
+    const { info, baseNs, source, rcclKernels } = capture;
+    return {
+      ...{ capture, rank: info.rank as number, kernels: rcclKernels.filter(({ partOf }) => !partOf) },
+      ...{ host: info.host as string, shiftNs: Number(baseNs - captures[0].baseNs), nearOthers: source === 'pytorch' },
     };
-    const sequences = new Map<RcclKernel, number>();
-    for (const numbered of [instances, ...channelsOf(members, ranks).map(byEnds)]) {
-      for (const [sequence, kernels] of numbered) for (const kernel of kernels) sequences.set(kernel, sequence);
-    }
-    for (const kernels of instances.values()) reconcile(kernels, ranks.length);
-    for (const member of members) {
-      const own = { ...communicator, rank: ranks.indexOf(rankOf(member)) };
-      for (const kernel of member.kernels) {
-        const sequence = sequences.get(kernel);
-        if (sequence !== undefined) kernel.match = { communicator: own, sequence };
-      }
-    }
-    members[0].capture.notices.push(...describe(name, collectives, instances, !identified));
+  });
+  const groups = captures.flatMap((capture) => capture.groups).filter(({ ranks }) => ranks);
+  const known = [...new Map(groups.toReversed().map((group) => [`${group.ranks}`, group])).values()];
+
+  const parties = having(everybody, ({ transfers }) => transfers !== undefined);
+  resolvePeers(
+    parties,
+    known.map(({ ranks }) => ranks as number[]),
+  );
+  for (const [key, members] of splitBy(parties, keyOf)) numberMessages(key, members, world);
+  const collectives = having(everybody, ({ transfers }) => transfers === undefined);
+  for (const [key, members] of splitBy(collectives, keyOf)) {
+    if (members[0].kernels[0].group) numberInGroup(key, members);
+    else numberUngrouped(key, members, everybody, world, known);
   }
+  const unplaced = having(everybody, ({ match }) => !match);
+  if (unplaced.length > 0 && captures.length > 1) captures[0].notices.push(...describeUnplaced(unplaced));
   for (const capture of captures) standInForCalls(capture);
 }
 
-const rankOf = ({ capture }: Member): number => capture.info.rank as number;
+const groupKeys = new WeakMap<Group, string>();
 
-const keys = new WeakMap<object, string>();
-
-function groupKey({ group }: RcclKernel): string {
-  if (!group) return '';
-  if (!keys.has(group)) keys.set(group, `${group.name} ${group.ranks ?? ''}`);
-  return keys.get(group) as string;
+function keyOf({ group, library = '' }: RcclKernel): string {
+  if (group && !groupKeys.has(group)) groupKeys.set(group, `${group.name} ${group.ranks ?? ''}`);
+  return library + (group ? groupKeys.get(group) : '');
 }
 
 function having(members: Member[], wanted: (kernel: RcclKernel) => boolean): Member[] {
   return members
-    .map(({ capture, kernels }) => ({ capture, kernels: kernels.filter(wanted) }))
+    .map((member) => ({ ...member, kernels: member.kernels.filter(wanted) }))
     .filter(({ kernels }) => kernels.length > 0);
 }
 
-/** The two ends of each channel of sends and receives whose peers are known. */
-function channelsOf(members: Member[], ranks: number[]): Member[][] {
-  const channels = new Map<string, Member[]>();
-  for (const member of having(members, (kernel) => isPointToPoint(kernel) && (kernel.partner ?? 1e9) < ranks.length)) {
-    const own = ranks.indexOf(rankOf(member));
-    const channel = ({ operation, partner }: RcclKernel) => (operation === 'send' ? [own, partner] : [partner, own]);
-    for (const [key, kernels] of groupBy(member.kernels, (kernel) => `${channel(kernel)}`)) {
-      append(channels, key, { capture: member.capture, kernels });
+function splitBy<Key>(members: Member[], keyOf: (kernel: RcclKernel) => Key): Map<Key, Member[]> {
+  const split = new Map<Key, Member[]>();
+  for (const member of members) {
+    for (const [key, kernels] of groupBy(member.kernels, keyOf)) append(split, key, { ...member, kernels });
+  }
+  return split;
+}
+
+function communicatorOf(key: string, name: string, ranks: number[], { onHost }: RcclKernel, inferred: boolean) {
+  const isRising = ranks.every((rank, index) => index === 0 || rank > ranks[index - 1]);
+  return {
+    // The merge knows two ways to communicate: in calls that block, and in kernels.
+    library: onHost ? 'mpi' : 'rccl',
+    id: createHash('sha256').update(key).digest('hex').slice(0, 13),
+    name,
+    size: ranks.length,
+    members: isRising ? formatRankList(ranks) : `${ranks}`,
+    ...(inferred && { inferred: true }),
+  } satisfies Omit<Communicator, 'rank'>;
+}
+
+function titled(title: string, { library, onHost }: RcclKernel): string {
+  return library ? `${title}, in ${onHost ? library : `${library} kernels`}` : title;
+}
+
+function numberMessages(key: string, members: Member[], world: number[]): void {
+  const [first] = members[0].kernels;
+  const ranks = first.group?.ranks ?? world;
+  const places = new Map(ranks.map((rank, index) => [rank, index]));
+  const name = titled(first.group?.title ?? 'all ranks', first);
+  const communicator = communicatorOf(first.group?.ranks ? key : `${key} messages`, name, ranks, first, false);
+  numberTransfers(members);
+  for (const { rank, kernels } of members.filter(({ rank }) => places.has(rank))) {
+    const match = { communicator: { ...communicator, rank: places.get(rank) as number }, sequence: 0 };
+    for (const kernel of kernels) {
+      for (const transfer of kernel.transfers ?? []) transfer.partner = places.get(transfer.peer ?? -1);
+      if (kernel.transfers?.some(({ partner }) => partner !== undefined)) kernel.match = match;
     }
   }
-  return [...channels.values()];
+}
+
+function numberInGroup(key: string, all: Member[]): void {
+  const group = all[0].kernels[0].group as Group;
+  // Where only a group's name is known, its members are the ranks that use it.
+  const ranks = group.ranks ?? all.map(({ rank }) => rank);
+  const members = all.filter(({ rank }) => ranks.includes(rank));
+  if (ranks.length < 2 || members.length === 0) return;
+  const identified = bySerial(members);
+  const instances = identified ?? numbered(alignMembers(members).map(({ kernels }) => kernels));
+  const communicator = communicatorOf(key, group.title, ranks, members[0].kernels[0], !identified);
+  seat(
+    members,
+    members.map(({ rank }) => ranks.indexOf(rank)),
+    communicator,
+    instances,
+  );
+}
+
+function numberUngrouped(key: string, ranks: Member[], everybody: Member[], world: number[], known: Group[]): void {
+  // Each GPU of a process is a member.
+  const members = ranks.flatMap((member) =>
+    [...splitBy([member], ({ agent = 0 }) => agent)].sort(([a], [b]) => a - b).map(([, [own]]) => own),
+  );
+  const byRank = groupBy(members, ({ rank }) => rank);
+  // A rank whose trace shows all that it ran, and none of these, is no member.
+  const isSeen = ({ capture, kernels }: Member): boolean => capture.appKernels + kernels.length > 0 && !capture.dropped;
+  const outsiders = new Set(everybody.filter(isSeen).map(({ rank }) => rank));
+  const absent = world.filter((rank) => !byRank.has(rank) && !outsiders.has(rank));
+  const titles = new Map(known.map((group) => [`${group.ranks}`, group.title]));
+  const candidates = known
+    .map((group) => (group.ranks as number[]).map((rank) => byRank.get(rank) ?? []))
+    .filter((group) => group.every(({ length }) => length === 1))
+    .map((group) => group.flat());
+  const [first] = members[0].kernels;
+  for (const [index, group] of findGroups(members, candidates, absent.length === 0).entries()) {
+    const others = group.members === members ? absent : [];
+    const listed = [...group.members.map(({ rank }) => rank), ...others];
+    if (others.length > 0) listed.sort((a, b) => a - b);
+    if (listed.length < 2) continue;
+    const distinct = [...new Set(listed)];
+    const whose = distinct.length === world.length && world.length > 1 ? 'all ranks' : nameRanks(distinct);
+    const title = distinct.length < listed.length ? `${listed.length} GPUs of ${whose}` : whose;
+    const name = titled((distinct.length < world.length && titles.get(`${listed}`)) || title, first);
+    const firstPlaces = new Map(listed.map((rank, at) => [rank, at] as const).reverse());
+    const places = group.members.map((member, at) =>
+      others.length > 0
+        ? (firstPlaces.get(member.rank) as number) + (byRank.get(member.rank) as Member[]).indexOf(member)
+        : at,
+    );
+    seat(
+      group.members,
+      places,
+      communicatorOf(`${key} ${index}`, name, listed, first, true),
+      numbered(group.instances),
+    );
+  }
+}
+
+const numbered = (instances: RcclKernel[][]): Instances => new Map(instances.map((one, index) => [index + 1, one]));
+
+function seat(
+  members: Member[],
+  places: number[],
+  communicator: Omit<Communicator, 'rank'>,
+  instances: Instances,
+): void {
+  const sequences = new Map<RcclKernel, number>();
+  for (const [sequence, kernels] of instances) {
+    reconcile(kernels, communicator.size);
+    for (const kernel of kernels) sequences.set(kernel, sequence);
+  }
+  const seated = members.map((member, index) => {
+    const own = { ...communicator, rank: places[index] };
+    const kernels = member.kernels.filter((kernel) => sequences.has(kernel));
+    for (const kernel of kernels) kernel.match = { communicator: own, sequence: sequences.get(kernel) as number };
+    return { ...member, kernels };
+  });
+  members[0].capture.notices.push(...describe(communicator.name, seated, instances, communicator.inferred === true));
 }
 
 /** Undefined unless every kernel has a number that can be trusted. */
@@ -100,20 +190,15 @@ function bySerial(members: Member[]): Instances | undefined {
   const instances = groupBy(kernels, (kernel) => serialOf(kernel) + from);
   if (kernels.every(({ serial }) => serial?.certain)) return instances;
   // Older releases of PyTorch count sends and receives too, which not all members make.
-  if (members.some(({ capture }) => capture.rcclKernels.some(isPointToPoint))) return undefined;
+  if (
+    members.some(({ capture }) =>
+      capture.rcclKernels.some(({ transfers, operation }) => transfers || operation === 'sendrecv'),
+    )
+  )
+    return undefined;
   return [...instances.values()].every((same) => same.every((kernel) => alike(kernel, same[0])))
     ? instances
     : undefined;
-}
-
-function byEnds(members: Member[]): Instances {
-  const clocked = members.map(({ capture, kernels }) => ({
-    kernels,
-    host: capture.info.host as string,
-    shiftNs: Number(capture.baseNs - members[0].capture.baseNs),
-    nearOthers: capture.source === 'pytorch',
-  }));
-  return new Map(alignMembers(clocked).map(({ kernels }, index) => [index + 1, kernels]));
 }
 
 /** Removes the differences between members that come from the files, and not from the job. */
@@ -144,9 +229,34 @@ function describe(name: string, members: Member[], instances: Instances, inferre
   if (partial > 0) {
     const lacking = members.filter(({ kernels }) => kernels.length < instances.size);
     const shown = [...groupBy(lacking, ({ kernels }) => instances.size - kernels.length)].slice(0, 4);
-    const who = shown.map(([count, same]) => `${formatCount(count)} not in ${nameRanks(same.map(rankOf))}`).join('; ');
+    const who = shown
+      .map(([count, same]) => `${formatCount(count)} not in ${nameRanks(same.map(({ rank }) => rank))}`)
+      .join('; ');
     const share = `${formatCount(partial)} of ${formatCount(instances.size)}`;
-    notices.push(`${share} collectives of ${name} are not in every rank's file, and are left unmatched (${who}).`);
+    notices.push(`${share} collectives of ${name} were not found on every rank, and are left unmatched (${who}).`);
+  }
+  return notices;
+}
+
+function describeUnplaced(members: Member[]): string[] {
+  const countOf = (isMessage: boolean): number =>
+    sum(
+      members.map(
+        ({ kernels }) =>
+          kernels.filter(({ transfers, group }) => (transfers ? isMessage : !isMessage && !group)).length,
+      ),
+    );
+  const [messages, collectives] = [countOf(true), countOf(false)];
+  const notices: string[] = [];
+  if (messages > 0) {
+    notices.push(
+      `${formatCount(messages)} sends and receives are not matched, since the files do not tell their peers. PyTorch's profiler does with record_shapes=True.`,
+    );
+  }
+  if (collectives > 0) {
+    notices.push(
+      `${formatCount(collectives)} communication events are not matched: the files do not tell their group or peers, and their ends single out no other rank's. A run under rocprof-hpc records both.`,
+    );
   }
   return notices;
 }
@@ -159,7 +269,7 @@ function standInForCalls(capture: Capture): void {
     kernel.call = { start, end: start, thread, name: unrecordedCall, correlation: 0, kernel };
     capture.rcclCalls.push(kernel.call);
   }
-  if (bare.length > 0) {
+  if (bare.some(({ library }) => !library)) {
     capture.notices.push('Some RCCL kernels come without their calls, so a late host cannot be told from a busy GPU.');
   }
 }

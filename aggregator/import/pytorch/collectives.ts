@@ -1,30 +1,14 @@
 // What a PyTorch file tells of each RCCL kernel. Newer files put the collective's arguments on the kernel, or on the
-// `record_param_comms` operator around its launch. Older ones have only a label such as `nccl:all_reduce` there.
-import { formatLimits } from '../../../tables/records.ts';
+// `record_param_comms` operator around its launch. Older ones have only a label such as `nccl:all_reduce` there. A
+// batch is launched after its operators, under the label `nccl:coalesced`.
+import { Api, formatLimits } from '../../../tables/records.ts';
 import { groupBy, partitionPoint } from '../../base/lists.ts';
+import { sum } from '../../base/numbers.ts';
+import { unrecordedCall } from '../../model/batch.ts';
 import type { Capture } from '../capture.ts';
-import { functionOf, isPointToPoint, operationIn, type RcclKernel } from '../collectives/model.ts';
+import { functionOf, type Group, operationIn, type RcclKernel, type Transfer } from '../collectives/model.ts';
+import { type CollectiveArguments, kept, sizeIn, wholeNumber } from './arguments.ts';
 import type { ProcessGroup } from './events.ts';
-
-const argumentKeys = [
-  'Collective name',
-  'In msg nelems',
-  'Out msg nelems',
-  'dtype',
-  'Group size',
-  'Process Group Name',
-  'Process Group Description',
-  'Process Group Ranks',
-  'Seq',
-  'Rank',
-  'Src Rank',
-  'Dst Rank',
-  'Concrete Inputs',
-  'Input Dims',
-  'Input type',
-] as const;
-
-export type CollectiveArguments = { [Key in (typeof argumentKeys)[number]]?: unknown };
 
 interface HostEvent {
   name: string;
@@ -36,23 +20,13 @@ interface HostEvent {
 
 const operatorName = 'record_param_comms';
 
-/** PyTorch's names for a type, as operators and as collectives spell it, then RCCL's name and the size. */
-const datatypes: [RegExp, string, number][] = [
-  [/^float$/i, 'ncclFloat32', 4],
-  [/^double$/i, 'ncclFloat64', 8],
-  [/bfloat16$/i, 'ncclBfloat16', 2],
-  [/half$/i, 'ncclFloat16', 2],
-  [/^long/i, 'ncclInt64', 8],
-  [/^int$/i, 'ncclInt32', 4],
-  [/^(signed )?char$/i, 'ncclInt8', 1],
-  [/^(byte|bool|unsigned char)$|float8/i, 'ncclUint8', 1],
-];
+const batchLabel = 'nccl:coalesced';
 
 export class CollectiveEvidence {
   private readonly labels: HostEvent[] = [];
   private readonly operators: HostEvent[] = [];
   private readonly ownArguments = new Map<RcclKernel, CollectiveArguments>();
-  private readonly groups = new Map<string, RcclKernel['group']>();
+  private readonly groups = new Map<string, Group>();
 
   addHostEvent(name: string, start: number, end: number, thread: number, args: CollectiveArguments): void {
     const isOperator = name === operatorName && args['Collective name'] && args['Collective name'] !== 'wait';
@@ -66,31 +40,55 @@ export class CollectiveEvidence {
 
   /** Fills in the capture's RCCL kernels, and gives each the call that launched it. */
   describeKernels(capture: Capture, configured: ProcessGroup[]): void {
+    const { size } = capture.info;
     const launches = capture.rcclLaunches();
-    const [labelAround, operatorAround] = [enclosing(this.labels), enclosing(this.operators)];
+    const [labels, operators] = [this.labels, this.operators].map(
+      (events) => new HostEvents(events.filter((event) => capture.holds(event))),
+    );
+    const startOf = ({ correlation, start }: RcclKernel): number => launches.get(correlation)?.start ?? start;
     const firstKernels = new Map<object, RcclKernel>();
-    for (const kernel of capture.rcclKernels.toSorted((a, b) => a.start - b.start)) {
+    const lastLaunches = new Map<number, number>();
+    for (const kernel of capture.rcclKernels.toSorted((a, b) => startOf(a) - startOf(b) || a.start - b.start)) {
       const launch = launches.get(kernel.correlation);
-      const [label, operator] = [launch && labelAround(launch), launch && operatorAround(launch)];
-      const args = { ...operator?.args, ...this.ownArguments.get(kernel) };
-      kernel.group = this.groupOf(args, configured, capture.info.size);
-      describe(kernel, args, label, kernel.group?.ranks?.length ?? capture.info.size ?? 1);
       // A graph's launch is no call of RCCL, however many of its kernels it runs.
-      const host = label ?? operator ?? (launch && !launch.name.includes('Graph') ? launch : undefined);
+      const direct = launch?.name.includes('Graph') ? undefined : launch;
+      const [label, operator] = [direct && labels.around(direct), direct && operators.around(direct)];
+      const args = { ...operator?.args, ...this.ownArguments.get(kernel) };
+      const groupOf = (some: CollectiveArguments) => this.groupOf(some, configured, size);
+      let parts = [partOf(args, label, groupOf(args), size)];
+      if (direct && !parts[0].operation && (label || !kernel.library)) {
+        const sinceNs = Math.max(lastLaunches.get(direct.thread) ?? -Infinity, labels.lastBatchBefore(label ?? direct));
+        const [before, labelled] = [operators, labels].map((events) => events.between(sinceNs, direct));
+        const batch = before.map((one) => partOf(one.args, labels.around(one, one.end), groupOf(one.args), size));
+        const told = batch.length > 0 ? batch : labelled.map((one) => partOf({}, one, undefined, size));
+        if (told.some(({ operation }) => operation)) parts = told.filter(({ operation }) => operation);
+      }
+      if (direct) lastLaunches.set(direct.thread, direct.start);
+      // Another library's kernel under a label of PyTorch's stands in for RCCL's.
+      if (label || operator) kernel.library = undefined;
+      describe(kernel, parts);
+      const host = label ?? operator ?? direct;
       if (!host) continue;
       const first = firstKernels.get(host);
-      if (first && first.group === kernel.group && first.serial?.number === kernel.serial?.number) {
+      const isSame = first?.group === kernel.group && first?.serial?.number === kernel.serial?.number;
+      if (first && (isSame || !parts[0].operation)) {
         kernel.partOf = first;
         continue;
       }
       firstKernels.set(host, kernel);
       const { start, end, thread } = host;
-      kernel.call = { start, end, thread, name: functionOf(kernel.operation), correlation: 0, kernel };
+      const name = kernel.library ? unrecordedCall : functionOf(kernel.operation);
+      kernel.call = { start, end, thread, name, correlation: 0, kernel };
       capture.rcclCalls.push(kernel.call);
+      capture.rows.add('rangeStart', { ...kernel.call, api: Api.rccl }, start);
     }
+    for (const { pg_name: name, pg_desc: description } of configured.filter((group) => Array.isArray(group?.ranks))) {
+      this.groupOf({ 'Process Group Name': name, 'Process Group Description': description }, configured, -1);
+    }
+    capture.groups.push(...this.groups.values());
   }
 
-  private groupOf(args: CollectiveArguments, configured: ProcessGroup[], worldSize?: number): RcclKernel['group'] {
+  private groupOf(args: CollectiveArguments, configured: ProcessGroup[], worldSize?: number): Group | undefined {
     if (args['Process Group Name'] === undefined) return undefined;
     const name = String(args['Process Group Name']);
     const key = `${name} ${args['Process Group Ranks']}`;
@@ -115,56 +113,84 @@ export class CollectiveEvidence {
   }
 }
 
-function describe(kernel: RcclKernel, args: CollectiveArguments, label: HostEvent | undefined, members: number): void {
+/** What one operation's arguments and label tell. */
+type Part = Pick<
+  RcclKernel,
+  'operation' | 'group' | 'count' | 'datatype' | 'bytes' | 'partner' | 'serial' | 'transfers'
+>;
+
+function partOf(args: CollectiveArguments, label: HostEvent | undefined, group: Group | undefined, size = 1): Part {
   const operation = operationIn(`${args['Collective name'] ?? ''}`) ?? operationIn(label?.name ?? '');
-  kernel.operation = operation ?? operationIn(kernel.name);
-  const shape = firstOf(label?.args['Input Dims']);
-  const labelled = Array.isArray(shape) ? wholeNumber(shape.reduce((product, side) => product * side, 1)) : undefined;
-  const [sent, received] = [wholeNumber(args['In msg nelems']) ?? labelled, wholeNumber(args['Out msg nelems'])];
-  const typeName = `${args.dtype ?? firstOf(label?.args['Input type'])}`;
-  const [, datatype, elementBytes = 0] = datatypes.find(([spelling]) => spelling.test(typeName)) ?? [];
-  kernel.datatype = datatype;
-  if (sent !== undefined) {
-    // RCCL's count is each member's share, and the size is that of the whole.
-    const whole = Math.max(operation === 'allgather' || operation === 'gather' ? sent * members : sent, received ?? 0);
-    kernel.bytes = whole * elementBytes;
-    if (operation === 'reducescatter') kernel.count = Math.ceil(sent / members);
-    else if (/^(all)?reduce$|^allgather$|^broadcast$|^send$|^recv$/.test(`${operation}`)) kernel.count = sent;
+  const part: Part = { operation, group, ...sizeIn(args, label?.args, operation, group?.ranks?.length ?? size) };
+  if (operation === 'send' || operation === 'recv') {
+    const receives = operation === 'recv';
+    const [, own, other] = /(\d+) ?(?:->|<-) ?(\d+)/.exec(label?.name ?? '')?.map(Number) ?? [];
+    // `Rank`, like the label, counts within the group.
+    const index = other ?? wholeNumber(args.Rank) ?? -1;
+    const peer = wholeNumber(args[receives ? 'Src Rank' : 'Dst Rank']) ?? group?.ranks?.[index];
+    const between: Transfer['between'] = own === undefined ? undefined : receives ? [other, own] : [own, other];
+    return { ...part, transfers: [{ receives, peer, between, count: part.count, bytes: part.bytes }] };
   }
-  if (isPointToPoint(kernel)) {
-    const peer = wholeNumber(args[operation === 'send' ? 'Dst Rank' : 'Src Rank']);
-    const index = kernel.group?.ranks?.indexOf(peer ?? -1) ?? -1;
-    if (index >= 0) kernel.partner = index;
-    return;
-  }
-  if (/^(broadcast|reduce|gather|scatter)$/.test(`${operation}`)) kernel.partner = wholeNumber(args.Rank);
+  if (/^(broadcast|reduce|gather|scatter)$/.test(`${operation}`)) part.partner = wholeNumber(args.Rank);
   // Before `Seq` had a key of its own, it was the operator's second input.
   const inputs = args['Concrete Inputs'];
   const number = wholeNumber(args.Seq ?? (Array.isArray(inputs) ? inputs[1] : undefined));
-  if (number !== undefined) kernel.serial = { number, certain: args.Seq !== undefined };
+  if (number !== undefined) part.serial = { number, certain: args.Seq !== undefined };
+  return part;
 }
 
-function kept(args: CollectiveArguments): CollectiveArguments {
-  return Object.fromEntries(argumentKeys.filter((key) => key in args).map((key) => [key, args[key]]));
+function describe(kernel: RcclKernel, parts: Part[]): void {
+  const [first] = parts;
+  const byName = kernel.operation ?? operationIn(kernel.name);
+  if (parts.length === 1) Object.assign(kernel, first);
+  else {
+    const isAlike = parts.every(({ operation }) => operation === first.operation);
+    kernel.operation = isAlike ? first.operation : first.transfers ? 'sendrecv' : 'unknown';
+    kernel.group = first.group;
+    kernel.bytes = sum(parts.map(({ bytes }) => bytes ?? 0));
+    if (first.transfers) kernel.transfers = parts.flatMap(({ transfers }) => transfers ?? []);
+  }
+  kernel.operation ??= byName;
+  const hasPeers = kernel.transfers?.some(({ peer, between }) => peer !== undefined || between);
+  // With no peer named, only its end can show who took part, and that need not be the whole group.
+  if (kernel.transfers ? !hasPeers : kernel.operation === 'sendrecv') {
+    Object.assign(kernel, { operation: 'sendrecv', transfers: undefined, group: undefined, serial: undefined });
+  }
 }
 
-function wholeNumber(value: unknown): number | undefined {
-  return /^\d{1,15}$/.test(`${value}`) ? Number(value) : undefined;
-}
+type Moment = Pick<HostEvent, 'start' | 'thread'>;
 
-function firstOf(list: unknown): unknown {
-  return Array.isArray(list) ? list[0] : undefined;
-}
+/** Events of one kind, which do not nest. */
+class HostEvents {
+  private readonly byThread: Map<number, HostEvent[]>;
+  private readonly batches: Map<number, HostEvent[]>;
 
-/** Finds the event of its thread in which a launch began. */
-function enclosing(events: HostEvent[]): (launch: { start: number; thread: number }) => HostEvent | undefined {
-  const byThread = groupBy(
-    events.toSorted((a, b) => a.start - b.start),
-    ({ thread }) => thread,
-  );
-  return ({ start, thread }) => {
-    const own = byThread.get(thread) ?? [];
-    const event = own[partitionPoint(own, (event) => event.start <= start) - 1];
+  constructor(events: HostEvent[]) {
+    events.sort((a, b) => a.start - b.start);
+    this.byThread = groupBy(events, ({ thread }) => thread);
+    this.batches = groupBy(
+      events.filter(({ name }) => name === batchLabel),
+      ({ thread }) => thread,
+    );
+  }
+
+  /** The last one of that thread that began by `untilNs` and had not ended at that moment. */
+  around({ start, thread }: Moment, untilNs = start): HostEvent | undefined {
+    const own = this.byThread.get(thread) ?? [];
+    const event = own[partitionPoint(own, (event) => event.start <= untilNs) - 1];
     return event && start <= event.end ? event : undefined;
-  };
+  }
+
+  /** Those of that thread that lie wholly between the two times. */
+  between(sinceNs: number, { start, thread }: Moment): HostEvent[] {
+    const own = this.byThread.get(thread) ?? [];
+    const [from, to] = [sinceNs, start].map((ns) => partitionPoint(own, (event) => event.start <= ns));
+    return own.slice(from, to).filter(({ end }) => end <= start);
+  }
+
+  /** A batch whose kernel is not in the file must not pass its operators on to the next. */
+  lastBatchBefore({ start, thread }: Moment): number {
+    const own = this.batches.get(thread) ?? [];
+    return own[partitionPoint(own, ({ end }) => end < start) - 1]?.start ?? Number.NEGATIVE_INFINITY;
+  }
 }

@@ -1,28 +1,11 @@
-// Reads the file that PyTorch's profiler (Kineto) writes for one process: Chrome's trace events, with a header.
+// Reads the events and the header of one process, as PyTorch's profiler (Kineto) wrote them.
+import { basename } from 'node:path';
 import { Api, formatLimits } from '../../../tables/records.ts';
-import type { Capture, Stamp } from '../capture.ts';
-import type { JsonStream } from '../json-stream.ts';
-import { type CollectiveArguments, CollectiveEvidence } from './collectives.ts';
-
-interface Event {
-  ph?: string;
-  cat?: string;
-  name?: string;
-  pid?: number | string;
-  tid?: number | string;
-  ts: Stamp;
-  dur?: number;
-  args?: CollectiveArguments & {
-    correlation?: number;
-    device?: number;
-    stream?: number;
-    bytes?: number;
-    grid?: number[];
-    block?: number[];
-    'shared memory'?: number;
-    'registers per thread'?: number;
-  };
-}
+import type { Capture } from '../capture.ts';
+import { screen } from '../screening.ts';
+import { CollectiveEvidence } from './collectives.ts';
+import { callApis, copyCategories, type Event, kernelCategories } from './event.ts';
+import { GlooCalls } from './gloo.ts';
 
 /** The keys that are read beside `traceEvents`. */
 export interface Header {
@@ -30,12 +13,14 @@ export interface Header {
   deviceProperties?: { id: number; name: string }[];
   baseTimeNanoseconds?: string | number;
   host_name?: string;
+  traceName?: string;
   cuda_runtime_version?: number;
   hip_runtime_version?: number;
 }
 
 export interface ProcessGroup {
   pg_name?: string;
+  pg_desc?: string;
   ranks?: number[];
 }
 
@@ -44,6 +29,7 @@ export const headerKeys: readonly string[] = [
   'deviceProperties',
   'baseTimeNanoseconds',
   'host_name',
+  'traceName',
   'cuda_runtime_version',
   'hip_runtime_version',
 ] satisfies (keyof Header)[];
@@ -51,29 +37,13 @@ export const headerKeys: readonly string[] = [
 /** A double holds microseconds to three places only below 8.8e12. */
 export const wideTimes = /("ts":\s*)((?:\d{14,}|8[7-9]\d{11}|9\d{12})\.\d+|\d{17,})(?=[\s,}])/g;
 
-// Categories with capitals are those of PyTorch 1.
-const callApis = new Map<string | undefined, number>([
-  ['cpu_op', Api.framework],
-  ['Operator', Api.framework],
-  ['user_annotation', Api.pushedRange],
-  ['cuda_runtime', Api.hipRuntime],
-  ['cuda_driver', Api.hipRuntime],
-  ['Runtime', Api.hipRuntime],
-]);
-const kernelCategories = new Set<string | undefined>(['kernel', 'Kernel']);
-const copyCategories = new Set<string | undefined>(['gpu_memcpy', 'gpu_memset', 'Memcpy', 'Memset']);
-
 export class PytorchReader {
   private readonly evidence = new CollectiveEvidence();
   private readonly copyNames = new Map<string, string>();
 
-  constructor(private readonly capture: Capture) {}
+  private readonly gloo = new GlooCalls();
 
-  async readEvents(json: JsonStream): Promise<void> {
-    await json.visit<Event>((event) => {
-      if (event.ph === 'X') this.add(event);
-    });
-  }
+  constructor(readonly capture: Capture) {}
 
   finish(header: Header): void {
     const { capture } = this;
@@ -83,34 +53,56 @@ export class PytorchReader {
     if (isCount(rank)) Object.assign(info, { rank, rank_source: 'metadata' });
     if (isCount(size) && size <= formatLimits.ranks) info.size = size;
     if (version) info.rccl = { version: String(version) };
-    if (header.host_name) info.host = String(header.host_name);
+    const names = capture.isJoined ? [] : [capture.label, header.traceName];
+    const host = header.host_name ?? names.map((name) => hostIn(`${name}`, info.pid)).find(Boolean);
+    if (host) info.host = String(host);
     if (/^\d+$/.test(`${header.baseTimeNanoseconds}`)) capture.epochNs = BigInt(header.baseTimeNanoseconds as string);
     const runtime = header.hip_runtime_version ?? header.cuda_runtime_version;
     info.gpu_runtime = { backend: 'pytorch', version: String(runtime ?? '') };
     if (Array.isArray(header.deviceProperties)) {
       info.agents = header.deviceProperties.map(({ id, name, ...properties }, index) => {
         const places = { id: Number(id) || 0, logical_id: index, type_index: index };
-        return { ...places, type: 'GPU', name: String(name), properties, caches: [], mem_banks: [], io_links: [] };
+        return {
+          ...places,
+          type: 'GPU',
+          name: String(name ?? ''),
+          properties,
+          caches: [],
+          mem_banks: [],
+          io_links: [],
+        };
       });
     }
+    // Without them, a GPU that is not seen is not known to be idle.
+    if (capture.rows.count('kernel') === 0) info.recordsKernels = false;
+    screen(capture);
     this.evidence.describeKernels(capture, Array.isArray(groups) ? groups : []);
+    this.gloo.finish(capture);
+    capture.rows.release();
   }
 
-  private add(event: Event): void {
-    const { cat: category, args = {} } = event;
+  add(event: Event): void {
+    if (event.ph !== 'X') return;
+    const category = event.cat;
+    const args = event.args ?? {};
     const api = callApis.get(category);
-    if (api === undefined && !kernelCategories.has(category) && !copyCategories.has(category)) return;
+    const isFrame = category === 'python_function';
+    if (api === undefined && !isFrame && !kernelCategories.has(category) && !copyCategories.has(category)) return;
     const { capture } = this;
     // The profiler gives no times to work that it saw only in part.
-    if (event.ts === 0 && !event.dur) return;
-    const start = capture.fromMicroseconds(event.ts);
+    const start = event.ts === 0 && !event.dur ? Number.NaN : capture.fromMicroseconds(event.ts);
     const end = start + Math.round((event.dur ?? 0) * 1000);
     const name = String(event.name);
     const correlation = args.correlation ?? 0;
+    const thread = Number(event.tid) || 0;
+    if (isFrame) {
+      if (end > start) capture.rows.add('frameStart', { start, end, thread, name }, start);
+      return;
+    }
     if (api !== undefined) {
-      const thread = Number(event.tid) || 0;
-      capture.info.pid ??= Number(event.pid) || undefined;
-      capture.addCall({ start, end, thread, api, name, correlation });
+      // Tools that join files renumber the processes, but not their threads.
+      capture.info.pid ??= Number(args.pid_raw ?? /\d+$/.exec(`${event.pid}`)?.[0]) || undefined;
+      capture.addCall({ start, end, thread, api, name, correlation }, this.gloo.add(name, start, end, thread, args));
       this.evidence.addHostEvent(name, start, end, thread, args);
       return;
     }
@@ -123,7 +115,7 @@ export class PytorchReader {
       return;
     }
     const { grid, block } = args;
-    const kernel = capture.addKernel({
+    const row = {
       start,
       end,
       name,
@@ -139,7 +131,10 @@ export class PytorchReader {
       workgroupZ: block?.[2],
       lds: args['shared memory'],
       vgprs: args['registers per thread'],
-    });
+    };
+    // PyTorch also marks the copies and casts that it runs inside a collective's operator.
+    const isMarked = args['Collective name'] !== undefined && !/\bat::|^__amd_rocclr_/.test(name);
+    const kernel = capture.addKernel(row, isMarked);
     if (kernel) this.evidence.addKernel(kernel, args);
   }
 
@@ -154,4 +149,10 @@ export class PytorchReader {
     }
     return known;
   }
+}
+
+/** TensorBoard's handler names a file HOST_PID.TIME.pt.trace.json. */
+function hostIn(path: string, pid: number | undefined): string | undefined {
+  const [, host, digits] = /^(.+)_(\d+)\.(?:\w+\.)?\d+\.pt\.trace\./.exec(basename(path)) ?? [];
+  return Number(digits) === pid ? host : undefined;
 }

@@ -14,6 +14,8 @@ const namedColumns = ['kernel_name', 'function', 'instruction'];
 export class CsvTable {
   /** The row at hand, from 1 as in a spreadsheet. */
   line = 0;
+  /** How often the header has come again, as where files were joined. */
+  repeats = 0;
   private cells: string[] = [];
   private readonly indexes: Map<string, number>;
 
@@ -32,11 +34,7 @@ export class CsvTable {
     for (const delimiter of delimiters) {
       let line = 0;
       for await (const cells of rowsOf(file, delimiter, mostTitleRows)) {
-        const columns = cells.map((cell) =>
-          bare(cell)
-            .toLowerCase()
-            .replace(/[\s-]+/g, '_'),
-        );
+        const columns = cells.map(asColumn);
         line++;
         if (isHeader(columns)) return new CsvTable(file, delimiter, columns, line);
       }
@@ -44,30 +42,43 @@ export class CsvTable {
     return undefined;
   }
 
-  /** Makes each row in turn the one at hand. A fault costs its row alone, and the first is thrown at the end. */
-  async forEachRow(visit: () => void): Promise<void> {
+  /**
+   * Makes each row in turn the one at hand. A fault costs its row alone, and goes to `onBadRow`. It is thrown if the
+   * file ends in the middle of a row, or if most rows are bad.
+   */
+  async forEachRow(visit: () => void, onBadRow: (why: string) => void): Promise<void> {
     const nameAt = this.columns.findIndex((column) => namedColumns.includes(column));
     const width = this.columns.findLastIndex(Boolean) + 1;
     let isCut = false;
     let firstFault: InputError | undefined;
-    let faults = 0;
+    let cutRow: InputError | undefined;
+    let [faults, rows] = [0, 0];
     for await (const cells of rowsOf(this.file, this.delimiter, undefined, () => (isCut = true))) {
       if (++this.line <= this.headerLine || cells.every((cell) => cell.trim() === '')) continue;
+      if (asColumn(cells[0]) === this.columns[0] && asColumn(cells[1] ?? '') === this.columns[1]) {
+        this.repeats++;
+        continue;
+      }
+      [cutRow, rows] = [undefined, rows + 1];
       // rocprofv3 does not double the quotes in a name, which then falls apart at its commas.
       const surplus = cells.findLastIndex(Boolean) + 1 - this.columns.length;
       if (surplus > 0 && nameAt >= 0) cells.splice(nameAt, 0, cells.splice(nameAt, surplus + 1).join(this.delimiter));
       this.cells = cells;
       try {
-        if (cells.length < width) throw this.fault(`has ${cells.length} of ${width} columns, as if cut short`);
+        if (cells.length < width) throw this.cut(`has ${cells.length} of ${width} columns`);
         visit();
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         firstFault ??= error;
+        if (error instanceof CutRow) cutRow = error;
+        onBadRow(error.message);
         // A file with no good row among its first thousand has none.
-        if (++faults === hopelessRows && this.line - this.headerLine === faults) throw firstFault;
+        if (++faults === hopelessRows && rows === faults) throw firstFault;
       }
     }
-    if (firstFault) throw new InputError(`${firstFault.message}${faults > 1 ? ` (${faults} rows are left out)` : ''}`);
+    if (firstFault && faults > rows / 2)
+      throw new InputError(`${firstFault.message}${faults > 1 ? ` (${faults} rows are left out)` : ''}`);
+    if (cutRow) throw cutRow;
     if (isCut) throw new InputError(`it is cut short inside quotes, after row ${this.line}`);
   }
 
@@ -123,7 +134,18 @@ export class CsvTable {
   fault(what: string): InputError {
     return new InputError(`row ${this.line} ${what}`);
   }
+
+  cut(what: string): InputError {
+    return new CutRow(`row ${this.line} ${what}, as if cut short`);
+  }
 }
+
+class CutRow extends InputError {}
+
+const asColumn = (cell: string): string =>
+  bare(cell)
+    .toLowerCase()
+    .replace(/[\s-]+/g, '_');
 
 /** Quotes that follow a blank, or that hold undoubled ones, are left on by the parser. */
 function bare(cell: string): string {

@@ -1,12 +1,14 @@
 // Reads the CSV files that rocprofv3 wrote for one process, with the columns of ROCm 6 or 7. A file's header tells
 // what it holds.
 
+import { basename } from 'node:path';
 import { Api } from '../../../tables/records.ts';
 import { append } from '../../base/lists.ts';
 import { entry } from '../../base/numbers.ts';
 import type { FilePart, Job } from '../../model/job.ts';
 import { skip } from '../../model/skipped.ts';
-import { type Capture, ForeignFile, type NewCapture, reasonOf } from '../capture.ts';
+import { type Capture, ForeignFile, type NewCapture, reasonOf, skipFor } from '../capture.ts';
+import { otherColumns } from '../other-formats.ts';
 import { CsvTable } from './csv-table.ts';
 import { agentsFrom, describeCounter } from './metadata.ts';
 import { apiOf, unknownKernel } from './vocabulary.ts';
@@ -42,13 +44,14 @@ export async function readCsvFiles(files: FilePart[], newCapture: NewCapture): P
   const tables: CsvTable[] = [];
   for (const file of files) {
     try {
-      const table = await CsvTable.open(file, (columns) => kindOf(columns) >= 0 || lackingIn(columns) !== undefined);
+      const isHeader = (columns: string[]) => kindOf(columns) >= 0 || !!(otherColumns(columns) ?? lackingIn(columns));
+      const table = await CsvTable.open(file, isHeader);
       if (!table) throw new ForeignFile("it has no header of rocprofv3's CSV files");
-      if (kindOf(table.columns) < 0) throw new ForeignFile(`its header lacks the column ${lackingIn(table.columns)}`);
-      if (table.has('rank')) throw new ForeignFile('it is a table of a whole job; the files of its ranks are read');
+      if (kindOf(table.columns) < 0)
+        throw otherColumns(table.columns) ?? new ForeignFile(`its header lacks the column ${lackingIn(table.columns)}`);
       tables.push(table);
     } catch (error) {
-      skipped.push(skip(file.label, 'notImported', reasonOf(error)));
+      skipped.push(skipFor(file.label, error));
     }
   }
   const reader = new CsvReader(newCapture);
@@ -64,7 +67,7 @@ export async function readCsvFiles(files: FilePart[], newCapture: NewCapture): P
   }
   if (reader.rows === 0 && skipped.length === 0) {
     return tables.map(({ file }) =>
-      skip(file.label, 'notImported', "it holds no events: those are in rocprofv3's traces"),
+      skip(file.label, 'notImported', 'it holds no events: run rocprofv3 with --kernel-trace for those'),
     );
   }
   return skipped;
@@ -78,7 +81,7 @@ interface KnownKernel {
 }
 
 class CsvReader {
-  /** By `Guid`: `rocpd convert` puts several processes in a file. */
+  /** By process. `rocpd convert` tells those of a file by `Guid`, and a joined file by `Rank` or by a new header. */
   readonly captures = new Map<string, Capture>();
   rows = 0;
   private readonly agentRecords = new Map<string, Record<string, string>[]>();
@@ -90,15 +93,17 @@ class CsvReader {
 
   async read(table: CsvTable, kind: string): Promise<void> {
     if (kind === 'statistics') return;
-    await table.forEachRow(() => {
-      const guid = table.text('guid');
+    const badRows = new Map<string, { count: number; first: string }>();
+    let process = '';
+    const addRow = (): void => {
+      process = table.text('guid') || `${table.integer('rank') ?? (table.repeats || '')}`;
       if (kind === 'agents') {
         // What is no number here is a fault of the row.
         table.digits('node_id');
-        append(this.agentRecords, guid, Object.fromEntries(table.columns.map((name) => [name, table.text(name)])));
+        append(this.agentRecords, process, Object.fromEntries(table.columns.map((name) => [name, table.text(name)])));
         return;
       }
-      const capture = this.captures.get(guid) ?? this.open(guid);
+      const capture = this.captures.get(process) ?? this.open(process, table);
       capture.info.pid = table.integer('process_id') ?? capture.info.pid;
       if (kind === 'kernels') capture.addKernel(this.kernelRow(table, capture));
       else if (kind === 'counters') this.addCounter(table, capture);
@@ -109,15 +114,24 @@ class CsvReader {
         capture.addSample(method, kernel, table.text('instruction'), table.text('instruction_comment'));
       } else this.addMemory(table, capture);
       this.rows++;
-    });
+    };
+    await table.forEachRow(addRow, (first) => entry(badRows, process, () => ({ count: 0, first })).count++);
+    for (const [key, { count, first }] of badRows) {
+      const capture = this.captures.get(key);
+      if (!capture) continue;
+      capture.dropped += count;
+      capture.droppedExample ??= `${first} (in ${basename(table.file.label)})`;
+    }
   }
 
-  private open(guid: string): Capture {
+  private open(process: string, table: CsvTable): Capture {
     const capture = this.newCapture('rocprofv3');
-    const agents = this.agentRecords.get(guid) ?? this.agentRecords.get('');
+    if (table.has('rank')) Object.assign(capture.info, { rank: table.integer('rank'), rank_source: 'metadata' });
+    capture.isJoined = table.has('rank') || table.repeats > 0;
+    const agents = this.agentRecords.get(process) ?? this.agentRecords.get('');
     if (agents) capture.info.agents = agentsFrom(agents);
 
-    this.captures.set(guid, capture);
+    this.captures.set(process, capture);
     this.kernelOfDispatch.set(capture, []);
     return capture;
   }
@@ -218,7 +232,6 @@ function addCall(table: CsvTable, capture: Capture): void {
 
 function timesOf(table: CsvTable, capture: Capture): { start: number; end: number } {
   const [start, end] = times.map((column) => table.digits(column));
-  if (end.length < start.length && !start.startsWith('-'))
-    throw table.fault('ends long before it starts, as if cut short');
+  if (end !== '0' && end.length < start.length && !start.startsWith('-')) throw table.cut('ends long before it starts');
   return { start: capture.fromNanoseconds(start), end: capture.fromNanoseconds(end) };
 }

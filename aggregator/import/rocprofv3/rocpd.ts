@@ -9,6 +9,7 @@ import { maskText } from '../../base/secrets.ts';
 import type { FilePart } from '../../model/job.ts';
 import { type Capture, ForeignFile, type NewCapture, type Stamp } from '../capture.ts';
 import { contentsOf } from '../contents.ts';
+import { otherTables } from '../other-formats.ts';
 import { identityIn, samplingIn } from './environment.ts';
 import { agentsFrom, type CounterRecord, describeCounter, rankInConfiguration, symbolColumns } from './metadata.ts';
 import { openDatabase } from './sqlite.ts';
@@ -26,7 +27,8 @@ export async function readRocpd(file: FilePart, newCapture: NewCapture, standIn:
   const database = await openDatabase(standIn, { readOnly: true });
   try {
     if (!database.get("SELECT 1 FROM sqlite_master WHERE name = 'rocpd_info_process'")) {
-      throw new ForeignFile("it is a database, but not one of rocprofv3's rocpd");
+      const tables = database.all('SELECT name FROM sqlite_master').map(({ name }) => String(name));
+      throw otherTables(tables) ?? new ForeignFile("it is a database, but not one of rocprofv3's rocpd");
     }
     const version = database.get("SELECT value FROM rocpd_metadata WHERE tag = 'schema_version'")?.value;
     if (Number.parseInt(`${version}`, 10) > 3) {

@@ -1,5 +1,5 @@
 // From what is known of an instruction to its frames.
-import { libraryFunctions, libraryModules, librarySources } from '../../../tables/libraries.ts';
+import { libraryFunctions, libraryModules, librarySources, operatorModule } from '../../../tables/libraries.ts';
 import type { SourceLine } from '../../model/attachment.ts';
 import type { Frame, Instruction } from '../../model/frames.ts';
 import { baseName, qualifiedName } from '../../model/names.ts';
@@ -8,9 +8,12 @@ import { inSource, unownedRegion } from './source-names.ts';
 export const isLibrary = (module: string): boolean => !module || libraryModules.some((pattern) => pattern.test(module));
 
 export function pythonFrame({ module, address, function: name }: Instruction, inLibrary: boolean): Frame {
+  // An operator or a built-in function has a name, and no source.
+  const isPython = module !== '' && module !== operatorModule;
   return {
     ...{ id: `${module.split('/').slice(-2).join('/')}\0${name}`, name, named: true },
-    ...{ file: module, line: address || null, language: 'python', module, own: !inLibrary, inlined: false },
+    ...{ file: isPython ? module : null, line: address || null, language: isPython ? 'python' : null },
+    ...{ module, own: !inLibrary, inlined: false },
   };
 }
 
