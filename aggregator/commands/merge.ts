@@ -30,6 +30,7 @@ import { addLosses } from '../summarise/losses.ts';
 import { noteOnLostBinaries } from '../summarise/notes.ts';
 import type { StackSource } from '../summarise/stack-tree.ts';
 import { summarise } from '../summarise/summarise.ts';
+import { dropTimes } from '../summarise/untimed.ts';
 
 export function withMerge<Result>(
   paths: readonly string[],
@@ -167,6 +168,7 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
   if (replay.error === undefined) await merged.replay([]);
   addLosses(results, summary.ranks);
   summary.time = divideTime(summary);
+  if (!job.processes[0].info.recordsDurations) dropTimes(summary, job);
   Object.assign(summary, verdictOf(results, summary));
   return merged;
 }

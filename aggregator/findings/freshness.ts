@@ -7,7 +7,9 @@ export const staleNs = 60e9;
 
 /** How long ago a trace was last written. The node's clock and the file server's can each be wrong, so both are asked. */
 export function ageOf(process: TracedProcess): number {
-  const byServerNs = (statSync(process.trace.path, { throwIfNoEntry: false })?.mtimeMs ?? 0) * 1e6;
+  // Another tool's file was converted just now.
+  const file = process.info.recordsEnding ? statSync(process.trace.path, { throwIfNoEntry: false }) : undefined;
+  const byServerNs = (file?.mtimeMs ?? 0) * 1e6;
   return Math.max(0, Date.now() * 1e6 - Math.max(writtenNs(process), byServerNs));
 }
 

@@ -164,6 +164,8 @@ function openCalls(state: Batch, heardNs: number, communicators: Communicators):
  */
 function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCall> {
   const oldest = new Map<number, OpenCall>();
+  // Such a trace has these as its calls in progress.
+  if (!merge.job.processes[0].info.recordsDurations) return oldest;
   // Once GPU tracing has stopped, a kernel that was not seen to end may have ended all the same.
   const isWatched = ({ onGpu, endNs, process }: Endpoint): boolean =>
     onGpu && (Number.isFinite(endNs) || !merge.job.processes[process].info.gpu_stopped);

@@ -66,7 +66,8 @@ export const drewLongTask = ({ kind, taskNs, explanation: { evidence } }: Suspec
 
 export async function timingOf(merge: Merge, results: Results): Promise<Timing | undefined> {
   const { job, summary } = merge;
-  if (!results.matchedAll || job.processes.some(({ info }) => info.serialised)) return undefined;
+  if (!results.matchedAll || job.processes.some(({ info }) => info.serialised || !info.recordsDurations))
+    return undefined;
   const { work } = results;
   const recordedNs = (cells = allCells(work)): number =>
     Math.max(1, largest(work.rows.map((row) => recordedOver(row, cells))));

@@ -61,6 +61,9 @@ function isSlight({ kind }: Finding, { findings, steps, time }: Summary, lostSha
 
 function whyNoVerdict({ matchedAll, plan: { job } }: PassResults): string | undefined {
   if (!matchedAll) return 'the merge ran out of scratch disk before it had measured the waiting';
+  if (!job.processes[0].info.recordsDurations) {
+    return "a flight recorder's dumps tell only of hangs and mismatches, and these name no rank";
+  }
   if (job.processes.some(({ info }) => info.serialised)) {
     return 'counter collection ran the kernels one at a time. Profile without counters for one';
   }

@@ -12,6 +12,7 @@ import type { Capture } from './capture.ts';
 import { readCaptures } from './captures.ts';
 import { numberCollectives } from './collectives/number.ts';
 import { convert } from './convert.ts';
+import { isDump, tracesOfDumps } from './flight-recorder/index.ts';
 import { importers, isThreadTrace } from './importers.ts';
 import { joinOwnTraces } from './own-traces.ts';
 import { compileRankPattern, findRuns } from './ranks.ts';
@@ -30,14 +31,17 @@ export async function importTraces(
 ): Promise<{ traces: FilePart[]; skipped: Job['skipped'] }> {
   const pattern = compileRankPattern(settings.ROCPROF_HPC_RANK_PATTERN);
   const skipped: Job['skipped'] = [];
-  const { joined, alone } = joinOwnTraces(await readCaptures(files, scratch, skipped, settings), ownTraces);
+  const dumps = new Set(files.filter(isDump));
+  const others = files.filter((file) => !dumps.has(file));
+  const dumped = await tracesOfDumps([...dumps], ownTraces.length > 0, scratch, pattern, skipped);
+  const { joined, alone } = joinOwnTraces(await readCaptures(others, scratch, skipped, settings), ownTraces);
   const runs = findRuns(alone, pattern, skipped);
   for (const { captures, size } of runs) {
     numberCollectives(captures, size);
     joinHosts(captures, size);
   }
   for (const captures of [joined, ...runs.map((run) => run.captures)]) tellDropped(captures);
-  return { traces: [...joined, ...runs.flatMap(({ captures }) => captures)].map(convert), skipped };
+  return { traces: [...joined, ...runs.flatMap(({ captures }) => captures)].map(convert).concat(dumped), skipped };
 }
 
 /** In one note for all, which comes before the others. */

@@ -84,6 +84,7 @@ export class JobReplay {
     const { plan, links, work } = this.results;
     const { elapsedNs } = this;
     if (!links) return 'only its last events were matched';
+    if (!plan.job.processes[0].info.recordsDurations) return 'its calls have no times';
     const moments = await this.withStreams(links, asked);
     if (sum(moments.counts) === 0 || elapsedNs <= 0) {
       return doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';

@@ -9,7 +9,8 @@ export function abilitiesOf(info: Partial<ProcessInfo>): Abilities {
     coversWholeRun = isOurs,
     describesNode = isOurs,
     recordsKernels = !isOurs || info.gpu_runtime !== undefined,
+    recordsDurations = true,
     mayBeTwin = info.source === 'rocprofv3',
   } = info;
-  return { recordsEnding, coversWholeRun, describesNode, recordsKernels, mayBeTwin };
+  return { recordsEnding, coversWholeRun, describesNode, recordsKernels, recordsDurations, mayBeTwin };
 }

@@ -31,6 +31,8 @@ export interface Abilities {
   describesNode: boolean;
   /** Time without a kernel is time in which the GPU was idle. */
   recordsKernels: boolean;
+  /** Its calls have their real lengths. Otherwise it tells only what was enqueued, and what of that had not ended. */
+  recordsDurations: boolean;
   /** It may be a twin: a second trace of a process that our recorder traced too. */
   mayBeTwin: boolean;
 }
@@ -39,7 +41,7 @@ export interface ProcessInfo extends Partial<Abilities> {
   format: number;
   release: string;
   /** Who recorded the events. */
-  source: 'rocprof-hpc' | 'rocprofv3' | 'pytorch';
+  source: 'rocprof-hpc' | 'rocprofv3' | 'pytorch' | 'flight-recorder';
   /** Processes with the same host share a clock. */
   host: string;
   pid: number;

@@ -3,6 +3,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
+import { isDump } from '../import/flight-recorder/index.ts';
 import { isImportable } from '../import/index.ts';
 import { otherEnding } from '../import/other-formats.ts';
 import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
@@ -25,7 +26,7 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
     const other = otherEnding(part.label);
     if (part.label.endsWith(attachmentSuffix)) found.attachments.push(part);
     else if (part.label.endsWith(traceSuffix)) found.traces.push(part);
-    else if (isImportable(part.label)) found.importable.push(part);
+    else if (isImportable(part.label) || isDump(part)) found.importable.push(part);
     else if (opensAsTrace(part)) found.traces.push(part);
     else if (other) found.skipped.push(skip(part.label, 'otherFormat', other.message));
     else if (named) found.traces.push(part);

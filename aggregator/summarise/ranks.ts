@@ -14,6 +14,7 @@ import { timeInSteps } from './steps.ts';
 
 /** Whether anything was matched that could have shown waiting. */
 export function measuredWaiting({ messages, collectives, plan, ranks, matchedAll }: PassResults): boolean {
+  if (!plan.job.processes[0].info.recordsDurations) return false;
   if (!matchedAll || ranks.every(({ workStartNs }) => workStartNs >= plan.detailEndNs)) return false;
   const totals = [...collectives.rows.values()].flatMap((byOperation) => [...byOperation.values()]);
   return messages.counts.matched > 0 || totals.some(({ timed }) => timed > 0);

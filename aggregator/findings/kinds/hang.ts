@@ -126,13 +126,14 @@ class Hangs {
     const isGone = position.life === 'finished' || hasDroppedOut(position);
     if (this.leavers.has(position.rank)) return this.leavingFinding(absentees, waiters, wait);
     const stuck = await findStuck(this.merge, absentees);
-    const advice = isGone
-      ? `Find out why ${agreeing(ranks, 'it', 'they')} ended or stopped: the job's log and the node's may say.`
-      : stuck
-        ? '"rocprof-hpc status --stacks" shows the stacks of all ranks.'
-        : position.life === 'running'
-          ? '"rocprof-hpc status --stacks" shows what it is doing.'
-          : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
+    const advice =
+      isGone || !position.process.info.recordsDurations
+        ? `Find out why ${agreeing(ranks, 'it', 'they')} ended or stopped: the job's log and the node's may say.`
+        : stuck
+          ? '"rocprof-hpc status --stacks" shows the stacks of all ranks.'
+          : position.life === 'running'
+            ? '"rocprof-hpc status --stacks" shows what it is doing.'
+            : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
     const text =
       `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}, and ${absenteeState(absentees, this.wording)}.` +
       `${stuck?.text ?? ''}${this.strayOf(wait)}${absenteeActivity(this.merge, position)}${this.queue(ranks, waiters)} ${advice}`;

@@ -19,7 +19,7 @@ export const incomplete: Finder = (evidence) => {
   const { processes } = merge.job;
   // A running rank may be in the middle of writing a frame.
   const damaged = processes.filter(({ damage, info }) => damage.length > 0 && (!live || info.ending));
-  const partial = processes.filter(({ info }) => !info.recordsEnding && !info.ending);
+  const partial = processes.filter(({ info }) => !info.recordsEnding && !info.ending && info.recordsDurations);
   const lossy = processes.filter(({ info }) => info.lost_events);
   return [
     unlikeStepsFinding(evidence),
