@@ -356,7 +356,9 @@ export const summarySchema = z.object({
     uncertain: count.describe('Matched, though threads or a gap leave the order in doubt'),
     backwards: count.describe('Received before they were sent, on the aligned clock'),
   }),
-  unlinked_kernels: count.describe('RCCL kernels that belong to no recorded call, as in graph replays'),
+  unlinked_kernels: count.describe(
+    'Communication kernels that have no recorded call, and were not matched by their ends',
+  ),
   replay_error: z
     .number()
     .nullable()

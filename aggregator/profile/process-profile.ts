@@ -119,6 +119,17 @@ export class ProcessProfiler {
     }
   }
 
+  /** The same for the kernel at which the GPU stood. Only one that communicates has a place. */
+  addOpenKernel(startNs: number, endNs: number, place?: number): void {
+    if (endNs - startNs < leastUnendedNs) return;
+    const { timeUse, stays } = this.rank;
+    if (place === undefined) timeUse.addCompute(startNs, endNs);
+    else {
+      timeUse.addCommunication(startNs, endNs);
+      stays.add(StayKind.unended, startNs, endNs, place);
+    }
+  }
+
   threadOf(id: number): HostThread {
     return entry(this.threads, id, newThread);
   }

@@ -88,7 +88,10 @@ export interface EndpointDecoder {
   addSeat(descriptor: number): void;
   addOpen(state: Batch, places: CallPlaces): void;
   forgetDescriptors(): void;
-  /** Returns how many kernels found no call, and then the fields of each `Seat` in order. */
+  /**
+   * Returns how many kernels found no call; the place, or -1, and the start of the first call whose kernel never ended;
+   * and then the fields of each `Seat` in order.
+   */
   finish(cutOff: boolean, mostFolded: number): Float64Array;
 }
 

@@ -26,22 +26,12 @@ describe('what was not measured is no transfer', () => {
     expect([waiting, transfer]).toEqual([expect.closeTo(1, 3), expect.closeTo(0, 3)]);
   });
 
-  test('the kernels of a real graph replay are not measured', async () => {
-    const { ranks, calls, verdict } = await fixture('graph-2');
-    const kernels = calls.find(({ domain }) => domain === 'kernel');
-    // The replays are five of each rank's seven kernels.
-    const unmeasuredNs = ranks[0].unmeasured_ns + ranks[1].unmeasured_ns;
-    expect(unmeasuredNs).toBeGreaterThan(10 * kernels.min_ns);
-    expect(unmeasuredNs).toBeLessThan(kernels.total_ns);
-    expect(verdict).toMatch(/5\d% of the steps' time is .* where waiting is not measured/);
-  });
-
-  test('nor is a job of replays', async () => {
+  test('replays that cannot be matched are not measured', async () => {
     const write = (one) => {
       one.rcclAllreduce();
       for (let step = 0; step < 20; step++) {
         one.kernel('gemm', 10 * ms);
-        one.kernel('ncclDevKernel_Generic', 30 * ms);
+        one.kernel('ncclDevKernel_SendRecv', 30 * ms);
       }
     };
     const { communication, transfer } = await sharesOf(writeJob(2, write, withKernels));
