@@ -9,6 +9,12 @@ const classes = {
   probe: ({ kind }) => kind === 'Probe',
   /** One of its requests is enough. */
   anyRequest: ({ name }) => /(any|some)$/.test(name),
+  /** It begins a message or a collective, and may return before that has ended. */
+  post: ({ name, kind, traits }) =>
+    (kind === 'Transfer' && /^MPI_[BR]?send(_c)?$/i.test(name)) ||
+    ((kind === 'Transfer' || kind === 'Collective') &&
+      traits.includes('returnsRequest') &&
+      !traits.includes('persistent')),
   completion: ({ kind }) => kind === 'Completion',
   /** It is matched as no message and no collective. */
   partnerless: ({ kind, operation }) => (kind === 'Plain' || kind === 'Release') && !operation,

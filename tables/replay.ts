@@ -52,8 +52,15 @@ export enum MomentFlag {
    * other, `length` leads to the call's start and `slot` to its end.
    */
   meets = 32,
-  /** Above the flags: how many bits its size in bytes has. */
-  sizeShift = 6,
+  /** Latency, or else size, sets the time of its transfer. With neither, its stay does not show that time. */
+  small = 64,
+  large = 128,
+  /** A partner is on another node. */
+  far = 256,
+  /** Much of the transfer may lie outside the stay. */
+  partial = 512,
+  /** Above the flags: its size in bytes, as a float without its `replayLimits.lostSizeBits`. */
+  sizeShift = 10,
 }
 
 /** The host's work is named by the place of the call that ends it, and a kernel's by a hash of its name. */
@@ -88,9 +95,40 @@ export enum Track {
   exchange = 3,
   /** 1 once a moment has touched it. */
   used = 4,
-  /** All that was taken for transfer so far. */
+  /** From here on they are sums: all that was taken for transfer so far, and its parts in small and large ones. */
   transfer = 5,
-  fields = 6,
+  small = 6,
+  large = 7,
+  /** The same two, within the time that the job is judged by. */
+  judgedSmall = 8,
+  judgedLarge = 9,
+  fields = 10,
+}
+
+/** The stays with one `TransferKey`. A stay is a call or a kernel, with all the messages or collectives that it ends. */
+export enum Transfers {
+  key = 0,
+  stays = 1,
+  operations = 2,
+  /** The stays whose operations were all `MomentFlag.partial`. */
+  partial = 3,
+  bytes = 4,
+  /** From when the last partner came. */
+  ns = 5,
+  /** The sum of their logarithms to base 2, times `replayLimits.logUnit`. */
+  logs = 6,
+  fields = 7,
+}
+
+/** The sum of a stay's properties, each times its number here. Only a far one has a bin of time and a group of ranks. */
+export enum TransferKey {
+  bin = 1,
+  group = 128,
+  far = 1 << 13,
+  small = 1 << 14,
+  /** How many bits its size in bytes has. */
+  size = 1 << 15,
+  place = 1 << 21,
 }
 
 /** One rank's work of one `WorkKey` in one stretch of its run, which is a row. */
@@ -117,7 +155,7 @@ export enum Edit {
 }
 
 /**
- * A scenario's network. Between two times, the transfer of more than `leastBytes` takes `factor` times as long, but no
+ * A scenario's network. Between two times, the transfer of `leastBytes` or more takes `factor` times as long, but no
  * less than `nsPerByte` needs.
  */
 export enum Network {
@@ -132,7 +170,10 @@ export enum Network {
 export const replayLimits = {
   /** GPUs' times are this uncertain, so a kernel may seem to start before the one that it needs has ended. */
   overlapNs: 100_000,
-  /** No network or scheduler explains a longer stay, once the partners have come, than this and 10 MB a second. */
+  /** No network or scheduler explains a longer stay, once the partners have come, than this and so much a byte. */
   mostLatencyNs: 20e6,
-  mostNsPerByte: 100,
+  mostNsPerByte: 200,
+  mostFarNsPerByte: 2000,
+  lostSizeBits: 15,
+  logUnit: 1024,
 } as const;

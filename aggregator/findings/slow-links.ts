@@ -9,6 +9,7 @@ import type { Prices } from './prices.ts';
 /** One node's connection, or that between two. */
 export interface SlowLink extends Record<'count' | 'bytes' | 'ns' | 'usualNs', number> {
   nodes: number[];
+  mend: Change;
   /** Once the prices are settled. Where the replay gives none, it is what the receivers lost. */
   costNs(): number;
 }
@@ -17,6 +18,9 @@ const leastMessages = 8;
 const slowFactor = 3;
 /** The others are priced together. */
 const mostPriced = 4;
+const leastShareOfJob = 0.02;
+
+export const isCostly = ({ costNs }: SlowLink, jobNs: number): boolean => costNs() >= leastShareOfJob * jobNs;
 
 export function findSlowLinks(results: PassResults, jobNs: number, prices: Prices): SlowLink[] {
   const { job, nodeOfRank } = results.plan;
@@ -71,7 +75,8 @@ export function findSlowLinks(results: PassResults, jobNs: number, prices: Price
     };
   });
   const all = prices.ask(mends);
-  return worst.map(({ lostNs, group, ...link }, at) => {
+  return worst.map(({ lostNs, group, ...rest }, at) => {
+    const link = { ...rest, mend: mends[at] };
     if (at >= mostPriced) return { ...link, costNs: () => Math.min(lostNs, all() ?? lostNs) };
     // Links that are equally slow hide behind each other.
     const [alone, last] = [[], mends.toSpliced(at, 1)].map((given) => prices.ask([mends[at]], given));

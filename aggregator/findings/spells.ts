@@ -1,7 +1,7 @@
 // Stretches in which the steps took longer than before, and what the earlier pace would save.
 import { largest, median, sum } from '../base/numbers.ts';
 import type { Change } from '../model/scenario.ts';
-import { type Cells, overlapOf, stepsIn, type WorkRow, type WorkTable } from '../model/work-table.ts';
+import { type Cells, overlapOf, stepsIn, sumOver, type WorkRow, type WorkTable } from '../model/work-table.ts';
 import { leastChange, paceOf, type Stretch, stepTimesIn } from '../steps/pace.ts';
 import type { Culprit } from './culprits.ts';
 import type { PeerGroup } from './peer-groups.ts';
@@ -44,6 +44,16 @@ export function findSpells(
       const isAsked = blamedIn(spell, suspects) < 0.75 * spell.lostNs && priced++ < mostPriced;
       return { ...spell, costNs: isAsked ? ask(spell, work, groups, prices) : () => spell.lostNs };
     });
+}
+
+export const isUnblamed = (spell: Spell, culprits: Parameters<typeof blamedIn>[1]): boolean =>
+  blamedIn(spell, culprits) < spell.lostNs / 2;
+
+/** Whether the usual rank's own work accounts for under half of it. */
+export function grewOutsideWork(spell: Spell, work: WorkTable): boolean {
+  const eachNs = (row: WorkRow, cells: Cells): number => sumOver(row.workNs, cells) / stepsIn(work, cells);
+  const grownNs = median(work.rows.map((row) => eachNs(row, spell) - eachNs(row, spell.before)));
+  return grownNs * stepsIn(work, spell) < spell.lostNs / 2;
 }
 
 export function blamedIn(spell: Cells, culprits: (Culprit & { costNs?: number | null })[]): number {

@@ -14,6 +14,7 @@ import { networksOf } from '../replay/networks.ts';
 import { Sharer } from '../replay/shares.ts';
 import { ReplayState } from '../replay/state.ts';
 import { redealt } from '../replay/task-queue.ts';
+import { type JobTransfers, transferRulesOf, transfersOf } from '../replay/transfers.ts';
 import type { ReplayRules } from '../store/addon.ts';
 import { isOutOfRoom } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -27,6 +28,8 @@ import type { RunPass } from './tasks.ts';
 export interface Links extends LinkCounts {
   moments: Spill;
   exchanges: Exchanges;
+  /** Once the job has been replayed. */
+  transfers?: JobTransfers;
 }
 
 export const noLinks = (places: number): Links => ({
@@ -55,7 +58,10 @@ export class JobReplay {
 
   /** The traces of `cutRanks` stop short of the ranks' own end. */
   constructor(
-    private readonly results: Pick<PassResults, 'plan' | 'ranks' | 'clocks' | 'links' | 'streams' | 'work' | 'roles'>,
+    private readonly results: Pick<
+      PassResults,
+      'plan' | 'ranks' | 'clocks' | 'links' | 'streams' | 'work' | 'roles' | 'causes'
+    >,
     private readonly run: RunPass,
     private readonly source: SampleSource & { scratch(): string },
     private readonly cutRanks: ReadonlySet<number> = new Set(),
@@ -95,15 +101,23 @@ export class JobReplay {
       change.kind === 'redeal' ? entry(dealt, change, () => redealt(change, work, this.source)) : change;
     const scenarios = asked.map((changes) => changes.map(plain));
     const grid = new Grid(plan.job.size, work, scenarios);
+    const { groups, rules: transfers } = transferRulesOf(plan, this.results);
     const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): ReplayRules => ({
-      ...{ ...grid.rows, exchanges: links.exchanges, tracksPerRank: plan.tracksPerRank, edits },
+      ...{
+        ...grid.rows,
+        exchanges: links.exchanges,
+        tracksPerRank: plan.tracksPerRank,
+        edits,
+        transfers,
+      },
       ...networksOf(some, plan.job.size, work),
     });
     const names = [...new Set(scenarios.flat().flatMap((change) => (change.kind === 'faster' ? change.name : [])))];
     const cells: Float64Array[] = [];
     if (grid.ranks().length > 0) await this.runThrough(await this.withFunctions(moments, names), rulesFor([]), cells);
     const edits = new Editor(grid, cells.splice(0), names, new Sharer(links.exchanges)).editsOf(scenarios);
-    const state = await this.runThrough(moments, rulesFor([...scenarios, []], edits));
+    const state = await this.runThrough(moments, rulesFor([...scenarios, []], edits), cells);
+    links.transfers ??= transfersOf(cells, state, groups, transfers.binNs, plan.job.size);
     const lengthNs = (scenario: number): number => this.endNs(state, scenario) - this.startNs;
     const unchangedNs = lengthNs(scenarios.length);
     this.error = unchangedNs / elapsedNs - 1;
@@ -136,26 +150,25 @@ export class JobReplay {
     return all;
   }
 
-  /** Gives the state at the end. `cells` gets what is measured. */
-  private async runThrough(moments: Spill, rules: ReplayRules, cells?: Float64Array[]): Promise<ReplayState> {
+  /** Gives the state at the end. `cells` gets the work that is measured, or else the transfers. */
+  private async runThrough(moments: Spill, rules: ReplayRules, cells: Float64Array[]): Promise<ReplayState> {
     const { plan } = this.results;
     const { startsNs } = this;
     const slices = slicesOf(plan, moments);
     const state = new ReplayState(rules, startsNs);
     const runBuckets = (from: number, to: number): void => {
-      const found = state.run(moments, from, to);
-      cells?.push(found);
+      cells.push(state.run(moments, from, to));
     };
     if (slices.length === 1) runBuckets(0, moments.counts.length);
     else {
       await this.run(
-        cells ? 'measure' : 'replay',
+        rules.networks.length === 0 ? 'measure' : 'replay',
         slices.length,
         { rules, moments, slices, startsNs },
         (guess, slice) => {
           const { firstBucket, buckets } = slices[slice];
           runBuckets(firstBucket, firstBucket + 1);
-          if (state.jump(guess.early, guess.late)) cells?.push(guess.cells);
+          if (state.jump(guess.early, guess.late)) cells.push(guess.cells);
           else runBuckets(firstBucket + 1, firstBucket + buckets);
         },
       );

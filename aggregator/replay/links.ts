@@ -7,6 +7,7 @@ import { releaseOf, slackOf, surelyEagerBytes } from '../waits/progress.ts';
 import { leastHeldNs, nobody, releasersOf } from '../waits/releasers.ts';
 import { shortestWaitNs } from '../waits/waits.ts';
 import { apart, type Exchanges, joinPlaces } from './exchanges.ts';
+import { collectiveLoad, messageLoad, sizeOnly } from './loads.ts';
 import { type MomentWriter, noSlot, openingNs } from './moments.ts';
 
 /** No MPI sends more than this without its receiver. */
@@ -30,6 +31,8 @@ export class LinkWriter {
   private readonly isSynchronous: boolean[];
   /** The rows that are still to be linked. */
   private needy = new Int32Array(0);
+  /** The flags that tell what the collective at hand moves. */
+  private load = 0;
 
   /** What ends after `detailEndNs` is left out. `errorsNs` has the bound on each node's clock. */
   constructor(
@@ -55,15 +58,16 @@ export class LinkWriter {
       else if (this.join.isRccl[communicator[send]] !== 1 || this.showsOrder(send, receive + 1)) {
         this.counts.known += 2;
         joinPlaces(this.exchanges, place[send], place[receive]);
-        if (endNs[receive] < this.detailEndNs) this.link(receive, send);
+        if (endNs[receive] < this.detailEndNs) this.link(receive, send, messageLoad(this.join, receive, send));
         if (endNs[send] < this.detailEndNs) this.needy[sends++] = send;
       }
     }
     // One side's moments pack better than both in turn.
     for (let at = 0; at < sends; at++) {
       const send = this.needy[at];
-      if (this.needsReceiver(send, send + 1)) this.link(send, send + 1);
-      else this.leaveAlone(send, 0);
+      const load = messageLoad(this.join, send, send + 1);
+      if (this.needsReceiver(send, send + 1)) this.link(send, send + 1, load);
+      else this.leaveAlone(send, load | MomentFlag.partial);
     }
   }
 
@@ -80,6 +84,7 @@ export class LinkWriter {
     this.makeRoom();
     const { pattern, management } = join.operations[shape[first]];
     const local = management || join.catalogue.shapes[shape[first]].operation === 'file_all' ? MomentFlag.local : 0;
+    this.load = local ? 0 : collectiveLoad(join, first);
     const root = first + peerOrRoot[first];
     const hasRoot = root >= first && root < end && member[root] === peerOrRoot[first];
     const isForAll = pattern === 'all' || pattern === 'neighbours' || (pattern !== 'prefix' && !hasRoot);
@@ -114,7 +119,7 @@ export class LinkWriter {
       else if (isForAll || (pattern === 'toRoot' && row === root) || (wasHeld && pattern !== 'prefix')) {
         needy[needAll++] = row;
       } else if (pattern === 'fromRoot' && row !== root) needy[end - first - ++needRoot] = row;
-      else this.leaveAlone(row, 0);
+      else this.leaveAlone(row, this.load);
       if (readyNs[row] > readyNs[latestBefore]) latestBefore = row;
     }
     if (needAll > 0) this.linkAll(0, needAll, first, end, synchronises === true, local);
@@ -123,7 +128,7 @@ export class LinkWriter {
 
   /** A one-sided call that waited for that release. */
   addHeld(waiter: number, cause: number): void {
-    if (this.join.sides.endNs[waiter] < this.detailEndNs) this.link(waiter, cause);
+    if (this.join.sides.endNs[waiter] < this.detailEndNs) this.link(waiter, cause, 0);
   }
 
   private makeRoom(): void {
@@ -132,7 +137,7 @@ export class LinkWriter {
 
   /** Most collectives block, and have all members inside when the last comes. Those take half the moments. */
   private meet(first: number, end: number, fullNs: number, more: number): boolean {
-    const { readyNs, startNs, endNs, flags, rank, place, bytes } = this.join.sides;
+    const { readyNs, startNs, endNs, flags, rank, place } = this.join.sides;
     for (let row = first; row < end; row++) {
       const isInside = readyNs[row] === startNs[row] && endNs[row] >= fullNs && endNs[row] < this.detailEndNs;
       if (!isInside || flags[row] & EndpointFlag.onGpu) return false;
@@ -144,7 +149,7 @@ export class LinkWriter {
         rank[row] * this.tracksPerRank,
         endNs[row] - fullNs,
         startNs[row] - fullNs,
-        more | MomentFlag.meets | (row === end - 1 ? MomentFlag.last : 0) | sizeFlags(bytes[row]),
+        more | MomentFlag.meets | (row === end - 1 ? MomentFlag.last : 0) | this.load,
         keyOf(place[row], flags[row]),
       );
     }
@@ -189,12 +194,12 @@ export class LinkWriter {
     );
   }
 
-  private link(waiter: number, cause: number): void {
+  private link(waiter: number, cause: number, load: number): void {
     const { sides } = this.join;
     const slot = this.moments.newSlot();
     // A receive after a probe or a loop of them is posted inside its own stay, and was ready from the start of that.
     this.post(cause, Math.min(releaseOf(sides, waiter, cause), sides.startNs[cause]), sides.endNs[waiter], slot);
-    this.leave(waiter, slot, MomentFlag.last);
+    this.leave(waiter, slot, load | MomentFlag.last);
   }
 
   private linkToEarlier(waiter: number, first: number, latest: number): void {
@@ -203,7 +208,7 @@ export class LinkWriter {
     const from = Math.max(first, waiter - mostEarlier);
     if (latest < from) this.post(latest, readyNs[latest], endNs[waiter], slot);
     for (let row = from; row < waiter; row++) this.post(row, readyNs[row], endNs[waiter], slot);
-    this.leave(waiter, slot, MomentFlag.last);
+    this.leave(waiter, slot, this.load | MomentFlag.last);
   }
 
   /**
@@ -230,7 +235,7 @@ export class LinkWriter {
       if (holds) this.post(row, readyNs[row], endNs[lastOut], slot);
     }
     for (let at = from; at < to; at++) {
-      this.leave(needy[at], slot, needy[at] === lastOut ? flags | MomentFlag.last : flags);
+      this.leave(needy[at], slot, this.load | flags | (needy[at] === lastOut ? MomentFlag.last : 0));
     }
   }
 
@@ -245,7 +250,7 @@ export class LinkWriter {
   }
 
   private leave(row: number, slot: number, more: number): void {
-    const { startNs, endNs, flags, rank, place, bytes } = this.join.sides;
+    const { startNs, endNs, flags, rank, place } = this.join.sides;
     const onGpu = flags[row] & EndpointFlag.onGpu ? MomentFlag.onGpu : 0;
     this.moments.add(
       MomentKind.leave,
@@ -253,7 +258,7 @@ export class LinkWriter {
       rank[row] * this.tracksPerRank,
       slot,
       endNs[row] - startNs[row],
-      more | onGpu | sizeFlags(bytes[row]),
+      more | onGpu,
       keyOf(place[row], flags[row]),
     );
   }
@@ -266,7 +271,8 @@ export class LinkWriter {
   /** A listening thread is on no track, so its partner's stay is taken as it was. */
   private addListened(send: number): void {
     this.counts.known += 2;
-    for (const row of [send, send + 1]) if (this.join.sides.endNs[row] < this.detailEndNs) this.leaveAlone(row, 0);
+    const { endNs, bytes } = this.join.sides;
+    for (const row of [send, send + 1]) if (endNs[row] < this.detailEndNs) this.leaveAlone(row, sizeOnly(bytes[row]));
   }
 
   private addUnknown(row: number): void {
@@ -279,6 +285,3 @@ export class LinkWriter {
 
 const keyOf = (place: number, flags: number): number =>
   (place * WorkKey.place) | (flags & EndpointFlag.collective ? WorkKey.collective : 0);
-
-const sizeFlags = (bytes: number): number =>
-  (bytes < 2 ** 31 ? 32 - Math.clz32(bytes) : Math.min(63, Math.ceil(Math.log2(bytes)))) << MomentFlag.sizeShift;

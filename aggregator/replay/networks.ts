@@ -1,5 +1,6 @@
 // From scenarios to how long transfers take in each.
 import { Network } from '../../tables/replay.ts';
+import { entry } from '../base/numbers.ts';
 import type { Scenario } from '../model/scenario.ts';
 import { spanOver, type WorkTable } from '../model/work-table.ts';
 import type { ReplayRules } from '../store/addon.ts';
@@ -11,7 +12,7 @@ export function networksOf(
   scenarios: readonly Scenario[],
   size: number,
   work: WorkTable,
-): Pick<ReplayRules, 'networks' | 'onNetworks'> {
+): Pick<ReplayRules, 'networks' | 'onNetworks' | 'factors'> {
   const networks = new Float64Array(scenarios.length * Network.fields);
   const onNetworks = new Uint8Array(scenarios.length * size);
   for (const [scenario, changes] of scenarios.entries()) {
@@ -30,5 +31,18 @@ export function networksOf(
       network[Network.leastBytes] = least(always.endNs, 'leastBytes');
     }
   }
-  return { networks, onNetworks };
+  return { networks, onNetworks, factors: factorsOf(scenarios) };
+}
+
+function factorsOf(scenarios: readonly Scenario[]): Float64Array {
+  const rows = new Map<number, number[]>();
+  for (const [scenario, changes] of scenarios.entries()) {
+    for (const { factors } of changes.filter((change) => change.kind === 'fasterTransfers')) {
+      for (const [key, factor] of factors) {
+        const row = entry(rows, key, () => [key, ...scenarios.map(() => 1)]);
+        row[1 + scenario] = Math.min(row[1 + scenario], factor);
+      }
+    }
+  }
+  return Float64Array.from([...rows.values()].flat());
 }

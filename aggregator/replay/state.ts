@@ -29,12 +29,12 @@ export class ReplayState implements ReplayArrays {
     this.tracks = new Float64Array(startsNs.length * Track.fields).fill(Number.NEGATIVE_INFINITY);
     for (const [track, ns] of startsNs.entries()) {
       this.tracks[track * Track.fields + Track.at] = ns;
-      this.tracks[track * Track.fields + Track.transfer] = 0;
+      this.tracks.fill(0, track * Track.fields + Track.transfer, (track + 1) * Track.fields);
     }
     this.shifts = new Float64Array(startsNs.length * this.scenarios);
   }
 
-  /** Goes through those buckets, and gives the cells of their work if the rules have no scenario. */
+  /** Goes through those buckets, and gives their `Transfers`; or the cells of their work, if the rules have no scenario. */
   run({ paths, counts }: Spill, from: number, to: number): Float64Array {
     const { slots, named, cells } = addon().replay(this.rules, this, paths, from, counts.subarray(from, to));
     [this.slots, this.named] = [slots, named];
@@ -51,11 +51,11 @@ export class ReplayState implements ReplayArrays {
     return mostNs;
   }
 
-  transferNs(rank: number): number {
+  transferNs(rank: number, part = Track.transfer): number {
     const { tracksPerRank } = this.rules;
     let ns = 0;
     for (let track = rank * tracksPerRank; track < (rank + 1) * tracksPerRank; track++) {
-      ns += this.tracks[track * Track.fields + Track.transfer];
+      ns += this.tracks[track * Track.fields + part];
     }
     return ns;
   }
@@ -83,8 +83,9 @@ export class ReplayState implements ReplayArrays {
     for (let at = 0; at < late.tracks.length; at += 1 + Track.fields + scenarios) {
       const track = late.tracks[at];
       this.tracks.set(late.tracks.subarray(at + 1, at + 1 + Track.transfer), track * Track.fields);
-      const transfer = at + 1 + Track.transfer;
-      this.tracks[track * Track.fields + Track.transfer] += late.tracks[transfer] - early.tracks[transfer];
+      for (let field = Track.transfer; field < Track.fields; field++) {
+        this.tracks[track * Track.fields + field] += late.tracks[at + 1 + field] - early.tracks[at + 1 + field];
+      }
       for (let scenario = 0; scenario < scenarios; scenario++) {
         this.shifts[track * scenarios + scenario] = late.tracks[at + 1 + Track.fields + scenario] + offsets[scenario];
       }

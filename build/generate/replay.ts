@@ -8,6 +8,8 @@ import {
   Network,
   replayLimits,
   Track,
+  TransferKey,
+  Transfers,
   WorkKey,
 } from '../../tables/replay.ts';
 import { capital } from './records.ts';
@@ -18,7 +20,10 @@ function structOf([name, values]: [string, object]): string {
 }
 
 export default function generate(): Record<string, string> {
-  const structs = { Cell, Edit, Moment, MomentFlag, MomentKind, Network, ReplayLimit: replayLimits, Track, WorkKey };
+  const structs = {
+    ...{ Cell, Edit, Moment, MomentFlag, MomentKind, Network, Track, TransferKey, Transfers, WorkKey },
+    ReplayLimit: replayLimits,
+  };
   const lines = [
     '#pragma once',
     '#include <cstdint>',

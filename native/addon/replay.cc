@@ -20,6 +20,14 @@ replay::Rules RulesOf(Napi::Object given) {
   rules.exchanges = ElementsOf<int32_t>(given["exchanges"], rules.places);
   rules.edits = ElementsOf<double>(given["edits"], 0);
   rules.edits_end = rules.edits + LengthOf(given["edits"]);
+  const auto sums = given.Get("transfers").As<Napi::Object>();
+  rules.transfers.groups = ElementsOf<uint8_t>(sums["groupOfRank"], rules.ranks);
+  rules.transfers.bin_ns = sums.Get("binNs").As<Napi::Number>();
+  rules.transfers.judged_from_ns = sums.Get("startNs").As<Napi::Number>();
+  rules.transfers.judged_until_ns = sums.Get("endNs").As<Napi::Number>();
+  rules.transfers.only_judged = sums.Get("isPart").As<Napi::Boolean>();
+  rules.transfers.factors = ElementsOf<double>(given["factors"], 0);
+  rules.transfers.factors_end = rules.transfers.factors + LengthOf(given["factors"]);
   return rules;
 }
 

@@ -23,6 +23,7 @@ struct Event {
   double length_ns;
   uint32_t flags;
   uint64_t key;
+  uint32_t place = 0;
 
   bool IsEarly() const { return length_ns > 0 && kind == MomentKind::kHostPost; }
   bool Posts() const {

@@ -10,9 +10,6 @@ namespace rhpc::replay {
 namespace {
 constexpr size_t kNone = IndexTable::kNone;
 static_assert(MomentKind::kCount == 8);
-
-// The most that a message or collective with these flags can have.
-double BytesOf(uint32_t flags) { return uint64_t{1} << (flags >> MomentFlag::kSizeShift & 63); }
 }  // namespace
 
 Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std::vector<double>& slots,
@@ -23,7 +20,8 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
       stays_(rules.ranks * rules.tracks_per_rank),
       rows_(rules.first_rows, rules.first_rows + rules.ranks),
       order_(rules.tracks_per_rank, [this](const Event& event) { Take(event); }),
-      meeting_(1 + rules.scenarios, -kNever) {
+      meeting_(1 + rules.scenarios, -kNever),
+      transfers_(rules.transfers, rules.scenarios) {
   for (size_t track = 0; track < stays_.size(); track++) {
     has_rows_.push_back(rules.first_rows[RankOf(track)] < rules.first_rows[RankOf(track) + 1]);
   }
@@ -58,6 +56,7 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
     if (!order_.Holds(event)) Take(event);
   });
   order_.Flush();
+  for (size_t track = 0; track < stays_.size(); track++) Book(track);
 }
 
 std::vector<double> Replayer::Slots() const {
@@ -91,8 +90,9 @@ uint64_t Replayer::NameWork(size_t track, uint64_t key) {
 
 void Replayer::Take(Event event) {
   const bool is_call = event.kind == MomentKind::kHostPost || event.kind == MomentKind::kLeave;
+  event.place = event.key / WorkKey::kPlace;
   if (is_call && !(event.flags & MomentFlag::kOnGpu)) event.key = NameWork(event.track, event.key);
-  const auto& [kind, ns, track, slot, length_ns, flags, key] = event;
+  const auto& [kind, ns, track, slot, length_ns, flags, key, place] = event;
   switch (kind) {
     case MomentKind::kHostPost:
       if (flags & MomentFlag::kMeets) return Meet(event);
@@ -136,6 +136,7 @@ void Replayer::Meet(const Event& event) {
   leave.track = event.track;
   leave.length_ns = end_ns - start_ns;
   leave.flags = event.flags;
+  leave.place = event.place;
   if (!(event.flags & MomentFlag::kLast)) return;
   for (const Event& member : members_) Need(member, member.track, meeting_.data());
   members_.clear();
@@ -268,17 +269,21 @@ void Replayer::Need(const Event& event, size_t track, const double* slot) {
   const double from_ns = std::exchange(at_ns, end_ns);
   if (rules_.Measures()) return;
   if (stay.end_ns != end_ns || stay.kind != event.kind || event.flags & MomentFlag::kMeets) {
+    Book(track);
     const double start_ns = std::max(end_ns - event.length_ns, event.flags & MomentFlag::kOnGpu ? -kNever : from_ns);
-    stay = {event.flags & MomentFlag::kMeets ? NAN : end_ns, event.kind, start_ns, 0, 0, end_ns - start_ns, 0};
+    stay = {event.flags & MomentFlag::kMeets ? NAN : end_ns, event.kind, start_ns, 0, 0, end_ns - start_ns};
   }
   const Stay before = stay;
   const bool is_local = event.kind != MomentKind::kLeave || event.flags & MomentFlag::kLocal;
-  stay.bytes += BytesOf(event.flags);
+  stay.load.bytes += BytesOf(event.flags);
   if (!(event.flags & MomentFlag::kUnmatched)) {
-    stay.explained_ns +=
-        is_local ? kNever : ReplayLimit::kMostLatencyNs + ReplayLimit::kMostNsPerByte * BytesOf(event.flags);
+    const double ns_per_byte =
+        event.flags & MomentFlag::kFar ? ReplayLimit::kMostFarNsPerByte : ReplayLimit::kMostNsPerByte;
+    stay.explained_ns += is_local ? kNever : ReplayLimit::kMostLatencyNs + ns_per_byte * BytesOf(event.flags);
   }
   if (slot) stay.ready_ns = std::max(stay.ready_ns, slot[0]);
+  stay.load.Add(event.flags, event.place, end_ns, end_ns - stay.ready_ns);
+  stay.factors = transfers_.FactorsOf(stay.load, RankOf(track));
   const double kept_ns = std::min(end_ns - stay.ready_ns, stay.explained_ns);
   stay.transfer_ns = is_local ? 0 : kept_ns;
   stay.local_ns = kept_ns - stay.transfer_ns;
@@ -291,15 +296,25 @@ void Replayer::Need(const Event& event, size_t track, const double* slot) {
   }
 }
 
+void Replayer::Book(size_t track) {
+  Load& load = stays_[track].load;
+  if (!load.IsTimed()) return;
+  Use(track)[load.IsSmall() ? Track::kSmall : Track::kLarge] += load.ns;
+  if (transfers_.IsJudged(load)) Use(track)[load.IsSmall() ? Track::kJudgedSmall : Track::kJudgedLarge] += load.ns;
+  transfers_.Add(load, RankOf(track));
+  load = {};
+}
+
 double Replayer::TransferNs(size_t scenario, size_t track, double end_ns, const Stay& stay) const {
   const double* network = rules_.networks + scenario * Network::kFields;
-  if (network[Network::kFactor] == 1) return stay.transfer_ns;
+  const double own_ns = stay.factors ? std::round(stay.factors[scenario] * stay.transfer_ns) : stay.transfer_ns;
+  if (network[Network::kFactor] == 1) return own_ns;
   const bool is_changed = rules_.on_networks[scenario * rules_.ranks + RankOf(track)] &&
                           end_ns >= network[Network::kFrom] && end_ns < network[Network::kUntil] &&
-                          stay.bytes > network[Network::kLeastBytes];
-  if (!is_changed) return stay.transfer_ns;
-  const double least_ns = std::min(stay.transfer_ns, network[Network::kNsPerByte] * stay.bytes / 2);
-  return std::round(std::max(network[Network::kFactor] * stay.transfer_ns, least_ns));
+                          stay.load.bytes >= network[Network::kLeastBytes];
+  if (!is_changed) return own_ns;
+  const double least_ns = std::min(stay.transfer_ns, network[Network::kNsPerByte] * stay.load.bytes);
+  return std::min(own_ns, std::round(std::max(network[Network::kFactor] * stay.transfer_ns, least_ns)));
 }
 
 double* Replayer::SlotFor(uint64_t id) {

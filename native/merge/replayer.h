@@ -8,6 +8,7 @@
 #include "merge/causal_order.h"
 #include "merge/index_table.h"
 #include "merge/record_file.h"
+#include "merge/transfer_sums.h"
 #include "replay_tables.h"
 
 namespace rhpc::replay {
@@ -21,6 +22,7 @@ struct Rules {
   const int32_t* exchanges;
   size_t places;
   const double *edits, *edits_end;
+  TransferRules transfers;
 
   // Without scenarios it only measures the work of the ranks that have rows, for which nobody need wait for anybody.
   bool Measures() const { return scenarios == 0; }
@@ -35,14 +37,17 @@ class Replayer {
 
   std::vector<double> Slots() const;
   std::vector<double> Named() const;
-  const std::vector<double>& cells() const { return cells_; }
+  // Of the work if that is measured, and else of the transfers.
+  const std::vector<double>& cells() const { return rules_.Measures() ? cells_ : transfers_.cells(); }
 
  private:
   // What a track's latest stay has needed so far. One call can end many operations, and waits for the latest.
   struct Stay {
     double end_ns = NAN;
     int kind = 0;
-    double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0, bytes = 0;
+    double ready_ns = 0, explained_ns = 0, transfer_ns = 0, local_ns = 0;
+    Load load = {};
+    const double* factors = nullptr;  // by scenario
   };
 
   void Take(Event event);
@@ -56,6 +61,7 @@ class Replayer {
   void AddCell(size_t row, uint32_t key, double sum_ns, double longest_ns);
   void Post(size_t track, double ns, double ready_ns, double* slot);
   void Need(const Event& event, size_t track, const double* slot);
+  void Book(size_t track);
   double TransferNs(size_t scenario, size_t track, double end_ns, const Stay& stay) const;
   size_t RankOf(size_t track) const { return rules_.tracks_per_rank == 1 ? track : track / rules_.tracks_per_rank; }
   double* SlotFor(uint64_t id);
@@ -76,6 +82,7 @@ class Replayer {
   std::map<std::pair<size_t, uint32_t>, double> named_;
   IndexTable cell_of_id_;
   std::vector<double> cells_;
+  TransferSums transfers_;
 };
 
 }  // namespace rhpc::replay

@@ -9,7 +9,7 @@ interface Guess {
   /** After the slice's first bucket, and its last. */
   early: Snapshot;
   late: Snapshot;
-  /** The work between the two. */
+  /** The work or the transfers between the two. */
   cells: Float64Array;
 }
 
