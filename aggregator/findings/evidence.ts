@@ -7,6 +7,7 @@ import type { Results } from '../summarise/job-samples.ts';
 import { type Awaited, findAwaited } from './awaited.ts';
 import { findGaps, type Gap } from './gaps.ts';
 import { findMismatches, type Mismatch } from './mismatches.ts';
+import { findNetworkLosses, type NetworkLosses } from './network-losses.ts';
 import { findPositions, type Positions } from './positions.ts';
 import { type Timing, timingOf } from './timing.ts';
 import { Wording } from './wording.ts';
@@ -22,6 +23,8 @@ export interface Evidence {
   gaps: Gap[];
   /** Absent where times are no evidence. */
   timing: Timing | undefined;
+  /** Absent too where no transfers were seen. */
+  network: NetworkLosses | undefined;
   wording: Wording;
 }
 
@@ -39,11 +42,13 @@ export async function gatherEvidence(
 ): Promise<Evidence> {
   const positions = findPositions(merge, looseEnds, live);
   const mismatches = findMismatches(looseEnds);
+  const timing = results && (await timingOf(merge, results));
   return {
     ...{ merge, live, positions, mismatches },
     awaited: findAwaited(merge, looseEnds, positions, mismatches),
     gaps: findGaps(merge, looseEnds, positions, mismatches),
-    timing: results && (await timingOf(merge, results)),
+    timing,
+    network: timing && (await findNetworkLosses(merge, timing)),
     wording: await Wording.of(merge, positions, looseEnds),
   };
 }

@@ -3,6 +3,7 @@ import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
 import { judgedCells, sumOver } from '../model/work-table.ts';
 import { gpuTimeOf } from './gpu-time.ts';
+import { transferTimes } from './transfers.ts';
 
 export const unknownLosses = {
   latency_ns: null,
@@ -21,6 +22,7 @@ const rounded = (ns: number | null | undefined): number | null => (typeof ns ===
 /** To be called after the replay, which alone tells the time of transfers. */
 export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
   const { work } = results;
+  const small = transferTimes(results, 'small');
   for (const over of ['job', 'judged'] as const) {
     const gpus = gpuTimeOf(results, over);
     for (const [index, row] of ranks.entries()) {
@@ -29,6 +31,7 @@ export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
       const [gpu, { pausedNs }] = [gpus[index], work.rows[index]];
       const ownPausedNs = over === 'job' ? row.paused_ns : pausedNs ? sumOver(pausedNs, judgedCells(work)) : 0;
       losses.unrecorded_ns = rounded(gpu?.unseenNs ?? ownPausedNs);
+      losses.latency_ns = rounded(small?.[over][row.rank]);
       losses.other_gpus_idle_ns = rounded(gpu?.idleNs.otherGpus);
       if (over === 'job') row.idle_outside_steps_ns = rounded(gpu && gpu.idleNs.startUp + gpu.idleNs.end);
     }
