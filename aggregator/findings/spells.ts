@@ -56,7 +56,7 @@ export function grewOutsideWork(spell: Spell, work: WorkTable): boolean {
   return grownNs * stepsIn(work, spell) < spell.lostNs / 2;
 }
 
-export function blamedIn(spell: Cells, culprits: (Culprit & { costNs?: number | null })[]): number {
+function blamedIn(spell: Cells, culprits: (Culprit & { costNs?: number | null })[]): number {
   return culprits.reduce((all, { cells, isLocal, costNs, excessNs }) => {
     const share = overlapOf(cells, spell) / (cells.to - cells.from);
     return all + (costNs ?? excessNs) * (isLocal ? Math.min(1, 2 * share) : share);

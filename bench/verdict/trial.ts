@@ -16,7 +16,7 @@ export interface Trial extends Outcome {
 }
 
 /** Starting threads would take longer than a small job's merge. */
-const onThisThread: TaskRunner = async (scratch, pass, count) => {
+export const onThisThread: TaskRunner = async (scratch, pass, count) => {
   for (let task = 0; task < count; task++) await runTask(scratch, pass, task);
 };
 

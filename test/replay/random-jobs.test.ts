@@ -60,7 +60,8 @@ async function replayInSlices(folder, cuts, scenarios) {
     for (let task = count - 1; task >= 0; task--) runTask(scratch, pass, task);
   };
   const results = await runPasses(plan, scratch, runner, {});
-  return new JobReplay(results, passRunner(scratch, runner, undefined), undefined).replay(scenarios);
+  const replayed = await new JobReplay(results, passRunner(scratch, runner, undefined), undefined).replay(scenarios);
+  return { ...replayed, transfers: results.links.transfers };
 }
 
 test('messages and collectives of every kind, with ranks made faster and slower', async ({ onTestFinished }) => {

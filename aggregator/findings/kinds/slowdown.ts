@@ -6,7 +6,7 @@ import { stepTimesIn } from '../../steps/pace.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain.ts';
 import { promise } from '../prices.ts';
-import { blamedIn, type Spell } from '../spells.ts';
+import { isUnblamed, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
 
@@ -22,10 +22,12 @@ const remedies = {
   communication: 'Look at the size of the messages, and at other traffic on the network at that time.',
 };
 
-export const slowdown: Finder = async ({ merge: { summary }, timing }) => {
+export const slowdown: Finder = async ({ merge: { summary }, timing, network }) => {
   if (!timing) return [];
   const { work } = timing.results;
-  const spells = timing.spells.filter((spell) => blamedIn(spell, timing.culprits) < spell.lostNs / 2);
+  const spells = timing.spells.filter(
+    (spell) => isUnblamed(spell, timing.culprits) && !network?.spells.includes(spell),
+  );
   const found: Found[] = [];
   for (const spell of spells.slice(0, mostSpells)) {
     const [costNs, afterNs, beforeNs] = [
