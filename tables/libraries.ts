@@ -72,6 +72,10 @@ export const moduleRoles = {
   gpu: modulesNamed('amdhip hsa(kmt)? drm rocprofiler roctracer cuda(rt)? cupti', 'libnvidia-[^/]*'),
 };
 
+/** Their work is to read and write files, so all time inside them is I/O. */
+export const ioModules =
+  /(^|\/)lib(hdf5|p?netcdff?|adios2?)(?![A-Za-z])[^/]*\.so[^/]*$|\/(site|dist)-packages\/(h5py|netCDF4)\//;
+
 /** The system's functions in which a thread waits for work, or for another thread or process. */
 export const waitingFunctions = new RegExp(
   `^(_*GI)?_*(libc_|new_)?(${words(`
