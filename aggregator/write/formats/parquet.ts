@@ -10,7 +10,7 @@ const mostPartitions = 64;
 
 export default async function writeParquet(merge: Merge, folder: string): Promise<void> {
   const ranksPerPartition = Math.ceil(merge.job.size / mostPartitions);
-  await withDatabase(merge.scratch, async (connection) => {
+  await withDatabase(sqlTables, merge.scratch, async (connection) => {
     const copy = (select: string, path: string, options = ''): Promise<unknown> =>
       connection
         .run(`COPY (${select}) TO '${path.replaceAll("'", "''")}' (FORMAT parquet, COMPRESSION zstd ${options})`)
@@ -18,7 +18,7 @@ export default async function writeParquet(merge: Merge, folder: string): Promis
           if (isOutOfRoom(error)) throw error;
           throw new InputError(`cannot write the Parquet files (${causeOf(error)}): name a folder with room with -d`);
         });
-    await fillTables(connection, merge, Object.keys(sqlTables));
+    await fillTables(connection, sqlTables, merge);
     for (const [name, { rank }] of Object.entries(sqlTables)) {
       const directory = join(folder, 'parquet', name);
       mkdirSync(directory, { recursive: true });

@@ -1,4 +1,4 @@
-// A DuckDB database with the job's tables. DuckDB is large and optional, so it is loaded here and only when used.
+// A DuckDB database with `query`'s tables. DuckDB is large and optional, so it is loaded here and only when used.
 //
 // Its bindings take doubles by the thousand and other types one by one. So each table is stored as doubles, with texts
 // numbered, and is offered as a view that has the right types.
@@ -7,9 +7,9 @@ import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBDoubleVector } from '@duckdb/node-api';
 import { InputError, UserError } from '../../base/errors.ts';
 import { entry } from '../../base/numbers.ts';
-import type { Merge } from '../../model/merge.ts';
 import type { SqlTable, Value } from './table.ts';
-import { sqlTables } from './tables.ts';
+
+type Tables<Source> = Record<string, SqlTable<Source>>;
 
 const chunkRows = 2048;
 /** Past this many they are forgotten, and stored again under new ids if they recur. */
@@ -17,11 +17,12 @@ const mostKnownTexts = 1 << 15;
 
 /** Opens a database whose tables are empty. With a `scratch` folder it can outgrow memory. */
 export async function withDatabase<Result>(
+  tables: Tables<never>,
   scratch: string | null,
   use: (connection: DuckDBConnection) => Promise<Result>,
 ): Promise<Result> {
   try {
-    return await open(scratch, use);
+    return await open(tables, scratch, use);
   } catch (error) {
     if (!isOutOfRoom(error as Error)) throw error;
     throw new InputError(`cannot hold the job's tables (${causeOf(error as Error)}); set TMPDIR to a folder with room`);
@@ -39,6 +40,7 @@ export function isOutOfRoom(error: Error): boolean {
 }
 
 async function open<Result>(
+  tables: Tables<never>,
   scratch: string | null,
   use: (connection: DuckDBConnection) => Promise<Result>,
 ): Promise<Result> {
@@ -49,7 +51,7 @@ async function open<Result>(
   const connection = await instance.connect();
   try {
     await connection.run('CREATE SCHEMA stored; CREATE TABLE stored.texts (id INTEGER, text VARCHAR)');
-    for (const [name, table] of Object.entries(sqlTables)) await connection.run(definition(name, table));
+    for (const [name, table] of Object.entries(tables)) await connection.run(definition(name, table));
     return await use(connection);
   } finally {
     connection.closeSync();
@@ -57,7 +59,11 @@ async function open<Result>(
   }
 }
 
-export async function fillTables(connection: DuckDBConnection, merge: Merge, names: string[]): Promise<void> {
+export async function fillTables<Source>(
+  connection: DuckDBConnection,
+  tables: Tables<Source>,
+  source: Source,
+): Promise<void> {
   const appender = await connection.createAppender('texts', 'stored');
   const known = new Map<string, number>();
   let count = 0;
@@ -70,13 +76,17 @@ export async function fillTables(connection: DuckDBConnection, merge: Merge, nam
       return count++;
     });
   };
-  for (const name of names) await fillTable(connection, merge, name, idOf);
+  for (const named of Object.entries(tables)) await fillTable(connection, named, source, idOf);
   appender.closeSync();
 }
 
-async function fillTable(connection: DuckDBConnection, merge: Merge, name: string, idOf: (text: string) => number) {
+async function fillTable<Source>(
+  connection: DuckDBConnection,
+  [name, table]: [string, SqlTable<Source>],
+  source: Source,
+  idOf: (text: string) => number,
+) {
   const { DOUBLE, DuckDBDataChunk } = await duckdb();
-  const table = sqlTables[name];
   const types = Object.keys(table.columns).map(() => DOUBLE);
   const appender = await connection.createAppender(name, 'stored');
   const chunk = DuckDBDataChunk.create(types, chunkRows);
@@ -88,17 +98,21 @@ async function fillTable(connection: DuckDBConnection, merge: Merge, name: strin
     appender.appendDataChunk(chunk);
     rows = 0;
   };
-  const asDouble = (value: Value): number => (typeof value === 'string' ? idOf(value) : Number(value ?? Number.NaN));
-  await table.fill(merge, (row) => {
-    for (let column = 0; column < row.length; column++) vectors[column].setItem(rows, asDouble(row[column]));
+  const holdsNan = Object.values(table.columns).map((type) => type === 'DOUBLE' || type === 'BOOLEAN');
+  const asDouble = (value: Value, column: number): number | null => {
+    if (value === null || value === undefined) return holdsNan[column] ? null : Number.NaN;
+    return typeof value === 'string' ? idOf(value) : Number(value);
+  };
+  await table.fill(source, (row) => {
+    for (let column = 0; column < row.length; column++) vectors[column].setItem(rows, asDouble(row[column], column));
     if (++rows === chunkRows) append();
   });
   if (rows > 0) append();
   appender.closeSync();
 }
 
-/** NaN and Infinity, which stand for what is not known, become NULL in all but DOUBLE columns. */
-function definition(name: string, { columns }: SqlTable): string {
+/** NaN and Infinity, which stand for what is not known, become NULL in columns of integers and texts. */
+function definition(name: string, { columns }: SqlTable<never>): string {
   const all = Object.entries(columns);
   const selected = all.map(([column, type]) => {
     if (type === 'VARCHAR') return `"${column}_".text AS "${column}"`;
