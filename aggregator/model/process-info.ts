@@ -138,6 +138,8 @@ export interface ProcessInfo extends Partial<Abilities> {
   lost_events?: number;
   /** Events of another tool's file that were broken or had impossible times. The rest of the file is whole. */
   dropped_events?: number;
+  /** How long it may have waited in kernels that such a file lacks, and that other ranks' files have. */
+  unseen_waits_ns?: number;
   /**
    * Absent while it runs and after SIGKILL. `how` is `exit`, `exec`, `namespace`, a signal's name or a call like
    * `MPI_Abort(3)`.

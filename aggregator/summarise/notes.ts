@@ -11,7 +11,7 @@ import { mostRows, otherNames } from '../model/name-family.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import { pythonGap, runningGap } from '../model/stack-gaps.ts';
 import type { Summary } from '../model/summary.ts';
-import { nsAfterGpuStopped, ranksMissingCalls } from '../model/unseen.ts';
+import { nsAfterGpuStopped, nsInDroppedKernels, ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 
@@ -177,8 +177,9 @@ export function blindSpotsOf({ plan, ranks, causes }: PassResults, summary: Summ
     'in and between polls that failed':
       causes.byKindNs[WaitKind.inPolls] + sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
     'in calls whose partners are unknown': causes.byKindNs[WaitKind.unseen] - unseenOnFilesNs,
+    'in kernels whose times the files lack': sum(plan.job.processes.map(nsInDroppedKernels)),
     'after the tracing of RCCL kernels had stopped': sum(
-      plan.job.processes.filter(({ main, info }) => main && info.rccl).map(nsAfterGpuStopped),
+      plan.job.processes.filter(({ main, info }) => main && info.rccl && !info.dropped_events).map(nsAfterGpuStopped),
     ),
   };
   const allNs = Math.max(1, sum(ranks.map(({ startNs, endNs, pausedNs }) => endNs - startNs - pausedNs)));

@@ -28,6 +28,8 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
   return ranks.map((figures, index) => {
     const { rank, split, usage } = figures;
     const { info, node } = mains[index];
+    const inSteps = timeInSteps(results, index, hasWaits);
+    const hidesIdling = droppedKernelsMislead(mains[index]);
     const ofWaits = (byRank: Float64Array): number | null => (hasWaits ? Math.round(byRank[rank]) : null);
     return {
       rank,
@@ -48,7 +50,7 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       overlapped_comm_ns: split.overlappedNs,
       exposed_comm_ns: split.exposedNs,
       copy_ns: split.copyNs,
-      idle_ns: droppedKernelsMislead(mains[index]) ? null : split.idleNs,
+      idle_ns: hidesIdling ? null : split.idleNs,
       polling_ns: figures.mpiNs === null ? null : figures.pollingNs,
       wait_ns: ofWaits(causes.waitNs),
       unmeasured_ns: hasWaits ? Math.round(causes.unseenNs[rank] + pastDetailNs(figures, plan.detailEndNs)) : null,
@@ -64,7 +66,7 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       peak_memory_bytes: usage.peakBytes,
       read_bytes: usage.readBytes,
       written_bytes: usage.writtenBytes,
-      in_steps: timeInSteps(results, index, hasWaits),
+      in_steps: inSteps && hidesIdling ? { ...inSteps, idle_ns: null } : inSteps,
     };
   });
 }
