@@ -84,10 +84,13 @@ export function findCulprits(results: PassResults, groups: PeerGroup[], jobNs: n
     const { cores, startNs, endNs } = figuresOf.get(rank) as RankFigures;
     return Math.max(leastHiccupNs, Math.min(mostHiccupNs, cores.queued * (endNs - startNs)));
   };
+  const unseenWaitsNs = new Map(
+    plan.job.processes.flatMap(({ rank, info }) => (info.unseen_waits_ns ? [[rank, info.unseen_waits_ns]] : [])),
+  );
   // What was not recorded looks like work, and so does polling for what others have yet to send.
   const doubtfulOf = ({ rank }: WorkRow): number => {
     const { pausedNs, untilDoneNs } = figuresOf.get(rank) as RankFigures;
-    return pausedNs + untilDoneNs;
+    return pausedNs + untilDoneNs + (unseenWaitsNs.get(rank) ?? 0);
   };
   const culprits = groups.flatMap(({ rows, tasks, inSteps }) => {
     if (rows.length < 2) return [];

@@ -23,6 +23,7 @@ export function findGaps(merge: Merge, looseEnds: LooseEnds, positions: Position
   const lacks = (rank: number, { communicator, sequence }: Collective): boolean => {
     const { life, process } = positions.get(rank) ?? {};
     if (life !== 'finished' || !process || process.damage.length > 0 || process.info.summed) return false;
+    if (process.info.unseen_waits_ns) return false;
     const seats = looseEnds.progress[process.index].communicators;
     return !isCertain || seats.some(({ key, posted }) => key === communicator.key && posted < sequence);
   };

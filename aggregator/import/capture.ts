@@ -44,6 +44,9 @@ export class Capture {
   droppedExample: string | undefined;
   /** The correlation ids of the kernels among them. */
   readonly untimed: number[] = [];
+  dropsCollectives = false;
+  /** Once it is matched: some of its kernels lack a partner. */
+  hasLoneKernels = false;
   /** Set if none of its later kernels has times. */
   kernelsEndNs: number | undefined;
   /** Kernels other than the runtime's own fills and copies. */
@@ -131,14 +134,14 @@ export class Capture {
   /** Returns what is kept for matching, if it is a kernel of a collective: by its name, or since the file says so. */
   addKernel(row: SpooledRow<'kernel'> & { name: string }, isCollective = false): RcclKernel | undefined {
     const { start, end, name, thread = 0, stream = 0, correlation = 0, agent = 0 } = row;
+    if (!this.collectiveKernels.has(name)) this.collectiveKernels.set(name, collectiveKernel(name, this.settings));
+    const known = this.collectiveKernels.get(name);
     if (!this.admits(row)) {
-      this.untimed.push(correlation);
+      this.dropKernel(correlation, known !== undefined || isCollective);
       return undefined;
     }
     if (!name.startsWith('__amd_rocclr_')) this.appKernels++;
     this.kernelSum += (Math.round(end - start) % 9973) ** 2;
-    if (!this.collectiveKernels.has(name)) this.collectiveKernels.set(name, collectiveKernel(name, this.settings));
-    const known = this.collectiveKernels.get(name);
     let kept: RcclKernel | undefined;
     if (known || isCollective) {
       kept = { start, end, name, thread, stream, correlation, agent };
@@ -191,6 +194,12 @@ export class Capture {
     this.droppedExample ??= `\`${name.length > 60 ? `${name.slice(0, 59)}…` : name}\` ${why}`;
   }
 
+  /** Comes after `drop`. */
+  dropKernel(correlation: number, isCollective: boolean): void {
+    this.untimed.push(correlation);
+    this.dropsCollectives ||= isCollective;
+  }
+
   /** From now on, the events with such times are in no replay and no match. */
   leaveOut(isLeftOut: (start: number, end: number) => boolean): void {
     this.isLeftOut = isLeftOut;
@@ -233,7 +242,7 @@ export class Capture {
     } else if (end >= furthestNs) this.drop(name, 'has a duration that has overflowed');
     else {
       this.cover(start, end);
-      this.admitted++;
+      if (end > this.zeroNs) this.admitted++;
       return true;
     }
     return false;

@@ -3,17 +3,14 @@
 // Each process is read once, as a stream, into a capture whose rows wait on disk. When all are read, their ranks and
 // runs are settled, their RCCL kernels are matched across the ranks, and each is written out in order of time.
 
-import { sum } from '../base/numbers.ts';
-import { agreeing, counted } from '../base/words.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
-import { nameRanks } from '../model/rank-list.ts';
-import type { Capture } from './capture.ts';
 import { readCaptures } from './captures.ts';
 import { numberCollectives } from './collectives/number.ts';
 import { convert } from './convert.ts';
 import { isDump, tracesOfDumps } from './flight-recorder/index.ts';
 import { importers, isThreadTrace } from './importers.ts';
+import { markUnseenWaits, tellDropped } from './losses.ts';
 import { joinOwnTraces } from './own-traces.ts';
 import { compileRankPattern, findRuns } from './ranks.ts';
 import { joinHosts } from './shared-hosts.ts';
@@ -39,20 +36,8 @@ export async function importTraces(
   for (const { captures, size } of runs) {
     numberCollectives(captures, size);
     joinHosts(captures, size);
+    markUnseenWaits(captures);
   }
   for (const captures of [joined, ...runs.map((run) => run.captures)]) tellDropped(captures);
   return { traces: [...joined, ...runs.flatMap(({ captures }) => captures)].map(convert).concat(dumped), skipped };
-}
-
-/** In one note for all, which comes before the others. */
-function tellDropped(captures: Capture[]): void {
-  const some = captures.filter(({ dropped }) => dropped > 0);
-  if (some.length === 0) return;
-  const count = sum(some.map(({ dropped }) => dropped));
-  const where = `the ${agreeing(some, 'file', 'files')} of ${nameRanks(some.map(({ info }) => info.rank as number))}`;
-  const example = some.find(({ droppedExample }) => droppedExample)?.droppedExample;
-  const why = example ? `${count === 1 ? ':' : '. For one,'} ${example}` : '';
-  const what =
-    count === 1 ? 'is unreadable or has impossible times, and is' : 'are unreadable or have impossible times, and are';
-  captures[0].notices.unshift(`In ${where}, ${counted(count, 'event')} ${what} left out${why}.`);
 }

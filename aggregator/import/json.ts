@@ -51,9 +51,9 @@ export async function readJson(file: FilePart, newCapture: NewCapture): Promise<
     for (const document of documents) document.finish();
   }
   if (documents.length > 1) for (const capture of made) capture.isJoined = true;
-  if (made.some((capture) => !capture.isEmpty || capture.dropped > 0)) return;
+  if (made.some((capture) => !capture.isEmpty)) return;
   const refusal = otherKeys(keys) ?? documents[0]?.refusal();
-  if (refusal || !(keys.includes(processesKey) || keys.includes('traceEvents')))
+  if (refusal || !(keys.includes(processesKey) || keys.includes('traceEvents') || made[0]?.dropped))
     throw refusal ?? new ForeignFile("it is neither rocprofv3's JSON nor a trace of PyTorch's profiler");
 }
 

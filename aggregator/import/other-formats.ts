@@ -29,7 +29,7 @@ const formats: readonly Format[] = [
     keys: [['BeginNs', 'EndNs']],
   },
   {
-    is: 'the output of rocprofv2',
+    is: 'the output of rocprofv2 without times',
     remedy: onAmd,
     columns: [['dispatch_id', 'gpu_id', 'kernel_name']],
   },

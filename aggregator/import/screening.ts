@@ -61,6 +61,7 @@ export function screen(capture: Capture): void {
   const clusters = new Map<number, Cluster>();
   const [streams, threads] = [new Map<string, Lane>(), new Map<number, Lane>()];
   const copies = new Lane();
+  let drainedNs = Number.NEGATIVE_INFINITY;
   let latest: { event: Event; lane: Lane; isRange: boolean }[] = [];
   const note = (event: Event, lane: Lane, isRange = false): void => {
     const { start } = event;
@@ -85,6 +86,7 @@ export function screen(capture: Capture): void {
       const lane = entry(threads, row.thread, newLane);
       // CUDA's driver is called from inside its runtime.
       if (row.api === Api.hipRuntime && !/^cu[A-Z]/.test(row.name)) lane.add(row);
+      if (row.name.endsWith('DeviceSynchronize')) drainedNs = row.end;
       note(row, lane, row.api !== Api.hipRuntime && row.api !== Api.framework);
     },
     kernel,
@@ -103,8 +105,10 @@ export function screen(capture: Capture): void {
   const open = latest.filter(({ event }) => event.end > body.last && event.start <= body.last);
   const farNs = Math.max(60 * minuteNs, strayLengths * (body.last - body.first));
   // A thread that made no later call may really have stood there, and a range may hold work that was not traced.
+  // But the GPU's work has ended once a wait for the whole device returns.
   const mayLast = ({ event, lane, isRange }: (typeof open)[0]): boolean =>
-    (isRange || event.start >= lane.lastStart) && event.end - body.last < farNs;
+    (isRange || (event.start >= lane.lastStart && !('agent' in event && event.start < drainedNs))) &&
+    event.end - body.last < farNs;
   const endNs = largest([body.last, ...open.filter(mayLast).map(({ event }) => event.end)]);
   for (const { event } of open) {
     if (event.end - endNs > Math.max(leastOpenNs, endNs - body.first)) blame(event, 'far past all other events');
@@ -162,7 +166,8 @@ function leaveOut(capture: Capture, whyImpossible: (start: number, end: number) 
     else capture.cover(start, end);
     return !why;
   };
-  const kernel = (row: ReplayedRow<'kernel'>): unknown => keeps(row) || capture.untimed.push(row.correlation);
+  const kernel = (row: ReplayedRow<'kernel'>): unknown =>
+    keeps(row) || capture.dropKernel(row.correlation, row.link > 0);
   const counted = capture.rows.count('kernel') === 0 ? kernel : undefined;
   capture.rows.replay({ call: keeps, kernel, countedKernel: counted, memory: keeps, hostCollective: keeps });
   capture.rcclCalls = capture.rcclCalls.filter(keeps);

@@ -13,7 +13,11 @@ export function missesCalls({ unseen = [] }: ProcessInfo, library?: string): boo
 export function ranksMissingCalls({ processes }: Job): number[] {
   // An RCCL operation waits in its kernels, so one member's missing kernels hide the waiting of all.
   const hidesWaiting = processes.some((process) => process.info.rccl && missesKernels(process));
-  const missing = processes.filter(({ main, info }) => main && (missesCalls(info) || (hidesWaiting && info.rccl)));
+  const lacksWaits = ({ info, startNs, endNs }: TracedProcess): boolean =>
+    (info.unseen_waits_ns ?? 0) > harmlessShare * (endNs - startNs);
+  const missing = processes.filter(
+    (one) => one.main && (missesCalls(one.info) || (hidesWaiting && one.info.rccl) || lacksWaits(one)),
+  );
   return [...new Set(missing.map(({ rank }) => rank))];
 }
 
@@ -29,12 +33,13 @@ function missesKernels(process: TracedProcess): boolean {
   return gpu_gap_ns + nsAfterGpuStopped(process) > harmlessShare * (endNs - startNs);
 }
 
-/** Whether so many kernels of another tool's file were dropped that its time without one tells nothing. */
-export function droppedKernelsMislead(process: TracedProcess): boolean {
-  const { info, startNs, endNs } = process;
-  const unseenNs = (info.gpu_gap_ns ?? 0) + nsAfterGpuStopped(process);
-  return info.dropped_events !== undefined && unseenNs > harmlessShare * (endNs - startNs);
-}
+/** The time in which kernels ran that were dropped from another tool's file. */
+export const nsInDroppedKernels = (process: TracedProcess): number =>
+  process.info.dropped_events ? (process.info.gpu_gap_ns ?? 0) + nsAfterGpuStopped(process) : 0;
+
+/** Whether that is so much that its time without a kernel tells nothing. */
+export const droppedKernelsMislead = (process: TracedProcess): boolean =>
+  nsInDroppedKernels(process) > harmlessShare * (process.endNs - process.startNs);
 
 export function nsAfterGpuStopped({ info: { gpu_stopped, origin }, shiftNs, endNs }: TracedProcess): number {
   return gpu_stopped ? Math.max(0, endNs - shiftNs - Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns))) : 0;

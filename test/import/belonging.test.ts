@@ -132,7 +132,7 @@ test('our own trace is read under any name', async () => {
 });
 
 describe('a format that is not read is named, with the way to one that is', () => {
-  const chrome = (args) => json({ traceEvents: [{ ph: 'X', name: 'k', pid: 1, tid: 1, ts: 5, dur: 1, args }] });
+  const chrome = (args) => json({ traceEvents: [{}, { ph: 'X', name: 'k', pid: 1, tid: 1, ts: 5, dur: 1, args }] });
 
   test.each([
     [

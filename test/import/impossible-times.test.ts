@@ -18,6 +18,7 @@ describe.each([
     ['a kernel without a start', (one) => extra(one, 'kernel', 0, fromUs + 50), 0, /far from|went on/],
     ['a kernel that outlasts the job', (one) => (one.named('gemm')[3].dur = 2e6), -1, /2 s, while its stream went on/],
     ['a kernel that covers the next', (one) => (one.named('gemm')[3].dur = 19e3), -1, /while its stream went on/],
+    ['a last kernel that outlasts a wait for it', (one) => (one.named('gemm')[11].dur = 2e6), -1, /far past all other/],
     ['a launch that covers later ones', (one) => (one.events[0].dur = 30e3), -1, /while its thread went on/],
     ['an operator that never ended', (one) => extra(one, 'cpu_op', fromUs + 5, 9e6), 0, /far past all other/],
     ['an overflowed duration', (one) => extra(one, 'cpu_op', fromUs, 2 ** 53), 0, /overflowed/],
@@ -76,8 +77,19 @@ test('a GPU whose later kernels have no times is not called idle', async () => {
       Object.assign(kernel, { ts: 0, dur: 0 });
   }
   const { kinds, said, summary } = await outcomeOf(filesOf(ranks));
-  expect([kinds, summary.ranks[0].idle_ns]).toEqual([[], null]);
+  expect([kinds, summary.ranks[0].idle_ns, summary.all_clear]).toEqual([[], null, false]);
   expect(said).toMatch(/64 events are unreadable or have impossible times/);
+});
+
+test.each([
+  ['its later kernels', (kernels) => kernels.slice(12)],
+  ['all its kernels', (kernels) => kernels],
+  ['every other collective', (kernels) => kernels.filter((_, index) => index % 4 === 1)],
+])('a rank that has no times for %s is not blamed for its waiting', async (_, some) => {
+  const ranks = training();
+  for (const kernel of some(ranks[1].events.filter(({ cat }) => cat === 'kernel'))) kernel.dur = -1;
+  const { summary } = await outcomeOf(filesOf(ranks));
+  expect(summary.findings).toMatchObject([{ kind: 'straggler', ranks: [2] }]);
 });
 
 describe.each([

@@ -74,8 +74,9 @@ function nearestOf(sender: End, candidates: End[], isSure: boolean): End | undef
   return scored.sort((a, b) => a.apartNs - b.apartNs)[0]?.end;
 }
 
-/** Gives a number on its channel to each transfer whose peer is known. One without a partner has a number alone. */
-export function numberTransfers(parties: Party[]): void {
+/** Gives a number on its channel to each transfer whose peer is known. False if some have theirs alone. */
+export function numberTransfers(parties: Party[]): boolean {
+  let areAllPaired = true;
   const channelOf = ({ peer, receives }: Transfer, rank: number) =>
     peer === undefined ? undefined : `${receives ? [peer, rank] : [rank, peer]}`;
   for (const ends of endsBy(parties, channelOf)) {
@@ -88,7 +89,9 @@ export function numberTransfers(parties: Party[]): void {
       transfer.sequence = partner?.sequence ?? ++last;
       if (partner) [transfer.bytes, partner.bytes] = [transfer.bytes ?? partner.bytes, partner.bytes ?? transfer.bytes];
     }
+    areAllPaired &&= last === first.transfers.length && last === second?.transfers.length;
   }
+  return areAllPaired;
 }
 
 /**

@@ -44,6 +44,7 @@ export function numberCollectives(captures: Capture[], size: number): void {
   }
   const unplaced = having(everybody, ({ match }) => !match);
   if (unplaced.length > 0 && captures.length > 1) captures[0].notices.push(...describeUnplaced(unplaced));
+  for (const { capture } of unplaced) capture.hasLoneKernels = true;
   for (const capture of captures) standInForCalls(capture);
 }
 
@@ -91,7 +92,7 @@ function numberMessages(key: string, members: Member[], world: number[]): void {
   const places = new Map(ranks.map((rank, index) => [rank, index]));
   const name = titled(first.group?.title ?? 'all ranks', first);
   const communicator = communicatorOf(first.group?.ranks ? key : `${key} messages`, name, ranks, first, false);
-  numberTransfers(members);
+  members[0].capture.hasLoneKernels = !numberTransfers(members) || members[0].capture.hasLoneKernels;
   for (const { rank, kernels } of members.filter(({ rank }) => places.has(rank))) {
     const match = { communicator: { ...communicator, rank: places.get(rank) as number }, sequence: 0 };
     for (const kernel of kernels) {
@@ -177,6 +178,7 @@ function seat(
     for (const kernel of kernels) kernel.match = { communicator: own, sequence: sequences.get(kernel) as number };
     return { ...member, kernels };
   });
+  members[0].capture.hasLoneKernels ||= [...instances.values()].some(({ length }) => length < communicator.size);
   members[0].capture.notices.push(...describe(communicator.name, seated, instances, communicator.inferred === true));
 }
 

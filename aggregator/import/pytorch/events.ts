@@ -96,7 +96,9 @@ export class PytorchReader {
     const correlation = args.correlation ?? 0;
     const thread = Number(event.tid) || 0;
     if (isFrame) {
-      if (end > start) capture.rows.add('frameStart', { start, end, thread, name }, start);
+      // A method's name goes on with its object's address, of which there may be millions.
+      const short = name.startsWith('<built-in method') ? name.split(' of ')[0] : name;
+      if (end > start) capture.rows.add('frameStart', { start, end, thread, name: short }, start);
       return;
     }
     if (api !== undefined) {

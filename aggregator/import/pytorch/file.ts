@@ -3,7 +3,7 @@ import { entry, largest } from '../../base/numbers.ts';
 import { ForeignFile, type NewCapture } from '../capture.ts';
 import type { JsonStream } from '../json-stream.ts';
 import { otherChromeTrace, otherKeys } from '../other-formats.ts';
-import type { Event } from './event.ts';
+import { type Event, isOnGpu, isOnHost } from './event.ts';
 import { type Header, PytorchReader } from './events.ts';
 import { Owners, type Split } from './joined.ts';
 
@@ -37,7 +37,7 @@ export class PytorchFile {
           return;
         }
         if (this.events++ < eventsLookedAt) for (const key in event.args) this.argumentKeys.add(key);
-        this.isKineto ||= event.cat === 'Trace' || event.cat === 'python_function';
+        this.isKineto ||= event.cat === 'Trace' || event.cat === 'python_function' || isOnHost(event) || isOnGpu(event);
         this.owners.see(event);
         whole.add(event);
       });

@@ -1,5 +1,5 @@
 // Tells the processes apart in a list of events that was made by joining several files.
-import { addTo } from '../../base/numbers.ts';
+import { addTo, largest } from '../../base/numbers.ts';
 import { ForeignFile } from '../capture.ts';
 import { type Event, isOnGpu, isOnHost } from './event.ts';
 
@@ -16,12 +16,15 @@ function rankIn({ args, pid }: Event): number | undefined {
   return digits === undefined ? undefined : Number(digits);
 }
 
+/** A process with fewer launches, against the busiest, is a child of one and no rank. */
+const leastShare = 0.1;
+
 /** Looks at the events during the first reading. */
 export class Owners {
   private readonly ranks = new Map<number | undefined, number>();
   private readonly rankOfPid = new Map<Event['pid'], number>();
-  /** Host processes that launched or communicated, in order of appearance. */
-  private readonly workers = new Set<Event['pid']>();
+  /** Launches and gloo's calls, by host process in order of appearance. */
+  private readonly launches = new Map<Event['pid'], number>();
   private latest: Event['pid'];
   private isInterleaved = false;
 
@@ -35,17 +38,17 @@ export class Owners {
     const rank = rankIn(event);
     addTo(this.ranks, rank, 1);
     if (rank !== undefined) this.rankOfPid.set(pid, rank);
-    if (isOnGpu(event)) return;
-    if (pid !== this.latest && (category === 'cuda_runtime' || `${event.name}`.startsWith('gloo:'))) {
-      this.isInterleaved ||= this.workers.has(pid);
-      this.workers.add(pid);
-      this.latest = pid;
-    }
+    if (category !== 'cuda_runtime' && !`${event.name}`.startsWith('gloo:')) return;
+    this.isInterleaved ||= pid !== this.latest && this.launches.has(pid);
+    addTo(this.launches, pid, 1);
+    this.latest = pid;
   }
 
   /** Undefined if all events are of one process. */
   split(): Split | undefined {
-    const { ranks, rankOfPid, workers } = this;
+    const { ranks, rankOfPid, launches } = this;
+    const fewest = leastShare * largest(launches.values());
+    const workers = new Set([...launches].flatMap(([pid, count]) => (count >= fewest ? [pid] : [])));
     const unranked = ranks.get(undefined) ?? 0;
     const isRanked =
       [...ranks].filter(([rank, count]) => rank !== undefined && count >= unranked / ranks.size).length > 1;

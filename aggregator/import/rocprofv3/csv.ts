@@ -150,7 +150,7 @@ class CsvReader {
       thread: table.integer('thread_id'),
       name,
       symbol: name.endsWith('.kd') ? name : undefined,
-      agent: this.agentOf(table, 'agent_id', capture),
+      agent: this.agentOf(table, table.has('gpu_id') ? 'gpu_id' : 'agent_id', capture),
       queue: table.integer('queue_id'),
       stream: table.integer('stream_id'),
       dispatch,
