@@ -331,7 +331,8 @@ export const firstNicAgent = -2;
 /**
  * - `info`: JSON. The first names the process; a later one replaces the top-level keys that it holds.
  * - `events`: tables.
- * - `state`: tables of the calls in progress, each ending at the moment of the snapshot. Only the newest counts.
+ * - `state`: tables of the calls in progress, each ending at the moment of the snapshot, and of the kernels at which the
+ *   GPUs' queues stand, each from its launch. Only the newest counts.
  * - `tail`: tables of a capped trace: totals since the cap, and the latest events. Only the newest counts.
  * - `stacks`: the nodes and call paths that are new since the last such frame.
  */

@@ -95,6 +95,7 @@ function checkPart({ endNs }: Job, part: MergeOptions['analyse']): void {
 
 async function withoutWaits(named: NamedJob, scratch: Scratch, options: MergeOptions, refusal: Error): Promise<Merge> {
   scratch.discardFiles();
+  for (const process of named.job.processes) process.matchedStrays = undefined;
   const merge = await conclude(
     named,
     mergeLastEvents(named.job, named.settings, { ...options, leastCountedNs: () => 0 }),

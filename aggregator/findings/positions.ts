@@ -8,7 +8,7 @@ import { alignTime } from '../model/align-time.ts';
 import type { Batch } from '../model/batch.ts';
 import { type Communicator, keyOf, parseCommunicator } from '../model/communicator.ts';
 import type { TracedProcess } from '../model/job.ts';
-import type { Endpoint, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
+import type { Endpoint, GpuProgress, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import { parseRankList } from '../model/rank-list.ts';
 import { missesCalls } from '../model/unseen.ts';
@@ -38,6 +38,8 @@ export interface OpenCall extends Place {
   needs: Need[];
 }
 
+type Enqueued = OpenCall & { lacksPartner: boolean };
+
 export interface Position {
   process: TracedProcess;
   rank: number;
@@ -47,6 +49,8 @@ export interface Position {
   /** By how much its last sign of life precedes the job's. */
   behindNs: number;
   call: OpenCall | undefined;
+  /** A kernel of its own at which its GPU stands, and the RCCL operation that is queued behind that, if one is. */
+  kernel?: { name: string; forNs: number; before: OpenCall | undefined };
   /** The innermost range that it had open. */
   range: string | undefined;
   lastCall: LooseEnds['progress'][number]['lastCall'];
@@ -72,6 +76,7 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
   const failedNs = heard.filter((_, index) => lifeOf(mains[index], false, 0) === 'failed');
   const wreckedNs = 2 * failedNs.length >= mains.length ? largest(failedNs) : Number.NEGATIVE_INFINITY;
   const enqueued = unfinishedOnGpu(merge, looseEnds);
+  const isSeenWaiting = looseEnds.progress.some(({ gpu }) => gpu?.kernel?.role === 'communicates');
   const communicators = new Communicators(looseEnds);
   const positions: Positions = new Map();
   for (const [index, process] of mains.entries()) {
@@ -83,17 +88,40 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
     for (const call of calls)
       call.needs = call.needs.filter(({ communicator }) => !missesCalls(process.info, communicator.library));
     const host = calls.filter((call) => !isRange(call.api) && holdsRankUp(call, merge, process, heardNs, lastCall));
-    const gpu = life === 'finished' ? undefined : enqueued.get(process.index);
+    const gpuProgress = process.info.gpu_stopped ? undefined : looseEnds.progress[process.index].gpu;
+    const { gpu, kernel } =
+      life === 'finished' ? {} : onGpu(gpuProgress, heardNs, enqueued.get(process.index), isSeenWaiting);
     const call =
       host.find(({ api, needs }) => api === Api.mpi && needs.length > 0) ??
-      (gpu && { ...gpu, ageNs: Math.min(gpu.ageNs, heardNs - gpu.startNs) }) ??
+      gpu ??
       host.find(({ needs }) => needs.length > 0) ??
       host.at(0);
     const range = calls.findLast(({ api }) => isRange(api))?.name;
     const { rank } = process;
-    positions.set(rank, { process, rank, life, heardNs, behindNs: newestNs - heardNs, call, range, lastCall });
+    positions.set(rank, { process, rank, life, heardNs, behindNs: newestNs - heardNs, call, kernel, range, lastCall });
   }
   return positions;
+}
+
+/**
+ * A host may run far ahead of its GPU, so an operation waits only from when the last kernel ended. Where no GPU of the job
+ * `isSeenWaiting`, one that a partner never called is taken to wait, whichever kernel the GPU shows.
+ */
+function onGpu(
+  progress: GpuProgress | undefined,
+  heardNs: number,
+  enqueued: Enqueued | undefined,
+  isSeenWaiting: boolean,
+): { gpu?: OpenCall; kernel?: Position['kernel'] } {
+  const { stillNs = Number.POSITIVE_INFINITY, sinceReplayNs = Number.POSITIVE_INFINITY, kernel } = progress ?? {};
+  if (enqueued && Number.isFinite(enqueued.ageNs)) return { gpu: enqueued };
+  const isCaptured = enqueued && !enqueued.lacksPartner && !kernel && enqueued.startNs < heardNs - sinceReplayNs;
+  const startNs = Math.max(enqueued?.startNs ?? 0, heardNs - stillNs);
+  const gpu = enqueued && !isCaptured ? { ...enqueued, startNs, ageNs: heardNs - startNs } : undefined;
+  if (!kernel || kernel.role === 'communicates' || (gpu?.lacksPartner && !isSeenWaiting)) return { gpu };
+  const [name, ageNs] = [kernel.name, kernel.forNs];
+  if (kernel.role === 'computes') return { kernel: { name, forNs: ageNs, before: gpu } };
+  return { gpu: { name, site: '', api: Api.rccl, startNs: heardNs - ageNs, ageNs, onGpu: true, needs: [] } };
 }
 
 function lifeOf(process: TracedProcess, live: boolean, behindNs: number): Position['life'] {
@@ -162,8 +190,8 @@ function openCalls(state: Batch, heardNs: number, communicators: Communicators):
  * Each process's oldest RCCL operation that cannot have ended well: its kernel was never seen to end, or a partner
  * never called it. A watchdog that aborts the communicator ends the kernel, which then gives the length of the wait.
  */
-function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCall> {
-  const oldest = new Map<number, OpenCall>();
+function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, Enqueued> {
+  const oldest = new Map<number, Enqueued>();
   // Such a trace has these as its calls in progress.
   if (!merge.job.processes[0].info.recordsDurations) return oldest;
   // Once GPU tracing has stopped, a kernel that was not seen to end may have ended all the same.
@@ -174,7 +202,7 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCa
     const ageNs = isUnfinished ? Number.POSITIVE_INFINITY : end.endNs - end.startNs;
     if (!isUnfinished && !(lacksPartner && ageNs >= leastHangNs)) return;
     if ((oldest.get(end.process)?.startNs ?? Number.POSITIVE_INFINITY) <= end.calledNs) return;
-    const call = { api: Api.rccl, startNs: end.calledNs, ageNs, onGpu: true, needs: [need] };
+    const call = { api: Api.rccl, startNs: end.calledNs, ageNs, onGpu: true, needs: [need], lacksPartner };
     oldest.set(end.process, { ...merge.placeOf(end.place), ...call });
   };
   const traced = new Set(merge.job.processes.map(({ rank }) => rank));
@@ -182,6 +210,8 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCa
     library === 'rccl' && known && !inferred && !folded && size > 1;
   const progressOf = (process: number, key: number) =>
     looseEnds.progress[process].communicators.filter((seat) => seat.key === key);
+
+  const computes = ({ process }: Endpoint): boolean => looseEnds.progress[process].gpu?.kernel?.role === 'computes';
 
   const leastPosted = new Map<number, number>();
   for (const { key, posted } of looseEnds.progress.flatMap(({ communicators }) => communicators)) {
@@ -214,11 +244,17 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, OpenCa
     }
   }
   for (const { communicator, tag, sequence, send, receive, source, destination } of looseEnds.messages) {
-    const end = send ?? receive;
-    if (!end || (send && receive) || !isFollowed(communicator)) continue;
-    const [kind, peer] = send ? (['send', destination] as const) : (['receive', source] as const);
-    const need: Need = { kind, communicator, member: end.member, peer, tag, operation: '', sequence };
-    consider(end, traced.has(communicator.ranks[peer]), need);
+    if (!isFollowed(communicator)) continue;
+    for (const [end, other] of [
+      [send, receive],
+      [receive, send],
+    ]) {
+      // Messages share kernels, so one that both have posted shows whom a rank waits for only if the other is not at it.
+      if (!end || (other && (Number.isFinite(other.endNs) || !computes(other)))) continue;
+      const [kind, peer] = end === send ? (['send', destination] as const) : (['receive', source] as const);
+      const need: Need = { kind, communicator, member: end.member, peer, tag, operation: '', sequence };
+      consider(end, !other && traced.has(communicator.ranks[peer]), need);
+    }
   }
   return oldest;
 }

@@ -3,10 +3,13 @@ import { isCommunicationKernel } from '../../tables/kernels.ts';
 import { isOfClass } from '../../tables/mpi-classes.ts';
 import { trafficOf } from '../../tables/traffic.ts';
 import type { Batch } from '../model/batch.ts';
-import type { Merge } from '../model/merge.ts';
+import type { Merge, Settings } from '../model/merge.ts';
 import { communicates } from '../profile/activities.ts';
 import { hasDroppedOut } from './awaited.ts';
 import { leastHangNs, type OpenCall, type Position, settledNs } from './positions.ts';
+
+/** The longest that a call or a kernel like this has taken before. */
+export type UsualNs = (stay: Pick<OpenCall, 'name'> & Partial<OpenCall>) => number;
 
 /** A stay is overdue at this many times the longest of its kind before. */
 export const overdueFactor = 2;
@@ -19,19 +22,17 @@ const paceSpan = 4;
  * It has communicated a moment ago, or since `awaitedFromNs` at intervals that make its present silence usual. If it waits
  * itself, that is not yet overdue.
  */
-export function getsOn(
-  merge: Merge,
-  position: Position,
-  awaitedFromNs: number,
-  usualNs: (call: OpenCall) => number,
-): boolean {
-  const { life, process, heardNs, lastCall, call } = position;
+export function getsOn(merge: Merge, position: Position, awaitedFromNs: number, usualNs: UsualNs): boolean {
+  const { life, process, heardNs, lastCall, call, kernel } = position;
   if (life === 'finished' || hasDroppedOut(position) || !lastCall) return false;
+  // Its host may go on enqueueing for a long time.
+  if (kernel && kernel.forNs >= leastStillNs && (kernel.before || kernel.forNs < overdueFactor * usualNs(kernel)))
+    return kernel.forNs < overdueFactor * usualNs(kernel);
   if (call && communicates(call.api) && call.ageNs >= settledNs)
     return call.ageNs < Math.max(leastStillNs, overdueFactor * usualNs(call));
   const isPlain = isProgress(lastCall.name);
   if (isPlain && heardNs - lastCall.endNs < leastStillNs) return true;
-  // Kernels that a graph replays belong to no call.
+  // The kernels of collectives may belong to no call, or end long after it.
   if (isPlain && !process.info.rccl && lastCall.endNs < awaitedFromNs + settledNs) return false;
 
   const silentNs = Math.max(heardNs - lastCall.endNs, leastHangNs);
@@ -39,7 +40,8 @@ export function getsOn(
   // Seconds are fine enough, and few.
   const seconds = new Set<number>();
   for (const batch of merge.events(process, { startNs, endNs: heardNs + 1 })) {
-    for (const ns of endsOfCommunication(batch)) if (ns > startNs) seconds.add(Math.round((heardNs - ns) / 1e9));
+    for (const ns of endsOfCommunication(batch, merge.settings))
+      if (ns > startNs) seconds.add(Math.round((heardNs - ns) / 1e9));
   }
   const agesNs = [...seconds].sort((a, b) => a - b).map((age) => age * 1e9);
   const [stillNs = Number.POSITIVE_INFINITY] = agesNs;
@@ -50,16 +52,22 @@ export function getsOn(
 const isProgress = (name: string): boolean =>
   name.startsWith('MPI') ? !isOfClass(name, 'poll') : trafficOf(name) !== 'other';
 
-function* endsOfCommunication({ call, message, collective, kernel, total, texts }: Batch): Generator<number> {
+function* endsOfCommunication(
+  { call, message, collective, kernel, total, texts }: Batch,
+  settings: Settings,
+): Generator<number> {
   for (const rows of [call, total]) {
     for (let row = 0; row < rows.length; row++) {
       if (communicates(rows.api[row]) && isProgress(texts[rows.name[row]])) yield rows.end[row];
     }
   }
   for (const rows of [message, collective]) for (let row = 0; row < rows.length; row++) yield call.end[rows.call[row]];
+  const communicating: boolean[] = [];
   for (let row = 0; row < kernel.length; row++) {
-    const name = texts[kernel.symbol[row] || kernel.name[row]];
+    const text = kernel.symbol[row] || kernel.name[row];
+    communicating[text] ??= isCommunicationKernel(texts[text], settings);
     // One that ran for so long was ended by a watchdog.
-    if (kernel.end[row] - kernel.start[row] < leastHangNs && isCommunicationKernel(name)) yield kernel.end[row];
+    if (kernel.end[row] - kernel.start[row] < leastHangNs && (communicating[text] || kernel.link[row]))
+      yield kernel.end[row];
   }
 }

@@ -23,9 +23,9 @@ export function groupStates(positions: Positions, awaited: Map<number, Awaited>,
 
 export function stateOf(position: Position, wording: Wording): string {
   const { life, lastCall } = position;
-  if (life === 'running') return wording.whereabouts(position);
-  if (life === 'silent') return `last seen ${wording.whereabouts(position)}`;
-  if (life === 'failed') return `${endingOf(position)} ${wording.whereabouts(position)}`;
+  if (life === 'running') return wording.state(position);
+  if (life === 'silent') return `last seen ${wording.state(position)}`;
+  if (life === 'failed') return `${endingOf(position)} ${wording.state(position)}`;
   return endingOf(position) + (lastCall ? ` after ${wording.place(lastCall)}` : '');
 }
 

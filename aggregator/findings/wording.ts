@@ -2,9 +2,9 @@
 
 import type { LooseEnds, Place } from '../model/matches.ts';
 import type { Merge, SourceLocation } from '../model/merge.ts';
-import { describeSite } from '../model/names.ts';
+import { describeSite, functionName } from '../model/names.ts';
 import { communicates } from '../profile/activities.ts';
-import type { OpenCall, Position, Positions } from './positions.ts';
+import { type OpenCall, type Position, type Positions, settledNs } from './positions.ts';
 
 export class Wording {
   private constructor(
@@ -15,7 +15,9 @@ export class Wording {
   static async of(merge: Merge, positions: Positions, looseEnds: LooseEnds): Promise<Wording> {
     const all = [...positions.values()];
     const places = [
-      ...(all.every(({ life }) => life === 'finished') ? [] : all.flatMap(({ call, lastCall }) => [call, lastCall])),
+      ...(all.every(({ life }) => life === 'finished')
+        ? []
+        : all.flatMap(({ call, lastCall, kernel }) => [call, lastCall, kernel?.before])),
       ...looseEnds.collectives.flatMap(({ members }) => members.map(({ place }) => merge.placeOf(place))),
     ];
     const sites = new Set(places.flatMap((place) => (place?.site ? [place.site] : [])));
@@ -35,10 +37,11 @@ export class Wording {
   call({ name, site, needs, onGpu }: OpenCall): string {
     const [need] = needs;
     const isNumbered = needs.length === 1 && need.kind === 'collective' && need.operation !== 'finalize';
-    if (!isNumbered) return name + this.site(site) + (onGpu ? ' on the GPU' : '');
+    if (!isNumbered) return (onGpu ? functionName(name) : name) + this.site(site) + (onGpu ? ' on the GPU' : '');
     const isItself = name.toLowerCase().endsWith(need.operation) || need.operation === 'comm_create' || onGpu;
     const what = `${name}${isItself ? '' : ` for ${need.operation}`} no. ${need.sequence}`;
-    const { label } = need.communicator;
+    // The call's own site follows.
+    const label = need.communicator.label.replace(/, (made at .*)/, ' ($1)');
     return what + (label === 'MPI_COMM_WORLD' ? '' : ` of ${label}`) + this.site(site) + (onGpu ? ' on the GPU' : '');
   }
 
@@ -50,10 +53,19 @@ export class Wording {
     return `in ${this.call(call)}${communicates(call.api) ? '' : `, ${after}`}${inRange}`;
   }
 
+  /** The same, and the kernel of its own that its GPU has long been at. */
+  state(position: Position): string {
+    const kernel = lastingKernel(position);
+    return this.whereabouts(position) + (kernel ? `, with its GPU at kernel ${functionName(kernel.name)}` : '');
+  }
+
   private site(site: string): string {
     return site && ` at ${describeSite(site, this.locations.get(site))}`;
   }
 }
+
+export const lastingKernel = ({ kernel }: Position): Position['kernel'] =>
+  kernel && kernel.forNs >= settledNs ? kernel : undefined;
 
 /** How a rank that is no longer running ended, as in `exited with status 3`. */
 export function endingOf({ process }: Position): string {

@@ -81,12 +81,14 @@ export class EndpointCollector implements EndpointNumbers {
     });
   }
 
-  finish(): { communicators: Seat[]; orphanKernels: number } {
+  /** `unended` is the first RCCL call whose kernel never ended. */
+  finish(): { communicators: Seat[]; orphanKernels: number; unended?: { place: number; calledNs: number } } {
     const { process, context, recent } = this;
     const { ending } = process.info;
     const figures = this.decoder.finish(ending?.how !== 'exit' || Boolean(ending.status), mostLastFolded);
     const communicators: Seat[] = [];
-    for (let at = 1; at < figures.length; ) {
+    const [orphanKernels, place, calledNs] = figures;
+    for (let at = 3; at < figures.length; ) {
       const next = (): number => figures[at++];
       const key = next();
       const seat = { key, member: next(), posted: next(), firstPosted: next(), completed: next(), firstOpen: next() };
@@ -94,7 +96,7 @@ export class EndpointCollector implements EndpointNumbers {
       if (folded) context.catalogue.communicator(key, { ...this.parse(folded), rank: seat.member }, process.rank);
       if (folded || this.listed.has(key)) communicators.push(seat);
     }
-    return { communicators, orphanKernels: figures[0] };
+    return { communicators, orphanKernels, unended: place < 0 ? undefined : { place, calledNs } };
   }
 
   seat(text: number): ReturnType<EndpointNumbers['seat']> {

@@ -83,10 +83,11 @@ export class LastMatches {
   }
 
   addMessages(join: Join, rows: number): void {
-    const { flags, communicator, member, tagOrCount, sequence } = join.sides;
+    const { flags, communicator, member, tagOrCount, sequence, endNs } = join.sides;
     for (let send = 0; send < rows; send += 2) {
       if ((flags[send] | flags[send + 1]) & EndpointFlag.missing) this.unmatched.push(messageAt(join, send));
       else if (join.isRccl[communicator[send]]) {
+        if (endNs[send + 1] === Number.POSITIVE_INFINITY) this.unmatched.push(messageAt(join, send));
         const { key } = join.catalogue.communicators[communicator[send]];
         const channel = [key, member[send], member[send + 1], tagOrCount[send]].join();
         this.firstMatched.set(channel, Math.min(sequence[send], this.firstMatched.get(channel) ?? sequence[send]));
@@ -94,9 +95,10 @@ export class LastMatches {
     }
   }
 
-  /** After all messages are added: those whose other end does not exist. */
+  /** After all messages are added: those whose other end does not exist, and RCCL's that never arrived. */
   lackingMessages(): Message[] {
     return this.unmatched.filter(({ communicator, source, destination, tag, sequence, send, receive }) => {
+      if (send && receive) return true;
       const { process, calledNs, startNs, endNs, onGpu } = (send ?? receive) as Endpoint;
       const peer = send ? destination : source;
       const seat = this.seats.get(communicator.key)?.get(peer);

@@ -5,10 +5,11 @@ import { type Endpoints, partitionsOfShelf } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
 import type { Survey } from '../read/survey.ts';
-import { discard, load, type StoredPart } from '../store/scratch.ts';
-import { addSpill, emptySpill } from '../store/spill.ts';
+import { discard, load, PartWriter, type StoredPart } from '../store/scratch.ts';
+import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
 import { addCollectiveTotals, type CollectiveTotals, emptyCollectiveTotals } from '../waits/collective-totals.ts';
 import { addMessageTotals, emptyMessageTotals, type MessageTotals } from '../waits/messages.ts';
+import { matchStrays } from './match-strays.ts';
 import { tracesPerSurvey } from './passes/survey-traces.ts';
 import { type Plan, partitionsOfTask, scanTasks } from './plan.ts';
 import { addLinks, type Links, noLinks } from './replay.ts';
@@ -85,17 +86,8 @@ export async function runPasses(
   runner: TaskRunner,
   { onProgress, analyse, needsMatches = () => true }: MergeOptions,
 ): Promise<PassResults> {
-  storePlan(scratch, plan);
   const run = passRunner(scratch, runner, onProgress);
-  const scanned = emptyScanned(plan);
-  const written: Parameters<typeof endpointsOf>[1] = [];
-  const stays = emptySpill();
-  await run('scan', scanTasks(plan), null, (result) => {
-    addScanned(scanned, result);
-    addSpill(stays, result.stays);
-    written.push({ shelves: result.shelves, catalogue: result.catalogue });
-  });
-  const endpoints = endpointsOf(plan, written);
+  const { scanned, stays, endpoints } = await scanJob(plan, scratch, run, true);
 
   const clocks = await alignClocks(plan, run, endpoints);
 
@@ -127,6 +119,32 @@ export async function runPasses(
   const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places, ...stepped });
   const known = { plan, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
   return { ...known, matchedAll: true, streams: await streamsIfRoom(known, run) };
+}
+
+/** Kernels that are matched by their ends count otherwise in a rank's profile, so a job that has any is scanned twice. */
+async function scanJob(
+  plan: Plan,
+  scratch: string,
+  run: RunPass,
+  seeksStrays: boolean,
+): Promise<{ scanned: Scanned; stays: Spill; endpoints: Endpoints }> {
+  storePlan(scratch, plan);
+  const scanned = emptyScanned(plan);
+  const written: Parameters<typeof endpointsOf>[1] = [];
+  const stays = emptySpill();
+  const strays: (StoredPart | undefined)[] = [];
+  await run('scan', scanTasks(plan), { seeksStrays }, (result) => {
+    addScanned(scanned, result);
+    addSpill(stays, result.stays);
+    written.push({ shelves: result.shelves, catalogue: result.catalogue });
+    for (const process of result.processes) strays.push(process.strays);
+  });
+  const endpoints = endpointsOf(plan, written);
+  const paths = new Set(strays.flatMap((part) => part?.path ?? []));
+  const parts = new PartWriter(join(scratch, 'matched.strays'));
+  const hasMatched = paths.size > 0 && matchStrays(plan.job, strays, endpoints.catalogue.communicators, parts);
+  discard([...paths]);
+  return hasMatched ? scanJob(plan, scratch, run, false) : { scanned, stays, endpoints };
 }
 
 /** Discards the shelves that none of the tasks `left` reads, so that endpoints make room for what is made of them. */

@@ -34,6 +34,8 @@ export interface TracedProcess {
   callPathsDigest: string;
   /** The job's: from a call site that was recorded with its path to the app's own. */
   ownSites: ReadonlyMap<string, string> | undefined;
+  /** Where its `MatchedStrays` lie in scratch, once the merge has found any. */
+  matchedStrays?: { path: string; offset: number; bytes: number };
 }
 
 export interface JobNode {

@@ -107,6 +107,16 @@ export interface Seat {
   firstOpen: number;
 }
 
+/** Where a process's GPUs stood when it was last heard of. */
+export interface GpuProgress {
+  /** Since a kernel last ended. */
+  stillNs: number;
+  /** Since one of RCCL's did that has no call. An earlier call that has no kernel was only captured into a graph. */
+  sinceReplayNs: number;
+  /** The first launched of those that had not ended, and for how long nothing had ended before it. */
+  kernel?: { name: string; forNs: number; role: 'computes' | 'communicates' | 'hasNoCall' };
+}
+
 /** What did not come to a clean end: the evidence for hangs and mismatches. */
 export interface LooseEnds {
   /** Each communicator's first few instances that are unmatched or that a member never finished, open calls included. */
@@ -117,6 +127,7 @@ export interface LooseEnds {
   progress: {
     lastCall: (Place & { endNs: number }) | null;
     communicators: Seat[];
+    gpu?: GpuProgress;
   }[];
   communicators: Map<number, JobCommunicator>;
 }

@@ -7,6 +7,7 @@ import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { addon, clockOf, type FrameEntry } from '../store/addon.ts';
 import { type Need, TraceFile, withTrace } from '../store/trace-file.ts';
+import { strayLinker } from './inferred-links.ts';
 import { lastRowsOf } from './last-rows.ts';
 import { NameFolder } from './name-folder.ts';
 import { kernelNamer } from './naming.ts';
@@ -38,6 +39,7 @@ export function* readEvents(
   const knownDamage = trace.damage.length;
   const folder = ownNames ? undefined : new NameFolder();
   const [nameKernels, nameSites] = [kernelNamer(settings), siteNamer(process)];
+  const linkStrays = strayLinker(process);
   const aligned = (ns: number): number => (clock ? alignTime(clock, ns + process.shiftNs) : ns + process.shiftNs);
   try {
     const start = last && trace.lastFrames(['message', 'collective'], last.rows);
@@ -50,7 +52,7 @@ export function* readEvents(
         last?.onCut(decoded.call.end[0] ?? cut.from.lastNs + process.shiftNs);
         cut = undefined;
       }
-      const batch = folder?.fold(decoded) ?? decoded;
+      const batch = linkStrays(folder?.fold(decoded) ?? decoded);
       nameKernels(batch);
       nameSites(batch);
       if (clock) align(batch, clock);

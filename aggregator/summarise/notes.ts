@@ -125,7 +125,7 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   );
   note(
     summary.unlinked_kernels,
-    `${formatCount(summary.unlinked_kernels)} RCCL kernels belong to no recorded call, as in a graph replay.`,
+    `${formatCount(summary.unlinked_kernels)} communication kernels belong to no recorded call, and could not be matched by their ends.`,
   );
   note(
     hasOtherNames(results.totals),

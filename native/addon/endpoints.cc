@@ -161,7 +161,9 @@ class EndpointDecoderWrap : public Napi::ObjectWrap<EndpointDecoderWrap> {
   Napi::Value Finish(const Napi::CallbackInfo& call) {
     return Guarded(call.Env(), [&] {
       decoder().Finish(call[0].ToBoolean());
-      std::vector<int64_t> figures = {static_cast<int64_t>(decoder().orphan_kernels())};
+      const auto& unended = decoder().first_unended();
+      std::vector<int64_t> figures = {static_cast<int64_t>(decoder().orphan_kernels()),
+                                      unended ? int64_t{unended->place} : -1, unended ? Whole(unended->called_ns) : 0};
       for (const Seat* seat : decoder().Seats(IntegerOf(call[1]))) {
         figures.insert(figures.end(), {static_cast<int64_t>(seat->key), seat->member, seat->posted, seat->first_posted,
                                        seat->completed, seat->first_open});

@@ -131,7 +131,6 @@ void TellUnended(const std::vector<const CUpti_Activity*>& records) {
     if (!launch || !launch->boot_ns || !row.name) continue;
     row.start = launch->boot_ns;
     row.end = BootNs();
-    row.dispatch = launch->dispatch;
     rows.push_back(row);
   }
   host->set_unended(rows.data(), rows.size());

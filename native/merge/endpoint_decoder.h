@@ -40,6 +40,7 @@ class EndpointDecoder {
   // Of those that are folded, only so many that were used last.
   std::vector<const Seat*> Seats(size_t most_folded) const;
   size_t orphan_kernels() const { return links_.orphans(); }
+  const std::optional<Endpoint>& first_unended() const { return links_.first_unended(); }
 
  private:
   using ShapeTexts = std::array<uint32_t, 3>;

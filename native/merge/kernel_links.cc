@@ -14,7 +14,8 @@ void KernelLinks::AddOperation(int64_t link, const Draft& draft, double stream) 
 
 void KernelLinks::AddKernels(const KernelColumns& kernels) {
   for (size_t row = 0; row < kernels.length; row++) {
-    if (kernels.link[row] == 0) continue;
+    // A negative link was inferred, and its operation comes by another way.
+    if (kernels.link[row] <= 0) continue;
     LinkOf(Whole(kernels.link[row]))
         .kernels.push_back({kernels.start[row], kernels.end[row], kernels.dispatch[row], kernels.stream[row]});
   }
@@ -53,6 +54,8 @@ void KernelLinks::Settle(size_t count, bool cut_off) {
             cut_off && operation.seat->size > 1 && operation.called_ns > last_run_ns_[operation.seat];
         operation.flags |= never_ended ? EndpointFlag::kOnGpu : EndpointFlag::kUntimed;
         if (never_ended) operation.end_ns = kNever;
+        if (never_ended && !(first_unended_ && first_unended_->called_ns <= operation.called_ns))
+          first_unended_ = operation;
       }
       emit_(operation);
     }

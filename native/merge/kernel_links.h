@@ -3,6 +3,7 @@
 #pragma once
 #include <deque>
 #include <functional>
+#include <optional>
 #include <unordered_map>
 
 #include "merge/open_requests.h"
@@ -23,6 +24,8 @@ class KernelLinks {
 
   // Kernels whose link no operation has.
   size_t orphans() const { return orphans_; }
+  // Of the operations that never ended, the one that was called first.
+  const std::optional<Endpoint>& first_unended() const { return first_unended_; }
 
  private:
   struct Kernel {
@@ -46,6 +49,7 @@ class KernelLinks {
   std::unordered_map<int64_t, Link*> by_id_;
   std::unordered_map<const Seat*, double> last_run_ns_;
   size_t orphans_ = 0;
+  std::optional<Endpoint> first_unended_;
 };
 
 }  // namespace rhpc

@@ -12,6 +12,7 @@ bool IsCaptured(Event event) {
   const CaptureHook hook = capture_hook;
   if (!hook || !event.communicator) return false;
   CapturedOperation operation{event.stream, event.communicator, event.communicator->size, event.link, {}};
+  event.groups = 0;  // a replay has none
   std::memcpy(operation.event, &event, sizeof event);
   return hook(&operation);
 }

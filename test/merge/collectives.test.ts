@@ -67,7 +67,7 @@ test('grouped calls are each counted, and their shared kernel is timed once', as
     enqueue(1, 1, 7, 1e8);
     enqueue(1.1, 2, 7, 3e8);
     kernel('ncclDevKernel_Generic', rank === 0 ? 12 : 2, 16, 7);
-    kernel('ncclDevKernel_Generic', 20, 21);
+    kernel('ncclDevKernel_Generic', 20 + 5 * rank, 21 + 5 * rank);
   });
   expect(summary.collectives).toMatchObject([{ count: 2, bytes: 4e8, wait_ns: 30 * ms, transfer_ns: 4 * ms }]);
   expect(summary.ranks.map(({ wait_ns }) => wait_ns / ms)).toEqual([0, 10, 10, 10]);

@@ -4,7 +4,8 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { median, sum } from '../../aggregator/base/numbers.ts';
-import { summaryOf } from '../support/jobs.ts';
+import { summaryOf, traceOf } from '../support/jobs.ts';
+import { scratchFolder } from '../support/traces.ts';
 import { operationsOf, tracesByRank } from './jobs.ts';
 import { testTour } from './tour.ts';
 
@@ -71,10 +72,38 @@ test('steps are found in a run that is nearly all start-up, and a hang is no ste
   expect(roles).toMatchObject([{ ranks: [0, 1, 2, 3] }]);
 });
 
-test('the kernels of graph replays are counted as unlinked', async () => {
-  const summary = await summaryOf(fixture('graph-2'));
-  expect(summary.unlinked_kernels).toBe(2 * 5);
-  expect(allReduces(summary)).toMatchObject({ count: 3, unmatched: 0 });
+test('graph replays that were recorded without links are matched by their ends', async () => {
+  const { collectives, unlinked_kernels } = await summaryOf(fixture('graph-2'));
+  expect(unlinked_kernels).toBe(0);
+  const reductions = collectives.filter(({ op }) => op === 'allreduce').sort((a, b) => a.count - b.count);
+  expect(reductions).toMatchObject([
+    { count: 3, unmatched: 0, inferred: false },
+    { count: 5, unmatched: 0, inferred: true, ranks: [0, 1] },
+  ]);
+  // By their kernels' starts, rank 1 was so much later in all.
+  expect(reductions[1].wait_ns / 1e6).toBeCloseTo(21.9, 1);
+});
+
+test.each(['host-delay-4', 'slow-kernel-4'])(
+  'with only its kernels and CUDA calls, %s gives the same culprit',
+  async (name) => {
+    const folder = scratchFolder();
+    for (const { info, kernel, call } of tracesByRank(fixture(name))) {
+      const writer = traceOf(folder, info.rank, 4, { origin: info.origin, gpu_runtime: info.gpu_runtime });
+      for (const row of kernel) writer.add('kernel', { ...row, link: 0 });
+      for (const row of call) if (row.name.startsWith('cuda')) writer.add('call', row);
+      writer.close('exit');
+    }
+    const [linked, inferred] = [await summaryOf(fixture(name)), await summaryOf(folder)];
+    expect(allReduces(inferred)).toMatchObject({ count: 12, inferred: true, wait_ns: allReduces(linked).wait_ns });
+    expect(ranksOf(inferred, 'straggler')).toEqual([[1]]);
+  },
+);
+
+test('the time in a kernel that hangs is waiting', async () => {
+  const { ranks, waiting } = await summaryOf(fixture('stall-4-live'));
+  expect(ranks.map(({ wait_ns }) => wait_ns > 9e9)).toEqual([true, false, true, true]);
+  expect(waiting.unended_ns).toBeGreaterThan(3 * 9e9);
 });
 
 test('copies, blocking calls and the GPU are described', () => {

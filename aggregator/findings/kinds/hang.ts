@@ -2,9 +2,11 @@
 // that wait for nobody. Those are at fault unless they get on, however many ranks wait in between.
 
 import { involvesOthers } from '../../../tables/mpi-classes.ts';
+import { smallest } from '../../base/numbers.ts';
 import { formatDuration } from '../../base/units.ts';
 import { agreeing, capitalised, listed } from '../../base/words.ts';
 import type { Merge } from '../../model/merge.ts';
+import { functionName } from '../../model/names.ts';
 import { nameRanks } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
 import { ranksMissingCalls } from '../../model/unseen.ts';
@@ -15,11 +17,11 @@ import type { Finder, Found } from '../evidence.ts';
 import { largestFirst } from '../groups.ts';
 import { adviceOnLeaving, findLeavers, isFinalizing } from '../leavers.ts';
 import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } from '../positions.ts';
-import { getsOn, overdueFactor } from '../progress.ts';
+import { getsOn, overdueFactor, type UsualNs } from '../progress.ts';
 import { stateOf } from '../states.ts';
 import { findStuck } from '../stuck.ts';
 import { WaitGraph } from '../wait-graph.ts';
-import type { Wording } from '../wording.ts';
+import { lastingKernel, type Wording } from '../wording.ts';
 
 type Blocked = Position & { call: OpenCall };
 
@@ -39,7 +41,9 @@ export const hang: Finder = ({ merge, positions, awaited, wording }) => {
     (position): position is Blocked =>
       position.call !== undefined && position.call.ageNs >= settledNs && communicates(position.call.api),
   );
-  if (!blocked.some(({ call }) => call.ageNs >= leastHangNs)) return [];
+  const isHeldByKernel = ({ kernel }: Position): boolean => kernel?.before !== undefined && kernel.forNs >= leastHangNs;
+  if (!blocked.some(({ call }) => call.ageNs >= leastHangNs) && ![...positions.values()].some(isHeldByKernel))
+    return [];
   return new Hangs(merge, positions, blocked, awaited, wording).findings();
 };
 
@@ -92,19 +96,24 @@ class Hangs {
     const absences: Found[] = [];
     for (const group of largestFirst(absentees, (position) => stateOf(position, this.wording)).slice(0, mostFindings))
       absences.push(await this.absenceFinding(group));
-    return [
+    const inKernel = [...this.positions.values()].filter(
+      ({ kernel }) => kernel && kernel.forNs >= Math.max(leastHangNs, overdueFactor * usualNs(kernel)),
+    );
+    const found = [
       ...(deadlocks.length > 0 ? [this.deadlockFinding(deadlocks)] : []),
       ...absences,
       ...(untraced.length > 0 ? [this.untracedFinding(untraced)] : []),
       ...(unseen.length > 0 ? [this.unseenFinding(unseen)] : []),
       ...largestFirst(stalled, causeOf)
         .slice(0, mostFindings)
-        .map((group) => this.stallFinding(group)),
+        .map((group) => this.stallFinding(group, inKernel)),
     ];
+    const held = inKernel.filter(({ kernel }) => kernel?.before);
+    return found.length === 0 && held.length > 0 ? [this.kernelFinding(held)] : found;
   }
 
   /** The ranks at which these waits end, but for the waits that will be over if the job goes on as it does. */
-  private stillRoots(overdue: Blocked[], usualNs: (call: OpenCall) => number): number[] {
+  private stillRoots(overdue: Blocked[], usualNs: UsualNs): number[] {
     const { graph, merge, positions } = this;
     const waiters = overdue.map(({ rank }) => rank);
     const fromNs = overdue.reduce((least, { call }) => Math.min(least, call.startNs), Number.POSITIVE_INFINITY);
@@ -113,7 +122,9 @@ class Hangs {
     const roots = graph.rootsOf(waiters);
     const moving = new Set(roots.filter((rank) => moves(positions.get(rank))));
     // A call with no recorded partner may await any rank.
-    const aimless = overdue.filter(({ rank, call }) => !this.awaited.has(rank) && involvesOthers(call.name));
+    const aimless = overdue.filter(
+      ({ rank, call }) => !this.awaited.has(rank) && (call.onGpu || involvesOthers(call.name)),
+    );
     if (aimless.length > 0 && [...positions.values()].some(moves)) for (const { rank } of aimless) moving.add(rank);
     return graph.rootsOf(waiters, [...moving]);
   }
@@ -125,6 +136,13 @@ class Hangs {
     const [position] = absentees;
     const isGone = position.life === 'finished' || hasDroppedOut(position);
     if (this.leavers.has(position.rank)) return this.leavingFinding(absentees, waiters, wait);
+    const kernel = isGone ? undefined : lastingKernel(position);
+    if (kernel) {
+      const text =
+        `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait, position)}. ${this.atKernel(absentees)}` +
+        `${this.queue(ranks, waiters)} ${adviceOnKernel}`;
+      return withKernel(this.finding(ranks, ranks, waiters, text), kernel.name);
+    }
     const stuck = await findStuck(this.merge, absentees);
     const advice =
       isGone || !position.process.info.recordsDurations
@@ -135,12 +153,33 @@ class Hangs {
             ? '"rocprof-hpc status --stacks" shows what it is doing.'
             : 'Look at what follows that call, or run "rocprof-hpc status --stacks" while it hangs.';
     const text =
-      `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait)}, and ${absenteeState(absentees, this.wording)}.` +
+      `${this.waited(waiters)}; ${nameRanks(ranks)} ${omissionOf(wait, position)}, and ${absenteeState(absentees, this.wording)}.` +
       `${stuck?.text ?? ''}${this.strayOf(wait)}${absenteeActivity(this.merge, position)}${this.queue(ranks, waiters)} ${advice}`;
     const found = this.finding(ranks, ranks, waiters, text);
     if (!stuck) return found;
     const { name, file, line } = stuck.frame;
     return { ...found, functions: [name], evidence: { ...found.evidence, function: name, file, line } };
+  }
+
+  /** The ranks' GPUs are all at one kernel. */
+  private atKernel(group: Position[]): string {
+    const ranks = group.map(({ rank }) => rank);
+    const [{ kernel, life, process }] = group as Required<Position>[];
+    const has = life === 'running' ? agreeing(ranks, 'has', 'have') : 'had';
+    const time = formatDuration(smallest(group.map((one) => one.kernel?.forNs ?? 0)));
+    const host = group.length === 1 ? ` (on ${process.info.host})` : '';
+    const whose = `The ${agreeing(ranks, 'GPU', 'GPUs')} of ${nameRanks(ranks)}${host}`;
+    return `${whose} ${has} been at the kernel \`${functionName(kernel.name)}\` for ${time} without finishing it.`;
+  }
+
+  /** Nobody has got as far as waiting. */
+  private kernelFinding(held: Position[]): Found {
+    const [group] = largestFirst(held, ({ kernel }) => kernel?.name ?? '');
+    const [{ kernel, heardNs }] = group as Required<Position>[];
+    const call = this.wording.call(kernel.before as OpenCall);
+    const text = `${this.atKernel(group)} ${call} is queued behind it. No rank is seen to wait for another, so none is named. ${adviceOnKernel}`;
+    const window = { start_ns: heardNs - kernel.forNs, end_ns: heardNs };
+    return withKernel({ ranks: [], cost_ns: Math.round(kernel.forNs), text, window, evidence: { call } }, kernel.name);
   }
 
   private leavingFinding(leavers: Position[], waiters: Blocked[], wait: Awaited): Found {
@@ -173,10 +212,23 @@ class Hangs {
   }
 
   /** The ranks that are stuck in a call from which no rank is missing. */
-  private stallFinding(stalled: Blocked[]): Found {
+  private stallFinding(stalled: Blocked[], inKernel: Position[]): Found {
     const ranks = stalled.map(({ rank }) => rank);
     const [waiters] = largestFirst(stalled, ({ call }) => this.wording.call(call));
     const wait = this.awaited.get(waiters[0].rank);
+    const [group] = largestFirst(inKernel, ({ kernel }) => kernel?.name ?? '');
+    if (!wait && waiters[0].call.onGpu && group?.[0].kernel) {
+      // An engine's kernel names no partners, but a rank that runs such kernels too and has stopped short is one.
+      const text = `${this.waited(waiters)}. ${this.atKernel(group)} ${adviceOnKernel}`;
+      const partners = group.filter((position) => hasRun(this.merge, position, waiters[0].call.name));
+      const found = this.finding(
+        partners.map(({ rank }) => rank),
+        ranks,
+        waiters,
+        text,
+      );
+      return withKernel(found, group[0].kernel.name);
+    }
     const text = `${this.waited(waiters)}.${this.queue(ranks, stalled)} ${stallCause(waiters[0].call, wait)}`;
     return this.finding(wait?.why === 'mismatch' ? wait.ranks : [], ranks, waiters, text);
   }
@@ -276,6 +328,21 @@ class Hangs {
   }
 }
 
+const adviceOnKernel = 'Look for a loop in that kernel that does not end, or for an event or a flag that it waits for.';
+
+function withKernel(found: Found, name: string): Found {
+  return { ...found, functions: [name], evidence: { ...found.evidence, kernel: name } };
+}
+
+/** Within the minute before its GPU stopped. */
+function hasRun(merge: Merge, { process, heardNs, kernel }: Position, name: string): boolean {
+  const window = { startNs: heardNs - (kernel?.forNs ?? 0) - 60e9, endNs: heardNs };
+  for (const batch of merge.events(process, window)) {
+    if (batch.kernel.name.some((text) => batch.texts[text] === name)) return true;
+  }
+  return false;
+}
+
 function stallCause({ onGpu }: OpenCall, wait: Awaited | undefined): string {
   if (!wait) return 'The trace does not say whom this call awaits: compare where the other ranks are.';
   const { why, need, ranks } = wait;
@@ -299,7 +366,8 @@ function deadlockAdvice(waits: Awaited[]): string {
   return 'Post the receives first with non-blocking calls, or use a combined send and receive.';
 }
 
-function omissionOf(wait: Awaited): string {
+function omissionOf(wait: Awaited, absentee?: Position): string {
+  if (wait.why === 'stuck' && absentee?.kernel?.before) return 'made the matching call, but never got to run it';
   if (wait.why === 'stuck') return 'began the matching call but did not finish it';
   if (wait.why === 'untraced') return 'may not have entered it (part of the trace is lost)';
   if (wait.need.kind === 'collective') return 'never entered it';
@@ -311,15 +379,15 @@ function tagOf({ need }: Awaited): string {
 }
 
 /** For a kernel only the mean is known without the hang itself, which an abort may have put among the kernels. */
-function longestBefore({ calls, collectives }: Summary): (call: OpenCall) => number {
+function longestBefore({ calls, collectives }: Summary): UsualNs {
   const longest = new Map(calls.map(({ name, max_ns }) => [name, max_ns]));
   const means = new Map<string, number>();
   for (const { communicator, op, count, ranks, wait_ns, transfer_ns } of collectives) {
     if (count > 0) means.set(`${communicator} ${op}`, ((wait_ns ?? 0) / ranks.length + (transfer_ns ?? 0)) / count);
   }
   const longestOverMean = 3;
-  return ({ name, onGpu, needs }) =>
-    onGpu
+  return ({ name, onGpu, needs = [] }) =>
+    onGpu && needs.length > 0
       ? longestOverMean * (means.get(`${needs[0].communicator.label} ${needs[0].operation}`) ?? 0)
       : (longest.get(name) ?? 0);
 }

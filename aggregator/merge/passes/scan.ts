@@ -1,15 +1,21 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
 import { devNull } from 'node:os';
-import { entry, sum } from '../../base/numbers.ts';
+import { entry, largest, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
 import { Epochs } from '../../match/epochs.ts';
 import { ignoredStays, Stay, type Stays, StayWriter } from '../../match/stays.ts';
+import { addMatchedStrays, StrayCollector } from '../../match/strays.ts';
 import type { Batch } from '../../model/batch.ts';
 import type { TracedProcess } from '../../model/job.ts';
-import type { LooseEnds, Place } from '../../model/matches.ts';
+import type { GpuProgress, LooseEnds, Place } from '../../model/matches.ts';
+import { functionName } from '../../model/names.ts';
+import type { Strays } from '../../model/strays.ts';
+import { missesCalls } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
+import { GpuFollower } from '../../profile/gpu-progress.ts';
 import { withFunctions } from '../../profile/habits.ts';
+import type { ProcessProfiler } from '../../profile/process-profile.ts';
 import { type RankFigures, type RankProfile, RankProfiler, tracesKernels } from '../../profile/profile.ts';
 import { addRank, emptyTotals, type JobTotals } from '../../profile/totals.ts';
 import { type Reading, readEvents, readState } from '../../read/events.ts';
@@ -39,8 +45,9 @@ export interface ScanResult {
   processes: {
     damage: TracedProcess['damage'];
     progress: LooseEnds['progress'][number];
-    /** How long it had been inside each MPI or RCCL call when last heard of. */
+    /** How long it had been inside each MPI or RCCL call, and its first unended kernel, when last heard of. */
     openNs: number[];
+    strays: StoredPart | undefined;
   }[];
 }
 
@@ -53,6 +60,8 @@ export interface Scanning {
   /** What is read of a process. The default is all. */
   partOf?: (process: TracedProcess) => Pick<Reading, 'wanted' | 'last'>;
   onProfile?: (profile: RankProfile, processes: TracedProcess[]) => ScannedRank['profile'];
+  /** Keeps a process's. Without it they are not looked for. */
+  onStrays?: (strays: Strays) => StoredPart;
 }
 
 type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
@@ -60,8 +69,15 @@ type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
 /** A smaller rank's profile would take as much room as its trace, and is quickly made again. */
 const leastRowsOfKeptProfile = 50_000;
 
-export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanResult {
+/** A job whose strays could be matched is scanned again, and then `seeksStrays` no more. */
+export function scan(
+  plan: TaskPlan,
+  { seeksStrays }: { seeksStrays: boolean },
+  task: number,
+  stem: string,
+): ScanResult {
   const profiles = new PartWriter(`${stem}.profiles`);
+  const strays = new PartWriter(`${stem}.strays`);
   const onProfile: Scanning['onProfile'] = ({ activities, gauges }, processes) => {
     if (sum(processes.map(({ rows }) => rows)) < leastRowsOfKeptProfile) return undefined;
     return profiles.add({ activities, gauges });
@@ -71,11 +87,12 @@ export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanR
     staysPath: `${stem}.stays`,
     samplesPath: `${stem}.samples`,
     onProfile,
+    onStrays: seeksStrays ? (found) => strays.add(found) : undefined,
   });
 }
 
 export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scanning: Scanning): ScanResult {
-  const { shelves = [devNull], staysPath, samplesPath, partOf, onProfile } = scanning;
+  const { shelves = [devNull], staysPath, samplesPath, onProfile } = scanning;
   const sampleFile = samplesPath ? new SampleFile(samplesPath) : undefined;
   const spill = new (addon().EndpointWriter)(shelves, plan.partitions);
   const staySpill = staysPath ? new RecordWriter(staysPath, plan.partitions, Stay.fields) : undefined;
@@ -90,7 +107,7 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
     const placeOf = (place: Place): number => context.catalogue.place(place);
     const stays = staySpill ? new StayWriter(staySpill, plan.partitions, processes[0].rank) : ignoredStays;
     const profiler = new RankProfiler(processes, plan, placeOf, stays, sampleFile !== undefined);
-    const orphanKernels = scanRank(plan, processes, profiler, { ...context, stays }, partOf, result.processes);
+    const orphanKernels = scanRank(plan, processes, profiler, { ...context, stays }, scanning, result.processes);
     const profile = profiler.finish();
     const { figures, split, exposedByBin } = profile;
     figures.unlinkedKernels += orphanKernels;
@@ -110,19 +127,28 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
 
 /** Returns how many kernels found no call. */
 function scanRank(
-  { settings }: TaskPlan,
+  { settings, job }: TaskPlan,
   processes: TracedProcess[],
   profiler: RankProfiler,
   context: EndpointContext & { stays: Stays },
-  partOf: Scanning['partOf'],
+  { partOf, onStrays }: Scanning,
   results: ScanResult['processes'],
 ): number {
   let orphans = 0;
+  const { info } = processes[0];
+  // Imported kernels have been matched as far as they can be, and nobody is blamed where RCCL's calls are unseen.
+  const seeksStrays = onStrays && info.coversWholeRun && !missesCalls(info, 'rccl');
   for (const process of processes) {
     const twins = processes.filter((other) => isTwin(other, process));
     const endpoints = new EndpointCollector(context, process, tracesKernels([process, ...twins]));
+    const follower = new GpuFollower();
+    const addKernels = (batch: Batch): void => {
+      endpoints.addKernels(batch.kernel);
+      follower.add(batch);
+    };
     const ownsKernels = !processes.some((other) => isTwin(process, other));
-    const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), endpoints));
+    const twinsKernels = twins.map((twin) => kernelFeed(readEvents(twin, { settings }), addKernels));
+    const strays = seeksStrays && process.info.recordsKernels ? new StrayCollector(settings, job.size) : undefined;
     const damage: TracedProcess['damage'] = [];
     const own = profiler.beginProcess(process);
     const epochs = new Epochs(context.stays, context.catalogue);
@@ -136,7 +162,8 @@ function scanRank(
       endpoints.add(batch, places);
       if (process.main) epochs.add(batch, places);
       profiler.addReadings(batch, process);
-      if (ownsKernels) endpoints.addKernels(batch.kernel);
+      if (ownsKernels) addKernels(batch);
+      strays?.add(batch);
       for (const feedUntil of twinsKernels) feedUntil(own.lastCallEndNs);
     }
     for (const feedUntil of twinsKernels) feedUntil(Number.POSITIVE_INFINITY);
@@ -148,13 +175,44 @@ function scanRank(
       const { length, api, start } = state.call;
       for (let row = 0; row < length; row++) if (communicates(api[row])) openNs.push(process.endNs - start[row]);
     }
-    const { communicators, orphanKernels } = endpoints.finish();
+    const { communicators, orphanKernels, unended } = endpoints.finish();
+    if (process.matchedStrays) addMatchedStrays(context, process, loadPart(process.matchedStrays));
+    const gpu = follower.finish(state, process.endNs, settings);
+    if (gpu && !process.info.gpu_stopped) {
+      // The host's own wait in MPI or RCCL has been counted.
+      const untilNs = process.endNs - largest([0, ...openNs]);
+      addStandstill(own, gpu, unended, process.endNs, untilNs, context.catalogue);
+      if (gpu.kernel) openNs.push(gpu.kernel.forNs);
+    }
     const { lastCall, lastCallEndNs } = own;
     const last = lastCall ? { name: lastCall.name, site: lastCall.site, endNs: lastCallEndNs } : null;
-    results.push({ damage, progress: { lastCall: last, communicators }, openNs });
+    const found = strays?.finish();
+    results.push({
+      damage,
+      progress: { lastCall: last, communicators, gpu },
+      openNs,
+      strays: found && onStrays?.(found),
+    });
     orphans += orphanKernels;
   }
   return orphans;
+}
+
+/** The time since the last kernel ended, if the GPU had more to do. It counts as waiting up to `untilNs`. */
+function addStandstill(
+  own: ProcessProfiler,
+  { kernel, stillNs, sinceReplayNs }: GpuProgress,
+  unended: { place: number; calledNs: number } | undefined,
+  endNs: number,
+  untilNs: number,
+  catalogue: TaskCatalogue,
+): void {
+  if (kernel?.role === 'computes') own.addOpenKernel(endNs - kernel.forNs, endNs);
+  else if (kernel?.role === 'hasNoCall') {
+    own.addOpenKernel(endNs - kernel.forNs, untilNs, catalogue.place({ name: functionName(kernel.name), site: '' }));
+  } else if (unended && (kernel || unended.calledNs > endNs - sinceReplayNs)) {
+    own.addOpenKernel(Math.max(unended.calledNs, endNs - stillNs), untilNs, unended.place);
+  }
 }
 
 /** rocprofv3's trace of one of our processes holds the kernels of our RCCL calls. */
@@ -163,12 +221,12 @@ function isTwin({ info, main }: TracedProcess, ours: TracedProcess): boolean {
 }
 
 /** Hands on another trace's kernels in step with the calls, so that neither piles up. */
-function kernelFeed(batches: Iterator<Batch>, endpoints: EndpointCollector): (untilNs: number) => void {
+function kernelFeed(batches: Iterator<Batch>, add: (batch: Batch) => void): (untilNs: number) => void {
   let reachedNs = Number.NEGATIVE_INFINITY;
   return (untilNs) => {
     while (reachedNs < untilNs) {
       const { done, value } = batches.next();
-      if (!done) endpoints.addKernels(value.kernel);
+      if (!done) add(value);
       reachedNs = done ? Number.POSITIVE_INFINITY : (value.kernel.end.at(-1) ?? reachedNs);
     }
   };
