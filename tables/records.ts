@@ -48,6 +48,7 @@ export const recordTables = {
       idle: column('integer', 'Folded rows: nanoseconds between the calls; an estimate in a tight loop'),
       shortest: column('integer', 'Folded rows: the shortest call'),
       longest: column('integer', 'Folded rows: the longest call'),
+      unfinished: column('integer', '1 in a range that was never closed, and ends with its thread or process'),
     },
   },
   message: {
@@ -276,7 +277,7 @@ export function domainOfCall(api: number, name: string): Domain {
 }
 
 /**
- * - `receive`: clear for a send. `cancelled`: it takes no part in matching.
+ * - `receive`: clear for a send. `cancelled`: it takes no part in matching, and nor do the operations of its `link`.
  * - `uncertain`: its sequence number may be wrong, as when threads post on one channel at once.
  * - `probe`: a blocking probe saw the message with this sequence number, and did not take it.
  * - `numbered`: only gives `request` the sequence number that an earlier wildcard held up; `call` means nothing.

@@ -77,6 +77,7 @@ void EndpointDecoder::AddMessage(size_t row) {
   Draft* found = flags & MessageFlag::kPosted || request == 0 ? nullptr : requests_.Find(request);
   if (flags & (MessageFlag::kNumbered | MessageFlag::kCancelled)) {
     if (found) Decide(*found, flags, sequence);
+    if (message.link[row] != 0) links_.Withdraw(Whole(message.link[row]));
     return;
   }
   const size_t call = Whole(message.call[row]);

@@ -22,6 +22,8 @@ class KernelLinks {
   // In a process that was `cut_off`, the operations after a communicator's last kernel never ended.
   void Finish(bool cut_off);
 
+  void Withdraw(int64_t link) { LinkOf(link).operations.clear(); }
+
   // Kernels whose link no operation has.
   size_t orphans() const { return orphans_; }
   // Of the operations that never ended, the one that was called first.

@@ -120,7 +120,7 @@ int64_t& AddOperation(Frame& frame, const Event& event, size_t call, int64_t byt
     int64_t& counted = ++AddOperation(sink.frame(), *this, call, bytes);
     if (groups) NoteInGroup(link, counted);
   } else if (link && EndsGroup(role)) {
-    role == Role::kSimulatedEnd ? UndoGroup(link, sink.frame()) : ForgetGroup(link);
+    role == Role::kSimulatedEnd ? UndoGroup(link, sink.frame(), call) : ForgetGroup(link);
   }
   if (!extra.empty()) AddFurtherCommunicators(sink.frame(), *this, call, extra);
 }

@@ -16,13 +16,15 @@ std::vector<Counted>& counted() {
   return all;
 }
 
+// Returns how many.
 template <typename Row>
-void RemoveRows(int64_t link, Frame& frame) {
+size_t RemoveRows(int64_t link, Frame& frame) {
   Table& table = frame.table(Row::kTable);
   const uint64_t* links = table.column(offsetof(Row, link) / sizeof(uint64_t));
   const size_t first = std::find(links, links + table.rows(), static_cast<uint64_t>(link)) - links;
   std::vector<Row> later;
   for (size_t index = first; index < table.rows(); index++) later.push_back(frame.Get<Row>(index));
+  const size_t before = table.rows();
   table.Truncate(first);
   for (const Row& row : later) {
     if (row.link != link) {
@@ -33,6 +35,7 @@ void RemoveRows(int64_t link, Frame& frame) {
       frame.Set(row.call, call);
     }
   }
+  return before - table.rows();
 }
 
 }  // namespace
@@ -44,11 +47,18 @@ void ForgetGroup(int64_t link) {
   counted().erase(std::remove_if(counted().begin(), counted().end(), is_its), counted().end());
 }
 
-void UndoGroup(int64_t link, Frame& frame) {
-  for (const Counted& one : counted()) *one.count -= one.link == link;
+void UndoGroup(int64_t link, Frame& frame, size_t call) {
+  size_t operations = 0;
+  for (const Counted& one : counted()) {
+    if (one.link == link) --*one.count, operations++;
+  }
   ForgetGroup(link);
-  RemoveRows<MessageRow>(link, frame);
-  RemoveRows<CollectiveRow>(link, frame);
+  if (RemoveRows<MessageRow>(link, frame) + RemoveRows<CollectiveRow>(link, frame) == operations) return;
+  MessageRow withdrawal;
+  withdrawal.call = call;
+  withdrawal.flags = MessageFlag::kCancelled;
+  withdrawal.link = link;
+  frame.Add(withdrawal);
 }
 
 }  // namespace rhpc::rccl

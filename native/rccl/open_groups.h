@@ -9,7 +9,8 @@ namespace rhpc::rccl {
 void NoteInGroup(int64_t link, int64_t& count);
 void ForgetGroup(int64_t link);
 
-// Also takes the group's messages and collectives out of the frame, and the bytes off their calls.
-[[gnu::cold]] void UndoGroup(int64_t link, Frame& frame);
+// Also takes the group's messages and collectives out of the frame, and the bytes off their calls. Those that an
+// earlier frame has are withdrawn by a row on `call`.
+[[gnu::cold]] void UndoGroup(int64_t link, Frame& frame, size_t call);
 
 }  // namespace rhpc::rccl

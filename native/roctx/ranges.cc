@@ -55,6 +55,19 @@ bool IsOutermostRegion(int change) {
   return !counted || regions == (change > 0);
 }
 
+[[gnu::always_inline]] inline void AddRow(const MarkerEvent& event, Sink& sink, std::string_view text,
+                                          bool unfinished) {
+  CallRow row;
+  row.start = sink.FromTicks(event.start);
+  row.end = sink.FromTicks(event.end);
+  row.thread = event.thread ? event.thread : sink.thread();
+  row.api = event.api;
+  row.name = event.kept ? sink.frame().Intern(*event.kept) : sink.frame().Intern(text);
+  row.site = event.site ? sink.Site(event.site) : 0;
+  row.unfinished = unfinished;
+  sink.frame().Add(row);
+}
+
 Ticks forked_at = 0;
 
 // The collector never waits long for a lock: a thread that forks or has crashed may hold it, and be waiting in turn.
@@ -82,7 +95,7 @@ void DescribeOpenRanges(Sink& sink) {
     event.end = sink.snapshot();
     // Those from before a fork are the parent's.
     const bool is_ours = event.start > forked_at && event.start <= event.end;
-    if (is_ours && !WasPaused(event.start)) event.Record(sink, text);
+    if (is_ours && !WasPaused(event.start)) UnfinishedEvent{event}.Record(sink, text);
   }
 }
 
@@ -107,7 +120,7 @@ RangeStack::RangeStack() : thread_(static_cast<int>(syscall(SYS_gettid))) {
 }
 
 RangeStack::~RangeStack() {
-  while (Pop() >= 0) continue;
+  while (Pop<UnfinishedEvent>() >= 0) continue;
   const std::lock_guard lock(ForkSafeMutex<RangeStack>());
   (previous_ ? previous_->next_ : first_) = next_;
   if (next_) next_->previous_ = previous_;
@@ -136,16 +149,8 @@ __attribute__((no_sanitize("thread"))) void RangeStack::CopyOpen(std::vector<Ope
 
 void NoteOutOfMemory() { Notice("range memory", "the process is out of memory, so some ROCTx ranges are left out"); }
 
-void MarkerEvent::Record(Sink& sink, std::string_view text) const {
-  CallRow row;
-  row.start = sink.FromTicks(start);
-  row.end = sink.FromTicks(end);
-  row.thread = thread ? thread : sink.thread();
-  row.api = api;
-  row.name = kept ? sink.frame().Intern(*kept) : sink.frame().Intern(text);
-  row.site = site ? sink.Site(site) : 0;
-  sink.frame().Add(row);
-}
+void MarkerEvent::Record(Sink& sink, std::string_view text) const { AddRow(*this, sink, text, false); }
+void UnfinishedEvent::Record(Sink& sink, std::string_view text) const { AddRow(*this, sink, text, true); }
 
 int RangeStack::PushCopy(const char* name, const void* site) {
   // Frequent names are the likeliest to be picked, and names that never repeat cannot take much.

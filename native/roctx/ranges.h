@@ -21,6 +21,11 @@ struct MarkerEvent {
   void Record(Sink& sink, std::string_view text) const;
 };
 
+// A range that the app never closed.
+struct UnfinishedEvent : MarkerEvent {
+  void Record(Sink& sink, std::string_view text) const;
+};
+
 struct OpenRange {
   MarkerEvent event;
   std::string text;
@@ -52,12 +57,13 @@ class RangeStack {
     return Open(site, known);
   }
 
+  template <typename Event = MarkerEvent>
   [[gnu::always_inline]] int Pop() {
     if (unkept_) return depth_ + --unkept_;
     if (!depth_) return -1;
     const Range& range = ranges_[--depth_];
     if (ThreadLog* log = LogForMarkers()) {
-      const MarkerEvent event{range.start, Now(), range.site, range.kept, 0, Api::kPushedRange};
+      const Event event{MarkerEvent{range.start, Now(), range.site, range.kept, 0, Api::kPushedRange}};
       range.kept ? log->Post(event) : log->Post(event, CopyOf(range));
     }
     texts_.erase(texts_.begin() + range.text_start, texts_.end());

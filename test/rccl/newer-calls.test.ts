@@ -4,7 +4,7 @@ import { installed } from '../../aggregator/base/installation.ts';
 import { rcclInclude, standInRccl } from '../stand-ins/rccl/index.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { compile } from '../support/mpi.ts';
-import { operationsOf, runRanks, tracesByRank } from './jobs.ts';
+import { runRanks, tracesByRank } from './jobs.ts';
 
 const source = 'test/rccl/programs/newer-calls.cc';
 const program = await compile(null, source, ['-std=c++17', '-g', rcclInclude, await standInRccl()]);
@@ -28,15 +28,12 @@ test("a communicator has the user's name, or its members and where it was made",
   );
 });
 
-test('a simulated group has no operations, and shifts none', async () => {
-  const { folder } = await runRanks(2, [program, 'simulates'], { kernels: true });
-  for (const trace of tracesByRank(folder)) {
-    expect(operationsOf(trace).map(({ sequence }) => sequence)).toEqual([2, 3]);
-    expect(operationsOf(trace, 'message').map(({ sequence }) => sequence)).toEqual([1, 1, 2, 2]);
-  }
-  const { collectives, calls } = await summaryOf(folder);
-  expect(collectives).toMatchObject([{ op: 'allreduce', count: 2, unmatched: 0 }]);
-  expect(calls.find(({ name }) => name === 'ncclAllReduce')).toMatchObject({ count: 5, bytes: 16 });
+test.each([1, 10_000])('a simulated group of %i collectives has no operations, and shifts none', async (count) => {
+  const { folder } = await runRanks(2, [program, 'simulates', `${count}`], { kernels: true });
+  const { collectives, messages, findings } = await summaryOf(folder);
+  expect(collectives).toMatchObject([{ op: 'allreduce', count: 2, unmatched: 0, bytes: 8 }]);
+  expect(messages).toMatchObject({ matched: 4, unmatched: 0 });
+  expect(findings.map(({ kind }) => kind)).not.toContain('mismatch');
 });
 
 test('windows, puts and signals are calls, and a put has its bytes', async () => {

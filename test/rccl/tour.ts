@@ -67,7 +67,8 @@ export function testTour(size, folderOf) {
       const descriptors = members.map((member) => withCount(traces[member], count).communicator);
       const { id } = descriptors[0];
       expect(id).toMatch(/^[0-9a-f]{13}$/);
-      expect(descriptors).toEqual(
+      // Stored traces have no `site`.
+      expect(descriptors.map(({ site, ...rest }) => rest)).toEqual(
         members.map((_, rank) => ({ library: 'rccl', id, name, size: members.length, rank })),
       );
       return id;

@@ -56,6 +56,8 @@ test('ranges that are open end with their thread or the process, and not again i
   const traces = tracesByRank((await runRanks(1, [await programWith(), 'unclosed'])).folder);
   expect(traces.map(namesOf).sort()).toEqual([['child'], [...closed, ...unclosed]]);
   expect(traces.flatMap(({ state }) => state.call)).toEqual([]);
+  const finished = traces.flatMap(({ call }) => call.filter(({ unfinished }) => !unfinished));
+  expect(namesOf({ call: finished }).sort()).toEqual(['child', 'closed']);
 });
 
 test('the ranges that a killed process was in are in its trace', async () => {

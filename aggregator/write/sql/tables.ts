@@ -16,6 +16,7 @@ const calls: SqlTable = {
     ...typed('BIGINT', 'start_ns end_ns bytes count duration_ns'),
     ...typed('VARCHAR', 'site'),
     ...typed('BIGINT', 'gpu stream correlation'),
+    ...typed('BOOLEAN', 'unfinished'),
   },
   rank: 'rank',
   fill(merge, add) {
@@ -45,6 +46,7 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
       null,
       null,
       call.correlation[row] || null,
+      call.unfinished[row] !== 0,
     ]);
   }
   for (const table of [kernel, memory]) {
@@ -56,14 +58,29 @@ function addEvents(rank: number, { call, kernel, memory, total, texts }: Batch, 
         table.stream[row],
         table.correlation[row],
       ];
-      add([rank, thread, domainOfApi[api], name, start, end, bytes, 1, end - start, null, gpu, stream, id || null]);
+      add([
+        rank,
+        thread,
+        domainOfApi[api],
+        name,
+        start,
+        end,
+        bytes,
+        1,
+        end - start,
+        null,
+        gpu,
+        stream,
+        id || null,
+        false,
+      ]);
     }
   }
   for (let row = 0; row < total.length; row++) {
     const [name, site] = [texts[total.name[row]], texts[total.site[row]] || null];
     const domain = domainOfCall(total.api[row], name);
     const sums = [total.bytes[row], total.count[row], total.duration[row]];
-    add([rank, null, domain, name, total.start[row], total.end[row], ...sums, site, null, null, null]);
+    add([rank, null, domain, name, total.start[row], total.end[row], ...sums, site, null, null, null, false]);
   }
 }
 

@@ -56,7 +56,7 @@ export class HostCalls {
       if (site) file.annotateText(keys.site, site);
       if (call.bytes[row] > 0) file.annotateNumber(keys.bytes, call.bytes[row]);
       if (call.repeats[row] > 0) file.annotateNumber(keys.calls, call.repeats[row] + 1);
-      if (unfinished) file.annotateNumber(keys.unfinished, 1);
+      if (unfinished || call.unfinished[row]) file.annotateNumber(keys.unfinished, 1);
       if (launches) {
         arrows.identifyLaunch(call.correlation[row]);
         file.flow(arrows.high, arrows.low, false);

@@ -63,13 +63,13 @@ void Names(const char* name) {
 }
 
 // Rank 0 alone asks how long a group would take.
-void Simulates() {
+void Simulates(int collectives) {
   ncclComm_t comm;
   Check(ncclCommInitRank(&comm, 2, NextId(), rank));
   for (const bool simulated : {false, true, false}) {
     if (simulated && rank != 0) continue;
     Check(ncclGroupStart());
-    AllReduce(comm, simulated ? 50 : 1);
+    for (int i = 0; i < (simulated ? collectives : 1); i++) AllReduce(comm, simulated ? 50 : 1);
     Check(ncclSend(in, 1, ncclFloat32, 1 - rank, comm, in));
     Check(ncclRecv(out + 60, 1, ncclFloat32, 1 - rank, comm, in));
     Check(simulated ? ncclGroupSimulateEnd(nullptr) : ncclGroupEnd());
@@ -88,6 +88,6 @@ void Puts() {
 int main(int, char** arguments) {
   const std::string program = arguments[1];
   if (program == "names") Names(arguments[2]);
-  if (program == "simulates") Simulates();
+  if (program == "simulates") Simulates(atoi(arguments[2]));
   if (program == "puts") Puts();
 }
