@@ -7,7 +7,7 @@ import type { Summary } from '../model/summary.ts';
 export type Paths = string | readonly string[];
 
 export interface ReadOptions {
-  /** Which run to read, where there are several. The default is the newest. */
+  /** Which run to read, where there are several. The default is the newest job's longest step. */
   run?: string;
   onProgress?: (phase: string, done: number, total: number) => void;
 }

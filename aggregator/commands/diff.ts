@@ -9,7 +9,7 @@ import { diffLines } from '../write/terminal/diff.ts';
 import { loadSummary } from './load-summary.ts';
 
 export interface DiffOptions {
-  /** For folders that hold several runs. The default is the newest. */
+  /** For folders that hold several runs. The default is the newest job's longest step. */
   runA?: string;
   runB?: string;
   /** Gets `diff.html` and `diff.json`. */

@@ -48,7 +48,7 @@ export function readStates(
   return withScratch(options, async (scratch) => {
     const job = await readJob(paths, () => scratch.path(), options).catch((error) => scratch.refuse(error));
     const named = await nameJob(job, options);
-    const results = mergeLastEvents(job, named.settings, { ...options, leastCountedNs: leastUsualNs });
+    const results = mergeLastEvents(named.job, named.settings, { ...options, leastCountedNs: leastUsualNs });
     return conclude(named, results, scratch, options);
   });
 }
@@ -144,6 +144,7 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
     get scratch() {
       return scratch.path();
     },
+    batch: named.batch,
     sites: [...new Set([...summary.sites.map(({ address }) => address), ...sites.all])],
     heatMap: heatMapOf(results),
     work: results.work,

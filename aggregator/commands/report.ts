@@ -16,6 +16,7 @@ import { screenOf, terminalSummary } from '../write/terminal/summary.ts';
 import { tell } from '../write/terminal/text.ts';
 import type { Selection, Window } from '../write/timeline/plan.ts';
 import { writeTimeline } from '../write/timeline/timeline.ts';
+import { summariseBatch } from './batch.ts';
 import { withMerge } from './merge.ts';
 
 export interface ReportOptions extends MergeOptions {
@@ -51,6 +52,7 @@ export async function report(paths: string[], options: ReportOptions = {}): Prom
       const folder = options.json ? null : (options.outputFolder ?? outputFolder(paths));
       let statistics: Statistics;
       try {
+        merge.summary.batch = await summariseBatch(merge, paths, { ...options, onProgress, mayLackWaits: true });
         statistics = folder
           ? await writeResults(merge, folder, part, onProgress)
           : writeStatistics(merge, merge.scratch);

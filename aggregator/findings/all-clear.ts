@@ -11,9 +11,12 @@ import { meanShares, timeShares } from '../model/time-shares.ts';
 const mostNamed = 2;
 
 export function allClear(summary: Summary, settings: Settings): string {
-  const { compute, overlapped } = meanShares(timeShares(summary));
+  const { compute, overlapped, setup, unrecorded } = meanShares(timeShares(summary));
   const where = listed(usefulTimeIn(summary, settings));
-  const useful = `${formatPercent(compute + overlapped)} of ${judgedName(summary)} is useful work`;
+  const apart = [setup >= 0.01 && 'start-up and the end', unrecorded >= 0.01 && 'what was not recorded'];
+  const share = (compute + overlapped) / (1 - (apart[0] ? setup : 0) - (apart[1] ? unrecorded : 0) || 1);
+  const without = listed(apart.filter((part) => part !== false));
+  const useful = `${without && `apart from ${without}, `}${formatPercent(share)} of ${judgedName(summary)} is useful work`;
   return `No large loss was found: ${useful}${where && `, most of all in ${where}`}. ${whatWasChecked(summary)}`;
 }
 

@@ -54,6 +54,15 @@ export interface Run {
   started: string | null;
 }
 
+/** One of a batch job's runs. Its times count from the start of the first, by the nodes' wall clocks. */
+export interface BatchStep {
+  run: Run;
+  nodes: number;
+  startNs: number;
+  endNs: number;
+  traces: FilePart[];
+}
+
 export interface Job {
   run: Run;
   otherRuns: Run[];

@@ -1,7 +1,7 @@
 // A merged job, as writers and the package's users see it. All times are on the aligned clock.
 import type { Batch } from './batch.ts';
 import type { Symbols } from './frames.ts';
-import type { Job, NodeClock, TracedProcess } from './job.ts';
+import type { BatchStep, FilePart, Job, NodeClock, TracedProcess } from './job.ts';
 import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts';
 import type { Replayed, Scenario } from './scenario.ts';
 import type { SomeStacks, Stacks } from './stacks.ts';
@@ -35,6 +35,8 @@ export interface MessageMatrix {
 
 export interface Merge {
   job: Job;
+  /** All steps of its batch job, if there are several and none was named. */
+  batch: BatchStep[];
   /** By node. */
   clocks: NodeClock[];
   /** Those that the traces stored, under the caller's. */
@@ -79,8 +81,10 @@ export type Settings = Readonly<Record<string, string>>;
 export type TaskRunner = (scratch: string, pass: string, count: number, onTaskDone: () => void) => Promise<void>;
 
 export interface MergeOptions {
-  /** A run's name. The default is the newest. */
+  /** A run's name. The default is the longest step of the newest job. */
   run?: string;
+  /** To be read in place of those that the paths hold. */
+  traces?: FilePart[];
   /** Keeps only the runs of one launch around a launcher: their ROCPROF_HPC_WRAPPED. */
   launch?: string;
   /** Laid over those that the traces stored. */

@@ -327,6 +327,25 @@ const time = z.object({
   }),
 });
 
+const batch = z.object({
+  elapsed_ns: ns.describe("From the first step's start to the last end"),
+  between_ns: ns.describe('The part of that in which no profiled step ran'),
+  steps: z.array(
+    z.object({
+      run: text.describe('What --run takes'),
+      program: text.nullable(),
+      ranks: count,
+      nodes: count,
+      start_ns: ns,
+      wall_ns: ns,
+      verdict: text.nullable().describe('Null beyond the 20 longest'),
+      all_clear: z.boolean(),
+      kind: finding.shape.kind.nullable().describe('Of the finding that is its verdict'),
+      cost_ns: measuredNs,
+    }),
+  ),
+});
+
 export const summarySchema = z.object({
   schema: z.literal(1),
   verdict: text,
@@ -417,6 +436,10 @@ export const summarySchema = z.object({
   notes: z.array(text).describe('What was not measured, or is in doubt'),
   skipped_files: z.array(z.object({ file: text, reason: text })),
   other_runs: z.array(run),
+  batch: batch
+    .nullable()
+    .default(null)
+    .describe('From `report`: the steps of a job that has several, of which this is the longest'),
 });
 
 export type Summary = z.infer<typeof summarySchema>;

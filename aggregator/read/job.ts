@@ -3,8 +3,9 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { importTraces } from '../import/index.ts';
-import type { FilePart, Job, JobNode, TracedProcess } from '../model/job.ts';
+import type { BatchStep, FilePart, Job, JobNode, TracedProcess } from '../model/job.ts';
 import type { MergeOptions } from '../model/merge.ts';
+import { batchOf, longestOf, stepsBeside } from './batch.ts';
 import { discover } from './discover.ts';
 import { type Family, findFamilies } from './families.ts';
 import { chooseRun, findRuns, outlineOf } from './runs.ts';
@@ -12,6 +13,9 @@ import { numberSpawnedWorkers } from './spawned.ts';
 import { joinSurveys, type Survey, type Surveyed, surveyEach } from './survey.ts';
 
 const densitySlices = 4096;
+
+/** `batch` has all steps of its job, if there are several and none was named. */
+export type JobInBatch = Job & { batch: BatchStep[] };
 
 /**
  * `scratch` is asked for only if there are other tools' files to convert. `surveyInParts` may have the traces surveyed
@@ -22,8 +26,10 @@ export async function readJob(
   scratch: () => string,
   options: MergeOptions,
   surveyInParts?: (traces: FilePart[]) => Promise<Survey[] | undefined>,
-): Promise<Job> {
-  const { traces, importable, attachments, skipped } = await discover(paths);
+): Promise<JobInBatch> {
+  const found = await discover(paths);
+  const { attachments, skipped } = found;
+  const [traces, importable] = options.traces ? [options.traces, []] : [found.traces, found.importable];
   if (importable.length > 0) {
     const folder = join(scratch(), 'imported');
     mkdirSync(folder);
@@ -41,10 +47,13 @@ export async function readJob(
     (run) => options.launch === undefined || isOfLaunch(run.families[0].main, options.launch),
   );
   if (candidates.length === 0) throw nothingToRead(paths, skipped);
-  const chosen = chooseRun(candidates, options.run);
+  const picked = chooseRun(candidates, options.run);
+  // Of a running job, the newest step is the one to look at.
+  const steps = options.live || picked.name === options.run ? [picked] : stepsBeside(picked, candidates);
+  const chosen = longestOf(steps);
   const { families, ...run } = chosen;
   const otherRuns = runs.filter((other) => other !== chosen).map(outlineOf);
-  return { run, otherRuns, ...layOut(families), skipped, attachments };
+  return { run, otherRuns, ...layOut(families), skipped, attachments, batch: steps.length > 1 ? batchOf(steps) : [] };
 }
 
 export const isOfLaunch = ({ info }: Surveyed, launch: string): boolean =>

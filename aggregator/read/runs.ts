@@ -110,12 +110,12 @@ export function outlineOf({ name, job, command, ranks, started }: Run): Run {
 }
 
 /** In Unix time. A trace with no wall clock lasts for ever. */
-function spanMs({ info, firstNs, lastNs }: Surveyed): [number, number] {
+export function spanMs({ info, firstNs, lastNs }: Surveyed): [number, number] {
   if (!info.origin.real_ns) return [0, Number.POSITIVE_INFINITY];
   const originMs = Number(info.origin.real_ns) / 1e6;
   return [originMs + firstNs / 1e6, originMs + lastNs / 1e6];
 }
 
-function areSiblings({ info: a }: Surveyed, { info: b }: Surveyed): boolean {
+export function areSiblings({ info: a }: Surveyed, { info: b }: Surveyed): boolean {
   return a.host === b.host && a.ancestors?.[0] !== undefined && a.ancestors[0].pid === b.ancestors?.[0]?.pid;
 }

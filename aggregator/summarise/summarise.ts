@@ -86,6 +86,7 @@ export async function summarise(
     notes: [],
     skipped_files: job.skipped.map(({ file, reason }) => ({ file, reason })),
     other_runs: job.otherRuns,
+    batch: null,
   };
   summary.notes = notesOf(results, summary);
   return summary;

@@ -1,6 +1,6 @@
 // How the terminal, the page and the timeline all put things. It runs in the browser too.
 
-import { formatDuration } from '../base/units.ts';
+import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import { baseName, describeSite, functionName, shortName } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
 
@@ -56,3 +56,13 @@ export function clockQuality({ error_ns, method }: Summary['nodes'][number]['clo
   if (method === 'reference') return method;
   return error_ns === null ? `not aligned (${method})` : `within ${formatDuration(error_ns)} (${method})`;
 }
+
+type Batch = NonNullable<Summary['batch']>;
+
+export function describeBatch({ steps, elapsed_ns, between_ns }: Batch): string {
+  const idle = `${formatDuration(between_ns)} of that (${formatPercent(between_ns / (elapsed_ns || 1))})`;
+  const between = between_ns > 0 ? `, and for ${idle} none of them ran` : '';
+  return `The ${formatCount(steps.length)} steps took ${formatDuration(elapsed_ns)}${between}. The longest follows; --run picks another.`;
+}
+
+export const stepVerdict = ({ verdict }: Batch['steps'][number]): string => verdict ?? 'Too short to be judged here';

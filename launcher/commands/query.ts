@@ -10,7 +10,7 @@ export default (command: Command): Command =>
     .argument('<sql...>', "DuckDB's SQL, in quotes, after the last path")
     .addOption(new Option('--csv', 'print CSV in place of a table').conflicts('json'))
     .option('--json', 'print JSON: a list with an object for each row')
-    .option('--run <name>', 'which run to read, where there are several (default: the newest)')
+    .option('--run <name>', 'which run to read, where there are several (default: as for report)')
     .addHelpText(
       'after',
       `

@@ -27,7 +27,7 @@ export default function describe(command: Command): void {
     .argument('<path...>', "a folder, a file or a bundle, of our traces, rocprofv3's or PyTorch's")
     .option('-d, --output-directory <OUT>', 'Where the results go. Default: report/ in the folder.')
     .option('--json', 'Print summary.json, and write no file.')
-    .option('--run <NAME>', 'The run to merge, where there are several. Default: the newest.')
+    .option('--run <NAME>', "The run to merge, where there are several. Default: the newest job's longest step.")
     .option('--ranks <LIST>', 'The ranks in the timeline, as in 0-3,64.', parseRanks)
     .option('--time <START:END>', "The timeline's span from the job's start, as in 10:12, 500ms:2s or 5min:.", (text) =>
       parseTime('--time', text),

@@ -25,7 +25,7 @@ export default (command: Command): Command =>
     .option('--faster <NAME=FACTOR>', 'a kernel or function is so many times as fast; may be repeated', addFaster)
     .option('--ideal-network', 'messages and collectives take no time once their partners are there')
     .option('--json', 'print the answer as JSON')
-    .option('--run <name>', 'which run to read, where there are several (default: the newest)')
+    .option('--run <name>', 'which run to read, where there are several (default: as for report)')
     .addOption(distributedOption())
     .addHelpText('after', examples)
     .action(async (path: string, { json, run, distributed, ...questions }: Flags) => {

@@ -4,6 +4,7 @@ import type { ReportData } from '../../aggregator/write/html/report-data.ts';
 import { type Focus, type Job, jobOf } from './job.ts';
 import { mount, Page, type Section } from './parts/page.tsx';
 import { about } from './sections/about.tsx';
+import { BatchSteps } from './sections/batch.tsx';
 import { collectives } from './sections/collectives.tsx';
 import { communication } from './sections/communication.tsx';
 import { criticalPath } from './sections/critical-path.tsx';
@@ -24,6 +25,7 @@ function Report({ job }: { job: Job }) {
   return (
     <Page sections={sections}>
       <Heading job={job} />
+      {job.batch && <BatchSteps batch={job.batch} run={job.job.run} />}
       <Verdict job={job} sections={sections} onFocus={setFocus} />
     </Page>
   );

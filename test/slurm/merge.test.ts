@@ -86,10 +86,10 @@ describeOnCluster(
       };
     }
     const profiled = (count) => `${rocprofHpc} -d t ${steps} ${count}`;
-    const runsOf = ({ job, other_runs }) => [
-      ...other_runs.map(({ name, ranks }) => [name, ranks]),
-      [job.run, job.size],
-    ];
+    const runsOf = ({ job, other_runs }) =>
+      [...other_runs.map(({ name, ranks }) => [name, ranks]), [job.run, job.size]].sort(([a], [b]) =>
+        a.localeCompare(b, 'en', { numeric: true }),
+      );
 
     test('steps stay apart; Slurm is asked only on request, its answer is kept, and a slow one costs nothing else', async () => {
       const { id, traces, ended } = await batch(`${srun} ${profiled(2)}\n${srun} -N1 -n1 ${profiled(3)}`, [
@@ -173,8 +173,13 @@ describeOnCluster(
       await expect.poll(endings, { timeout: 90_000, interval: 250 }).toEqual(Array(5).fill(exit));
       await cluster.run(['scancel', id]);
       const summary = await summaryOf(traces);
-      expect(runsOf(summary).map(([, ranks]) => ranks)).toEqual([2, 3]);
-      expect(summary.collectives).toMatchObject([{ count: 4, ranks: [0, 1, 2] }]);
+      expect(
+        runsOf(summary)
+          .map(([, ranks]) => ranks)
+          .sort(),
+      ).toEqual([2, 3]);
+      const [together] = runsOf(summary).find(([, ranks]) => ranks === 3);
+      expect((await summaryOf(traces, { run: together })).collectives).toMatchObject([{ count: 4, ranks: [0, 1, 2] }]);
     });
   },
   { conf: 'KillWait=2\nSchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1' },

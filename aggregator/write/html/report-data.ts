@@ -47,6 +47,7 @@ export interface ReportData
     | 'verdict'
     | 'all_clear'
     | 'time'
+    | 'batch'
     | 'steps'
     | 'messages'
     | 'waiting'

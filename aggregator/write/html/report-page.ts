@@ -30,6 +30,7 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     ...{ job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed },
     all_clear: summary.all_clear,
     time: summary.time,
+    batch: summary.batch && { ...summary.batch, steps: listed(summary.batch.steps).rows },
     ...pageNodes(summary.nodes),
     release: release(),
     findings: listed(summary.findings),

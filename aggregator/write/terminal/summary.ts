@@ -9,6 +9,7 @@ import { formatRankList } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
 import { jobShares, meanShares, type Share, shareNames, type TimeShares, timeShares } from '../../model/time-shares.ts';
 import { describeUsage } from '../usage-line.ts';
+import { batchLines } from './batch.ts';
 import { summaryTables } from './tables.ts';
 import { wrap } from './text.ts';
 
@@ -37,6 +38,8 @@ export function terminalSummary(summary: Summary, { width, bold }: Screen): stri
   const opening = [findings(summary, width - labelWidth), overview(summary)].map((entries) =>
     entries.flatMap(labelled),
   );
+  const [titles, ...steps] = batchLines(summary, width);
+  if (titles) opening.unshift([strong(titles), ...steps]);
   const closing = notes(summary).flatMap(labelled);
   const room = screenLines - [...opening, closing].reduce((sum, lines) => sum + lines.length + 1, 0);
   const tables = summaryTables(summary, width, room).map(([titles, ...rows]) => [strong(titles), ...rows]);
