@@ -5,12 +5,14 @@ import { maskCommand, maskText, maskVariables } from '../base/secrets.ts';
 // A damaged file can hold anything in their place.
 const isObject = (value: unknown): value is Record<string, string> => typeof value === 'object' && value !== null;
 const variables = (value: unknown): unknown => (isObject(value) ? maskVariables(value) : value);
+const file = (value: unknown): unknown => (isObject(value) ? { ...value, path: maskText(String(value.path)) } : value);
 
 const maskers: Record<string, (value: unknown) => unknown> = {
   command: (value) => (Array.isArray(value) ? maskCommand(value) : value),
   environment: variables,
   configuration: variables,
   slurm: variables,
+  io: (value) => (isObject(value) && Array.isArray(value.files) ? { ...value, files: value.files.map(file) } : value),
   notices: (value) => (Array.isArray(value) ? value.map((notice) => maskText(String(notice))) : value),
 };
 

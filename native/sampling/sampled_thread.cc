@@ -40,12 +40,16 @@ StackSampleRow RowOf(int thread, const Whereabouts& place, int64_t start, int64_
 
 SampledThread::SampledThread(int id, int64_t period_ns, int64_t now_ns)
     : id_(id),
+      is_main_(id == getpid()),
       period_ns_(period_ns),
       looked_at_ns_(now_ns),
       ran_at_ns_(now_ns),
       changed_at_ns_(now_ns),
       cpu_ns_(CpuNs().value_or(0)),
-      paid_until_ns_(now_ns) {}
+      paid_until_ns_(now_ns) {
+  // It may go into the kernel before any sample has shown where its stack is.
+  if (id == ThreadId()) search_.NoteStackPointer(Registers::Here().sp());
+}
 
 std::string_view SampledThread::Read(Descriptor& file, const char* name, char (&buffer)[256]) {
   if (!file) file = Descriptor(ThreadFolder(id_) + name, O_RDONLY);
@@ -62,12 +66,15 @@ void SampledThread::DrainRing(StackTaker& taker) {
   const int64_t python_read_ns = taker.ReadPython(id_) ? PerfRing::ClockNs() : 0;
   const bool lost = ring_->Drain([&](const Registers& registers, std::string_view copy, int64_t clock_ns) {
     const bool is_late = python_read_ns - clock_ns > kOneMomentNs;
+    unseen_cpu_ns_ -= period_ns_;
     // Its Python frames would be those of the place where it has gone to sleep since.
     if (is_late && !IsRunning()) return void(lost_samples_ = true);
     taker.Take(registers, copy, is_late);
-    samples_.push_back(taker.Keep());
+    samples_.emplace_back(taker.Keep(), taker.io_call());
+    search_.NoteStackPointer(registers.sp());
   });
   lost_samples_ |= lost;
+  if (lost) unseen_cpu_ns_ = INT64_MIN / 2;
 }
 
 bool SampledThread::IsRunning() {
@@ -77,6 +84,8 @@ bool SampledThread::IsRunning() {
 }
 
 bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
+  if (!files_ && is_main_) files_.emplace(id_);
+  if (files_) files_->Update(now_ns, /*is_last=*/false);
   DrainRing(taker);
   const auto cpu_ns = CpuNs();
   const int64_t wall_ns = now_ns - std::exchange(looked_at_ns_, now_ns);
@@ -101,6 +110,7 @@ bool SampledThread::Look(StackTaker& taker, int64_t now_ns) {
   if (!is_blocked_ && std::abs(blocked_debt_ns_ - checked_debt_ns_) > period_ns_ / 2) CheckBlockedDebt();
   const bool sleeps_unseen = !is_blocked_ && blocked_debt_ns_ > period_ns_;
   if (blocked_in() != blocked_before || sleeps_unseen || (!ring_ && !is_blocked_)) changed_at_ns_ = now_ns;
+  if (files_ && ring_) PayFiles(taker, used_ns, now_ns);
   if (!ring_ && (!is_blocked_ || unsampled_cpu_ns_ > period_ns_ / 4)) OpenRing(now_ns);
   PayRunning(taker, now_ns);
   if (is_blocked_) {
@@ -168,11 +178,22 @@ bool SampledThread::LookIfBlocked(StackTaker& taker) {
     registers.pc = ParseHexadecimal(fields.back()).value_or(0);
     registers.Set(Registers::kStackPointer, ParseHexadecimal(fields.end()[-2]).value_or(0));
   }
+  // A system call has its number and six arguments before those.
+  const auto access = files_ && fields.size() == 9 ? files_->AccessIn(ParseNumber(fields[0]).value_or(-1),
+                                                                      ParseHexadecimal(fields[1]).value_or(0),
+                                                                      ParseHexadecimal(fields[2]).value_or(0))
+                                                   : std::nullopt;
   taker.ReadPython(id_);
   registers.pc ? taker.Take(registers, {}) : taker.TakeUnseen();
   // If it woke in the meantime, the stack may be torn.
   if (CpuNs() != cpu_before_ns) return false;
-  last_blocked_ = taker.Keep(SampleFlag::kBlocked);
+  last_blocked_ = taker.Keep(SampleFlag::kBlocked | (access ? SampleFlag::kIo : 0));
+  if (access) {
+    blocked_access_ = *access;
+    last_on_files_ = last_blocked_;
+    last_on_files_.flags &= ~SampleFlag::kBlocked;
+  }
+  if (registers.pc) search_.NoteStackPointer(registers.sp());
   return true;
 }
 
@@ -191,6 +212,44 @@ void SampledThread::OpenRing(int64_t now_ns) {
   }
 }
 
+// Takes the running time that went to files out of what PayRunning deals with. Most of it is in the kernel, where
+// samples may be dropped. They come once in each period of CPU time, so those that are missing tell how much that was.
+void SampledThread::PayFiles(StackTaker& taker, int64_t used_ns, int64_t now_ns) {
+  unseen_cpu_ns_ = std::max(unseen_cpu_ns_ + used_ns, -period_ns_);
+  if (ring_->sees_kernel_time()) unseen_cpu_ns_ = 0;
+  const int64_t missing_ns = std::max<int64_t>(0, unseen_cpu_ns_) / period_ns_ * period_ns_;
+  unseen_cpu_ns_ -= missing_ns;
+  int64_t kernel_ns = missing_ns;
+  IoCall seen = IoCall::kNone;
+  for (const auto& [place, call] : samples_) {
+    if (call != IoCall::kNone) kernel_ns += period_ns_, seen = std::max(seen, call);
+  }
+  if (kernel_ns == 0) return;
+  const int64_t claimed_ns = files_->Claim(kernel_ns, seen, now_ns, [&] {
+    if (missing_ns == 0 || is_blocked_) return IoCall::kNone;
+    taker.ReadPython(id_);
+    if (!taker.TakeInIoCall(search_)) return IoCall::kNone;
+    last_on_files_ = taker.Keep();
+    return taker.io_call();
+  });
+  if (claimed_ns == 0) return;
+  for (auto& [place, call] : samples_) {
+    if (call == IoCall::kNone) continue;
+    last_on_files_ = place;
+    place.flags |= SampleFlag::kIo;
+  }
+  const int64_t paid_ns = std::min(claimed_ns, missing_ns);
+  if (paid_ns == 0) return;
+  Whereabouts place = last_on_files_;
+  if (!place.stack && taker.ReadPython(id_) && IsRunning()) taker.TakeUnseen(), place = taker.Keep();
+  place.flags |= SampleFlag::kIo;
+  // Its share of the wait for a core goes with it.
+  const double share = 1.0 * paid_ns / std::max(paid_ns, unsampled_cpu_ns_);
+  Pay(running_debt_ns_, std::max<int64_t>(paid_ns, share * running_debt_ns_), place, now_ns);
+  unsampled_cpu_ns_ = std::max<int64_t>(0, unsampled_cpu_ns_ - paid_ns);
+  if (samples_.empty()) NoteLatest(last_running_ = place, now_ns);
+}
+
 void SampledThread::PayRunning(StackTaker& taker, int64_t now_ns) {
   const int64_t taken = samples_.size(), due = unsampled_cpu_ns_ / period_ns_;
   // Python's frames can be had without a ring, once a look finds the thread running.
@@ -205,7 +264,7 @@ void SampledThread::PayRunning(StackTaker& taker, int64_t now_ns) {
     last_running_ = unseen;
   }
   for (int64_t left = taken; left > 0; left--) {
-    last_running_ = samples_[taken - left];
+    last_running_ = samples_[taken - left].first;
     Pay(running_debt_ns_, running_debt_ns_ / left, last_running_, now_ns);
     NoteLatest(last_running_, now_ns);
   }
@@ -220,6 +279,11 @@ void SampledThread::Pay(int64_t& debt_ns, int64_t most_ns, const Whereabouts& pl
       std::min((std::min(debt_ns, most_ns) + period_ns_ / 2) / period_ns_, (now_ns - paid_until_ns_) / period_ns_);
   if (periods <= 0) return;
   debt_ns -= periods * period_ns_;
+  if (place.flags & SampleFlag::kIo) {
+    const bool is_blocked = place.flags & SampleFlag::kBlocked;
+    files_->Book(is_blocked ? blocked_access_ : files_->running(), periods * period_ns_, is_blocked,
+                 place.flags & SampleFlag::kInCall);
+  }
   const int64_t start = std::exchange(paid_until_ns_, paid_until_ns_ + periods * period_ns_);
   StackSampleRow row = RowOf(id_, place, start, paid_until_ns_);
   if (!rows_.empty() && rows_.back().stack == row.stack && rows_.back().offset == row.offset &&
@@ -233,6 +297,7 @@ void SampledThread::Pay(int64_t& debt_ns, int64_t most_ns, const Whereabouts& pl
 void SampledThread::Settle(int64_t now_ns) {
   Pay(running_debt_ns_, INT64_MAX, last_running_, now_ns);
   Pay(blocked_debt_ns_, INT64_MAX, last_blocked_.stack ? last_blocked_ : last_running_, now_ns);
+  if (files_) files_->Update(now_ns, /*is_last=*/true);
 }
 
 void SampledThread::NoteLatest(const Whereabouts& place, int64_t now_ns) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "process/tasks.h"
+#include "sampling/file_use.h"
 #include "sampling/perf_ring.h"
 #include "sampling/stack_taker.h"
 
@@ -49,11 +50,13 @@ class SampledThread {
   void CheckBlockedDebt();
   bool IsRunning();
   bool LookIfBlocked(StackTaker& taker);
+  void PayFiles(StackTaker& taker, int64_t used_ns, int64_t now_ns);
   void PayRunning(StackTaker& taker, int64_t now_ns);
   void Pay(int64_t& debt_ns, int64_t most_ns, const Whereabouts& place, int64_t now_ns);
   void NoteLatest(const Whereabouts& place, int64_t now_ns);
 
   const int id_;
+  const bool is_main_;
   const int64_t period_ns_;
   std::unique_ptr<PerfRing> ring_;
   int64_t ring_due_ns_ = 0;
@@ -67,9 +70,16 @@ class SampledThread {
   int64_t early_wait_ns_ = 0;    // for a core: booked before the scheduler has counted it
   int64_t ring_lead_ns_ = 0;     // of the ring's clock over the thread's CPU clock
   int64_t running_debt_ns_ = 0, blocked_debt_ns_ = 0, unsampled_cpu_ns_ = 0;
-  std::vector<Whereabouts> samples_;
+  std::vector<std::pair<Whereabouts, IoCall>> samples_;
   bool lost_samples_ = false, is_blocked_ = false;
   Whereabouts last_running_, last_blocked_{0, 0, SampleFlag::kBlocked};
+
+  // Only the main thread has any.
+  std::optional<FileUse> files_;
+  FileUse::Access blocked_access_;
+  IoCallSearch search_;
+  Whereabouts last_on_files_;
+  int64_t unseen_cpu_ns_ = 0;  // that is neither in samples nor claimed yet
 
   std::optional<Whereabouts> latest_;
   int64_t latest_since_ns_ = 0, paid_until_ns_;

@@ -1,6 +1,7 @@
 // Turns what the kernel tells of a thread into a stack of the tree. It belongs to the sampler's thread.
 #pragma once
 #include "python/samples.h"
+#include "sampling/io_calls.h"
 #include "stacks/tree.h"
 #include "stacks/unwinder.h"
 
@@ -19,6 +20,12 @@ class StackTaker {
   void TakeUnseen();
   void TakeNothing();
 
+  // For a thread that runs in the kernel. False, with any stack, unless it is found reading or writing.
+  bool TakeInIoCall(IoCallSearch& search);
+
+  // Of the stack that was taken last.
+  IoCall io_call() const { return io_call_; }
+
   // The stack that was taken last.
   Whereabouts Keep(int flags = 0);
 
@@ -28,6 +35,7 @@ class StackTaker {
   Unwinder unwinder_;
   python::SampleWeaver python_;
   Stack stack_;
+  IoCall io_call_ = IoCall::kNone;
 };
 
 }  // namespace rhpc

@@ -32,19 +32,38 @@ uintptr_t PastPltEntry(uintptr_t address) {
   return code.substr(at, 2) == "\xff\x25" ? Load(TargetOf(&bytes[at + 2], address + at + 6)) : address;
 }
 
+// The code before a return address.
+struct Call {
+  explicit Call([[maybe_unused]] uintptr_t return_address) {
+#if defined(__x86_64__)
+    is_read = ReadMemory(return_address - sizeof bytes, bytes, sizeof bytes) == sizeof bytes;
+    target = TargetOf(end() - 4, return_address);
+#endif
+  }
+
+  const char* end() const { return bytes + sizeof bytes; }
+  bool IsDirect() const { return is_read && end()[-5] == '\xe8'; }
+  uintptr_t Callee() const {
+    if (IsDirect()) return PastPltEntry(target);
+    return is_read && end()[-6] == '\xff' && end()[-5] == '\x15' ? Load(target) : 0;
+  }
+
+  char bytes[7] = {};
+  bool is_read = false;
+  uintptr_t target = 0;
+};
+
 }  // namespace
 
-CallBefore LookForCall([[maybe_unused]] uintptr_t return_address, [[maybe_unused]] uintptr_t function) {
-  char bytes[7];
-  const char* const end = bytes + sizeof bytes;
-#if !defined(__x86_64__)
-  return CallBefore::kNone;
-#endif
-  if (ReadMemory(return_address - sizeof bytes, bytes, sizeof bytes) != sizeof bytes) return CallBefore::kNone;
-  const uintptr_t target = TargetOf(end - 4, return_address);
-  const bool is_direct = end[-5] == '\xe8', is_through_table = end[-6] == '\xff' && end[-5] == '\x15';
-  if (is_direct && (target == function || PastPltEntry(target) == function)) return CallBefore::kOfThatFunction;
-  if (is_through_table && Load(target) == function) return CallBefore::kOfThatFunction;
+uintptr_t CalleeBefore(uintptr_t return_address) { return Call(return_address).Callee(); }
+
+CallBefore LookForCall(uintptr_t return_address, uintptr_t function) {
+  const Call call(return_address);
+  if (!call.is_read) return CallBefore::kNone;
+  const char* const end = call.end();
+  const bool is_direct = call.IsDirect();
+  if ((is_direct && call.target == function) || (function && call.Callee() == function))
+    return CallBefore::kOfThatFunction;
   // The opcode FF with 2 in the middle of the next byte, by the lengths that its operand can have.
   for (const int length : {2, 3, 4, 6, 7}) {
     if (end[-length] == '\xff' && (end[1 - length] & 0x38) == 0x10) return CallBefore::kThroughPointer;

@@ -8,4 +8,7 @@ enum class CallBefore { kNone, kOfOtherFunction, kThroughPointer, kOfThatFunctio
 
 CallBefore LookForCall(uintptr_t return_address, uintptr_t function);
 
+// The function that the call names, directly or by the loader's tables; else 0.
+uintptr_t CalleeBefore(uintptr_t return_address);
+
 }  // namespace rhpc

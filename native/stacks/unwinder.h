@@ -18,6 +18,7 @@ class Unwinder {
   void Unwind(const Registers& registers, std::string_view copy, Stack& stack, uintptr_t* slots = nullptr);
 
   const CodeMap& code() const { return code_; }
+  void RefreshCode() { code_.Refresh(); }
   void CloseFiles() { code_.CloseFiles(); }
 
  private:

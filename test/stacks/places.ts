@@ -8,16 +8,16 @@ import { compile } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
 import { namerOf } from './support.ts';
 
-export async function placesProgram(flags = ['-O2']) {
-  return compile(null, 'test/stacks/programs/places.c', [...flags, roctxInclude, await standInRoctx(), '-ldl']);
+export async function placesProgram(flags = ['-O2'], source = 'places.c') {
+  return compile(null, `test/stacks/programs/${source}`, [...flags, roctxInclude, await standInRoctx(), '-ldl']);
 }
 
 /** Words that run the rest under a filter that does `how`, "refuse" or "kill", on a system call. */
 export const forbidding = async (how, call) => [await compile(null, 'test/stacks/programs/forbidding.c'), how, call];
 
 /** `said` has what it printed. `timeIn` sums the samples whose own functions match. Other options are `launch`'s. */
-export async function sampled(steps, { flags, user, ...options } = {}) {
-  const program = await placesProgram(flags);
+export async function sampled(steps, { flags, source, user, ...options } = {}) {
+  const program = await placesProgram(flags, source);
   // A session of its own gets its share of the cores, whatever runs beside it.
   const settings = { library: installed('dist/librocprof-hpc.so'), before: ['setsid'], ...options };
   if (user) {
