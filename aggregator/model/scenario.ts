@@ -22,13 +22,15 @@ export type Change =
   | { kind: 'scale'; ranks: readonly number[]; factor: number; cells?: Cells }
   /**
    * Each of `ranks` has its `ns` taken off its host's work: one time, or one for each cell of the table. All pieces of
-   * work shrink alike, unless it is `fromLongest`, as pauses are, which need the cells.
+   * work shrink alike, unless it is `fromLongest`, as pauses are, or from those that are longer than on
+   * `peers`, which do not have that time.
    */
   | {
       kind: 'relieve';
       ranks: readonly number[];
       ns: readonly (number | Float64Array)[];
       fromLongest?: boolean;
+      peers?: readonly number[];
       cells?: Cells;
     }
   /** The kernel or sampled function of that name takes `1 / factor` of its time. The default is on all ranks. */

@@ -20,7 +20,7 @@ import {
   times,
   weightedCountOf,
 } from './pieces.ts';
-import { reliefRules } from './relief.ts';
+import { reliefRules, usualLengthsOf } from './relief.ts';
 import type { Shared, Sharer, Times } from './shares.ts';
 
 interface Work extends Pieces {
@@ -200,7 +200,9 @@ export class Editor {
     }
   }
 
-  private relieve({ ranks, ns, fromLongest = false, cells }: Of<'relieve'>): void {
+  private relieve({ ranks, ns, fromLongest, peers = [], cells }: Of<'relieve'>): void {
+    const ofPeers = added(someOf(peers).map((peer) => this.worksOf(this.grid.rowsOf(peer, cells), 0)));
+    const peersNs = new Map(Array.from(ofPeers, ([key, { sumNs, count }]) => [key, sumNs / count]));
     const stretches = this.grid.stretches(Grade.shared, cells);
     for (const [member, rank] of ranks.entries()) {
       const rows = stretches.map((part) => this.grid.rowsOf(rank, part));
@@ -212,7 +214,8 @@ export class Editor {
           ? (less * totalOf(works[at])) / allNs || 0
           : sum(less.subarray(Math.max(0, from), Math.max(0, to))),
       );
-      for (const [at, rules] of reliefRules(works, amountsNs, fromLongest).entries()) {
+      const usualNs = peers.length > 0 ? peersNs : fromLongest ? usualLengthsOf(works, sum(amountsNs)) : undefined;
+      for (const [at, rules] of reliefRules(works, amountsNs, usualNs).entries()) {
         for (const [key, rule] of rules) this.edit(rows[at], key, rule);
       }
     }

@@ -47,8 +47,10 @@ export class Grid {
         continue;
       if (change.kind === 'likePeers') need([...change.ranks, ...someOf(change.peers)], Grade.compared);
       else if (change.kind === 'balance' && change.between === 'steps') need(change.ranks, Grade.shared);
-      else if (change.kind === 'relieve') need(change.ranks, Grade.shared);
-      else need(change.ranks ?? traced.keys(), change.kind === 'faster' ? Grade.shared : Grade.whole);
+      else if (change.kind === 'relieve') {
+        need(change.ranks, Grade.shared);
+        need(someOf(change.peers ?? []), Grade.whole);
+      } else need(change.ranks ?? traced.keys(), change.kind === 'faster' ? Grade.shared : Grade.whole);
       if (change.kind !== 'faster' && change.cells) marks.add(change.cells.from).add(change.cells.to);
     }
     const all = [...work.edgesNs.keys()];

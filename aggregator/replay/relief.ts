@@ -6,19 +6,21 @@ import { type Pieces, type Rule, times } from './pieces.ts';
 /** By key. */
 type Stretch = Map<number, Pieces>;
 
-/** So many stretches away, a long piece is no longer the one that was sampled. */
-const mostOff = 1;
-
-/** By stretch and key. With `fromLongest`, what makes some pieces longer than the others of their key goes first. */
-export function reliefRules(stretches: Stretch[], amountsNs: number[], fromLongest: boolean): Map<number, Rule>[] {
+/** By stretch and key. What the pieces have beyond the `usualNs` of their key goes first. */
+export function reliefRules(
+  stretches: Stretch[],
+  amountsNs: number[],
+  usualNs?: Map<number, number>,
+): Map<number, Rule>[] {
   const leftNs = [...amountsNs];
-  const usualNs = fromLongest ? usualLengthsOf(stretches, sum(amountsNs)) : new Map<number, number>();
   const valuesOf = (value: (pieces: Pieces, key: number, at: number, place: number) => number): number[][] =>
     stretches.map((stretch, at) => Array.from(stretch, ([key, pieces], place) => value(pieces, key, at, place)));
-  const excess = valuesOf(({ sumNs, count }, key) => Math.max(0, sumNs - count * (usualNs.get(key) ?? sumNs)));
-  const cutNs = fill(excess, leftNs, mostOff);
+  const excess = valuesOf(({ sumNs, count }, key) =>
+    usualNs ? Math.max(0, sumNs - count * (usualNs.get(key) ?? 0)) : 0,
+  );
+  const cutNs = fill(excess, leftNs);
   const rest = valuesOf(({ sumNs }, _, at, place) => sumNs - cutNs[at][place]);
-  const shrunkNs = fill(rest, leftNs, stretches.length);
+  const shrunkNs = fill(rest, leftNs);
   return stretches.map((stretch, at) => {
     const rules = new Map<number, Rule>();
     for (const [place, [key, pieces]] of [...stretch].entries()) {
@@ -30,12 +32,12 @@ export function reliefRules(stretches: Stretch[], amountsNs: number[], fromLonge
   });
 }
 
-/** How much of each room is used. `leftNs` keeps what found none within `reach`. */
-function fill(rooms: number[][], leftNs: number[], reach: number): number[][] {
+/** How much of each room is used. `leftNs` keeps what found none. */
+function fill(rooms: number[][], leftNs: number[]): number[][] {
   const allNs = rooms.map(sum);
   const freeNs = [...allNs];
   let open = [...leftNs.keys()];
-  for (let off = 0; off <= reach && open.length > 0 && freeNs.some((ns) => ns > 0); off++) {
+  for (let off = 0; off < rooms.length && open.length > 0 && freeNs.some((ns) => ns > 0); off++) {
     for (const from of open) {
       for (const at of [from - off, from + off]) {
         const ns = Math.min(leftNs[from], freeNs[at] ?? 0);
@@ -50,7 +52,7 @@ function fill(rooms: number[][], leftNs: number[], reach: number): number[][] {
 }
 
 /** A piece of each key, once `totalNs` is taken from the keys as their pieces' lengths vary. */
-function usualLengthsOf(stretches: Stretch[], totalNs: number): Map<number, number> {
+export function usualLengthsOf(stretches: Stretch[], totalNs: number): Map<number, number> {
   const pooled = new Map<number, Omit<Pieces, 'longestNs'>>();
   for (const [key, { sumNs, count, squares }] of stretches.flatMap((stretch) => [...stretch])) {
     const all = entry(pooled, key, () => ({ sumNs: 0, count: 0, squares: 0 }));
