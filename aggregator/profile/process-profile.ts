@@ -151,7 +151,9 @@ export class ProcessProfiler {
     if (number === this.places.length) this.places = grown(this.places);
     this.places[number] = communicates(kind.api) ? this.placeOf({ name: kind.name, site: kind.site }) : 0;
     if (number === this.logged.length) this.logged = grown(this.logged);
-    this.logged[number] = Number(communicates(kind.api) && trafficOf(kind.name) !== 'incidental');
+    // Output in many pieces is no loop of steps.
+    const isIncidental = trafficOf(kind.name) === 'incidental' || isOfClass(kind.name, 'file');
+    this.logged[number] = Number(communicates(kind.api) && !isIncidental);
     if (this.isMain && isSetup(kind)) this.newEdges.push(number);
   }
 

@@ -14,6 +14,7 @@ import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
 import { type Habits, habitsOf } from './habits.ts';
+import { HostStops, type Stops } from './host-stops.ts';
 import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
 import { SampleSums } from './samples.ts';
 import { type OwnSteps, withoutHang, withoutMicrobatches } from './step-log.ts';
@@ -83,6 +84,7 @@ export interface RankFigures {
   /** From `workStartNs` to `workEndNs`, or to where the job's detail stops. */
   curve: TimeCurve;
   habits: Habits;
+  stops: Stops | undefined;
 }
 
 /** Of its own work, in which it stood ready without a core. A rank that sleeps as it works may still spin as it waits. */
@@ -107,6 +109,7 @@ export class RankProfiler {
   readonly samples = new Map<TracedProcess, SampleSums>();
   private readonly tally: RankTally;
   private readonly grain: Grain;
+  private readonly stops: HostStops;
   private readonly profilers: ProcessProfiler[] = [];
   private sampledRunningNs = 0;
   private readonly counters = new CounterCollector();
@@ -129,6 +132,7 @@ export class RankProfiler {
     const hasGpu = tracesKernels(processes);
     this.tally = new RankTally(new TimeUse(timeBins, hasGpu), stays, hasGpu, detailEndNs, grain.mostCells, settings);
     this.grain = grain;
+    this.stops = new HostStops(processes[0], timeBins);
   }
 
   /** What it returns takes that process's calls, GPU work and totals. */
@@ -146,6 +150,7 @@ export class RankProfiler {
     if (this.sumsSamples && batch.stackSample.length > 0) {
       entry(this.samples, process, () => this.newSums(process)).add(batch.stackSample);
     }
+    if (main) this.stops.add(batch);
     this.counters.add(batch, info);
     const { instruction, texts } = batch;
     for (let row = 0; row < instruction.length; row++) {
@@ -206,6 +211,7 @@ export class RankProfiler {
       summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,
       curve,
       habits: habitsOf(byProcess[0], this.profilers[0].callLog.presence, kernels, steps ?? detail),
+      stops: this.stops.finish(curve, { startNs: workStartNs, endNs: workEndNs }),
     };
     const ofAgents = [-1, ...figures.gpus].map((agent) => this.gauges.byAgent.get(agent) ?? []);
     const gauges = allGauges.map((gauge) => readingOf(ofAgents.find((ofAgent) => ofAgent[gauge])?.[gauge]));
