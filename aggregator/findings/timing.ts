@@ -19,8 +19,11 @@ import type { Results } from '../summarise/job-samples.ts';
 import { aroundSteps, type Culprit, findCulprits } from './culprits.ts';
 import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
 import { Explainer, type Part } from './explainer.ts';
+import { findIo, type IoSuspect } from './io-suspect.ts';
+import { findPauses, type PauseSuspect } from './pause-suspect.ts';
 import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
 import { type Price, Prices } from './prices.ts';
+import { askPrice, holdsSpell, leftAfter } from './reliefs.ts';
 import { findSlowLinks, type SlowLink } from './slow-links.ts';
 import { findSpells, type Spell } from './spells.ts';
 import { findUnevenness, meanWorkOf, ranksOf, type Unevenness } from './unevenness.ts';
@@ -37,6 +40,8 @@ export interface Timing {
   unevenness: (Unevenness & Price)[];
   spells: Spell[];
   links: SlowLink[];
+  io: (IoSuspect & Price) | undefined;
+  pauses: (PauseSuspect & Price) | undefined;
   /** Why the replay gives no prices, or null. */
   doubt: string | null;
   explainer: Explainer;
@@ -75,7 +80,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   const endsWhole = summary.ranks.every(({ complete }) => complete);
   const explainer = new Explainer(results, merge);
   const groups = await groupsOf(results, explainer);
-  const suspects: Suspect[] = [];
+  const standingOut: Suspect[] = [];
   for (const culprit of findCulprits(results, groups, workNs, endsWhole)) {
     const { rows, peers, cells, excessNs } = culprit;
     const others = peers.map((peer): Part => [peer, cells]);
@@ -85,7 +90,7 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     const mayQueue =
       !explanation.isBlocked && !rows[0].kernelNs && queuedShare * sumOver(rows[0].workNs, cells) > excessNs;
     const isQueueing = mayQueue || (queuedNs > 0 && excessNs - queuedNs < Math.max(queuedNs, culprit.leastCostNs));
-    if (!isQueueing || !isSlightQueueing(excessNs, workNs)) suspects.push({ ...culprit, explanation });
+    if (!isQueueing || !isSlightQueueing(excessNs, workNs)) standingOut.push({ ...culprit, explanation });
   }
   // A rank that hangs, or whose calls were lost, only seems to be working.
   const meets = results.ranks.some(({ split }) => split.exposedNs > 0);
@@ -93,8 +98,13 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   // How work is divided cannot be told from a few of the ranks.
   const judgesDivision = !isEven && 2 * work.rows.length > job.size;
   const uneven = judgesDivision
-    ? findUnevenness(results, groups, suspects, recordedNs(judgedCells(work)), aroundSteps(work, endsWhole))
+    ? findUnevenness(results, groups, standingOut, recordedNs(judgedCells(work)), aroundSteps(work, endsWhole))
     : [];
+  const [onFiles, pausing] = [
+    findIo(results, standingOut, workNs),
+    await findPauses(merge, results, standingOut, uneven),
+  ];
+  const suspects = standingOut.filter((one) => ![onFiles, pausing].some((relief) => relief?.explains.includes(one)));
 
   const prices = new Prices();
   const mends = suspects.map((culprit) => mendOf(culprit, work));
@@ -118,14 +128,26 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     return { culprit, told, divides, quotes };
   });
   const inSteps = (changes: Change[]): Change[] => changes.map((change) => ({ cells: judgedCells(work), ...change }));
-  const [spells, links] = [findSpells(work, groups, suspects, workNs, prices), findSlowLinks(results, workNs, prices)];
-  const evened = uneven.map(({ remedies }) => {
-    const gains = remedies.map((changes) => prices.ask(inSteps(changes), mends));
-    return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
-  });
+  const [slowSpells, links] = [
+    findSpells(work, groups, standingOut, workNs, prices),
+    findSlowLinks(results, workNs, prices),
+  ];
+  const ioPrice = askPrice(onFiles, prices, mends);
+  const pausePrice = askPrice(pausing, prices, onFiles ? [...mends, onFiles.mend] : mends);
+  const evenOut = (given: Change[]) =>
+    uneven.map(({ remedies }) => {
+      const gains = remedies.map((changes) => prices.ask(inSteps(changes), given));
+      return () => gains.map((gain) => gain()).reduce((a, b) => (a === null || b === null ? null : Math.max(a, b)));
+    });
+  const [evened, evenedAfter] = [
+    evenOut(mends),
+    evenOut([...mends, ...[onFiles, pausing].flatMap((one) => one?.mend ?? [])]),
+  ];
   await prices.settle(merge);
 
   const { doubt } = prices;
+  const [io, pauses] = [ioPrice(), pausePrice()];
+  const reliefs = [io, pauses].filter((one) => one !== undefined);
   const priced = asked.map(({ culprit, told, divides, quotes }): ExplainedCulprit => {
     const { cost, saving, given } = quotes.find(({ cost }) => (cost() ?? 0) >= culprit.leastCostNs) ?? quotes[0];
     const [costNs, savingNs] = [cost(), saving()];
@@ -141,17 +163,18 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     ({ costNs, excessNs, leastCostNs }) => (costNs ?? unpricedShare * excessNs) >= leastCostNs,
   );
   const unevenness = uneven
-    .map((one, at) => ({
-      ...one,
-      costNs: evened[at](),
-      savingNs: evened[at](),
-      doubt,
-      isAfterOthers: costly.length > 0,
-    }))
+    .map((one, at) => {
+      const costNs =
+        reliefs.length > 0 ? leftAfter(reliefs, one.roughNs, evened[at](), evenedAfter[at]()) : evened[at]();
+      return { ...one, costNs, savingNs: costNs, doubt, isAfterOthers: costly.length > 0 };
+    })
     .filter(({ costNs, roughNs, leastCostNs }) => (costNs ?? roughNs / 2) >= leastCostNs);
   const culprits =
-    costly.length + unevenness.length > 0 ? costly : priced.filter((one) => isAwaited(one, results, workNs));
-  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, doubt, explainer };
+    costly.length + unevenness.length + reliefs.length > 0
+      ? costly
+      : priced.filter((one) => isAwaited(one, results, workNs));
+  const spells = slowSpells.filter((spell) => !reliefs.some((relief) => holdsSpell(relief, spell, work)));
+  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, io, pauses, doubt, explainer };
 }
 
 /** Of two ranks, one is idle only if the other computes what both could. If that one sleeps or holds its GPU up, it is slow. */

@@ -22,7 +22,7 @@ const standIn = (name: string, language: Frame['language']): Frame => ({
 });
 
 export const garbageCollection = standIn('(garbage collection)', 'python');
-const importing = { ...standIn('(importing modules)', 'python'), named: true };
+export const importing = { ...standIn('(importing modules)', 'python'), named: true };
 /** Running time for which there is no stack. */
 export const notSeen = standIn('(not seen)', null);
 

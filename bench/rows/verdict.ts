@@ -3,6 +3,7 @@ import type { Bench, Row } from '../bench.ts';
 import { breakdownOf } from '../verdict/describe.ts';
 import type { Outcome } from '../verdict/judge.ts';
 import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
+import { tryHostFaults } from '../verdict/real-host.ts';
 import { tryRealJobs } from '../verdict/real-mpi.ts';
 import { trySeeds } from '../verdict/trial.ts';
 
@@ -16,9 +17,13 @@ export default async function measure(bench: Bench): Promise<Row[]> {
     console.log(`${breakdownOf(trials)}\n`);
     rows.push(...rowsOf(trials, `${family} simulated jobs`));
   }
-  const real = await tryRealJobs(bench);
-  console.log(`${tableOf(real, 'real MPI', ({ name }) => name)}\n`);
-  return [...rows, ...rowsOf(real, 'jobs on real MPI')];
+  const real = { 'jobs on real MPI': tryRealJobs, 'jobs with I/O and pauses': tryHostFaults };
+  for (const [jobs, tryAll] of Object.entries(real)) {
+    const trials = await tryAll(bench);
+    console.log(`${tableOf(trials, jobs, ({ name }) => name)}\n`);
+    rows.push(...rowsOf(trials, jobs));
+  }
+  return rows;
 }
 
 function rowsOf(outcomes: Outcome[], jobs: string): Row[] {

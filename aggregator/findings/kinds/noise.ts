@@ -14,7 +14,7 @@ export const noise: Finder = ({ merge: { summary }, timing }) => {
   const isPolling = sum(ranks.map(({ pollingNs }) => pollingNs)) > waitNs / 2;
   const advice = isPolling
     ? 'Most of the waiting is busy polling, where any work between the polls counts as waiting too: see the call sites of the tests and probes.'
-    : 'Look for system noise, too many ranks a core, or pauses or work that fall to the ranks in turn, as to a root.';
+    : 'Look for system noise, too many ranks a core, or short pauses or work that fall to the ranks in turn, as to a root.';
   const waiting =
     waitNs > 0
       ? `Ranks wait ${formatDuration(waitNs / ranks.length)} each for one another`
