@@ -3,6 +3,7 @@ import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
 import { judgedCells, sumOver } from '../model/work-table.ts';
 import { gpuTimeOf } from './gpu-time.ts';
+import { collectingByRank, ioByRank } from './host-losses.ts';
 import { transferTimes } from './transfers.ts';
 
 export const unknownLosses = {
@@ -23,6 +24,7 @@ const rounded = (ns: number | null | undefined): number | null => (typeof ns ===
 export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
   const { work } = results;
   const small = transferTimes(results, 'small');
+  const [onFiles, collecting] = [ioByRank(results), collectingByRank(results)];
   for (const over of ['job', 'judged'] as const) {
     const gpus = gpuTimeOf(results, over);
     for (const [index, row] of ranks.entries()) {
@@ -33,6 +35,10 @@ export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
       losses.unrecorded_ns = rounded(gpu?.unseenNs ?? ownPausedNs);
       losses.latency_ns = rounded(small?.[over][row.rank]);
       losses.other_gpus_idle_ns = rounded(gpu?.idleNs.otherGpus);
+      const [io, part] = [onFiles[index], over === 'job' ? 'wholeNs' : 'judgedNs'] as const;
+      losses.mpi_io_ns = rounded(io?.inCalls[part]);
+      losses.io_ns = rounded(io && Math.max(0, io[part] - io.inCalls[part]));
+      losses.garbage_collection_ns = rounded(collecting[index]?.[part]);
       if (over === 'job') row.idle_outside_steps_ns = rounded(gpu && gpu.idleNs.startUp + gpu.idleNs.end);
     }
   }
