@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "process/kept_files.h"
 #include "process/rare_calls.h"
 #include "process/text.h"
 
@@ -64,11 +65,14 @@ void MakeFolders(const std::string& folder) {
 
 // These run on the app's threads too, so their buffers are not on the stack.
 std::string ReadFile(const std::string& path, size_t most_bytes) {
-  const Descriptor file(path, O_RDONLY);
+  const Descriptor* kept = KeptFiles::Current() ? KeptFiles::Current()->Open(path) : nullptr;
+  const Descriptor file = kept ? Descriptor() : Descriptor(path, O_RDONLY);
   std::string text;
   std::string buffer(4096, '\0');
-  while (file && text.size() < most_bytes) {
-    const long got = syscall(SYS_read, file.number(), buffer.data(), buffer.size());
+  while ((kept || file) && text.size() < most_bytes) {
+    const long got = kept ? syscall(SYS_pread64, kept->number(), buffer.data(), buffer.size(), text.size())
+                          : syscall(SYS_read, file.number(), buffer.data(), buffer.size());
+    if (got < 0 && kept) KeptFiles::Current()->Close(path);
     if (got <= 0) break;
     text.append(buffer, 0, got);
   }

@@ -10,8 +10,8 @@ namespace rhpc {
 namespace {
 
 // What these files cost is up to a driver, and grows with the node. So each set is left alone for this many times the
-// CPU time that it last took, which keeps the two within 0.07% of a core.
-constexpr uint64_t kRestPerCost = 3000;
+// CPU time that it last took, which keeps each within 0.02% of a core.
+constexpr uint64_t kRestPerCost = 5000;
 constexpr uint64_t kSeldomNs = 10'000'000'000;
 
 template <typename Reader>
@@ -31,6 +31,8 @@ std::vector<SampleRow> NodeGauges::Read(bool leads, bool last) {
   std::vector<SampleRow> rows;
   ReadIfDue(memory_due_ns_, last, leads ? 0 : kSeldomNs, [&] {
     if (const auto used = limits_.ReadUsedBytes()) rows.push_back(GaugeRow(Gauge::kLimitUsedBytes, -1, *used));
+  });
+  ReadIfDue(kills_due_ns_, last, kSeldomNs, [&] {
     const auto kills = limits_.ReadOomKills();
     if (!first_oom_kills_) first_oom_kills_ = kills;
     if (kills) rows.push_back(GaugeRow(Gauge::kOomKills, -1, *kills - std::min(*kills, *first_oom_kills_)));

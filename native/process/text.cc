@@ -60,8 +60,9 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
 }
 
 std::string_view FieldOf(std::string_view lines, std::string_view key) {
-  for (std::string_view line : Split(lines, '\n')) {
-    if (!StartsWith(line, key) || line.find_first_of(": \t", key.size()) != key.size()) continue;
+  for (size_t at = lines.find(key); at != lines.npos; at = lines.find(key, at + 1)) {
+    std::string_view line = lines.substr(at, lines.find('\n', at) - at);
+    if ((at > 0 && lines[at - 1] != '\n') || line.find_first_of(": \t", key.size()) != key.size()) continue;
     line = Trim(line.substr(key.size()));
     return StartsWith(line, ":") ? Trim(line.substr(1)) : line;
   }

@@ -215,6 +215,7 @@ JsonObject Session::ChangingInfo() {
   JsonObject info;
   info.Add("overhead_ns",
            EstimateOverheadNs({start_cost_ns_, collector_.events(), collector_.untimed_calls(), intake_.waited_ns}));
+  info.Add("recorder_cpu_ns", OwnThreadsCpuNs());
   if (const int64_t paused = PausedNs(collector_.now_ns())) info.Add("paused_ns", paused);
   if (const uint64_t lost = intake_.lost_events + journal_.unsummed_rows()) info.Add("lost_events", lost);
   if (const std::string threads = watcher_.threads(); !threads.empty()) info.Add("threads", RawJson{threads});

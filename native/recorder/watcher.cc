@@ -7,6 +7,7 @@
 #include "process/environment.h"
 #include "process/files.h"
 #include "process/gauges.h"
+#include "process/kept_files.h"
 #include "process/node.h"
 #include "process/node_gauges.h"
 #include "process/tasks.h"
@@ -67,14 +68,14 @@ void SetWatch(void (*check)()) { watch = check; }
 
 void Watcher::Start(const Variables& variables) {
   StartOwnThread(Posts::kEvents, Runs::kOwnCode, [this, variables] {
-    LeaveDescriptorTable();
-    Guarded([&] { Run(variables); });
+    const bool has_own_table = LeaveDescriptorTable();
+    Guarded([&] { Run(variables, has_own_table); });
     ended_ = true;
     bell_.Ring();
   });
 }
 
-void Watcher::Run(const Variables& variables) {
+void Watcher::Run(const Variables& variables, bool has_own_table) {
   ProcessGauges process;
   Post(process.Read(OwnThreads(), OwnThreadsCpuNs()));
   NodeGauges node;
@@ -84,6 +85,8 @@ void Watcher::Run(const Variables& variables) {
   if (!agents.json.empty()) SetInfoUnlessSet("agents", agents.json);
   GpuGauges gpus(agents.gpus);
   Post(node.Read(LeadsNode(), false));
+  std::optional<KeptFiles> files;
+  if (has_own_table) files.emplace();
   for (bool told_gone = false;;) {
     const bool last = bell_.WaitUntil([this] { return finishing_.load(); }, kSecond);
     Post(process.Read(OwnThreads(), OwnThreadsCpuNs()));
@@ -97,6 +100,7 @@ void Watcher::Run(const Variables& variables) {
     const std::set<int> gpus_used = gpus_used_;
     guard.unlock();
     if (!gpus_used.empty()) Post(gpus.Read(gpus_used));
+    if (files) files->EndRound();
   }
 }
 

@@ -33,7 +33,7 @@ class Watcher {
   bool TakeAppIsGone() { return app_is_gone_.exchange(false); }
 
  private:
-  void Run(const Variables& variables);
+  void Run(const Variables& variables, bool has_own_table);
   void FollowAffinity(const CpuSet& busy);
 
   Bell bell_;
