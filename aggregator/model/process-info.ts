@@ -125,6 +125,8 @@ export interface ProcessInfo extends Partial<Abilities> {
   unseen?: { what: 'mpi' | 'rccl' | 'gpu'; text: string }[];
   /** The recorder's estimate of the time that it took from the app. */
   overhead_ns?: number;
+  /** The CPU time of its own threads. */
+  recorder_cpu_ns?: number;
   /** Why some events are only in `total` rows, and from when. */
   summed?: {
     reason: 'size cap' | 'disk space' | 'file size limit' | 'slow disk' | 'summary only' | 'snapshot';

@@ -15,8 +15,10 @@ import { CounterCollector, type CounterTotals } from './counters.ts';
 import type { TimeBins } from './coverage.ts';
 import { type Habits, habitsOf } from './habits.ts';
 import { HostStops, type Stops } from './host-stops.ts';
+import { type MemoryTrend, memoryTrendOf } from './memory-trend.ts';
 import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
 import { SampleSums } from './samples.ts';
+import { type Starvation, starvationOf } from './starvation.ts';
 import { type OwnSteps, withoutHang, withoutMicrobatches } from './step-log.ts';
 import { curveOf, type Grain, type TimeCurve } from './time-curve.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
@@ -78,6 +80,8 @@ export interface RankFigures {
   /** Its CPU time by the gauge, and the running time of all threads in its samples. */
   running: { gaugedNs: number; sampledNs: number };
   usage: Usage;
+  starvation: Starvation | null;
+  memory: MemoryTrend | null;
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
@@ -112,6 +116,8 @@ export class RankProfiler {
   private readonly stops: HostStops;
   private readonly profilers: ProcessProfiler[] = [];
   private sampledRunningNs = 0;
+  /** Outside calls. */
+  private readonly ofMainThread = { allNs: 0, awakeNs: 0 };
   private readonly counters = new CounterCollector();
   private readonly instructions = new Map<string, number>();
   private readonly gauges = new Gauges(mostReadingsKept);
@@ -185,6 +191,7 @@ export class RankProfiler {
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
     const cpu = readingOf(this.gauges.of(Gauge.cpuNs));
+    const working = { startNs: workStartNs, endNs: workEndNs };
     const figures: RankFigures = {
       rank: processes[0].rank,
       startNs,
@@ -205,6 +212,11 @@ export class RankProfiler {
       untilDoneNs: tally.untilDoneNs,
       cores: { ran: rateOf(cpu), queued: rateOf(readingOf(this.gauges.of(Gauge.runQueueNs))) },
       usage: usageOf(this.gauges, processes[0].info),
+      starvation: starvationOf(this.gauges, processes[0].info, working, {
+        waitingShare: Math.max(0, split.exposedNs - setupNs) / (workEndNs - workStartNs),
+        sampledShare: this.ofMainThread.awakeNs / this.ofMainThread.allNs || 0,
+      }),
+      memory: memoryTrendOf(this.gauges, working, steps),
       running: { gaugedNs: cpu ? cpu.last - cpu.first : 0, sampledNs: this.sampledRunningNs },
       gpus: [...tally.gpus].sort((a, b) => a - b),
       unlinkedKernels: tally.unlinkedKernels,
@@ -243,7 +255,12 @@ export class RankProfiler {
 
   private addSamples({ sample, stackSample }: Batch): void {
     for (let row = 0; row < stackSample.length; row++) {
-      if (!(stackSample.flags[row] & SampleFlag.blocked)) this.sampledRunningNs += stackSample.duration[row];
+      const awakeNs = stackSample.flags[row] & SampleFlag.blocked ? 0 : stackSample.duration[row];
+      this.sampledRunningNs += awakeNs;
+      if (stackSample.thread[row] !== this.processes[0].info.pid || stackSample.flags[row] & SampleFlag.inCall)
+        continue;
+      this.ofMainThread.allNs += stackSample.duration[row];
+      this.ofMainThread.awakeNs += awakeNs;
     }
     this.gauges.add(sample);
   }

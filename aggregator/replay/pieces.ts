@@ -76,7 +76,7 @@ export function ruleFor(own: Pieces, targetNs: number, usualShape: () => Shape |
 /** The pieces become as unequal as the usual ones are, and no more. */
 function grown({ sumNs, count, longestNs, squares }: Pieces, targetNs: number, usual: Shape | undefined): Rule {
   const unequal = targetNs * Math.sqrt(((usual?.concentration ?? 0) - 1 / count) / (squares - sumNs ** 2 / count));
-  const factor = unequal > 1 && sumNs > 0 ? Math.min(unequal, targetNs / sumNs) : 1;
+  const factor = usual && unequal > 1 && sumNs > 0 ? Math.min(unequal, targetNs / sumNs) : 1;
   const addNs = (targetNs - factor * sumNs) / count;
   return [
     factor,
