@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { lateRanks } from '../../bench/verdict/real-mpi.ts';
 import { rocprofHpc, run } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
-import { checkUnlessDisturbed } from '../support/disturbance.ts';
+import { besidesStarving, checkUnlessDisturbed } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -21,10 +21,10 @@ function profile(name, check, launch = (command) => mpirun(anyMpi, 4, command)) 
 
 function expectCulprit({ summary, ranks, lateNs }, kind) {
   expect(
-    summary.findings.filter((finding) => finding.ranks.length > 0),
+    besidesStarving(summary).filter((finding) => finding.ranks.length > 0),
     summary.verdict,
   ).toMatchObject([{ kind, ranks }]);
-  expect(Math.abs(summary.findings[0].cost_ns / lateNs - 1), summary.verdict).toBeLessThan(0.1);
+  expect(Math.abs(besidesStarving(summary)[0].cost_ns / lateNs - 1), summary.verdict).toBeLessThan(0.1);
   expect(summary.messages.unmatched).toBe(0);
 }
 
@@ -35,7 +35,7 @@ test.each(cases.filter((name) => !/^healthy|slow-node/.test(name)))('%s: the pla
 test.each(cases.filter((name) => name.startsWith('healthy')))('%s: nobody is named', (name) =>
   profile(name, ({ summary }) => {
     expect(
-      summary.findings.flatMap(({ ranks }) => ranks),
+      besidesStarving(summary).flatMap(({ ranks }) => ranks),
       summary.verdict,
     ).toEqual([]);
     expect(summary.waiting).not.toBeNull();
@@ -46,7 +46,7 @@ describeOnCluster('on three nodes', (cluster) => {
   const srun = (command) => cluster.run(['srun', '-N3', '--ntasks-per-node=2', `--mpi=${anyMpi.srunMpi}`, ...command]);
   const says = (verdict) => (job) => {
     expectCulprit(job, 'straggler');
-    expect(job.summary.verdict).toMatch(verdict);
+    expect(besidesStarving(job.summary)[0].text).toMatch(verdict);
   };
 
   test('a slow node is named as a node', () => profile('slow-node', says(/^Node node3 \(ranks 4-5\)/), srun));

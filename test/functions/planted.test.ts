@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { sum } from '../../aggregator/base/numbers.ts';
 import { functionName } from '../../aggregator/model/names.ts';
 import { rocprofHpc } from '../support/cli.ts';
+import { besidesStarving } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiNamed, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -44,16 +45,19 @@ async function expectNamed({ source, flags = [], language, running, blocked }, o
 test.each(Object.keys(languages))('%s: a running and a blocked function explain the straggler', async (name) => {
   const { source, caller } = languages[name];
   const { summary, rows } = await expectNamed(languages[name]);
-  expect(summary.verdict).toMatch(/^Rank 1 /);
+  const [{ text }] = besidesStarving(summary);
+  expect(text).toMatch(/^Rank 1 /);
   for (const { name, line } of rows) {
-    expect(summary.verdict).toContain(`in \`${functionName(name)}\` (${source}:${line}), called from \`${caller}\``);
+    expect(text).toContain(`in \`${functionName(name)}\` (${source}:${line}), called from \`${caller}\``);
   }
   expect(summary.critical_path.functions[0].name).toBe(rows[0].name);
 });
 
 test('totals alone name them too', async () => {
   const { summary } = await expectNamed(languages.C, ['--summary-only']);
-  expect(summary.findings).toMatchObject([{ kind: 'imbalance', functions: ['slow_running', 'slow_blocked', 'step'] }]);
+  expect(besidesStarving(summary)).toMatchObject([
+    { kind: 'imbalance', functions: ['slow_running', 'slow_blocked', 'step'] },
+  ]);
 });
 
 const melt = '/usr/share/lammps/examples/melt/in.melt';

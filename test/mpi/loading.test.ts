@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { mustRun } from '../support/cli.ts';
+import { besidesStarving } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, mpiFamilies, mpiNamed } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -72,7 +73,7 @@ test('a rank whose calls may have passed us by is told of, and not accused', asy
     'Init Barrier Allreduce Bcast Finalize',
   ]);
   const { findings, notes } = await summaryOf(folder);
-  expect(findings.filter(({ kind }) => kind !== 'binding')).toEqual([]);
+  expect(besidesStarving({ findings }).filter(({ kind }) => kind !== 'binding')).toEqual([]);
   expect(notes).toContainEqual(expect.stringMatching(/^On rank 0, .*RTLD_DEEPBIND/));
 });
 

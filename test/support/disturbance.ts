@@ -51,3 +51,6 @@ export const unlessStolen =
       () => undefined,
       () => body(...args),
     );
+
+/** Real jobs share their cores with other tests, so this finding is true in any of them now and then. */
+export const besidesStarving = ({ findings }) => findings.filter(({ kind }) => kind !== 'cpu_starved');

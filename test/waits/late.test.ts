@@ -1,7 +1,7 @@
 // A late rank on real MPI, whose peers wait for it in each way of late.c.
 import { expect, test } from 'vitest';
 import { rocprofHpc } from '../support/cli.ts';
-import { checkUnlessDisturbed } from '../support/disturbance.ts';
+import { besidesStarving, checkUnlessDisturbed } from '../support/disturbance.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { anyMpi, compile, mpiFamilies, mpirun } from '../support/mpi.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -41,7 +41,7 @@ test.each(cases)('waiting in $way under $mpi.name is traced to the late rank', (
       // Each of its two peers waits as long as it is late, but for the first and last steps of a ring.
       expect(waitedNs).toBeGreaterThan(1.5 * lateNs);
       expect(ranks[2].caused_wait_ns).toBeGreaterThan(1.5 * lateNs);
-      const blaming = findings.filter(({ ranks }) => ranks.length > 0);
+      const blaming = besidesStarving({ findings }).filter(({ ranks }) => ranks.length > 0);
       expect(blaming, blaming.map(({ text }) => text).join('\n')).toMatchObject([{ kind: 'straggler', ranks: [2] }]);
       expect(Math.abs(blaming[0].cost_ns / lateNs - 1), verdict).toBeLessThan(0.2);
     },
