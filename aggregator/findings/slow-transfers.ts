@@ -41,6 +41,15 @@ const [usualInTime, usualAmongNodes] = [0.1, 0.25];
 /** Of the worst's loss. Lesser ones would blur when and where it was. */
 const leastPart = 0.1;
 
+type Bar = typeof bars.free.large;
+
+/** Some cells of a group, and what they are held against. */
+type Slow = Series & Pick<SlowTransfers, 'usual'>;
+
+/**
+ * A fault is established by the typical transfer, which interruptions hardly move. Then all ranks count whose mean
+ * suffers with it, since buffers let some of their transfers end at once.
+ */
 export function findSlowTransfers(
   results: PassResults,
   { kinds, groups, binNs }: JobTransfers,
@@ -51,57 +60,93 @@ export function findSlowTransfers(
   const [inTime, betweenNodes]: SlowTransfers[][] = [[], []];
   for (const kind of kinds.filter(({ isFar }) => isFar)) {
     const bar = bars[isCrowded ? 'crowded' : 'free'][kind.isSmall ? 'small' : 'large'];
-    const isMany = ({ ranks, cells }: Series): boolean => sumOf(cells).stays >= bar.stays * ranks;
-    const slowOf = ({ nodes, ranks, cells }: Series, usual: TransferSum): SlowTransfers => {
-      const [all, first, last] = [sumOf(cells), cells[0], cells[cells.length - 1]];
-      // A transfer is booked where it ends.
-      const startNs = Math.max(0, (first.bin + 0.5) * binNs - first.ns / first.stays);
-      return {
-        kind,
-        nodes,
-        cells,
-        usual,
-        startNs,
-        endNs: (last.bin + 1) * binNs,
-        lostNs: (all.ns - usualNsOf(all, usual)) / ranks,
-      };
+    const described = ({ nodes, ranks, cells, usual }: Slow): SlowTransfers => {
+      const all = sumOf(cells);
+      return { kind, nodes, cells, usual, ...spanOf(cells, binNs), lostNs: (all.ns - usualNsOf(all, usual)) / ranks };
     };
-    const steady: Series[] = [];
-    for (const [group, cells] of groupBy(kind.cells, ({ group }) => group)) {
-      const series = (some: TransferCell[]): Series => ({ ...groups[group], cells: some });
-      const runs = slowRuns(cells, bar.inTime, (run) => isMany(series(run)));
-      const rest = cells.filter((cell) => !runs.some((run) => run.includes(cell)));
-      const usual = sumOf(rest);
-      const slow = runs
-        .filter((run) => isMany(series(rest)) && isSlower(sumOf(run), usual, bar.inTime))
-        .map((run) => slowOf(series(run), usual))
-        // Where work hides a part of each transfer, less work shows more of it.
-        .filter((one) => isWatched(usual) || stepsAreSlower(results.work, one));
-      inTime.push(...slow);
-      if (isWatched(usual) && isMany(series(rest))) steady.push(series(slow.length > 0 ? rest : cells));
-    }
-    // Ranks at the edges of a node may have more to send to others, so each node is known by its slowest.
-    const slowestFirst = steady.toSorted((a, b) => typicalNs(sumOf(b.cells)) - typicalNs(sumOf(a.cells)));
-    const slowest = [...groupBy(slowestFirst, ({ nodes }) => nodes.join()).values()].map(([first]) => first);
-    if (slowest.length < 3) continue;
-    const standard = fastest(
-      slowest.map(({ cells }) => sumOf(cells)),
-      usualAmongNodes,
+    const all = Array.from(
+      groupBy(kind.cells, ({ group }) => group),
+      ([group, cells]) => ({ ...groups[group], cells }),
     );
-    const isSlow = ({ nodes, cells }: Series): boolean => {
-      const slackNs = kind.isSmall ? largest(nodes.map((node) => errorsNs[node])) + median(errorsNs) : 0;
-      return (
-        isSlower(sumOf(cells), standard, bar.betweenNodes) && typicalNs(sumOf(cells)) - typicalNs(standard) > slackNs
-      );
-    };
-    const [slow, fast] = [steady.filter(isSlow), slowest.filter((one) => !isSlow(one))];
+    // Where work hides a part of each transfer, less work shows more of it.
+    const atTimes = slowAtTimes(
+      all,
+      bar,
+      ({ cells, usual }) => isWatched(usual) || stepsAreSlower(results.work, spanOf(cells, binNs)),
+    );
+    inTime.push(...atTimes.map(described));
+
+    const told = new Set(atTimes.flatMap(({ cells }) => cells));
+    const rest = all.map((one) => ({ ...one, cells: one.cells.filter((cell) => !told.has(cell)) }));
+    const slackOf = ({ nodes }: Series): number =>
+      kind.isSmall ? largest(nodes.map((node) => errorsNs[node])) + median(errorsNs) : 0;
+    const { slow, fast } = slowOnNodes(rest, bar, slackOf);
     const [slowNodes, fastNodes] = [slow, fast].map((some) => some.flatMap(({ nodes }) => nodes));
-    if (slow.length === 0 || !neighbours.canCompare(kind, slowNodes, fastNodes)) continue;
-    const usual = sumOf(fast.flatMap(({ cells }) => cells));
-    betweenNodes.push(...slow.map((one) => slowOf(one, usual)));
+    if (slow.length > 0 && neighbours.canCompare(kind, slowNodes, fastNodes)) betweenNodes.push(...slow.map(described));
   }
   return { inTime: worstOf(inTime), betweenNodes: worstOf(betweenNodes) };
 }
+
+function slowAtTimes(all: Series[], bar: Bar, isPlain: (slow: Slow) => boolean): Slow[] {
+  const slowBins = new Set<number>();
+  for (const series of all) {
+    const runsOver = (standard: TransferSum): TransferCell[][] =>
+      slowRuns(series.cells, standard, bar.inTime, (cells) => isMany({ ...series, cells }, bar));
+    const without = (runs: TransferCell[][]): TransferCell[] =>
+      series.cells.filter((cell) => !runs.some((run) => run.includes(cell)));
+    // The fastest show which are not slow, and those set a standard that holds their scatter.
+    const runs = runsOver(sumOf(without(runsOver(fastest(series.cells, usualInTime)))));
+    const rest = without(runs);
+    const usual = sumOf(rest);
+    for (const cells of isMany({ ...series, cells: rest }, bar) ? runs : []) {
+      if (!isSlower(sumOf(cells), usual, bar.inTime) || !isPlain({ ...series, cells, usual })) continue;
+      for (let { bin } = cells[0]; bin <= cells[cells.length - 1].bin; bin++) slowBins.add(bin);
+    }
+  }
+  const firstOfStretch = (bin: number): number => (slowBins.has(bin - 1) ? firstOfStretch(bin - 1) : bin);
+  return (slowBins.size > 0 ? all : []).flatMap((series) => {
+    const [during, rest] = [true, false].map((wanted) =>
+      series.cells.filter(({ bin }) => slowBins.has(bin) === wanted),
+    );
+    const usual = sumOf(rest);
+    return [...groupBy(during, ({ bin }) => firstOfStretch(bin)).values()]
+      .filter((cells) => rest.length > 0 && suffers(sumOf(cells), usual, bar.inTime))
+      .map((cells) => ({ ...series, cells, usual }));
+  });
+}
+
+/** `slackOf` is how much of a time may be the clocks' error. */
+function slowOnNodes(all: Series[], bar: Bar, slackOf: (series: Series) => number): { slow: Slow[]; fast: Series[] } {
+  const typicalOf = ({ cells }: Series): number => typicalNs(sumOf(cells));
+  const watched = all
+    .filter((one) => isMany(one, bar) && isWatched(sumOf(one.cells)))
+    .sort((a, b) => typicalOf(b) - typicalOf(a));
+  // Ranks at the edges of a node may have more to send to others, so each node is known by its slowest.
+  const slowest = [...groupBy(watched, ({ nodes }) => nodes.join()).values()].map(([first]) => first);
+  const none = { slow: [], fast: [] };
+  if (slowest.length < 2 || new Set(all.flatMap(({ nodes }) => nodes)).size < 3) return none;
+  const standard = fastest(
+    slowest.map(({ cells }) => sumOf(cells)),
+    usualAmongNodes,
+  );
+  const isSlow = (one: Series): boolean =>
+    isSlower(sumOf(one.cells), standard, bar.betweenNodes) && typicalOf(one) - typicalNs(standard) > slackOf(one);
+  if (!slowest.some(isSlow)) return none;
+  const slow = all.filter(
+    (one) => isSlow(one) || (isMany(one, bar) && suffers(sumOf(one.cells), standard, 2 * bar.betweenNodes)),
+  );
+  const fast = slowest.filter((one) => !slow.includes(one));
+  const usual = sumOf(fast.flatMap(({ cells }) => cells));
+  return { slow: slow.map((one) => ({ ...one, usual })), fast };
+}
+
+const isMany = ({ ranks, cells }: Series, bar: Bar): boolean => sumOf(cells).stays >= bar.stays * ranks;
+
+/** A transfer is booked where it ends. */
+const spanOf = (cells: TransferCell[], binNs: number): Span => ({
+  startNs: Math.max(0, (cells[0].bin + 0.5) * binNs - cells[0].ns / cells[0].stays),
+  endNs: (cells[cells.length - 1].bin + 1) * binNs,
+});
 
 /** What these would take at the usual pace. */
 export const usualNsOf = (some: TransferSum, usual: TransferSum): number =>
@@ -132,9 +177,12 @@ const growthOf = (some: TransferSum, usual: TransferSum): number =>
 const ratioOf = (some: TransferSum, usual: TransferSum): number =>
   typicalNs(some) / typicalNs(usual) / growthOf(some, usual);
 
-/** The typical one by that factor, and the mean, which interruptions blur, by at least half of it. */
+/** The mean, which interruptions blur, need be longer by only half of that factor. */
+const suffers = (some: TransferSum, usual: TransferSum, factor: number): boolean =>
+  some.ns >= Math.max(2, factor / 2) * usualNsOf(some, usual);
+
 const isSlower = (some: TransferSum, usual: TransferSum, factor: number): boolean =>
-  ratioOf(some, usual) >= factor && some.ns >= Math.max(2, factor / 2) * usualNsOf(some, usual);
+  ratioOf(some, usual) >= factor && suffers(some, usual, factor);
 
 const isWatched = ({ partial, stays }: TransferSum): boolean => 2 * partial < stays;
 
@@ -151,10 +199,10 @@ function fastest<One extends TransferSum>(all: One[], share: number): One {
 /** Slow cells in a row, but for single ones between them. One at either end, where the change fell among many fast transfers, counts by its mean. */
 function slowRuns(
   cells: TransferCell[],
+  standard: TransferSum,
   factor: number,
   isLasting: (run: TransferCell[]) => boolean,
 ): TransferCell[][] {
-  const standard = fastest(cells, usualInTime);
   const isSlow = (at: number): boolean => at < cells.length && ratioOf(cells[at], standard) >= factor;
   const runs: TransferCell[][] = [];
   for (let from = 0, to = 0, free = 0; from < cells.length; from = ++to) {
@@ -175,7 +223,7 @@ function stepsAreSlower(work: WorkTable, span: Span): boolean {
   return cells !== null && cells.from < cells.to && slowerBy(work, cells, [cells]) >= leastChange;
 }
 
-/** The worst first. Its like at one call site are held against it together. */
+/** The worst first. A group's stretches count together. */
 function worstOf(all: SlowTransfers[]): SlowTransfers[] {
   const lossOf = (some: SlowTransfers[]): number => sum(some.map(({ lostNs }) => lostNs));
   const alike = [...groupBy(all, ({ kind }) => kind).values()].flatMap((some) => [

@@ -13,6 +13,7 @@ import { stepTimesIn } from '../steps/pace.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { postsOf, type Size } from '../summarise/transfers.ts';
 import type { NetworkLosses, SizeLoss } from './network-losses.ts';
+import { usualNsOf } from './slow-transfers.ts';
 import { whenIn } from './when.ts';
 
 const figures = ['calls', 'operations', 'bytes', 'ns', 'farNs'] as const;
@@ -36,22 +37,23 @@ const mostNamed = 200;
 /** Of the time, since mixed calls and posts do not tell where their messages go. */
 const leastFar = 0.25;
 
-/** The longest come first, and those that have the same words are one. What is told as slow is left out. */
+/** The longest come first, and those that have the same words are one. What is told as slow counts at its usual speed. */
 export async function transferSitesOf(
   merge: Merge,
   results: Results,
   losses: NetworkLosses,
   size: Size,
 ): Promise<{ sites: TransferSite[]; all: Figures; isFar: boolean }> {
-  const told = new Set(
-    [losses.inTime, losses.betweenNodes].flatMap((loss) => loss?.slow.flatMap(({ cells }) => cells) ?? []),
+  const slow = [losses.inTime, losses.betweenNodes].flatMap((loss) => loss?.slow ?? []);
+  const mended = new Map(
+    slow.flatMap(({ cells, usual }) => cells.map((cell) => [cell, { ...cell, ns: usualNsOf(cell, usual) }])),
   );
   const byPlace = new Map<string, Place & Figures>();
   const rowOf = ({ name, site }: Place): Figures =>
     entry(byPlace, joinedKey(name, site), () => ({ name, site, ...added([]) }));
   for (const { place, isSmall, isFar, cells } of losses.transfers.kinds) {
     if (isSmall !== (size === 'small')) continue;
-    const [row, more] = [rowOf(merge.placeOf(place)), sumOf(cells.filter((cell) => !told.has(cell)))];
+    const [row, more] = [rowOf(merge.placeOf(place)), sumOf(cells.map((cell) => mended.get(cell) ?? cell))];
     Object.assign(row, added([row, { ...more, calls: more.stays, farNs: isFar ? more.ns : 0 }]));
   }
   const staying = added([...byPlace.values()]);
@@ -107,5 +109,5 @@ export function slowerSteps({ spell }: SizeLoss, work: WorkTable): string {
 
 export const crowdedCores = ({ crowding }: NetworkLosses): string =>
   crowding > 0
-    ? `First check the cores: the ranks lack one ${formatPercent(crowding)} of the time, which slows transfers too. `
+    ? `The ranks also lack a core ${formatPercent(crowding)} of the time, which slows transfers: check their binding. `
     : '';

@@ -101,7 +101,7 @@ export class JobReplay {
       change.kind === 'redeal' ? entry(dealt, change, () => redealt(change, work, this.source)) : change;
     const scenarios = asked.map((changes) => changes.map(plain));
     const grid = new Grid(plan.job.size, work, scenarios);
-    const { groups, rules: transfers } = transferRulesOf(plan, this.results);
+    const { groups, rules: transfers } = transferRulesOf(plan, links.exchanges.length, this.results);
     const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): ReplayRules => ({
       ...{
         ...grid.rows,

@@ -42,6 +42,8 @@ export interface JobTransfers {
 const mostGroups = TransferKey.far / TransferKey.group;
 /** From one rank's time in transfer to the next's, where a node's ranks are parted. */
 const leastDrop = 1.2;
+/** Of one size. A job with many call sites and nodes gets longer bins of time. */
+const [mostCells, fewestBins] = [1 << 18, 16];
 const summed = ['stays', 'operations', 'partial', 'bytes', 'ns', 'logs'] as const;
 
 interface Ground {
@@ -52,7 +54,8 @@ interface Ground {
 
 /** A slow link may touch only a few ranks of a node, so those with most transfer get groups of their own. */
 export function transferRulesOf(
-  { nodeOfRank, timeBins: { binNs } }: { nodeOfRank: Int32Array; timeBins: { binNs: number } },
+  { nodeOfRank, job }: { nodeOfRank: Int32Array; job: { endNs: number } },
+  places: number,
   { ranks, causes, work }: Ground,
 ): { groups: RankGroup[]; rules: ReplayRules['transfers'] } {
   const timed = ranks.map(({ rank, split, setupNs }) => ({
@@ -67,6 +70,8 @@ export function transferRulesOf(
   });
   parts.sort((a, b) => b[0].ns - a[0].ns);
   const members = parts.slice(0, mostGroups).map((part, at) => (at + 1 < mostGroups ? part : parts.slice(at).flat()));
+  const bins = Math.max(fewestBins, Math.min(TransferKey.group, Math.floor(mostCells / places / members.length)));
+  const binNs = Math.max(1, Math.ceil(job.endNs / bins));
   const groupOfRank = new Uint8Array(nodeOfRank.length);
   for (const [group, some] of members.entries()) for (const { rank } of some) groupOfRank[rank] = group;
   return {

@@ -2,6 +2,7 @@
 import { trafficOf } from '../../../tables/traffic.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../base/units.ts';
+import type { Finding } from '../../model/summary.ts';
 import { allCells, sumOver } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
 import { promise } from '../prices.ts';
@@ -33,7 +34,7 @@ export const latency: Finder = async ({ merge, timing, network }) => {
   const fewer = onFewerRanks(timing);
   const text =
     `The job is bound by the latency of small transfers${isFar ? ' between nodes' : ''}: ${calls}. ` +
-    `${slowerSteps(network.small, results.work)}${crowdedCores(network)}${remedy} ` +
+    `${slowerSteps(network.small, results.work)}${remedy}${isFar ? ' Or use fewer nodes.' : ''} ${crowdedCores(network)}` +
     `${promise('Ending that latency', network.small, merge.summary.job.wall_ns)} ${fewer.said}`;
   const evidence = {
     ...{ call: site.words, calls: site.calls, bytes_each: Math.round(site.bytes / site.operations) },
@@ -42,6 +43,20 @@ export const latency: Finder = async ({ merge, timing, network }) => {
   const [{ costNs, savingNs }, { functions }] = [network.small, site];
   return [{ ranks: [], cost_ns: costNs, saving_ns: savingNs, text, ...(functions && { functions }), evidence }];
 };
+
+/**
+ * Between so many calls, the system's work for the network lands on the ranks unevenly. So beside latency, a far smaller
+ * difference in work is told only if a function or a kernel holds it.
+ */
+export function withoutEchoesOfLatency(findings: Finding[]): Finding[] {
+  const leastNs = (findings.find(({ kind }) => kind === 'latency')?.cost_ns ?? 0) / 4;
+  const isEcho = ({ kind, cost_ns, functions, evidence }: Finding): boolean =>
+    ['straggler', 'noise', 'imbalance'].includes(kind) &&
+    (cost_ns ?? leastNs) < leastNs &&
+    !functions &&
+    !evidence?.activity_kind;
+  return findings.filter((finding) => !isEcho(finding));
+}
 
 /** The work is taken to divide perfectly. One rank needs no transfers, and half the ranks as long for theirs. */
 function onFewerRanks({ results: { work, plan }, workNs }: Timing): { said: string; ranks: number; ns: number } {

@@ -15,6 +15,8 @@ import { crowdedCores, describeCalls, nameSites, slowerSteps, transferSitesOf } 
 import { whenIn, windowOf } from '../when.ts';
 
 const mostNamed = 4;
+/** A lack of cores makes the typical transfer take no more than so many times as long. */
+const mostByCores = 10;
 
 export const slowNetwork: Finder = async ({ merge, timing, network }) => {
   if (!timing || !network) return [];
@@ -77,7 +79,7 @@ async function tellSlow(
         : 'Test the links in pairs';
   return {
     ...{ ranks: [], cost_ns: loss.costNs, saving_ns: loss.savingNs },
-    text: `${when}: ${words}${load} ${times}. ${where} ${said}${crowdedCores(network)}${test}${traffic}. ${promise('The usual speed', loss, summary.job.wall_ns)}`,
+    text: `${when}: ${words}${load} ${times}. ${where} ${said}${test}${traffic}. ${ratio < mostByCores ? crowdedCores(network) : ''}${promise('The usual speed', loss, summary.job.wall_ns)}`,
     ...(functions && { functions }),
     ...(hosts.length > 0 && { hosts }),
     ...(isLocal && { window: windowOf(span) }),
@@ -103,7 +105,7 @@ async function tellLarge(price: SizeLoss, merge: Merge, { results }: Timing, net
     : 'They stay within a node, so its memory or its own links set that rate. Send less, or overlap it with work.';
   const text =
     `Large transfers${isFar ? ' between nodes' : ''} take the time: ${describeCalls(site)}, which is ` +
-    `${formatBytes(rate)}/s. ${nics}${slowerSteps(price, results.work)}${crowdedCores(network)}${advice} ${promise('Hiding all of them', price, merge.summary.job.wall_ns)}`;
+    `${formatBytes(rate)}/s. ${nics}${slowerSteps(price, results.work)}${advice} ${crowdedCores(network)}${promise('Hiding all of them', price, merge.summary.job.wall_ns)}`;
   return {
     ...{ ranks: [], cost_ns: price.costNs, saving_ns: price.savingNs, text },
     ...(site.functions && { functions: site.functions }),
