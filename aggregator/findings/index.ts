@@ -12,7 +12,7 @@ import { hang } from './kinds/hang.ts';
 import { imbalance } from './kinds/imbalance.ts';
 import { incomplete } from './kinds/incomplete.ts';
 import { io } from './kinds/io.ts';
-import { latency } from './kinds/latency.ts';
+import { latency, withoutEchoesOfLatency } from './kinds/latency.ts';
 import { memoryGrowth } from './kinds/memory-growth.ts';
 import { mismatch } from './kinds/mismatch.ts';
 import { noise } from './kinds/noise.ts';
@@ -66,7 +66,7 @@ export async function diagnose(
   }
   findings.sort((a, b) => (b.cost_ns ?? -1) - (a.cost_ns ?? -1));
   return {
-    findings: withoutTrifles(findings, merge),
+    findings: withoutTrifles(withoutEchoesOfLatency(findings), merge),
     states: groupStates(evidence.positions, evidence.awaited, evidence.wording),
   };
 }
