@@ -134,3 +134,6 @@ export const findingKinds = Object.keys(findingTable) as FindingKind[];
 export function kindsAbout(...subjects: FindingRow['about'][]): FindingKind[] {
   return findingKinds.filter((kind) => subjects.includes(findingTable[kind].about));
 }
+
+/** Those that say that a job went wrong, and not why it was slow. */
+export const faultKinds = kindsAbout('failure', 'traces');

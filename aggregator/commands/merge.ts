@@ -44,7 +44,7 @@ export function withMerge<Result>(
 export function readStates(
   paths: readonly string[],
   options: MergeOptions & Pick<LastEventsOptions, 'firstRows'>,
-): Promise<StackSource & Pick<Merge, 'summary'>> {
+): Promise<StackSource & Pick<Merge, 'summary' | 'settings'>> {
   return withScratch(options, async (scratch) => {
     const job = await readJob(paths, () => scratch.path(), options).catch((error) => scratch.refuse(error));
     const named = await nameJob(job, options);

@@ -1,6 +1,6 @@
 // `rocprof-hpc status`: where every rank of a running job is.
 
-import { kindsAbout } from '../../tables/findings.ts';
+import { faultKinds } from '../../tables/findings.ts';
 import { formatDuration } from '../base/units.ts';
 import { counted } from '../base/words.ts';
 import { ageOf, staleNs } from '../findings/freshness.ts';
@@ -36,7 +36,6 @@ export interface StatusOptions {
 
 const mostStates = 16;
 const mostStacks = 4;
-const faultKinds = kindsAbout('failure', 'traces');
 
 export async function status(paths: string[], { run, json, takeStack }: StatusOptions = {}): Promise<void> {
   const merge = await withProgress((onProgress) => {

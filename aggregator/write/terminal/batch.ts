@@ -1,5 +1,5 @@
 // A batch job's steps, above the summary of the longest.
-import { kindsAbout } from '../../../tables/findings.ts';
+import { faultKinds } from '../../../tables/findings.ts';
 import { largest } from '../../base/numbers.ts';
 import { formatCount, formatDuration } from '../../base/units.ts';
 import type { Summary } from '../../model/summary.ts';
@@ -21,7 +21,7 @@ const columns: Column<Step>[] = [
 /** The table's titles come first. Of many steps, those that failed and the longest are shown. */
 export function batchLines({ batch, job }: Summary, width: number): string[] {
   if (!batch) return [];
-  const failed = ({ kind }: Step): number => Number(kind !== null && kindsAbout('failure', 'traces').includes(kind));
+  const failed = ({ kind }: Step): number => Number(kind !== null && faultKinds.includes(kind));
   const ranked = batch.steps.toSorted((a, b) => failed(b) - failed(a) || b.wall_ns - a.wall_ns);
   const chosen = [...new Set([...ranked.filter(({ run }) => run === job.run), ...ranked])].slice(0, mostRows);
   const shown = batch.steps.filter((step) => chosen.includes(step));
