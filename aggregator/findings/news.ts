@@ -16,8 +16,7 @@ export class News {
   /** A line for each. `further` are findings that the summary of the last events cannot have. */
   since({ findings, missing_ranks }: Summary, pace: Pace | undefined, further: Finding[] = []): string[] {
     // Ranks begin their traces one by one, and staged ones deliver them late.
-    const isLate = ({ kind, ranks }: Finding): boolean =>
-      kind === 'incomplete' && ranks.length > 0 && ranks[0] === missing_ranks.find((rank) => rank >= ranks[0]);
+    const isLate = ({ kind, ranks }: Finding): boolean => kind === 'incomplete' && missing_ranks.includes(ranks[0]);
     const faults = findings.filter((one) => faultKinds.includes(one.kind) && !isLate(one));
     const now = new Map([...faults, ...further].map((one) => [`${one.kind} ${one.ranks}`, one]));
     const kinds = new Set([...now.values()].map(({ kind }) => kind));

@@ -1,0 +1,55 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { sum } from '../../aggregator/base/numbers.ts';
+import { sharesOf } from '../../aggregator/model/time-shares.ts';
+import { ms, simulate, summaryOf } from '../support/jobs.ts';
+
+const jobOf = (workOf, size = 4) =>
+  simulate(size, function* (rank, calls) {
+    for (let step = 0; step < 20; step++) {
+      calls.work(workOf(rank, step));
+      yield calls.collective();
+    }
+  });
+
+test("a job's useful work and losses are its mean rank's, and add up to its elapsed time", async () => {
+  const { time, job, all_clear } = await summaryOf(jobOf((rank) => (rank === 2 ? 50 : 10) * ms));
+  expect(time.useful_ns + sum(Object.values(time.losses))).toBe(job.wall_ns);
+  expect([time.useful_ns, time.losses.waiting_ns].map((ns) => Math.round(ns / ms))).toEqual([400, 600]);
+  expect(all_clear).toBe(false);
+});
+
+test("a rank's parts add up whatever its samples and gauges claim, and none is negative", () => {
+  const ns = fc.integer({ min: 0, max: 1000 });
+  const claimed = ['wait_ns', 'setup_ns', 'unmeasured_ns', 'latency_ns', 'mpi_io_ns', 'io_ns', 'cpu_starved_ns'];
+  claimed.push('garbage_collection_ns', 'unrecorded_ns', 'other_gpus_idle_ns', 'idle_outside_steps_ns');
+  const claims = fc.record(Object.fromEntries(claimed.map((name) => [name, fc.option(ns)])));
+  const gpu = fc.option(fc.record({ overlapped_comm_ns: ns, copy_ns: ns, idle_ns: ns }));
+  const addsUp = fc.property(ns, ns, gpu, claims, (compute_ns, exposed_comm_ns, onGpu, fields) => {
+    const wall_ns = compute_ns + exposed_comm_ns + sum(Object.values(onGpu ?? {}));
+    const none = { overlapped_comm_ns: null, copy_ns: null, idle_ns: null };
+    const parts = Object.values(sharesOf({ wall_ns, compute_ns, exposed_comm_ns, ...none, ...onGpu, ...fields }));
+    expect(sum(parts)).toBeCloseTo(wall_ns, 6);
+    expect(Math.min(...parts)).toBeGreaterThanOrEqual(0);
+  });
+  fc.assert(addsUp, { seed: 17, numRuns: 500 });
+});
+
+test('an all-clear says what was checked, and what the traces could not tell', async () => {
+  const { verdict, all_clear } = await summaryOf(jobOf(() => 10 * ms));
+  expect(all_clear).toBe(true);
+  expect(verdict).toMatch(/^No large loss was found: 100% .* Checked: stragglers, .* Not in the traces: I\/O, starved/);
+});
+
+test('a large loss that no finding explains gets no all-clear', async () => {
+  const slowToStart = simulate(2, function* (_, calls) {
+    calls.call('MPI_Init', 6000 * ms);
+    for (let step = 0; step < 20; step++) {
+      calls.work(200 * ms);
+      yield calls.collective();
+    }
+  });
+  const { verdict, all_clear, findings } = await summaryOf(slowToStart);
+  expect([all_clear, findings]).toEqual([false, []]);
+  expect(verdict).toMatch(/^Only 40% of the job is useful work\. The largest loss is start-up and end, 60% or 6 s/);
+});
