@@ -5,18 +5,12 @@ import { setTimeout } from 'node:timers/promises';
 import { execa } from 'execa';
 import { installed } from '../../aggregator/base/installation.ts';
 import { withMerge } from '../../aggregator/commands/merge.ts';
-import type { Summary } from '../../aggregator/model/summary.ts';
 import type { FindingKind } from '../../tables/findings.ts';
 import type { Bench } from '../bench.ts';
 import { NetworkJob } from '../generate/network-jobs.ts';
-import { judge, type Outcome } from './judge.ts';
+import { judge } from './judge.ts';
+import type { RealTrial } from './real-mpi.ts';
 import { onThisThread } from './trial.ts';
-
-export interface NetworkTrial extends Outcome {
-  name: string;
-  findings: Summary['findings'];
-  mendedNs: number;
-}
 
 interface RealCase {
   name: string;
@@ -44,20 +38,20 @@ async function trialOf(
   elapsedNs: number,
   mendedNs: number,
   host?: string,
-): Promise<NetworkTrial> {
+): Promise<RealTrial> {
   const summary = await withMerge([traces], { runner: onThisThread }, (merge) => merge.summary);
   const outcome = judge(summary, { kinds, culprits: [], elapsedNs, mendedNs });
-  const { findings } = summary;
+  const { findings, verdict } = summary;
   const isWrong = findings.some(({ kind, hosts }) => kinds.includes(kind) && hosts && !hosts.includes(host ?? ''));
-  return { ...outcome, ...(isWrong && { accusesInnocent: true, isRight: false }), name, findings, mendedNs };
+  return { ...outcome, ...(isWrong && { accusesInnocent: true, isRight: false }), name, verdict };
 }
 
 export async function trySimulatedNetworks(
   bench: Pick<Bench, 'folder'>,
   first: number,
   count: number,
-): Promise<NetworkTrial[]> {
-  const trials: NetworkTrial[] = [];
+): Promise<RealTrial[]> {
+  const trials: RealTrial[] = [];
   for (let seed = first; seed < first + count; seed++) {
     const [job, folder] = [new NetworkJob(seed), bench.folder()];
     const [{ fault, node }, elapsedNs] = [job.recipe, job.record(folder)];
@@ -67,8 +61,9 @@ export async function trySimulatedNetworks(
   return trials;
 }
 
-/** On a cluster of test/mini-cluster's, which needs root. Its nodes do not see /tmp. */
-export async function tryRealNetworks(): Promise<NetworkTrial[]> {
+/** On a cluster of test/mini-cluster's, which needs root; without, there are none. Its nodes do not see /tmp. */
+export async function tryRealNetworks(): Promise<RealTrial[]> {
+  if (process.getuid?.() !== 0) return [];
   const folder = mkdtempSync('/var/tmp/rocprof-hpc-network-');
   const cluster = (...args: string[]) =>
     execa(installed('test/mini-cluster'), args, { env: { MINI_CLUSTER_DIR: folder } });
@@ -108,7 +103,7 @@ export async function tryRealNetworks(): Promise<NetworkTrial[]> {
     const runs = [];
     for (const one of realCases)
       runs.push({ ...one, faulty: await launch(one), mended: await launch({ ...one, fault: undefined }) });
-    const trials: NetworkTrial[] = [];
+    const trials: RealTrial[] = [];
     for (const { name, fault, faulty, mended } of runs) {
       const kinds: FindingKind[] = fault === 'chatty' ? ['latency'] : ['slow_network', 'slow_link'];
       trials.push(

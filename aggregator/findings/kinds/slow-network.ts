@@ -15,6 +15,7 @@ import { crowdedCores, describeCalls, nameSites, slowerSteps, transferSitesOf } 
 import { whenIn, windowOf } from '../when.ts';
 
 const mostNamed = 4;
+const leastBesideLarge = 0.25;
 /** A lack of cores makes the typical transfer take no more than so many times as long. */
 const mostByCores = 10;
 
@@ -24,7 +25,15 @@ export const slowNetwork: Finder = async ({ merge, timing, network }) => {
   const found: Found[] = [];
   if (inTime) found.push(await tellSlow(inTime, spansOf(inTime.slow), merge, timing, network));
   if (betweenNodes) found.push(await tellSlow(betweenNodes, [], merge, timing, network));
-  if (large) found.push(await tellLarge(large, merge, timing, network));
+  if (!large) return found;
+  // What the same transfers cost at their usual speed must not push the fault from the first place.
+  const fault = found.find(
+    ({ cost_ns }) => (cost_ns ?? 0) >= leastBesideLarge * (large.costNs ?? Number.POSITIVE_INFINITY),
+  );
+  if (fault)
+    fault.text +=
+      ` Even then, large transfers would cost ${formatDuration(large.costNs ?? 0)}. ${slowerSteps(large, timing.results.work)}`.trimEnd();
+  else found.push(await tellLarge(large, merge, timing, network));
   return found;
 };
 
