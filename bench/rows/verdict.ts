@@ -2,13 +2,14 @@
 import type { Bench, Row } from '../bench.ts';
 import { breakdownOf } from '../verdict/describe.ts';
 import type { Outcome } from '../verdict/judge.ts';
+import { tryRealNetworks, trySimulatedNetworks } from '../verdict/network.ts';
 import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
 import { tryHostFaults } from '../verdict/real-host.ts';
 import { tryRealJobs } from '../verdict/real-mpi.ts';
 import { trySeeds } from '../verdict/trial.ts';
 
 const firstSeed = 2_000_000;
-const jobsPerRound = { common: 100, odd: 40 };
+const jobsPerRound = { common: 100, odd: 40, network: 10 };
 
 export default async function measure(bench: Bench): Promise<Row[]> {
   const rows: Row[] = [];
@@ -17,7 +18,12 @@ export default async function measure(bench: Bench): Promise<Row[]> {
     console.log(`${breakdownOf(trials)}\n`);
     rows.push(...rowsOf(trials, `${family} simulated jobs`));
   }
-  const real = { 'jobs on real MPI': tryRealJobs, 'jobs with I/O and pauses': tryHostFaults };
+  const real = {
+    'jobs on real MPI': tryRealJobs,
+    'jobs with I/O and pauses': tryHostFaults,
+    'jobs on simulated networks': () => trySimulatedNetworks(bench, firstSeed, jobsPerRound.network * bench.rounds),
+    'jobs on real links': tryRealNetworks,
+  };
   for (const [jobs, tryAll] of Object.entries(real)) {
     const trials = await tryAll(bench);
     console.log(`${tableOf(trials, jobs, ({ name }) => name)}\n`);
