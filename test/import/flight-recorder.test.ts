@@ -73,6 +73,17 @@ describe.each([
     expect(await blamedIn(4, run, options)).toEqual(['hang 1']);
   });
 
+  test('a partner that has done its part of a batch is not awaited', async () => {
+    const run = (recorder, rank) => {
+      warmUp(recorder, rank);
+      if (rank === 3) recorder.state = 'completed';
+      if (rank !== 1) exchange(recorder, rank);
+      recorder.state = 'scheduled';
+      if (rank === 0 || rank === 3) recorder.collective('all_reduce', 'ends');
+    };
+    expect(await blamedIn(4, run, { ...options, groups: { ...groups, ends: [0, 3] } })).toEqual(['hang 1']);
+  });
+
   test.each([
     ['operation', 'broadcast', {}],
     ['count', 'all_reduce', { input_sizes: [[4, 9]] }],

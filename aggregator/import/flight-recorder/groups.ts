@@ -53,7 +53,7 @@ export class Group {
   /** `unfinished` are the members' collectives on it, by world rank and oldest first. */
   settle(unfinished: Map<number, Launch[]>, isWhole: (rank: number) => boolean): void {
     for (const launch of [...unfinished.values()].flat()) this.unfinished.set(launch.sequence, launch);
-    const hasMessages = [...this.seats.values()].some((seat) => seat.hasMessages);
+    const hasMessages = [...this.seats.values()].some(({ batches }) => batches > 0);
     const isTold = ({ toldBy }: Seat): boolean => toldBy === 'entries' || (toldBy === 'counters' && !hasMessages);
     const told = [...this.seats.values()].filter(isTold);
     // A member without a word of it cannot have finished what the others are still in.

@@ -22,6 +22,8 @@ export interface Launch {
   operation: string | undefined;
   /** Among the group's collectives. */
   sequence: number;
+  /** Among this rank's batches on the group. */
+  batch: number;
   /** Of a collective's input, unless it has several parts. */
   size: Pick<Transfer, 'elements' | 'type'> | undefined;
   transfers: Transfer[];
@@ -41,8 +43,8 @@ export interface Progress {
   finished: number;
   /** What says so. */
   toldBy?: 'entries' | 'counters';
-  /** Messages have gone through it, and the group's counters may be of those. */
-  hasMessages: boolean;
+  /** Of messages, as far as its entries tell. If there are any, the group's counters may be of those. */
+  batches: number;
   /** Messages have used up collectives' numbers, which then say nothing. */
   isMisnumbered: boolean;
 }
@@ -71,7 +73,7 @@ export function historyOf(dump: Dump): History {
     const { desc = '', ranks = '' } = Object.hasOwn(dump.pg_config, name) ? dump.pg_config[name] : {};
     return entryOf(groups, name, () => ({
       ...{ description: desc || description, ranks: String(ranks) },
-      ...{ posted: 0, finished: 0, hasMessages: false, isMisnumbered: false },
+      ...{ posted: 0, finished: 0, batches: 0, isMisnumbered: false },
     }));
   };
   // Gloo lists one group without a name, and none of its own.
@@ -93,7 +95,7 @@ export function historyOf(dump: Dump): History {
     const skipsOne = before && hasNoGaps && entry.collective_seq_id > before.entry.collective_seq_id;
     progress.isMisnumbered ||= Boolean(skipsOne) && transferIn(entry) !== undefined;
     progress.toldBy = 'entries';
-    progress.hasMessages ||= entry.p2p_seq_id > 0;
+    progress.batches = Math.max(progress.batches, entry.p2p_seq_id);
     progress.posted = Math.max(progress.posted, entry.collective_seq_id);
     lastNs = Math.max(lastNs, entry.time_created_ns, entry.time_discovered_completed_ns ?? 0);
   }
@@ -107,7 +109,7 @@ export function historyOf(dump: Dump): History {
     ];
     if (posted === finished) settled.add(name);
     progress.toldBy ??= 'counters';
-    if (!progress.hasMessages) Object.assign(progress, { posted: Math.max(progress.posted, posted), finished });
+    if (progress.batches === 0) Object.assign(progress, { posted: Math.max(progress.posted, posted), finished });
   }
   // Only a batch's last entry is ever seen to end, and a dump of the unfinished ones then lacks that.
   const listsFinished = isWhole || entries.some(({ state, retired }) => state === 'completed' || retired);
@@ -153,10 +155,9 @@ function settleOvertaken(launches: Launch[], groups: Map<string, Progress>): voi
 const isEnd = (title: string): boolean => title.endsWith('coalesced');
 
 function isSameLaunch(before: Entry, entry: Entry): boolean {
+  if (before.collective_seq_id !== entry.collective_seq_id || before.p2p_seq_id !== entry.p2p_seq_id) return false;
   const isSameKind = isEnd(entry.profiling_name) || !transferIn(before) === !transferIn(entry);
-  const isNumberedAlike =
-    before.collective_seq_id === entry.collective_seq_id && before.p2p_seq_id === entry.p2p_seq_id;
-  return isSameKind && isNumberedAlike && (entry.p2p_seq_id > 0 || !transferIn(entry));
+  return isSameKind && (entry.p2p_seq_id > 0 || !transferIn(entry));
 }
 
 function launchOf(entry: Entry): Launch {
@@ -165,10 +166,18 @@ function launchOf(entry: Entry): Launch {
   // The end of a batch whose parts were overwritten tells nothing.
   const isCollective = !/:(send|recv|coalesced$)/.test(title) && entry.collective_seq_id > 0;
   return {
-    ...{ id: entry.record_id, group: entry.process_group[0], title, sequence: entry.collective_seq_id },
-    ...{ operation: isCollective ? operationOf(title) : undefined, transfers: transfer ? [transfer] : [] },
+    id: entry.record_id,
+    group: entry.process_group[0],
+    title,
+    operation: isCollective ? operationOf(title) : undefined,
+    sequence: entry.collective_seq_id,
+    batch: entry.p2p_seq_id,
     size: entry.input_sizes.length > 0 ? inputOf(entry) : undefined,
-    ...{ state: stateOf(entry), createdNs: entry.time_created_ns, timeoutNs: timeout_ms * 1e6, frames: entry.frames },
+    transfers: transfer ? [transfer] : [],
+    state: stateOf(entry),
+    createdNs: entry.time_created_ns,
+    timeoutNs: timeout_ms * 1e6,
+    frames: entry.frames,
   };
 }
 

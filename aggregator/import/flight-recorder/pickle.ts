@@ -19,7 +19,8 @@ export function unpickle(bytes: Buffer): unknown {
   let left = mostValuesPerByte * bytes.length;
   const visit = (part: unknown, depth: number): void => {
     if (--left < 0 || depth > mostDepth) throw new InputError('its pickle is nested or repeated past all need');
-    if (part && typeof part === 'object') for (const inner of Object.values(part)) visit(inner, depth + 1);
+    if (part && typeof part === 'object')
+      for (const inner of Array.isArray(part) ? part : Object.values(part)) visit(inner, depth + 1);
   };
   visit(value, 0);
   return value;

@@ -56,10 +56,20 @@ export class Standstill {
     return outline.isWhole && partner?.isWhole ? 0 : Math.min(0, partnersFinished - finished);
   }
 
-  /** By its place in the rank's head: the other end is at it too, or has finished it. */
-  isTransferMet(outline: Outline, at: number): boolean {
-    const { partner, launch } = this.counterpartOf(outline, at);
-    return launch === 'finished' || (launch !== undefined && launch === this.heads.get(partner as Outline));
+  /** The places of the transfers that the rank's head waits for. Two ranks that are at one do not wait for each other. */
+  awaitedTransfers(outline: Outline): number[] {
+    const { transfers, group: name, batch } = this.heads.get(outline) as Launch;
+    const { seats } = this.groupOf(outline, name);
+    const unmet = transfers.flatMap((_, at) => {
+      const { partner, launch } = this.counterpartOf(outline, at);
+      const isMet = launch === 'finished' || (launch !== undefined && launch === this.heads.get(partner as Outline));
+      // A batch ends as a whole, so a partner with nothing unfinished on the channel may have done its part and gone on.
+      const mayBeDone = !launch && partner && !(outline.isWhole && partner.isWhole) && this.heads.has(partner);
+      const doubt = mayBeDone ? 1 + Number((seats.get(partner.rank)?.batches ?? 0) >= batch) : 0;
+      return isMet ? [] : { at, doubt };
+    });
+    const least = smallest(unmet.map(({ doubt }) => doubt));
+    return unmet.flatMap(({ at, doubt }) => (doubt === least ? at : []));
   }
 
   private endsOf(outline: Outline, name: string, transfer: Transfer) {
@@ -161,8 +171,7 @@ export class Standstill {
   /** Whether every rank that waits has all its partners with it, as in a job that gets on. */
   private areAllMet(): boolean {
     return [...groupBy(this.heads, ([outline, head]) => this.instanceOf(outline, head))].every(([instance, alike]) => {
-      if (!instance)
-        return alike.every(([outline, head]) => head.transfers.every((_, at) => this.isTransferMet(outline, at)));
+      if (!instance) return alike.every(([outline]) => this.awaitedTransfers(outline).length === 0);
       const [[outline, { group: name, sequence }]] = alike;
       const { members, doneTo, isMisnumbered } = this.groupOf(outline, name);
       const done = [...doneTo.values()].filter((last) => last >= sequence);

@@ -11,6 +11,8 @@ import type { Outline } from './outline.ts';
 import type { Standstill } from './standstill.ts';
 
 const mostFrames = 64;
+/** As many calls in progress as one frame of a trace is sure to hold. */
+const mostOpen = 2000;
 
 type RunInfo = Pick<ProcessInfo, 'run' | 'size' | 'notices'>;
 
@@ -26,6 +28,7 @@ export function writeTrace(
   const { rank, seats } = outline;
   const open = new Set(outline.unfinished.map(({ id }) => id));
   const head = standstill.headOf(outline);
+  const awaited = new Set(head && standstill.awaitedTransfers(outline));
   const groupOf = ({ group }: Launch) => standstill.groupOf(outline, group);
   const isDoneElsewhere = (launch: Launch): boolean =>
     !!launch.operation && launch.sequence <= groupOf(launch).doneByHalf;
@@ -45,6 +48,7 @@ export function writeTrace(
     ...{ origin: { boot_ns: origin, real_ns: origin }, recordsDurations: false, recordsKernels: false },
   });
   const sites = new Sites();
+  const descriptors = new Map<string, string>();
   const counts = new Map<string, number>();
   const write = (launch: Launch, startNs: number, endNs: number): void => {
     const { group: name, operation, sequence, size, transfers } = launch;
@@ -56,16 +60,19 @@ export function writeTrace(
     );
     const bytes = shape ? shape.bytes : transfers.reduce((all, one) => all + bytesOf(one), 0);
     const call = writer.add('call', { start, end, api: Api.rccl, name: nameOf(launch), site: sites.of(launch), bytes });
-    const common = { call, communicator: group.descriptorOf(rank), flags: MessageFlag.posted };
+    const common = {
+      call,
+      communicator: entry(descriptors, name, () => group.descriptorOf(rank)),
+      flags: MessageFlag.posted,
+    };
     const isInAllDumps = sequence >= group.commonFrom || group.unfinished.has(sequence);
     if (shape && isMember && isInAllDumps && !group.isMisnumbered)
-      writer.add('collective', { ...common, ...shape, sequence });
+      writer.add('collective', Object.assign(shape, common, { sequence }));
     for (const [at, transfer] of isMember ? transfers.entries() : []) {
       const channel = `${channelOf(transfer)} ${name}`;
       addTo(counts, channel, 1);
       const sequence = (counts.get(channel) as number) + standstill.shiftOf(outline, name, transfer);
-      // Two ranks that are at one message do not wait for each other.
-      if (sequence < 1 || (launch.id === head?.id && standstill.isTransferMet(outline, at))) continue;
+      if (sequence < 1 || (launch.id === head?.id && !awaited.has(at))) continue;
       const flags = common.flags | (transfer.receives ? MessageFlag.receive : 0);
       writer.add('message', { ...common, flags, peer: transfer.peer, sequence, bytes: bytesOf(transfer) });
     }
@@ -88,9 +95,6 @@ export function writeTrace(
   writer.close(null);
 }
 
-/** As many as one frame is sure to hold. */
-const mostOpen = 2000;
-
 function nameOf({ title, operation, transfers }: Launch): string {
   if (!title.startsWith('nccl:') || operation === 'barrier' || operation === 'unknown') return title;
   return functionOf(operation ?? (transfers.length > 1 ? 'sendrecv' : transfers[0].receives ? 'recv' : 'send'));
@@ -112,8 +116,21 @@ const bytesOf = (transfer: Transfer): number => measure(transfer, 'send', 1).byt
 class Sites {
   private readonly nodes = new Map<string, Row<'stackNode'> & { id: number }>();
   private readonly sites = new Map<number, string>();
+  /** By a hash of its lines, since a program repeats few paths. */
+  private readonly recent = new Map<number, { frames: Launch['frames']; site: string }>();
 
   of({ frames }: Launch): string {
+    const lines = frames.reduce((hash, { line }) => (Math.imul(hash, 31) + line) | 0, 0);
+    const known = this.recent.get(lines);
+    const isSame = (one: Launch['frames'][number], at: number): boolean =>
+      one.line === frames[at].line && one.name === frames[at].name && one.filename === frames[at].filename;
+    if (known?.frames.length === frames.length && known.frames.every(isSame)) return known.site;
+    const site = this.add(frames);
+    this.recent.set(lines, { frames, site });
+    return site;
+  }
+
+  private add(frames: Launch['frames']): string {
     const path = frames
       .filter(({ name, filename, line }) => name && line > 0 && filename !== '??')
       .slice(0, mostFrames);
