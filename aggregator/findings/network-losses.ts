@@ -52,7 +52,8 @@ const leastTypicalShare = 0.6;
 export async function findNetworkLosses(merge: Merge, timing: Timing): Promise<NetworkLosses | undefined> {
   const { results, workNs, links, culprits } = timing;
   const transfers = results.links?.transfers;
-  if (!transfers || !merge.summary.waiting) return undefined;
+  // Transfers that stand still for the lack of a core are in the cost of that.
+  if (!transfers || !merge.summary.waiting || timing.starved?.transferShare) return undefined;
   const queued = median(results.ranks.map(({ cores }) => cores.queued / (cores.ran + cores.queued) || 0));
   const crowding = queued >= leastCrowding ? queued : 0;
   const bar = crowding > 0 ? bars.crowded : bars.free;

@@ -26,6 +26,7 @@ import { type Price, Prices } from './prices.ts';
 import { askPrice, holdsSpell, leftAfter } from './reliefs.ts';
 import { findSlowLinks, type SlowLink } from './slow-links.ts';
 import { findSpells, type Spell } from './spells.ts';
+import { askStarvedPrice, findStarvation, type StarvedSuspect } from './starved-suspect.ts';
 import { findUnevenness, meanWorkOf, ranksOf, type Unevenness } from './unevenness.ts';
 
 export interface Timing {
@@ -42,6 +43,7 @@ export interface Timing {
   links: SlowLink[];
   io: (IoSuspect & Price) | undefined;
   pauses: (PauseSuspect & Price) | undefined;
+  starved: (StarvedSuspect & Price) | undefined;
   /** Why the replay gives no prices, or null. */
   doubt: string | null;
   explainer: Explainer;
@@ -104,7 +106,10 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     findIo(results, standingOut, workNs),
     await findPauses(merge, results, standingOut, uneven),
   ];
-  const suspects = standingOut.filter((one) => ![onFiles, pausing].some((relief) => relief?.explains.includes(one)));
+  const starving = findStarvation(results, standingOut, workNs);
+  const suspects = standingOut.filter(
+    (one) => ![onFiles, pausing, starving].some((relief) => relief?.explains.includes(one)),
+  );
 
   const prices = new Prices();
   const mends = suspects.map((culprit) => mendOf(culprit, work));
@@ -134,6 +139,10 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
   ];
   const ioPrice = askPrice(onFiles, prices, mends);
   const pausePrice = askPrice(pausing, prices, onFiles ? [...mends, onFiles.mend] : mends);
+  const starvedPrice = askStarvedPrice(starving, prices, [
+    ...mends,
+    ...[onFiles, pausing].flatMap((one) => one?.mend ?? []),
+  ]);
   const evenOut = (given: Change[]) =>
     uneven.map(({ remedies }) => {
       const gains = remedies.map((changes) => prices.ask(inSteps(changes), given));
@@ -141,13 +150,13 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
     });
   const [evened, evenedAfter] = [
     evenOut(mends),
-    evenOut([...mends, ...[onFiles, pausing].flatMap((one) => one?.mend ?? [])]),
+    evenOut([...mends, ...[onFiles, pausing, starving].flatMap((one) => one?.mend ?? [])]),
   ];
   await prices.settle(merge);
 
   const { doubt } = prices;
-  const [io, pauses] = [ioPrice(), pausePrice()];
-  const reliefs = [io, pauses].filter((one) => one !== undefined);
+  const [io, pauses, starved] = [ioPrice(), pausePrice(), starvedPrice()];
+  const reliefs = [io, pauses, starved].filter((one) => one !== undefined);
   const priced = asked.map(({ culprit, told, divides, quotes }): ExplainedCulprit => {
     const { cost, saving, given } = quotes.find(({ cost }) => (cost() ?? 0) >= culprit.leastCostNs) ?? quotes[0];
     const [costNs, savingNs] = [cost(), saving()];
@@ -174,7 +183,21 @@ export async function timingOf(merge: Merge, results: Results): Promise<Timing |
       ? costly
       : priced.filter((one) => isAwaited(one, results, workNs));
   const spells = slowSpells.filter((spell) => !reliefs.some((relief) => holdsSpell(relief, spell, work)));
-  return { results, workNs, groups, culprits, judgesDivision, unevenness, spells, links, io, pauses, doubt, explainer };
+  return {
+    results,
+    workNs,
+    groups,
+    culprits,
+    judgesDivision,
+    unevenness,
+    spells,
+    links,
+    io,
+    pauses,
+    starved,
+    doubt,
+    explainer,
+  };
 }
 
 /** Of two ranks, one is idle only if the other computes what both could. If that one sleeps or holds its GPU up, it is slow. */

@@ -22,6 +22,8 @@ export function verdictOf(results: PassResults, summary: Summary): Pick<Summary,
     const isOutweighed = unexplained && !obstacle && isSlight(finding, summary, unexplained.share);
     return { verdict: isOutweighed ? `${unexplained.text} Also: ${finding.text}` : finding.text, all_clear: false };
   }
+  const memory = summary.findings.find(({ kind }) => kind === 'memory_growth');
+  if (memory) return { verdict: memory.text + following(obstacle ? undefined : unexplained?.text), all_clear: false };
   if (obstacle) return { verdict: `There is no verdict on time: ${obstacle}.`, all_clear: false };
   const unseen = whatIsUnseen(results, summary);
   if (unseen) {
@@ -47,7 +49,8 @@ function leadingFinding({ findings, ranks, missing_ranks }: Summary): Finding | 
   const timing = findings.find(({ kind }) => findingTable[kind].about === 'time');
   // A stray file that cannot be read takes nothing from a job whose ranks are all there.
   const isWhole = missing_ranks.length === 0 && ranks.every(({ complete }) => complete);
-  return decisive ?? (isWhole ? (timing ?? incomplete) : (incomplete ?? timing));
+  const outOfMemory = findings.find(({ evidence }) => evidence?.memory === 'killed');
+  return outOfMemory ?? decisive ?? (isWhole ? (timing ?? incomplete) : (incomplete ?? timing));
 }
 
 /** Beside a loss that takes `lostShare` of the time. */

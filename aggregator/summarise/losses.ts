@@ -4,6 +4,7 @@ import type { Summary } from '../model/summary.ts';
 import { judgedCells, sumOver } from '../model/work-table.ts';
 import { gpuTimeOf } from './gpu-time.ts';
 import { collectingByRank, ioByRank } from './host-losses.ts';
+import { starvedNsOf } from './starved-time.ts';
 import { transferTimes } from './transfers.ts';
 
 export const unknownLosses = {
@@ -27,6 +28,7 @@ export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
   const [onFiles, collecting] = [ioByRank(results), collectingByRank(results)];
   for (const over of ['job', 'judged'] as const) {
     const gpus = gpuTimeOf(results, over);
+    const starvedNs = starvedNsOf(results, over);
     for (const [index, row] of ranks.entries()) {
       const losses: Losses | null = over === 'job' ? row : row.in_steps;
       if (!losses) continue;
@@ -34,6 +36,7 @@ export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
       const ownPausedNs = over === 'job' ? row.paused_ns : pausedNs ? sumOver(pausedNs, judgedCells(work)) : 0;
       losses.unrecorded_ns = rounded(gpu?.unseenNs ?? ownPausedNs);
       losses.latency_ns = rounded(small?.[over][row.rank]);
+      losses.cpu_starved_ns = rounded(starvedNs[index]);
       losses.other_gpus_idle_ns = rounded(gpu?.idleNs.otherGpus);
       const [io, part] = [onFiles[index], over === 'job' ? 'wholeNs' : 'judgedNs'] as const;
       losses.mpi_io_ns = rounded(io?.inCalls[part]);

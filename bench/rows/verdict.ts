@@ -6,6 +6,7 @@ import { tryRealNetworks, trySimulatedNetworks } from '../verdict/network.ts';
 import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
 import { tryHostFaults } from '../verdict/real-host.ts';
 import { tryRealJobs } from '../verdict/real-mpi.ts';
+import { tryResourceJobs } from '../verdict/real-resources.ts';
 import { trySeeds } from '../verdict/trial.ts';
 
 const firstSeed = 2_000_000;
@@ -21,6 +22,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
   const real = {
     'jobs on real MPI': tryRealJobs,
     'jobs with I/O and pauses': tryHostFaults,
+    'jobs short of cores or memory': tryResourceJobs,
     'jobs on simulated networks': () => trySimulatedNetworks(bench, firstSeed, jobsPerRound.network * bench.rounds),
     'jobs on real links': tryRealNetworks,
   };

@@ -3,4 +3,11 @@ import type { Finder } from '../evidence.ts';
 import { badPlacement } from '../placement.ts';
 import { unlikeNodes } from '../uniformity.ts';
 
-export const binding: Finder = ({ merge }) => [...badPlacement(merge), ...unlikeNodes(merge.job)];
+export const binding: Finder = ({ merge, timing }) => {
+  // Where sharing a core has a price, `cpu_starved` tells of it.
+  const starved = new Set(timing?.starved?.struck.map(({ rank }) => rank));
+  const placement = badPlacement(merge).filter(
+    ({ ranks, evidence }) => evidence?.check !== 'shared core' || !ranks.some((rank) => starved.has(rank)),
+  );
+  return [...placement, ...unlikeNodes(merge.job)];
+};
