@@ -26,6 +26,9 @@ const standardModules = words(`
 /** Stands for the file of a framework's operator, in stacks that have no function of the app's. */
 export const operatorModule = '(operators)';
 
+/** What feeds a model with batches, by the path of its source or the name of its range. */
+export const inputLibraries = /torch\/utils\/data\/|tensorflow\/python\/data\/|nvidia\/dali\/|enumerate\(DataLoader\)/;
+
 /** What can stand between a GPU call and our record of it. */
 export const profilingModules = /(^|\/)lib(rocprof-hpc|rocprofiler-sdk|cupti)[^/]*$/;
 

@@ -5,6 +5,9 @@ import type { Span } from './work-table.ts';
 export const idleReasons = ['startUp', 'host', 'synchronising', 'launches', 'copies', 'queued'] as const;
 export type IdleReason = (typeof idleReasons)[number];
 
+/** What a replay can take off a rank. `spinning` is the host's work while its GPU does nothing but communicate. */
+export type IdlePiece = IdleReason | 'spinning';
+
 /** Each moment counts once, however many streams there are. */
 export interface Occupancy {
   computeNs: number;

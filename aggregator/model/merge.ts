@@ -23,6 +23,8 @@ export interface HeatMap {
   /** Shares of each bin, row after row. The rest is compute. */
   transfer: Float32Array;
   waiting: Float32Array;
+  /** Outside communication, with no kernel running on the rank's GPU. */
+  idle: Float32Array;
 }
 
 /** Matched messages from the ranks of a row to those of a column. */

@@ -1,5 +1,5 @@
 // What can be changed in a job before it is run again on paper, and what comes of it. docs/what-if.md has the method.
-import type { IdleReason } from './gpu-use.ts';
+import type { IdlePiece } from './gpu-use.ts';
 import type { Cells } from './work-table.ts';
 
 /**
@@ -36,7 +36,7 @@ export type Change =
   /** The kernel or sampled function of that name takes `1 / factor` of its time. The default is on all ranks. */
   | { kind: 'faster'; name: string; factor: number; ranks?: readonly number[] }
   /** Their GPUs lose that `share` of the time in which they are idle for that reason, and so do their hosts. */
-  | { kind: 'feedGpus'; ranks: readonly number[]; reason: IdleReason; share: number; cells?: Cells }
+  | { kind: 'feedGpus'; ranks: readonly number[]; reason: IdlePiece; share: number; cells?: Cells }
   /** Messages and collectives take no time once their partners are there. */
   | { kind: 'idealNetwork'; cells?: Cells }
   /** Their transfers of `leastBytes` or more take `factor` times as long, but no less than `nsPerByte` needs. */

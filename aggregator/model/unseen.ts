@@ -22,7 +22,7 @@ export function ranksMissingCalls({ processes }: Job): number[] {
 }
 
 /** No finding about time rests on less of a run than this. */
-const harmlessShare = 0.04;
+export const harmlessShare = 0.04;
 
 /** Whether it lacks enough of them to mislead, or those that would show where it stands. */
 function missesKernels(process: TracedProcess): boolean {

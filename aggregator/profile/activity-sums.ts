@@ -14,6 +14,8 @@ export interface Activity extends Kind {
   bytes: number;
   /** Its own work. Calls: the time since the call before. Ranges and kernels: their time outside communication. */
   workNs: number;
+  /** Ranges of a rank with a GPU: the part of their time in which a kernel computed. */
+  usefulNs?: number;
   workItems: number;
   /** Calls: the site of the call that most of that work follows. */
   afterSite: string;

@@ -17,6 +17,7 @@ import { BlindCalls } from './blind-calls.ts';
 import { HostThread, HostWork } from './host-thread.ts';
 import { Listeners } from './listeners.ts';
 import { PollingLoops } from './polling.ts';
+import { RangeUse } from './range-use.ts';
 import { StepLog } from './step-log.ts';
 import type { TimeUse } from './time-use.ts';
 
@@ -68,6 +69,7 @@ export class ProcessProfiler {
   private readonly streams = new Map<number, number>();
   private readonly hostWork: HostWork;
   private readonly listeners = new Listeners();
+  private readonly rangeUse = new RangeUse();
   private readonly polling: PollingLoops;
   private readonly blindCalls: BlindCalls;
   private readonly communicationKernels: (boolean | undefined)[] = [];
@@ -141,7 +143,11 @@ export class ProcessProfiler {
     this.rank.untilDoneNs += this.polling.untilDoneNs;
     release(this.places);
     release(this.logged);
-    return this.sums.finish(this.activities.all);
+    const activities = this.sums.finish(this.activities.all);
+    for (const [number, share] of this.rangeUse.shares(this.rank.timeUse)) {
+      activities[number].usefulNs = share * activities[number].totalNs;
+    }
+    return activities;
   }
 
   private start(kind: Kind, number: number): void {
@@ -187,6 +193,7 @@ export class ProcessProfiler {
     } else if (isRange(api)) {
       for (let row = from; row < to; row++) {
         if (call.end[row] > rank.detailEndNs) continue;
+        if (rank.hasGpu) this.rangeUse.add(numbers[row], call.start[row], call.end[row]);
         sums.addTo(numbers[row], Sum.work, Math.max(0, durationsNs[row] - thread.communicationSince(call.start[row])));
       }
     } else if (api === Api.hipRuntime && thread.communicates) {

@@ -54,6 +54,11 @@ export class TimeUse {
     return [communication, ...(gpu ? [gpu.compute, gpu.either, gpu.any] : [])].map((one) => one.coveredUntil(timesNs));
   }
 
+  /** The same for computing kernels alone. Undefined without a GPU. */
+  computedUntil(timesNs: number[]): Float64Array | undefined {
+    return this.gpu?.compute.coveredUntil(timesNs);
+  }
+
   /** `summed` is the time of events that are only in totals, and so are taken to overlap nothing. */
   finish(
     wallNs: number,

@@ -3,7 +3,9 @@ import type { Domain } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';
 import type { Activity } from './activity-sums.ts';
 
-export interface Total extends Omit<Activity, 'api' | 'workItems' | 'afterSite'> {
+export interface Total extends Omit<Activity, 'api' | 'usefulNs' | 'workItems' | 'afterSite'> {
+  /** Its useful part, where that is known. */
+  workNs: number;
   domain: Domain | 'other';
   ranks: number;
   /** Extremes of a rank's sum. */

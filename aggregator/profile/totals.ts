@@ -52,7 +52,8 @@ export function addRank(into: JobTotals, { activities, counters, instructions, f
 }
 
 function totalOf(activity: Activity, domain: Total['domain'], rank: number): Total {
-  const { name, site, recordedSite, count, totalNs, minNs, maxNs, deviations, bytes, workNs } = activity;
+  const { name, site, recordedSite, count, totalNs, minNs, maxNs, deviations, bytes } = activity;
+  const workNs = activity.usefulNs ?? activity.workNs;
   return {
     domain,
     name,

@@ -4,8 +4,9 @@ import { type GpuUse, type IdleReason, idleReasons, type Occupancy } from '../mo
 import type { Span } from '../model/work-table.ts';
 import { agentOf, GpuEvent, Is } from './gpu-events.ts';
 
-/** No launch takes so long, and no return from a synchronisation the second. */
-const [mostLaunchGapNs, mostReturnGapNs] = [200_000, 1e6];
+/** No launch takes so long. Before a small kernel, or after a synchronisation, a framework may need up to the second. */
+const [mostLaunchGapNs, mostFrameworkGapNs] = [200_000, 1e6];
+const mostSmallKernelNs = 50_000;
 /** A shorter copy moves a few numbers, and its cost is the wait for them. */
 const leastCopyNs = 10_000;
 /** With its host waiting for so long, a GPU has work that it does not start. */
@@ -21,7 +22,7 @@ class Occupied implements Occupancy {
   computeNs = 0;
   busyNs = 0;
   ranKernels = false;
-  private computesUntilNs = longAgo;
+  computesUntilNs = longAgo;
   private busyUntilNs = longAgo;
 
   add(is: Is, startNs: number, endNs: number, span: Span): void {
@@ -39,6 +40,8 @@ export class IdleSweep {
   reason: IdleReason = 'startUp';
   /** Of the latest copy. */
   copyReason: IdleReason = 'startUp';
+  /** Before the latest event: how long the host worked while its GPUs only communicated. */
+  spinningNs = 0;
   /** The host's latest wait for its GPU. */
   readonly wait: Span = { startNs: longAgo, endNs: longAgo };
   private readonly span: Span;
@@ -47,7 +50,11 @@ export class IdleSweep {
   private readonly devices = new Map<number, Occupied>();
   private readonly shortGaps = new Int32Array(gapBins);
   private reachedNs: number;
+  private spunNs = longAgo;
+  private lastKernelNs = 0;
+  private lastLaunch = 0;
   private kernelsUntilNs = longAgo;
+  private operationsUntilNs = longAgo;
   private copiesUntilNs = longAgo;
   private mpiUntilNs = longAgo;
   /** How far ahead of its GPU the host would be without that wait. */
@@ -69,8 +76,10 @@ export class IdleSweep {
     const is = events[at + GpuEvent.is];
     const startNs = events[at + GpuEvent.start];
     const endNs = events[at + GpuEvent.end];
+    this.spinningNs = is === Is.synchronised ? 0 : this.spunUntil(startNs);
     if (is === Is.synchronising) this.addWait(startNs, endNs, events[at + GpuEvent.number] !== 0);
     if (is !== Is.mpiCall && is < Is.work) return 0;
+    if (is === Is.work) this.noteGap(startNs, endNs, events[at + GpuEvent.number]);
     const idleNs = this.advance(is, startNs, endNs);
     if (is === Is.mpiCall) {
       this.mpiUntilNs = Math.max(endNs, this.mpiUntilNs);
@@ -82,6 +91,7 @@ export class IdleSweep {
     } else {
       if (!Number.isFinite(this.span.startNs)) this.span.startNs = Math.min(this.span.endNs, startNs);
       this.kernelsUntilNs = Math.max(endNs, this.kernelsUntilNs);
+      if (is === Is.operation) this.operationsUntilNs = Math.max(endNs, this.operationsUntilNs);
       this.hasRunSinceWait = true;
     }
     this.all.add(is, startNs, endNs, this.span);
@@ -103,6 +113,23 @@ export class IdleSweep {
     return { span, idle, devices, computeNs: all.computeNs, busyNs: all.busyNs, usualGapNs };
   }
 
+  /** A kernel was queued if the one before took long, if one call launched both, or if the host waits for them. */
+  private noteGap(startNs: number, endNs: number, launch: number): void {
+    const gapNs = startNs - this.kernelsUntilNs;
+    const isOneLaunch = launch !== 0 && launch === this.lastLaunch;
+    const isAwaited = this.wait.startNs < this.kernelsUntilNs && this.wait.endNs > startNs;
+    const wasQueued = this.lastKernelNs >= mostSmallKernelNs || isOneLaunch || isAwaited;
+    if (wasQueued && gapNs > 0 && gapNs < gapBins * gapBinNs) this.shortGaps[Math.floor(gapNs / gapBinNs)]++;
+    this.lastKernelNs = endNs - startNs;
+    this.lastLaunch = launch;
+  }
+
+  private spunUntil(ns: number): number {
+    const fromNs = Math.max(this.spunNs, this.all.computesUntilNs, this.wait.endNs, this.mpiUntilNs);
+    this.spunNs = Math.max(ns, this.spunNs);
+    return lengthIn(this.span, fromNs, Math.min(ns, this.operationsUntilNs));
+  }
+
   /** A call that is only slow counts if the GPU was at work when it began. */
   private addWait(startNs: number, endNs: number, blocksByName: boolean): void {
     if (!blocksByName && startNs > Math.max(this.kernelsUntilNs, this.copiesUntilNs) + mostLaunchGapNs) return;
@@ -118,9 +145,6 @@ export class IdleSweep {
     this.reachedNs = Math.max(startNs, this.reachedNs);
     if (startNs <= fromNs) return 0;
     const gapNs = startNs - fromNs;
-    if (is === Is.work && fromNs === this.kernelsUntilNs && gapNs < gapBins * gapBinNs) {
-      this.shortGaps[Math.floor(gapNs / gapBinNs)]++;
-    }
     this.reason = this.whyIdle(is, fromNs, startNs, endNs);
     this.leadNs = Math.max(0, this.leadNs - gapNs);
     return this.book(this.reason, fromNs, startNs);
@@ -143,9 +167,9 @@ export class IdleSweep {
     if (waitedNs >= Math.max(leastQueuedNs, gapNs / 2)) {
       return is === Is.copy && endNs - toNs >= leastCopyNs ? 'copies' : 'queued';
     }
-    if (gapNs >= mostReturnGapNs || fromNs === this.mpiUntilNs) return 'host';
+    if (gapNs >= mostFrameworkGapNs || fromNs === this.mpiUntilNs) return 'host';
     if (leadNs >= gapNs / 2 || (wait.endNs > fromNs && gapNs < mostLaunchGapNs)) return 'synchronising';
-    return gapNs < mostLaunchGapNs && is !== Is.mpiCall ? 'launches' : 'host';
+    return is !== Is.mpiCall && (gapNs < mostLaunchGapNs || endNs - toNs < mostSmallKernelNs) ? 'launches' : 'host';
   }
 
   private whyCopying(startNs: number, endNs: number): IdleReason {
@@ -165,10 +189,10 @@ export class IdleSweep {
 
 const newOccupied = (): Occupied => new Occupied();
 
-/** A tenth of the short gaps are no longer. */
+/** A quarter of the gaps before queued kernels are no longer. */
 function usualGapOf(counts: Int32Array): number {
-  let shorter = sum(counts) / 10;
-  if (shorter < 1) return commonGapNs;
+  let shorter = sum(counts) / 4;
+  if (shorter < 2) return commonGapNs;
   let bin = 0;
   for (; shorter >= counts[bin]; bin++) shorter -= counts[bin];
   return bin * gapBinNs;

@@ -1,8 +1,8 @@
 // Writes the moments of tables/replay.ts.
 import { Moment, MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
 import { bucketAt } from '../base/lists.ts';
-import { hashOf } from '../base/numbers.ts';
-import type { IdleReason } from '../model/gpu-use.ts';
+import { entry, hashOf } from '../base/numbers.ts';
+import type { IdlePiece } from '../model/gpu-use.ts';
 import type { RecordWriter } from '../store/spill.ts';
 
 export const mostNames = WorkKey.count / WorkKey.named - 1;
@@ -16,8 +16,10 @@ export const openingNs = (lengthNs: number): number => Math.min(replayLimits.ove
 
 export const kernelKey = (name: string): number => WorkKey.kernel | ((hashOf(name) >>> 6) << 1);
 
+const idleKeys = new Map<IdlePiece, number>();
+
 /** Of the pieces of a host's and its streams' time in which the GPUs are idle for that reason. */
-export const idleKey = (reason: IdleReason): number => kernelKey(`(idle: ${reason})`);
+export const idleKey = (reason: IdlePiece): number => entry(idleKeys, reason, () => kernelKey(`(idle: ${reason})`));
 
 /** Deals moments into buckets of time. */
 export class MomentWriter {

@@ -2,7 +2,7 @@
 // so this is inferred from the order of launches and from what had just ended when something began.
 import { MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/replay.ts';
 import type { Batch } from '../model/batch.ts';
-import type { GpuUse } from '../model/gpu-use.ts';
+import type { GpuUse, IdlePiece } from '../model/gpu-use.ts';
 import type { Settings } from '../model/merge.ts';
 import type { Span } from '../model/work-table.ts';
 import { GpuEvent, GpuEvents, Is } from './gpu-events.ts';
@@ -133,12 +133,13 @@ export class StreamLinker {
   private idle!: IdleSweep;
   private keptGapNs = Number.POSITIVE_INFINITY;
   private markedNs = 0;
+  private markedUntilNs = longAgo;
 
   link(moments: MomentWriter, linked: Linked, batches: Iterable<Batch>): GpuUse | undefined {
     const { hostTrack, startNs, untilNs, isAlone, span, keptGapNs = Number.POSITIVE_INFINITY } = linked;
     [this.idle, this.keptGapNs, this.markedNs] = [new IdleSweep(startNs, span), keptGapNs, 0];
     [this.moments, this.hostTrack, this.startNs, this.isAlone, this.used] = [moments, hostTrack, startNs, isAlone, 0];
-    this.stayStartNs = this.stayEndNs = this.linkedNs = longAgo;
+    this.stayStartNs = this.stayEndNs = this.linkedNs = this.markedUntilNs = longAgo;
     this.hostNeededNs.fill(startNs);
     for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
     for (const launches of [this.byNumber, this.byLink]) launches.forget();
@@ -157,6 +158,8 @@ export class StreamLinker {
     const idleNs = Math.max(0, this.idle.take(records, at) - this.keptGapNs);
     this.markedNs += idleNs;
     if (is === Is.launch && !showsSynchronising) this.guessSynchronising(startNs, true);
+    if (idleNs > 0) this.markedUntilNs = startNs;
+    if (Number.isFinite(this.keptGapNs)) this.markHost(startNs, this.idle.spinningNs, 'spinning');
     if (is >= Is.work) this.start(records, at, idleNs);
     else if (is === Is.synchronised) this.synchronise(startNs, endNs, records[at + GpuEvent.key]);
     else if (is !== Is.launch) {
@@ -169,9 +172,11 @@ export class StreamLinker {
     else this.byNumber.set(records[at + GpuEvent.number], startNs);
   }
 
-  private markHost(untilNs: number, idleNs: number): void {
-    if (idleNs <= 0) return;
-    this.moments.add(MomentKind.kernelEnd, untilNs, this.hostTrack, noSlot, idleNs, 0, idleKey(this.idle.reason));
+  /** A mark within a stay would keep that from getting shorter, so only the part before the stay is marked. */
+  private markHost(untilNs: number, idleNs: number, piece: IdlePiece = this.idle.reason): void {
+    const ns = untilNs > this.stayStartNs && untilNs <= this.stayEndNs ? this.stayStartNs : untilNs;
+    const lengthNs = idleNs - (untilNs - ns);
+    if (lengthNs > 0) this.moments.add(MomentKind.kernelEnd, ns, this.hostTrack, noSlot, lengthNs, 0, idleKey(piece));
   }
 
   /** The host waited for all that had ended by then. */
@@ -249,12 +254,15 @@ export class StreamLinker {
       const neededNs = other.endBefore(latestNs, events[at + GpuEvent.number], events[at + GpuEvent.dispatch]);
       if (neededNs <= stream.neededNs[index] || (!wasIdle && (neededNs < freeNs || neededNs > seenNs))) continue;
       stream.neededNs[index] = neededNs;
+      if (neededNs === other.endNs) stream.markedNs = Math.max(stream.markedNs, other.markedNs);
       readyNs = Math.max(readyNs, neededNs);
       slot ||= moments.newSlot();
       moments.add(MomentKind.streamPost, neededNs, other.track, slot, 0, 0, 0);
     }
     const key = events[at + GpuEvent.key] | 0;
-    const launchNs = this.launchOf(events, at, readyNs);
+    let launchNs = this.launchOf(events, at, readyNs);
+    // A mark needs room between the end of a stay and the launch.
+    if (idleNs > 0 && launchNs === this.stayEndNs && launchNs < seenNs) launchNs++;
     if (!Number.isNaN(launchNs)) {
       this.linkedNs = Math.max(this.linkedNs, launchNs);
       readyNs = Math.max(readyNs, launchNs);
@@ -263,6 +271,7 @@ export class StreamLinker {
     }
 
     const gapNs = seenNs - readyNs;
+    if (readyNs >= this.markedUntilNs) stream.markedNs = this.markedNs;
     // In a trace of kernels alone, a long gap may as well be a wait in something that was not recorded.
     const isOwnGap = this.events.showsHost || this.isAlone || gapNs <= mostLatencyNs;
     const markedNs = isOwnGap ? Math.max(0, Math.min(gapNs - this.keptGapNs, this.markedNs - stream.markedNs)) : 0;

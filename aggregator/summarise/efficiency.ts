@@ -11,7 +11,7 @@ import { elapsedNs, usefulNs } from '../profile/profile.ts';
 import { splitOver } from '../profile/time-curve.ts';
 import type { Total } from '../profile/total.ts';
 import { longestFirst } from '../profile/totals.ts';
-import { type GpuRank, gpuRanksOf } from './gpu-time.ts';
+import { type GpuRank, gpuRanksOf, meanDeviceShare } from './gpu-time.ts';
 
 const mostRanges = 100;
 
@@ -52,10 +52,15 @@ export function summariseEfficiency(results: PassResults): Summary['efficiency']
   const useful = workers.map((worker) => Math.min(spanNs, worker.usefulNs));
   const mostNs = largest(useful);
   if (!(mostNs > 0) || (!hasGpus && ranks.every(({ split }) => split.exposedNs === 0))) return null;
+  // A range's useful time is that in which any of a rank's GPUs computes.
+  const share = gpuRanks.size > 0 ? sum(Array.from(gpuRanks.values(), meanDeviceShare)) / gpuRanks.size : 1;
   const ranges = longestFirst([...totals.ranges].map((key) => totals.calls.get(key) as Total))
     .filter(({ mostRankWorkNs }) => mostRankWorkNs > 0)
     .slice(0, mostRanges)
-    .map((range) => ({ name: range.name, ...pop(range.workNs / range.ranks, range.mostRankWorkNs, range.mostRankNs) }));
+    .map((range) => ({
+      name: range.name,
+      ...pop((share * range.workNs) / range.ranks, range.mostRankWorkNs, range.mostRankNs),
+    }));
   const whole = { ...pop(sum(useful) / useful.length, mostNs, spanNs), orchestration: null, ranges };
   if (!hasGpus) return whole;
   const occupiedNs = Math.min(spanNs, largest(workers.map((worker) => worker.occupiedNs)));

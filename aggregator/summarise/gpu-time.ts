@@ -37,7 +37,8 @@ export function gpuRanksOf({ plan, streams }: PassResults): GpuRank[] {
   const mains = plan.job.processes.filter(({ main }) => main);
   const all = mains.flatMap((main, index): GpuRank[] => {
     const use = streams?.use.get(main.rank);
-    const blindNs = (main.info.gpu_gap_ns ?? 0) + nsAfterGpuStopped(main);
+    const { gpu_gap_ns = 0, unseen_waits_ns = 0 } = main.info;
+    const blindNs = Math.max(unseen_waits_ns, gpu_gap_ns + nsAfterGpuStopped(main));
     return use ? [{ index, main, use, devices: use.devices, sharers: [], blindNs }] : [];
   });
   // Ranks may each call their own GPU number 0, so only its address tells that it is the same.

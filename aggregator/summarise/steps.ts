@@ -5,6 +5,7 @@ import type { Summary } from '../model/summary.ts';
 import { judgedCells, leftEarlyNs, lengthOver, spanOver, stepsIn, sumOver } from '../model/work-table.ts';
 import { splitOver } from '../profile/time-curve.ts';
 import { paceOf, stepTimesIn } from '../steps/pace.ts';
+import { gpuRanksOf, meanDeviceShare } from './gpu-time.ts';
 import { unknownLosses } from './losses.ts';
 
 export function analysedPart({ work: { isPart, edgesNs } }: PassResults): Summary['analysed'] {
@@ -28,12 +29,19 @@ export function summariseSteps({ work }: PassResults): Summary['steps'] {
   };
 }
 
-export function summariseRoles({ work, roles }: PassResults): Summary['roles'] {
+export function summariseRoles(results: PassResults): Summary['roles'] {
+  const { work, roles } = results;
   const cells = judgedCells(work);
   const works = new Map(work.rows.map(({ rank, workNs }) => [rank, sumOver(workNs, cells)]));
+  const useful = new Map(works);
+  for (const { rank, kernelNs } of work.rows) if (kernelNs) useful.set(rank, sumOver(kernelNs, cells));
+  for (const gpu of gpuRanksOf(results))
+    useful.set(gpu.main.rank, meanDeviceShare(gpu) * (useful.get(gpu.main.rank) ?? 0));
   return roles.map(({ name, ranks }) => {
-    const workNs = sum(ranks.map((rank) => works.get(rank) as number)) / ranks.length;
-    return { name, ranks, work_ns: Math.round(workNs), busy: Math.min(1, workNs / (lengthOver(work, cells) || 1)) };
+    const [workNs, usefulNs] = [works, useful].map(
+      (byRank) => sum(ranks.map((rank) => byRank.get(rank) ?? 0)) / ranks.length,
+    );
+    return { name, ranks, work_ns: Math.round(workNs), busy: Math.min(1, usefulNs / (lengthOver(work, cells) || 1)) };
   });
 }
 

@@ -48,6 +48,12 @@ export const openTag = 99;
 const addresses = new Map<string, string>();
 
 export class Rank {
+  /** By default the recorder leaves them out. */
+  recordsLaunches = true;
+  /** The function whose calls of HIP the samples show. */
+  caller: string | undefined;
+  /** From when a kernel could start until it does. */
+  lagNs = (): number => 2000;
   /** -1 before the first. */
   private step = -1;
   private serial = 0;
@@ -76,6 +82,13 @@ export class Rank {
   chore(name: string, ns: number): void {
     this.now += ns;
     this.recording?.sample(this.now, name);
+  }
+
+  sleep(name: string, ns: number): void {
+    for (const [done, doneNs] of this.pieces(name, ns, false)) {
+      this.now += doneNs;
+      this.recording?.sample(this.now, done, SampleFlag.blocked);
+    }
   }
 
   init(untilNs: number): void {
@@ -169,6 +182,25 @@ export class Rank {
     }
   }
 
+  /** One launch for all of the kernels. */
+  graph(name: string, count: number, ns: number): void {
+    const correlation = this.next('correlation');
+    this.call('hipGraphLaunch', name, this.now + launchNs, 0, { api: Api.hipRuntime, correlation });
+    for (let left = count; left > 0; left--) {
+      const [start, [[, doneNs]]] = [this.turnOn(1), this.pieces(name, ns, true)];
+      this.enqueue(1, start, start.plus(doneNs), { name, correlation });
+    }
+  }
+
+  /** To the GPU, in a call that blocks. */
+  *copy(site: string, ns: number): Running {
+    const [start, bytes] = [this.turnOn(1), Math.round(20 * ns)];
+    const endNs = yield* this.until([start.plus(ns)]);
+    const row = { api: Api.memoryCopy, name: 'MEMORY_COPY_HOST_TO_DEVICE', agent: gpu, stream: 1, bytes };
+    this.recording?.writer.add('memory', { ...row, ...this.recording.span(start.ns, start.ns + ns) });
+    this.call('hipMemcpy', site, endNs + launchNs, bytes, { api: Api.hipRuntime });
+  }
+
   rcclAllreduce(site: string, group: Group, bytes: number, stream = 1): void {
     const call = this.call('ncclAllReduce', site, this.now + launchNs, bytes, { api: Api.rccl });
     const [start, link] = [this.turnOn(stream), this.next('link')];
@@ -200,7 +232,7 @@ export class Rank {
   }
 
   private turnOn(stream: number): Moment {
-    return Moment.lastOf([new Moment(this.now), this.streams.get(stream) ?? new Moment(0)]).plus(2000);
+    return Moment.lastOf([new Moment(this.now), this.streams.get(stream) ?? new Moment(0)]).plus(this.lagNs());
   }
 
   private enqueue(stream: number, start: Moment, end: Moment, row: Row<'kernel'>): void {
@@ -286,7 +318,10 @@ export class Rank {
     const { recording, now } = this;
     this.now = endNs;
     if (!recording) return 0;
-    recording.sample(endNs, 'communicate', more?.api === Api.hipRuntime ? 0 : SampleFlag.inCall);
+    const isHip = more?.api === Api.hipRuntime;
+    if (isHip && this.caller) recording.sample(endNs, this.caller, 0, '/opt/rocm/lib/libamdhip64.so.7');
+    else recording.sample(endNs, 'communicate', isHip ? 0 : SampleFlag.inCall);
+    if (more?.correlation && !this.recordsLaunches) return 0;
     const address = entry(addresses, name + site, () => `app+0x${(hashOf(name + site) % 2 ** 20).toString(16)}`);
     const { start, end, thread } = recording.span(now, endNs);
     const row = { start, end, thread, api: Api.mpi, name, site: address, bytes };

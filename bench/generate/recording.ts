@@ -47,11 +47,11 @@ export class Recording {
   }
 
   /** The thread was in this function from the last such moment until now. Each tick counts for a whole period. */
-  sample(untilNs: number, name: string, flags = 0): void {
+  sample(untilNs: number, name: string, flags = 0, library?: string): void {
     if (this.tickNs >= untilNs) return;
     const duration = Math.ceil((untilNs - this.tickNs) / samplePeriodNs) * samplePeriodNs;
     const { start, thread } = this.span(Math.max(this.startNs, this.tickNs - samplePeriodNs), 0);
-    const stack = this.stackOf(name, (flags & SampleFlag.inCall) !== 0);
+    const stack = this.stackOf(name, flags & SampleFlag.inCall ? '/lib/libmpi.so.40' : library);
     this.writer.add('stackSample', { start, end: start + duration, thread, duration, stack, flags });
     this.tickNs += duration;
   }
@@ -64,13 +64,13 @@ export class Recording {
   }
 
   /** The app's functions are Python's, which need no binary to have a name. */
-  private stackOf(name: string, isInCall: boolean): number {
+  private stackOf(name: string, library?: string): number {
     const under = (parent: number, node: Row<'stackNode'>): number =>
       entry(this.stacks, `${parent} ${node.function}`, () =>
         this.nodes.push({ ...node, id: this.nodes.length + 1, parent }),
       );
     const line = (called: string) => ({ module: `/app/${called}.py`, entry: 1, address: 2, function: called });
     const own = under(under(under(0, line('main')), line('advance')), line(name));
-    return isInCall ? under(own, { module: '/lib/libmpi.so.40', entry: 0x200, address: 0x200, function: '' }) : own;
+    return library ? under(own, { module: library, entry: 0x200, address: 0x200, function: '' }) : own;
   }
 }

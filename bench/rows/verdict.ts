@@ -1,6 +1,7 @@
 // The verdict as a detector, with one try a job. The seeds are not those that the method is developed on.
 import type { Bench, Row } from '../bench.ts';
 import { breakdownOf } from '../verdict/describe.ts';
+import { tryGpuJobs } from '../verdict/idle-gpus.ts';
 import type { Outcome } from '../verdict/judge.ts';
 import { tryRealNetworks, trySimulatedNetworks } from '../verdict/network.ts';
 import { ratesOf, tableOf, targets } from '../verdict/rates.ts';
@@ -20,6 +21,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
     rows.push(...rowsOf(trials, `${family} simulated jobs`));
   }
   const real = {
+    'simulated training jobs': () => tryGpuJobs(2 * firstSeed, 4 * bench.rounds),
     'jobs on real MPI': tryRealJobs,
     'jobs with I/O and pauses': tryHostFaults,
     'jobs short of cores or memory': tryResourceJobs,

@@ -16,7 +16,7 @@ describe.skipIf(!existsSync(folderOf('')))('the odd files in ../shared/faults/im
       control: asControl,
       'coalesced-subgroups': { ...asControl, matched: ['0,1: 20', '0,2: 20', '1,3: 20', '2,3: 20'] },
       'csv-helper-process': saying(/650: its process is not one/),
-      'csv-one-process-4-gpus': { matched: ['0,0,0,0: 20'] },
+      'csv-one-process-4-gpus': { matched: ['0,0,0,0: 20'], summary: { findings: [{ kind: 'straggler', gpus: [4] }] } },
       'csv-zero-row': { ...saying(/1 event is unreadable/), summary: ofControlsLength },
       'custom-allreduce': asControl,
       'front-end-file': saying(/async_llm.*: its process is not one/),

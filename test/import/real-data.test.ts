@@ -32,11 +32,14 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
     expect(summary.ranks.map(({ exposed_comm_ns }) => exposed_comm_ns)).toEqual([
       41_067_730, 37_330_342, 39_780_546, 3_383_902,
     ]);
-    expect(summary.findings[0]).toMatchObject({ kind: 'straggler', ranks: [3] });
+    // Its GPU is busy for 48 ms of 136, and the others' hosts are as slow, so it is the launches that cost most.
+    expect(summary.findings[0]).toMatchObject({ kind: 'gpu_idle', evidence: { reason: 'launches', rank: 3 } });
+    const late = summary.findings.find(({ kind }) => kind === 'straggler');
+    expect(late.ranks).toEqual([3]);
     // Rank 0's host waits in a copy for an all-reduce that rank 3 joins 2.8 ms after the others. And the job cannot end
     // before rank 1, which ends 3.4 ms early and is blocked on its GPU for 2.3 ms in all.
-    expect(summary.findings[0].cost_ns).toBeGreaterThan(2.7e6);
-    expect(summary.findings[0].cost_ns).toBeLessThan(5.7e6);
+    expect(late.cost_ns).toBeGreaterThan(2.7e6);
+    expect(late.cost_ns).toBeLessThan(5.7e6);
   });
 
   test('8 V100 ranks without metadata: all 8 match by inference', async () => {
@@ -63,7 +66,10 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
     expect(pairs).toEqual(rowsOf(join(folder, 'expected_pairs.csv')).map((row) => [row.rank0_index, row.rank1_index]));
     expect(summary.missing_ranks).toHaveLength(126);
     expect(summary.ranks.map(({ exposed_comm_ns }) => exposed_comm_ns / 1000)).toEqual([336_983, 303_523]);
-    expect(summary.findings.filter(({ kind }) => kind !== 'incomplete')).toEqual([]);
+    // The files have no kernel for half of their time.
+    expect(summary.findings.filter(({ kind }) => kind !== 'incomplete')).toMatchObject([
+      { kind: 'gpu_idle', ranks: [], cost_ns: null },
+    ]);
   });
 
   test('the MI350X JSON gives its 43,915 dispatches, and a deviation where rocprofv3 overflows', async () => {

@@ -3,9 +3,11 @@ import { largest, median, sum } from '../../base/numbers.ts';
 import { formatDuration } from '../../base/units.ts';
 import { agreeing, capitalised } from '../../base/words.ts';
 import { formatRankList, nameRanks } from '../../model/rank-list.ts';
+import type { Finding } from '../../model/summary.ts';
 import { type Cells, judgedCells, spanOver, sumOver, type WorkRow } from '../../model/work-table.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
 import { againstPeers, past } from '../explain.ts';
+import { isOfIdleGpus } from '../gpus/uneven-hosts.ts';
 import { unevenPastDetail } from '../past-detail.ts';
 import type { PeerGroup } from '../peer-groups.ts';
 import { promise } from '../prices.ts';
@@ -31,13 +33,14 @@ type Of<Cause> = Extract<Unevenness, { cause: Cause }>;
 type Roles = Pick<Of<'role'>, 'heavy' | 'light'>;
 
 export const imbalance: Finder = async (evidence, earlier) => {
-  const found = [...(await inDetail(evidence)), ...longTasks(evidence), ...unevenPastDetail(evidence)];
+  const found = [...(await inDetail(evidence, earlier)), ...longTasks(evidence), ...unevenPastDetail(evidence)];
   return found.length > 0 || earlier.some(explainsLostTime) ? found : workInTurns(evidence);
 };
 
-async function inDetail({ merge: { summary }, timing }: Evidence): Promise<Found[]> {
+async function inDetail({ merge: { summary }, timing }: Evidence, earlier: readonly Finding[]): Promise<Found[]> {
   const found = timing && leadingUnevenness(timing.unevenness);
   if (!timing || !found || isNoise(found)) return [];
+  if (isOfIdleGpus(earlier, timing.results.work, found.costNs ?? found.roughNs)) return [];
   const {
     what,
     advice,

@@ -3,13 +3,15 @@ import { sum } from '../../base/numbers.ts';
 import { formatDuration } from '../../base/units.ts';
 import { judgedCells } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
+import { isOfIdleGpus } from '../gpus/uneven-hosts.ts';
 import { promise } from '../prices.ts';
 import { isNoise, lackOfCores, leadingUnevenness } from '../unevenness.ts';
 
-export const noise: Finder = ({ merge: { summary }, timing }) => {
+export const noise: Finder = ({ merge: { summary }, timing }, earlier) => {
   const found = timing && leadingUnevenness(timing.unevenness);
   if (!timing || found?.cause !== 'steps' || !isNoise(found)) return [];
   const { ranks, causes, work } = timing.results;
+  if (isOfIdleGpus(earlier, work, found.costNs ?? found.roughNs)) return [];
   const waitNs = sum(causes.judgedWaitNs);
   const isPolling = sum(ranks.map(({ pollingNs }) => pollingNs)) > waitNs / 2;
   const advice = isPolling

@@ -23,6 +23,9 @@ export const pauses: Finder = ({ merge: { summary }, timing }, earlier) => {
   const isInTurn = found.frame !== undefined || lostNs >= leastInTurn * meanNs;
   if (!isInTurn && (meanNs < leastTogether * stepsNs || isToldAsIdleGpu(earlier, lostNs))) return [];
 
+  if (earlier.some(({ kind, functions }) => kind === 'gpu_idle' && found.frame && functions?.[0] === found.frame.name))
+    return [];
+
   const collectingNs = results.ranks.map(({ stops }) => stops?.collecting?.ns ?? 0);
   const frame =
     found.frame ?? mainPlaceOf(ownStacks(results, collectingNs).filter(([{ kind }]) => kind & SampleFlag.collecting));

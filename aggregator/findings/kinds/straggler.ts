@@ -7,6 +7,7 @@ import type { Merge } from '../../model/merge.ts';
 import { spanOver, sumOver } from '../../model/work-table.ts';
 import { blame, placeOfMostWaiting } from '../blame.ts';
 import type { Finder, Found } from '../evidence.ts';
+import { unevenDevices } from '../gpus/devices.ts';
 import { laterExcess } from '../past-detail.ts';
 import { causedBy, type ExplainedCulprit, type Timing } from '../timing.ts';
 import { slowerBy, whenIn, windowOf } from '../when.ts';
@@ -15,8 +16,12 @@ export const straggler: Finder = async ({ merge, timing }) => {
   if (!timing) return [];
   const { work } = timing.results;
   const slow = timing.culprits.flatMap(({ cells, isLocal }) => (isLocal ? cells : []));
-  const found: Found[] = [];
-  for (const culprit of timing.culprits.filter(({ kind }) => kind === 'straggler')) {
+  const found: Found[] = await unevenDevices(merge, timing, ['slow']);
+  // A rank that is late because one of its GPUs is has been told of.
+  const told = new Set(found.flatMap(({ ranks }) => ranks));
+  const isTold = ({ rows, explanation }: ExplainedCulprit): boolean =>
+    rows.every(({ rank }) => told.has(rank)) && /^(gpu|kernel)/.test(`${explanation.evidence.activity_kind}`);
+  for (const culprit of timing.culprits.filter((one) => one.kind === 'straggler' && !isTold(one))) {
     const { cells, isLocal } = culprit;
     const harm =
       perTask(culprit) || (!isLocal && !work.isPart && (await waitingFor(culprit, timing, merge))) || moreWork(culprit);

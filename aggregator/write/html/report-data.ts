@@ -83,7 +83,7 @@ export interface ReportData
   skipped: Listed<Row<'skipped_files'>>;
   otherRuns: Listed<Row<'other_runs'>>;
   /** In base64, a byte a cell: 250ths, or 255 where no rank was traced. */
-  heatMap: WithFolded<HeatMap, 'transfer' | 'waiting'>;
+  heatMap: WithFolded<HeatMap, 'transfer' | 'waiting' | 'idle'>;
   /** In base64, a 32-bit float a cell. */
   matrix: WithFolded<MessageMatrix, 'bytes' | 'counts'>;
 }

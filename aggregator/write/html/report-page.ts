@@ -60,7 +60,12 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     },
     skipped: listed(summary.skipped_files),
     otherRuns: listed(summary.other_runs),
-    heatMap: { ...heatMap, transfer: shareBytes(heatMap.transfer), waiting: shareBytes(heatMap.waiting) },
+    heatMap: {
+      ...heatMap,
+      transfer: shareBytes(heatMap.transfer),
+      waiting: shareBytes(heatMap.waiting),
+      idle: shareBytes(heatMap.idle),
+    },
     matrix: { ...matrix, bytes: floats(matrix.bytes), counts: floats(matrix.counts) },
   };
 }

@@ -13,16 +13,20 @@ const legend: [string, string][] = [
   ['other communication', css(shareColours.transfer)],
   ['waiting', css(shareColours.waiting)],
 ];
+const idleLegend: [string, string] = ['GPU idle', css(shareColours.idle)];
+
+const hasIdleGpus = ({ heatMap }: Job): boolean =>
+  bytesOf(heatMap.idle).some((share) => share > 0 && share !== untraced);
 
 export function heatMap(job: Job, focus: Focus): Section | null {
   const { rows, bins, ranksPerRow } = job.heatMap;
-  if (rows * bins === 0 || !job.waiting) return null;
+  if (rows * bins === 0 || !(job.waiting || hasIdleGpus(job))) return null;
   const folded = ranksPerRow > 1 ? ` A row is the mean of ${formatCount(ranksPerRow)} ranks.` : '';
   return {
     id: 'heat-map',
     tab: 'Heat map',
     title: 'Ranks over time',
-    lead: `A row that keeps computing while the others wait is the one that they wait for.${folded}`,
+    lead: `A row that does not wait while the others do is the one that they wait for.${folded}`,
     body: <HeatMap job={job} focus={focus} />,
   };
 }
@@ -31,9 +35,10 @@ function HeatMap({ job, focus: { ranks, window } }: { job: Job; focus: Focus }) 
   const { rows, bins, binNs, ranksPerRow } = job.heatMap;
   const [spanNs, spanRanks] = [bins * binNs, rows * ranksPerRow];
   const cells = useMemo(() => cellsOf(job), [job]);
+  const entries = useMemo(() => (hasIdleGpus(job) ? [...legend, idleLegend] : legend), [job]);
   return (
     <>
-      <Legend entries={window ? [...legend, ["the finding's window", blame]] : legend} />
+      <Legend entries={window ? [...entries, ["the finding's window", blame]] : entries} />
       <Grid
         label="Compute, waiting and other communication by rank and time"
         cells={cells}
@@ -62,25 +67,31 @@ function HeatMap({ job, focus: { ranks, window } }: { job: Job; focus: Focus }) 
 }
 
 function cellsOf({ heatMap: map, job }: Job): Cells {
-  const [transfers, waits] = [bytesOf(map.transfer), bytesOf(map.waiting)];
+  const layers = [map.transfer, map.waiting, map.idle].map(bytesOf);
   const sharesAt = (row: number, bin: number): number[] | null => {
-    const [transfer, waiting] = [transfers[row * map.bins + bin], waits[row * map.bins + bin]];
-    return transfer === untraced ? null : [Math.max(0, 1 - (transfer + waiting) / 250), transfer / 250, waiting / 250];
+    const [transfer, waiting, idle] = layers.map((layer) => layer[row * map.bins + bin]);
+    const compute = Math.max(0, 250 - transfer - waiting - idle);
+    return transfer === untraced ? null : [compute, transfer, waiting, idle].map((share) => share / 250);
   };
   return {
     rows: map.rows,
     columns: map.bins,
     paint(row, bin) {
-      const [compute, transfer, waiting] = sharesAt(row, bin) ?? [0, 0, 0];
+      const [compute, transfer, waiting, idle] = sharesAt(row, bin) ?? [0, 0, 0, 0];
       return [
         [shareColours.waiting, waiting],
         [shareColours.transfer, transfer],
         [shareColours.compute, compute],
+        [shareColours.idle, idle],
       ];
     },
     describe(row, bin) {
-      const [compute, transfer, waiting] = sharesAt(row, bin)?.map(formatPercent) ?? [];
-      const what = compute ? `${compute} compute, ${waiting} waiting, ${transfer} other communication` : 'not traced';
+      const shares = sharesAt(row, bin);
+      const [compute, transfer, waiting, idle] = shares?.map(formatPercent) ?? [];
+      const onGpu = shares?.[3] ? `, ${idle} GPU idle` : '';
+      const what = compute
+        ? `${compute} compute, ${waiting} waiting, ${transfer} other communication${onGpu}`
+        : 'not traced';
       return `${rankGroup(row * map.ranksPerRow, map.ranksPerRow, job.size)} at ${formatDuration(bin * map.binNs)}: ${what}`;
     },
   };
