@@ -154,6 +154,7 @@ test.each([
   ['a header in lower case with spaces', table.replace(/^.*/, (header) => header.toLowerCase().replaceAll('_', ' '))],
   ['groups of digits', table.replace(/5\d{12}/g, (digits) => `"${BigInt(digits).toLocaleString('en')}"`)],
   ['exponents that keep every digit', table.replace(/5(\d{12})/g, '5.$1E+12')],
+  ['a row of totals', `${table}Total,,3,12963,6,3,,0,15000000000300,15000000000333,,,,,,,,\n`],
   ['UTF-16', Buffer.from(`\ufeff${table}`, 'utf16le')],
 ])('a table saved with %s reads the same', async (_, saved) => {
   const clean = await outcome('a_kernel_trace.csv', table);

@@ -38,6 +38,14 @@ describe('kernels without a group', () => {
     expect(outcome).toMatchObject({ matched: ['0,1: 12', '2,3: 12'], verdict: 'straggler 2' });
   });
 
+  test('of two nodes are one collective if one node waits for the other, although each ends in its own time', async () => {
+    const ranks = training({ about: bare });
+    for (const one of ranks.slice(2))
+      for (const [step, kernel] of one.named(rcclKernel).entries()) kernel.dur -= (step * 53) % 120;
+    const outcome = await outcomeOf(filesOf(ranks, undefined, {}, rows));
+    expect(outcome).toMatchObject({ matched: ['0,1,2,3: 12'], verdict: 'straggler 2' });
+  });
+
   test('blame within a pair, on a host that the files do not name', async () => {
     const { summary } = await outcomeOf(filesOf(training({ levels: [rows], about: bare }), undefined, {}, rows));
     expect(summary.nodes.map(({ host }) => host).sort()).toEqual(['host-of-ranks-0-1', 'host-of-ranks-2-3']);

@@ -10,7 +10,7 @@
 // What is left over becomes an instance of its own.
 import { operationNamed } from '../../../tables/operations.ts';
 import { append, groupBy, partitionPoint } from '../../base/lists.ts';
-import { median } from '../../base/numbers.ts';
+import { largest, median, smallest } from '../../base/numbers.ts';
 import { isPointToPoint, type RcclKernel } from './model.ts';
 
 export interface Member {
@@ -28,8 +28,8 @@ export interface Instance {
   start: number;
   end: number;
   kernels: RcclKernel[];
-  /** How far the other kernels' ends are from the first's, at most. */
-  apartNs: number;
+  /** By kernel: how much later than the first it ended. 0 where ends tell nothing. */
+  lagsNs: number[];
 }
 
 const endsApartNs = 1e6;
@@ -61,19 +61,20 @@ export function alignMembers(members: Member[]): Instance[] {
       shiftNs = shifts.get(kernel) ?? shiftNs;
       const place = pairs.get(kernel);
       if (place === undefined) {
-        added.push({ start: kernel.start + shiftNs, end: kernel.end + shiftNs, kernels: [kernel], apartNs: 0 });
+        added.push({ start: kernel.start + shiftNs, end: kernel.end + shiftNs, kernels: [kernel], lagsNs: [0] });
         continue;
       }
       instances[place].kernels.push(kernel);
+      instances[place].lagsNs.push(0);
     }
-    measureApart(anchors, instances, pairs, sameClock ? member.shiftNs : undefined);
+    measureLags(anchors, instances, pairs, sameClock ? member.shiftNs : undefined);
     if (added.length > 0) instances = [...instances, ...added].sort((a, b) => a.end - b.end);
   }
   return instances;
 }
 
 /** Between two clocks, the shift at a pair is the median of those that the pairs around it give. */
-function measureApart(
+function measureLags(
   kernels: RcclKernel[],
   instances: Instance[],
   pairs: Map<RcclKernel, number>,
@@ -84,9 +85,12 @@ function measureApart(
   for (const [at, kernel] of paired.entries()) {
     const instance = instances[pairs.get(kernel) as number];
     const usualNs = shiftNs ?? median(shifts.slice(Math.max(0, at - neighbours), at + neighbours + 1));
-    instance.apartNs = Math.max(instance.apartNs, Math.abs(shifts[at] - usualNs));
+    instance.lagsNs[instance.lagsNs.length - 1] = usualNs - shifts[at];
   }
 }
+
+/** From its first end to its last. */
+export const spreadOf = ({ lagsNs }: Instance): number => largest(lagsNs) - smallest(lagsNs);
 
 export function endsTogether(kernel: RcclKernel): boolean {
   return !kernel.operation || isPointToPoint(kernel) || operationNamed(kernel.operation).pattern === 'all';

@@ -1,7 +1,7 @@
 // Pairs sends with receives. A channel delivers in order, so all that is unknown is where each trace joins it.
 import { append, groupBy } from '../../base/lists.ts';
 import { median } from '../../base/numbers.ts';
-import { alignMembers, type Member } from './align.ts';
+import { alignMembers, type Member, spreadOf } from './align.ts';
 import type { RcclKernel, Transfer } from './model.ts';
 
 /** One rank's kernels that send or receive. */
@@ -69,7 +69,7 @@ function nearestOf(sender: End, candidates: End[], isSure: boolean): End | undef
   const scored = candidates.flatMap((end) => {
     const pairs = alignMembers([sender, end]).filter(({ kernels }) => kernels.length === 2);
     const isPlausible = pairs.length >= Math.min(sender.kernels.length, end.kernels.length) / 2;
-    return isPlausible ? { end, apartNs: median(pairs.map(({ apartNs }) => apartNs)) } : [];
+    return isPlausible ? { end, apartNs: median(pairs.map(spreadOf)) } : [];
   });
   return scored.sort((a, b) => a.apartNs - b.apartNs)[0]?.end;
 }

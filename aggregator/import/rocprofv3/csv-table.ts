@@ -59,6 +59,8 @@ export class CsvTable {
         this.repeats++;
         continue;
       }
+      // A spreadsheet's sum of timestamps would pass for one.
+      if (nameAt !== 0 && /^(grand_)?(totals?|sum):?$/.test(asColumn(cells[0]))) continue;
       [cutRow, rows] = [undefined, rows + 1];
       // rocprofv3 does not double the quotes in a name, which then falls apart at its commas.
       const surplus = cells.findLastIndex(Boolean) + 1 - this.columns.length;
