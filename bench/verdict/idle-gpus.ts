@@ -8,12 +8,9 @@ import { type GpuCaseName, GpuJob, gpuCases } from '../generate/gpu-jobs.ts';
 import { judge, type Outcome } from './judge.ts';
 import { onThisThread } from './trial.ts';
 
-export interface GpuTrial extends Outcome {
-  name: string;
-  summary: Summary;
-}
+type GpuTrial = Outcome & { name: string };
 
-export async function tryGpuJob(job: GpuJob): Promise<Omit<GpuTrial, 'name'>> {
+export async function tryGpuJob(job: GpuJob): Promise<Outcome & { summary: Summary }> {
   const folder = mkdtempSync(join(tmpdir(), 'rocprof-hpc-trial-'));
   try {
     const { fault } = job;
