@@ -15,7 +15,7 @@ import { loadPart, type PartWriter, type StoredPart } from '../store/scratch.ts'
 
 /** They are matched a stretch of time at once, which has about so many. */
 const [mostInStretch, leastOfGpuInStretch] = [200_000, 200];
-const nearlyAll = 0.9;
+const [nearlyAll, leastShare] = [0.9, 0.5];
 
 /** A process's strays, and by row the instances that were found for them. */
 interface Matching extends Strays {
@@ -111,22 +111,33 @@ function matchLibrary(job: Job, gpus: Gpu[], known: number[][]): void {
   }
 }
 
-/** Processes that share a GPU take turns on it, so their kernels' ends may be as far apart as those of hosts' calls. */
+/** Groups that work side by side pass for one now and then, so a reading counts only if it takes in most kernels. */
 function wholeInstances(members: GpuMember[], known: GpuMember[][], hasAll: boolean): FoundGroup<GpuMember>[] {
-  const find = (): FoundGroup<GpuMember>[] =>
-    findGroups(members, known, hasAll).map((group) => ({
+  const kernels = members.flatMap((member) => member.kernels);
+  const shareOf = (groups: FoundGroup<GpuMember>[]): number =>
+    sum(groups.map((group) => group.instances.length * group.members.length)) / kernels.length;
+  const among = (some: GpuMember[]): FoundGroup<GpuMember>[] => {
+    const inside = new Set(some);
+    const theirs = known.filter((group) => group.every((member) => inside.has(member)));
+    return (some.length < 2 ? [] : findGroups(some, theirs, hasAll)).map((group) => ({
       members: group.members,
       instances: group.instances.filter(({ length }) => length === group.members.length),
     }));
-  const countOf = (groups: FoundGroup<GpuMember>[]): number =>
-    sum(groups.map((group) => group.instances.length * group.members.length));
-  const sharp = find();
-  const kernels = members.flatMap((member) => member.kernels);
+  };
+  let best = among(members);
+  const nodes = [...groupBy(members, ({ host }) => host).values()];
+  if (shareOf(best) < nearlyAll && nodes.length > 1) {
+    const byNode = nodes.flatMap(among);
+    if (shareOf(byNode) > shareOf(best)) best = byNode;
+  }
+  // Processes that share a GPU take turns on it, so their kernels' ends may be as far apart as those of hosts' calls.
   const isShared = new Set(members.map(({ host, gpu }) => `${host} ${gpu.agent}`)).size < members.length;
-  if (!isShared || countOf(sharp) >= nearlyAll * kernels.length) return sharp;
-  for (const kernel of kernels) kernel.onHost = true;
-  const loose = find();
-  return countOf(loose) >= nearlyAll * kernels.length ? loose : sharp;
+  if (shareOf(best) < nearlyAll && isShared) {
+    for (const kernel of kernels) kernel.onHost = true;
+    const loose = among(members);
+    if (shareOf(loose) >= nearlyAll) best = loose;
+  }
+  return shareOf(best) >= leastShare ? best : [];
 }
 
 function kernelsOf(gpu: Gpu, fromNs: number, untilNs: number): Kernel[] {

@@ -126,14 +126,14 @@ async function scanJob(
   plan: Plan,
   scratch: string,
   run: RunPass,
-  seeksStrays: boolean,
+  isFirst: boolean,
 ): Promise<{ scanned: Scanned; stays: Spill; endpoints: Endpoints }> {
   storePlan(scratch, plan);
   const scanned = emptyScanned(plan);
   const written: Parameters<typeof endpointsOf>[1] = [];
   const stays = emptySpill();
   const strays: (StoredPart | undefined)[] = [];
-  await run('scan', scanTasks(plan), { seeksStrays }, (result) => {
+  await run('scan', scanTasks(plan), null, (result) => {
     addScanned(scanned, result);
     addSpill(stays, result.stays);
     written.push({ shelves: result.shelves, catalogue: result.catalogue });
@@ -142,7 +142,8 @@ async function scanJob(
   const endpoints = endpointsOf(plan, written);
   const paths = new Set(strays.flatMap((part) => part?.path ?? []));
   const parts = new PartWriter(join(scratch, 'matched.strays'));
-  const hasMatched = paths.size > 0 && matchStrays(plan.job, strays, endpoints.catalogue.communicators, parts);
+  const hasMatched =
+    isFirst && paths.size > 0 && matchStrays(plan.job, strays, endpoints.catalogue.communicators, parts);
   discard([...paths]);
   return hasMatched ? scanJob(plan, scratch, run, false) : { scanned, stays, endpoints };
 }

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
-#include <unordered_set>
+#include <set>
 
 namespace rhpc::graphs {
 namespace {
@@ -50,8 +50,8 @@ struct Executable {
   const Groups groups;
   std::vector<CapturedOperation> operations;
   std::vector<Slot> slots;
-  std::unordered_map<uint64_t, size_t> slot_of_node;
-  std::unordered_set<uint64_t> functions;
+  std::map<uint64_t, size_t> slot_of_node;
+  std::set<uint64_t> functions;
   // Once a kernel has shown a node that is known here, one that shows another is none of these.
   mutable std::atomic<bool> nodes_tell{false};
 };

@@ -4,10 +4,10 @@
 // that is instantiated, cloned, nested or used for an update, and is recorded anew at each launch. Every function may
 // be called on any thread, and none throws.
 #pragma once
+#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "backend/host.h"
@@ -37,7 +37,7 @@ enum class Call {
 Call CallNamed(std::string_view function);
 
 // The ids of the nodes that a call has copied, where the runtime has any: by the original's.
-using NodeCopies = std::unordered_map<uint64_t, uint64_t>;
+using NodeCopies = std::map<uint64_t, uint64_t>;
 
 // For all but kLaunch: when the call returns, but kDestroy when it begins, since its handle is then free for reuse.
 void Follow(Call call, const void* const* arguments, bool succeeded, const NodeCopies& copies = {});

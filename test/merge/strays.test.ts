@@ -22,6 +22,8 @@ function served(name, groups, workOf, { infoOf = () => ({}), options = {} } = {}
         writer.add('kernel', { start: ready, end, name, stream: 1 });
         writer.add('call', { start, end, api: Api.hipRuntime, name: 'cudaStreamSynchronize', thread: 100 + rank });
         start = end;
+        // This one has no partners.
+        if (rank === 0 && step === steps - 1) writer.add('kernel', { start, end: start + 1000, name, stream: 1 });
       }
       writer.close('exit');
     }
@@ -41,7 +43,7 @@ test.each([
   expect(summary.collectives).toMatchObject([
     { op: 'allreduce', ranks: [0, 1, 2, 3], count: steps, unmatched: 0, inferred: true },
   ]);
-  expect(summary.unlinked_kernels).toBe(0);
+  expect(summary.unlinked_kernels).toBe(1);
   expect(stragglers(summary)).toMatchObject([{ ranks: [1] }]);
   expect(stragglers(summary)[0].cost_ns / (steps * 5 * ms)).toBeCloseTo(1, 1);
 });
@@ -62,6 +64,15 @@ test('replicas that serve side by side are groups of their own', async () => {
   );
   expect(collectives.map(({ ranks, count }) => `${ranks} ${count}`).sort()).toEqual([`0,1 ${steps}`, `2,3 ${steps}`]);
   expect(ranks.map(({ wait_ns }) => Math.round(wait_ns / steps / ms))).toEqual([5, 0, 0, 0]);
+});
+
+test('replicas on many nodes that keep the same pace are not taken for one group', async () => {
+  const nodes = Array.from({ length: 8 }, (_, node) => [2 * node, 2 * node + 1]);
+  const infoOf = (rank) => ({ host: `n${rank >> 1}` });
+  const { collectives } = await served(engine, nodes, (rank) => 0.1 + 0.004 * rank, { infoOf });
+  expect(collectives.map(({ ranks, count }) => `${ranks} ${count}`).sort()).toEqual(
+    nodes.map((pair) => `${pair} ${steps}`).sort(),
+  );
 });
 
 test("the user's own kernel is matched once it is named", async () => {

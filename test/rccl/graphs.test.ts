@@ -1,5 +1,5 @@
 // Graphs and unended kernels in the CUPTI back end, on the stand-ins for CUDA and RCCL.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { programOnCupti } from '../stand-ins/cupti/index.ts';
@@ -41,7 +41,18 @@ describe.skipIf(!existsSync(backEnd))('NCCL in graphs (needs a CUDA toolkit)', (
     }
   });
 
-  test('the merge matches them, with their bytes and the lines of their capture', async () => {
+  test('a replay has the site of its capture', () => {
+    const [trace] = tracesByRank(tour);
+    const captures = trace.call
+      .filter(({ name, bytes }) => name === 'ncclAllReduce' && bytes === 0)
+      .map(({ site }) => site);
+    // The tour captures the counts in order, but for 5, which it calls eagerly.
+    const counts = [1, 2, 3, 4, 6, 7, 8, 9, 10];
+    expect(new Set(captures).size).toBe(counts.length);
+    for (const { count, call } of operationsOf(trace)) expect(captures.indexOf(call.site)).toBe(counts.indexOf(count));
+  });
+
+  test('the merge matches them, with their bytes', async () => {
     const summary = await summaryOf(tour);
     const reductions = summary.collectives.filter(({ op }) => op === 'allreduce');
     expect(
@@ -54,10 +65,6 @@ describe.skipIf(!existsSync(backEnd))('NCCL in graphs (needs a CUDA toolkit)', (
     expect(reductions.every(({ inferred, transfer_ns }) => !inferred && transfer_ns > 0)).toBe(true);
     expect(summary.messages).toMatchObject({ matched: 12, unmatched: 0 });
     expect(summary.unlinked_kernels).toBe(0);
-    const source = readFileSync(installed('test/stand-ins/cupti/graphs.cc'), 'utf8').split('\n');
-    const line = source.findIndex((text) => text.includes('ALL_REDUCE(3, world')) + 1;
-    // Its capture, and three replays.
-    expect(summary.sites.find((site) => site.line === line)).toMatchObject({ count: 4 * (1 + 3) });
   });
 
   test('a kernel that has not ended is in the state', async () => {

@@ -69,13 +69,7 @@ type Profile = Pick<RankProfile, 'activities' | 'gauges'>;
 /** A smaller rank's profile would take as much room as its trace, and is quickly made again. */
 const leastRowsOfKeptProfile = 50_000;
 
-/** A job whose strays could be matched is scanned again, and then `seeksStrays` no more. */
-export function scan(
-  plan: TaskPlan,
-  { seeksStrays }: { seeksStrays: boolean },
-  task: number,
-  stem: string,
-): ScanResult {
+export function scan(plan: TaskPlan, _: null, task: number, stem: string): ScanResult {
   const profiles = new PartWriter(`${stem}.profiles`);
   const strays = new PartWriter(`${stem}.strays`);
   const onProfile: Scanning['onProfile'] = ({ activities, gauges }, processes) => {
@@ -87,7 +81,7 @@ export function scan(
     staysPath: `${stem}.stays`,
     samplesPath: `${stem}.samples`,
     onProfile,
-    onStrays: seeksStrays ? (found) => strays.add(found) : undefined,
+    onStrays: (found) => strays.add(found),
   });
 }
 
