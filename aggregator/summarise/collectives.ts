@@ -44,7 +44,7 @@ export function summariseCollectives({ plan, collectives, endpoints }: PassResul
             inferred: communicator.inferred,
             count: total.count,
             unmatched: total.unmatched,
-            bytes: total.bytes,
+            bytes: total.count > 0 ? total.bytes : total.unmatchedBytes,
             wait_ns: total.timed > 0 ? total.waitNs : null,
             transfer_ns: transferNs,
             latency_ns: transferNs && Math.round(transferNs / sum(sizes.map(([, size]) => size.count))),

@@ -20,6 +20,7 @@ export interface CollectiveTotal {
   operation: string;
   count: number;
   unmatched: number;
+  unmatchedBytes: number;
   bytes: number;
   /** Instances whose times tell of waiting. */
   timed: number;
@@ -61,7 +62,7 @@ export const emptyLateness = (): Lateness => ({ count: 0, hostLateNs: 0, gpuBusy
 export function totalOf({ rows }: CollectiveTotals, communicator: number, operation: string): CollectiveTotal {
   const found = rows.get(communicator)?.get(operation);
   if (found) return found;
-  const counts = { count: 0, unmatched: 0, bytes: 0, timed: 0, waitNs: 0, startSpreadNs: 0 };
+  const counts = { count: 0, unmatched: 0, unmatchedBytes: 0, bytes: 0, timed: 0, waitNs: 0, startSpreadNs: 0 };
   const total = { communicator, operation, ...counts, sizes: new Map(), last: new Map() };
   entry(rows, communicator, () => new Map()).set(operation, total);
   return total;
@@ -93,7 +94,7 @@ export function addCollectiveTotals(into: CollectiveTotals, more: CollectiveTota
 }
 
 export function addCollectiveTotal(total: CollectiveTotal, added: CollectiveTotal): CollectiveTotal {
-  addFields(total, added, ['count', 'unmatched', 'bytes', 'timed', 'waitNs', 'startSpreadNs']);
+  addFields(total, added, ['count', 'unmatched', 'unmatchedBytes', 'bytes', 'timed', 'waitNs', 'startSpreadNs']);
   for (const [size, sizeClass] of added.sizes) {
     addFields(entry(total.sizes, size, emptySizeClass), sizeClass, ['count', 'bytes', 'transferNs']);
   }

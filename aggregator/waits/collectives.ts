@@ -142,6 +142,7 @@ export class CollectiveAnalyser {
 
   private addUnmatched(first: number, total: CollectiveTotal): void {
     total.unmatched++;
+    total.unmatchedBytes += this.join.sides.bytes[first];
     if (total.operation === 'finalize') return;
     for (let row = first; row < this.join.ends[first]; row++) this.waits.addUnseen(this.join.sides, row);
   }

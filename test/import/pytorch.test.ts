@@ -107,7 +107,11 @@ describe('without metadata', () => {
       folderWith({ 'a.json': pytorch(0, 3, training(0, 2)), 'b.json': pytorch(2, 3, training(2, 2)) }),
     );
     expect(summary.missing_ranks).toEqual([1]);
-    expect(summary.collectives.find(({ op }) => op === 'allreduce')).toMatchObject({ count: 0, unmatched: 6 });
+    expect(summary.collectives.find(({ op }) => op === 'allreduce')).toMatchObject({
+      count: 0,
+      unmatched: 6,
+      bytes: 6 * 4000,
+    });
   });
 
   test('clocks that drift apart by more than a kernel lasts are followed', async () => {
