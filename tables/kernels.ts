@@ -38,9 +38,10 @@ const collectiveKernels: readonly [pattern: RegExp, kernel: CollectiveKernel][] 
     allreduce: /\b(?:multimem_)?(?:one|two)_shot_all_reduce_kernel|\bmultimem_all_reduce_kernel$/,
     allgather: /\bmultimem_all_gather_kernel$/,
   }),
+  // The second namespace is that of DeepSeek's own traces.
   ...rows('DeepEP', {
-    alltoallv: /^deep_ep::.*\b(?:hybrid_)?(?:dispatch|combine)(?:_impl)?$/,
-    barrier: /^deep_ep::.*\b(?:notify_dispatch|cached_notify\w*|barrier(?:_impl)?)$/,
+    alltoallv: /^(?:deep_ep|dpsk::ep)::.*\b(?:hybrid_)?(?:dispatch|combine)(?:_impl)?$/,
+    barrier: /^(?:deep_ep|dpsk::ep)::.*\b(?:notify_dispatch|cached_notify\w*|barrier(?:_impl)?)$/,
   }),
   ...rows('MoRI', { alltoallv: /\bEp(?:Dispatch|Combine)(?:Intra|Inter)Node\w*Kernel/ }),
 ];
@@ -50,7 +51,8 @@ function rows(library: string, patterns: Record<string, RegExp>): [RegExp, Colle
 }
 
 /** These move data or wait for it, but each member ends in its own time. */
-const oneSided = /^deep_ep::.*\b(?:pp_send|pp_recv|engram_fetch)|\bEp(?:Dispatch|Combine)(?:LowLatencyAsync|Sync)/;
+const oneSided =
+  /^(?:deep_ep|dpsk::ep)::.*\b(?:pp_send|pp_recv|engram_fetch)|\bEp(?:Dispatch|Combine)(?:LowLatencyAsync|Sync)/;
 
 /** RCCL's names at the start of a word, which `syncClocks` is not: its helpers, and kernels that are built on it. */
 const libraries = /(?<![A-Za-z])(?:[nr]|ms)ccl|(?:[NR]|Ms)ccl|(?<![A-Z])(?:[NR]|MS)CCL/;

@@ -250,7 +250,7 @@ const collective = z.object({
   inferred: z.boolean().describe('Matched by the order and the ends of kernels'),
   count: count.describe('Matched instances, once each'),
   unmatched: count,
-  bytes: count,
+  bytes: count.describe('Of the matched, once each; if there are none, of the unmatched'),
   wait_ns: measuredNs.describe('Summed over the members'),
   transfer_ns: measuredNs.describe('Once an instance'),
   latency_ns: measuredNs.default(null).describe('The mean transfer time of an instance'),
