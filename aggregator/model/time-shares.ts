@@ -71,10 +71,13 @@ export function sharesOf(rank: Summary['ranks'][number]): TimeShares {
   const communication = ofCalls(exposed * unmeasured);
 
   const computeNs = rank.compute_ns ?? Math.max(0, rank.wall_ns - inCalls);
-  const hasGpu = rank.idle_ns !== null;
+  const hasGpu = (rank.idle_ns ?? rank.copy_ns) !== null;
+  // Where an imported file lacks many kernels, none of the time between the others is known to be idle.
+  const unknownNs =
+    hasGpu && rank.idle_ns === null ? rank.wall_ns - computeNs - hidden - inCalls - (rank.copy_ns ?? 0) : null;
   // What holds up a GPU's host is a loss only while the GPU has nothing to run.
-  const ofHost = pot(rank.idle_ns ?? computeNs);
-  const [unrecorded, beforeKernels] = [ofHost(rank.unrecorded_ns), ofHost(rank.idle_outside_steps_ns)];
+  const ofHost = pot(rank.idle_ns ?? unknownNs ?? computeNs);
+  const [unrecorded, beforeKernels] = [ofHost(unknownNs ?? rank.unrecorded_ns), ofHost(rank.idle_outside_steps_ns)];
   const [io, collecting, starved] = hasGpu
     ? [0, 0, 0]
     : [ofHost(rank.io_ns), ofHost(rank.garbage_collection_ns), ofHost(rank.cpu_starved_ns)];
