@@ -78,6 +78,8 @@ test('a GPU whose later kernels have no times is not called idle', async () => {
   }
   const { kinds, said, summary } = await outcomeOf(filesOf(ranks));
   expect([kinds, summary.ranks[0].idle_ns, summary.all_clear]).toEqual([[], null, false]);
+  expect(summary.time.losses.gpu_idle_ns).toBe(0);
+  expect(summary.time.useful_ns / summary.time.elapsed_ns).toBeCloseTo(0.47, 1);
   expect(said).toMatch(/64 events are unreadable or have impossible times/);
 });
 
