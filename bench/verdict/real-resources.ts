@@ -63,9 +63,10 @@ function judgeMemory(run: Run): Outcome {
   const planted = Array.from(stdout.matchAll(/rank (\d+) grew by (\d+)/g), (found) => found.slice(1).map(Number));
   const finding = summary.findings.find(({ kind }) => kind === 'memory_growth');
   const healthy = judge(summary, { kinds: [], culprits: [], elapsedNs: lengthOf(run), mendedNs: 0 });
-  const accusesInnocent =
-    healthy.accusesInnocent || !!finding?.ranks.some((rank) => !planted.some(([one]) => one === rank));
-  if (planted.length === 0) return { ...healthy, accusesInnocent, raisesAlarm: summary.findings.length > 0 };
+  if (planted.length === 0) return { ...healthy, raisesAlarm: summary.findings.length > 0 };
+  // Taking more memory takes time too, so a rank that leaks may rightly be named by another finding.
+  const named = summary.findings.flatMap(({ ranks }) => ranks);
+  const accusesInnocent = named.some((rank) => !planted.some(([one]) => one === rank));
   const isRight = !accusesInnocent && finding?.ranks.length === planted.length;
   const { bytes_per_second: rate, full_at_ns: fullAtNs, limit_bytes: limit } = finding?.evidence ?? {};
   const roomBytes = Math.min(Number(limit), availableBytes());

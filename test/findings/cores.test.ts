@@ -46,13 +46,13 @@ describe('cpu_starved', () => {
       'two threads on a core',
       { share: () => 0.5, threads: 2 },
       [],
-      /Rank \d runs 2 busy threads on CPU \d of n0, while the job leaves 4 cores there unused.*--cpus-per-task=2/,
+      /For example, rank \d runs 2 busy threads on CPU \d of n0, while the job leaves 4 cores there unused.*--cpus-per-task=2/,
     ],
     [
       'ranks on one core',
       { share: () => 0.25, info: () => bound('3') },
       [],
-      /Ranks 0-3 run 4 busy threads on CPU 3 .*Give each rank a core/,
+      /They run 4 busy threads on CPU 3 .*Give each rank a core/,
     ],
     ['a process on each core', { share: () => 0.29 }, [], /71% of the time.* gets 0.29 cores, so something else/],
     [

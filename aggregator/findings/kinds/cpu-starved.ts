@@ -1,4 +1,5 @@
 // Threads stand ready without a core, or the job leaves cores idle.
+import { isDeepStrictEqual } from 'node:util';
 import { largest, sum } from '../../base/numbers.ts';
 import { formatPercent } from '../../base/units.ts';
 import { agreeing, capitalised, counted } from '../../base/words.ts';
@@ -44,7 +45,7 @@ function withoutCores(
   const share = sum(struck.map((one) => one.share)) / struck.length;
   const lacks = `${agreeing(ranks, 'stands', 'stand')} ready without a core ${formatPercent(share)} of the time`;
   const when = spell ? `, mostly from ${moment(spell.startNs)} to ${moment(spell.endNs)}` : '';
-  const [why, advice] = explain(crowding, seat, node);
+  const [why, advice] = explain(crowding, seat, node, ranks);
   const named = new Set(ranks);
   return {
     ranks: areAll ? [] : ranks,
@@ -75,10 +76,14 @@ function explain(
   { cause, ranks, cpus, threads, cores }: Crowding,
   own: Seat,
   node: Seat[],
+  struck: number[],
 ): [why: string, advice: string] {
   const { host, limits, machine } = own.info;
   const where = `${agreeing(cpus, 'CPU', 'CPUs')} ${formatRankList(cpus, 4)} of ${host}`;
-  const runs = `${capitalised(nameRanks(ranks))} ${agreeing(ranks, 'runs', 'run')} ${counted(threads, 'busy thread')}`;
+  const subject = isDeepStrictEqual(ranks, struck)
+    ? agreeing(ranks, 'It', 'They')
+    : capitalised(`${ranks.length < struck.length ? 'for example, ' : ''}${nameRanks(ranks)}`);
+  const runs = `${subject} ${agreeing(ranks, 'runs', 'run')} ${counted(threads, 'busy thread')}`;
   if (cause === 'quota') {
     return [
       `${runs} on ${host}, but the job's cgroup allows the time of ${((limits?.millicores ?? 0) / 1000).toFixed(2)} cores.`,
