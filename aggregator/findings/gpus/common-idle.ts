@@ -75,7 +75,7 @@ export function commonIdle(timing: Timing, all: GpuRank[]): IdleRank[][] {
 function leaveOutOthers(timing: Timing, members: IdleRank[], cells: Cells): void {
   const { work } = timing.results;
   const byCell = members.map((one) => (work.steps ? idleByCell(timing, one, cells) : Float64Array.of(faultyNs(one))));
-  for (const spell of timing.spells.filter((one) => isUnblamed(one, timing.culprits))) {
+  for (const spell of timing.spells.filter((one) => isUnblamed(one, timing.culprits) && one.costNs() !== null)) {
     for (const [at, own] of byCell.entries()) takeOff(members[at], addedIn(spell, own, cells, work));
   }
   if (members.some(({ trails }) => trails)) return;
