@@ -1,7 +1,7 @@
 // Whether the ranks spend enough time in files to ask the replay what it costs.
 import { largest, smallest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
-import { allCells, sumOver, type WorkRow, type WorkTable } from '../model/work-table.ts';
+import { allCells, stepsIn, sumOver, type WorkRow, type WorkTable } from '../model/work-table.ts';
 import { ioByRank, stopsByCell, summedStopsNs, waitingOnFilesNs } from '../summarise/host-losses.ts';
 import type { Culprit } from './culprits.ts';
 import { holdsExcess, longestOf, type Relief, reliefOf } from './reliefs.ts';
@@ -56,9 +56,11 @@ export function findIo(results: PassResults, culprits: Culprit[], jobNs: number)
   // Where a cell is many steps, only the waiting shows that they take turns.
   const boundNs = Math.max(inTurnNs + moreNs, Math.min(sum(byRankNs), meanNs + smallest(causes.waitNs)));
   if (boundNs < leastCostNs) return undefined;
-  // Where all of them do much I/O, the file system's passing delays are a part of it.
-  const isPassing = (one: Culprit): boolean => (one.kind === 'stall' || one.isLocal) && holdsExcess(mend, one);
-  const explains = peers.length === 0 && meanNs >= 2 * leastCostNs ? culprits.filter(isPassing) : leading;
+  // Where all of them do much I/O, the file system's passing or slight delays are a part of it.
+  const isSlight = (one: Culprit): boolean => one.excessNs < meanNs / 3 && holdsExcess(mend, one, 1 / 3);
+  const isPart = (one: Culprit): boolean =>
+    isSlight(one) || ((one.kind === 'stall' || one.isLocal) && holdsExcess(mend, one));
+  const explains = peers.length === 0 && meanNs >= 2 * leastCostNs ? culprits.filter(isPart) : leading;
   const roughNs = isLone && !roles.some((role) => role.serves) ? mostNs : meanNs;
   return {
     mend,
@@ -100,13 +102,21 @@ function movesMost({ ranks, plan }: PassResults, first: number): boolean {
 
 /**
  * The replay keeps the length of a collective read or write. All members are in it, so it costs what it takes the one
- * that does most of it, beyond its waiting for the others.
+ * that does most of it, beyond its waiting for the others' work.
  */
 function sharedCostOf(results: PassResults, byRankNs: number[]): number {
   const wholeNs = sum(results.ranks.map(({ stops }) => stops?.sharedFiles?.ns ?? 0));
   if (wholeNs === 0) return 0;
   const members = byRankNs.filter((ns) => ns > 0).length || 1;
-  const waitNs = (waitingOnFilesNs(results) * sum(byRankNs)) / wholeNs;
+  const waitNs = Math.min((waitingOnFilesNs(results) * sum(byRankNs)) / wholeNs, mostWaitingForWork(results.work));
   const ownNs = results.ranks.map(({ rank }, at) => byRankNs[at] - Math.min(waitNs, results.causes.waitNs[rank]));
   return Math.max(0, (sum(byRankNs) - waitNs) / members, largest(ownNs));
+}
+
+/** Of all ranks. Only cells of single steps tell. */
+function mostWaitingForWork(work: WorkTable): number {
+  const { rows, steps } = work;
+  if (!steps || stepsIn(work, steps) > steps.to - steps.from) return Number.POSITIVE_INFINITY;
+  const all = rows.map(({ workNs }) => workNs);
+  return rows.length * sum(longestOf(all, work)) - sum(all.map(sum));
 }

@@ -99,12 +99,13 @@ export async function findPausingFunction(merge: Merge, results: Results): Promi
   // The innermost, and its function before its line.
   const [key, place] = fitting.sort((a, b) => b[1].depth - a[1].depth)[0] ?? [];
   if (!place || usualNs === 0) return undefined;
-  // A little of it lies elsewhere where two ranks pause at once.
-  const pausesNs = place.inPausesNs + (place.elsewhereNs < place.inPausesNs / 2 ? place.elsewhereNs : 0);
+  // The calls time them better than samples do, but those that two ranks had at once were passed over.
+  const sampledNs = place.inPausesNs + (place.elsewhereNs < place.inPausesNs / 2 ? place.elsewhereNs : 0);
+  const pausesNs = Math.max(excessNs, sampledNs);
   const byRankNs = timesByRank(results, key);
   const seenNs = sum(seen.map(({ process, share }) => byRankNs[indexOf(results, process.rank)] * share));
   // It may also run at other times.
-  const scale = Math.min(1, pausesNs / seenNs);
+  const scale = Math.min(1 / leastOfPauses, pausesNs / seenNs);
   return {
     frame: busiestLine(place.lines),
     byRankNs: byRankNs.map((ns) => Math.round(ns * scale)),

@@ -39,9 +39,13 @@ export function timesIn({ ranks, ns }: Relief['mend']): (row: WorkRow, cells: Ce
   };
 }
 
-export function holdsExcess(mend: Relief['mend'], { rows: [row], peers, cells, excessNs }: Culprit): boolean {
+export function holdsExcess(
+  mend: Relief['mend'],
+  { rows: [row], peers, cells, excessNs }: Culprit,
+  share = most,
+): boolean {
   const timeIn = timesIn(mend);
-  return timeIn(row, cells) - median(peers.map((peer) => timeIn(peer, cells))) >= most * excessNs;
+  return timeIn(row, cells) - median(peers.map((peer) => timeIn(peer, cells))) >= share * excessNs;
 }
 
 /** By cell, the most of any rank. */

@@ -24,7 +24,7 @@ namespace {
 constexpr int64_t kMostRequestNs = 20'000, kMostNsPerByte = 4;
 
 // Searches take one part in so many of the time, and may run so far ahead of that.
-constexpr int64_t kTimeOverSearches = 2500, kSearchesAheadNs = 3 * kSecond;
+constexpr int64_t kTimeOverSearches = 5000, kSearchesAheadNs = 6 * kSecond;
 
 // A file that is open only for moments is not found each time.
 constexpr int kTrustedSearches = 8;
@@ -32,7 +32,7 @@ constexpr int kTrustedSearches = 8;
 // A log's position moves by less, while a pipe or a socket takes the time.
 constexpr int64_t kTellingBytes = 64 << 10;
 
-constexpr int64_t kUpdateNs = kSecond / 5;
+constexpr int64_t kUpdateNs = kSecond / 2;
 constexpr int kMostDescriptors = 1024;
 constexpr size_t kMostFiles = 256, kMostPublished = 3;
 
@@ -96,16 +96,18 @@ std::string FileUse::StateOf(uintptr_t descriptor) const {
 // As it is on a named pipe, and seldom on a disk or a file server.
 bool FileUse::IsInterruptible() const { return ReadTaskStatus(folder_).state != 'D'; }
 
-std::optional<FileUse::Access> FileUse::AccessIn(long number, uintptr_t first, uintptr_t second) const {
+std::optional<FileUse::Access> FileUse::AccessIn(long number, uintptr_t first, uintptr_t second) {
   const auto kind = Classify(number);
   if (!kind) return std::nullopt;
   const auto [operation, target] = *kind;
   if (target == Target::kStream || target == Target::kDescriptor) {
-    const auto path = FileOf(first);
+    const auto [known, is_new] = blocked_on_.try_emplace(first);
+    std::optional<std::string>& path = known->second;
+    if (is_new) path = FileOf(first);
     // A named pipe has no position.
-    if (!path || (target == Target::kStream && NumberIn(StateOf(first), "pos") == 0 && IsInterruptible()))
-      return std::nullopt;
-    return Access{operation, *path};
+    if (is_new && path && target == Target::kStream && NumberIn(StateOf(first), "pos") == 0 && IsInterruptible())
+      path.reset();
+    return path ? std::optional(Access{operation, *path}) : std::nullopt;
   }
   const std::string path = target == Target::kUnknown ? "" : TextAt(target == Target::kFirstPath ? first : second);
   if (IsSystemPath(path) || (operation == kOther && IsInterruptible())) return std::nullopt;
@@ -209,6 +211,7 @@ void FileUse::Book(const Access& access, int64_t ns, bool is_blocked, bool is_in
 // Requests count only around time that was booked, which leaves out those of MPI_Init.
 void FileUse::Update(int64_t now_ns, bool is_last) {
   if (now_ns < update_due_ns_ && !is_last) return;
+  blocked_on_.clear();
   if (!began_ns_) began_ns_ = now_ns;
   update_due_ns_ = now_ns + (all_ns_ > 0 ? kUpdateNs : std::min(kUpdateNs, (now_ns - began_ns_) / 16));
   const Counters now = ReadCounters(), step = now.Since(std::exchange(at_update_, now));

@@ -25,7 +25,7 @@ class FileUse {
   explicit FileUse(int thread);
 
   // Nothing unless that system call works on a file.
-  std::optional<Access> AccessIn(long number, uintptr_t first, uintptr_t second) const;
+  std::optional<Access> AccessIn(long number, uintptr_t first, uintptr_t second);
 
   // How much of its latest time in the kernel went to files, with `running`. `seen` is what its samples showed.
   // `find_call` looks at where the thread is now, and is called only as often as that costs next to nothing.
@@ -72,6 +72,7 @@ class FileUse {
   int64_t credit_ns_ = 0, waited_ns_ = 0, unexplained_ns_ = 0, search_due_ns_ = 0;
   int searches_to_trust_ = 0;
   std::map<int, Opened> opened_;
+  std::map<int, std::optional<std::string>> blocked_on_;  // by descriptor, since the last update
   Access running_;
 
   std::array<int64_t, kOperations> by_operation_ns_{};

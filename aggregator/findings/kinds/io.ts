@@ -93,5 +93,7 @@ function adviceOn(use: IoUse, isSpread: boolean): string {
   const hidden =
     operation === 'read' ? 'read ahead on another thread' : 'write on another thread while the steps go on';
   if (isSpread) return `Let each rank ${operation} its own part, as by MPI-IO or parallel HDF5, or ${hidden}.`;
-  return `${use.moved ? 'The requests are large enough. ' : ''}${capitalised(operation)} less or less often, ${hidden}, or use a faster file system or more stripes.`;
+  // MPI-IO cuts a request into the pieces of its file view.
+  const layout = api === 'posix' ? '' : "If a rank's part is scattered over the file, make it one piece. Otherwise ";
+  return `${use.moved ? 'The requests are large enough. ' : ''}${layout ? layout + operation : capitalised(operation)} less or less often, ${hidden}, or use a faster file system or more stripes.`;
 }
