@@ -4,7 +4,7 @@
 export interface FindingRow {
   /**
    * `failure`: the job went wrong, and the first such kind is its verdict. `traces`: part of the evidence is lost.
-   * `placement`: never the verdict. `time`: the costliest is the verdict of a job that is whole.
+   * `placement`: not about time, and the verdict only for a lack of memory. `time`: the costliest is the verdict of a job that is whole.
    */
   about: 'failure' | 'traces' | 'placement' | 'time';
   means: string;

@@ -35,7 +35,8 @@ export async function follow(paths: string[], { run, exitOnHang }: FollowOptions
       const { summary, job, settings } = states;
       const running = job.processes.filter((one) => one.main && !one.info.ending && ageOf(one) < staleNs);
       const pace = running.length > 0 ? recentPace(job, settings, running[running.length >> 1]) : undefined;
-      for (const line of news.since(summary, pace)) screen.print(line);
+      for (const line of [...news.since(summary, pace), ...news.onMemory(summary, settings, running)])
+        screen.print(line);
       if (running.length === 0) {
         screen.print(`The job has ended, after ${formatDuration(summary.job.wall_ns)}.`);
         return 0;

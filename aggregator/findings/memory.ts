@@ -37,6 +37,10 @@ export function poolsOf({ plan, ranks }: PassResults): Pool[] {
   const members = ranks.flatMap(({ rank, memory, endNs, usage }, index): Member | [] =>
     memory ? { ...memory, rank, endNs, peakBytes: usage.peakBytes ?? 0, info: mains[index].info } : [],
   );
+  return pooled(members);
+}
+
+export function pooled(members: Member[]): Pool[] {
   const shared = groupBy(members, ({ info }) => `${info.host} ${info.limits?.memory_group}`);
   return Array.from(shared.values(), (some) => {
     const growing = some.filter((member) => rateOf(member) > 0).sort((a, b) => rateOf(b) - rateOf(a));

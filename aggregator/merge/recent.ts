@@ -1,11 +1,13 @@
-// What some ranks did in the last minutes, at a cost that does not grow with the job's length.
-import { sum } from '../base/numbers.ts';
+// What a rank did in the last minutes, at a cost that does not grow with the job's length.
+import { Gauges } from '../model/gauge-series.ts';
 import type { Job, TracedProcess } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
+import { type MemoryTrend, memoryTrendOf } from '../profile/memory-trend.ts';
+import { readEvents } from '../read/events.ts';
 import { paceOf } from '../steps/pace.ts';
 import { workTableOf } from '../steps/work-table.ts';
-import { type ScannedRank, scanRanks } from './passes/scan.ts';
-import { type Plan, planMerge } from './plan.ts';
+import { scanRanks } from './passes/scan.ts';
+import { planMerge } from './plan.ts';
 
 const longestNs = 600e9;
 const mostRows = 2e6;
@@ -17,24 +19,27 @@ export interface Pace {
   change?: { atNs: number; beforeNs: number; lastedNs: number };
 }
 
-export function scanRecent(job: Job, settings: Settings, mains: TracedProcess[]): { plan: Plan; ranks: ScannedRank[] } {
-  const processes = mains.map((one, index) => ({ ...one, index }));
-  const lengthNs = Math.min(longestNs, (job.endNs * mostRows) / sum(mains.map(({ rows }) => rows)));
-  const plan = {
-    ...planMerge({ ...job, processes }, settings),
-    grain: { mostCells, gridNs: Math.ceil(job.endNs / 2) },
-  };
-  const partOf = ({ endNs }: TracedProcess) => ({ wanted: (_: number, lastNs: number) => lastNs >= endNs - lengthNs });
-  const each = processes.map((one) => [one]);
-  return { plan, ranks: scanRanks(plan, each, { partOf }).ranks };
-}
+const since =
+  (ns: number) =>
+  (_: number, lastNs: number): boolean =>
+    lastNs >= ns;
 
 /** Ranks keep step, so one of them tells the job's. */
 export function recentPace(job: Job, settings: Settings, main: TracedProcess): Pace | undefined {
-  const { plan, ranks } = scanRecent(job, settings, [main]);
-  const work = workTableOf(ranks, plan.grain);
+  const processes = [{ ...main, index: 0 }];
+  const wanted = since(main.endNs - Math.min(longestNs, (job.endNs * mostRows) / main.rows));
+  const grain = { mostCells, gridNs: Math.ceil(job.endNs / 2) };
+  const plan = { ...planMerge({ ...job, processes }, settings), grain };
+  const work = workTableOf(scanRanks(plan, [processes], { partOf: () => ({ wanted }) }).ranks, grain);
   const [last, before] = paceOf(work).reverse();
   if (!last) return undefined;
   const [atNs, endNs] = [work.edgesNs[last.from], work.edgesNs[last.to]];
   return { stepNs: last.stepNs, change: before && { atNs, beforeNs: before.stepNs, lastedNs: endNs - atNs } };
+}
+
+export function recentMemory(settings: Settings, main: TracedProcess): MemoryTrend | null {
+  const [gauges, span] = [new Gauges(mostCells), { startNs: main.endNs - longestNs, endNs: main.endNs }];
+  const reading = { settings, wanted: since(span.startNs), need: { tables: ['sample'] as const } };
+  for (const { sample } of readEvents(main, reading)) gauges.add(sample);
+  return memoryTrendOf(gauges, span);
 }

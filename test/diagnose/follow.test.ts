@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { readStates } from '../../aggregator/commands/merge.ts';
 import { News } from '../../aggregator/findings/news.ts';
 import { recentPace } from '../../aggregator/merge/recent.ts';
-import { MessageFlag } from '../../tables/records.ts';
+import { Gauge, MessageFlag } from '../../tables/records.ts';
 import { cli } from '../support/cli.ts';
 import { ms } from '../support/jobs.ts';
 import { second, writeJob } from './written-job.ts';
@@ -39,6 +39,25 @@ test('each change is told once: the pace, a hang, its end, and a death', async (
   const later = [...slower, 9000, ...steps(10, 80)];
   expect(await look(later)).toEqual(['hang: It is over for rank 3.']);
   expect(await look(later, { how: 'SIGTERM' })).toEqual([expect.stringMatching(/^incomplete: .* SIGTERM/)]);
+});
+
+test('memory that would run out within the hour is told once, and slower growth is not', async () => {
+  const lookAt = async (bytesPerSecond) => {
+    const write = (one, rank) => {
+      for (let at = 1; at <= 40; at++) {
+        one.allreduce(second);
+        const add = (gauge, value) => one.trace.add('sample', { time: one.nowNs, gauge, agent: -1, value });
+        add(Gauge.privateBytes, 1e8 + rank * at * bytesPerSecond);
+        add(Gauge.limitUsedBytes, 2e8 + at * bytesPerSecond);
+      }
+      one.standStill(one.nowNs);
+    };
+    const folder = writeJob(2, write, () => ({ limits: { memory_bytes: 20e9, memory_group: '/job/' } }));
+    const [{ summary, settings, job }, news] = [await readStates([folder], { live: true }), new News()];
+    return [1, 2].map(() => news.onMemory(summary, settings, job.processes));
+  };
+  expect(await lookAt(20e6)).toEqual([[expect.stringMatching(/^memory_growth: .* rank 1 .* 20 MB a second/)], []]);
+  expect(await lookAt(2e6)).toEqual([[], []]);
 });
 
 test('--exit-on-hang gives 4 for a job that still hangs, and 0 once it has ended', async () => {

@@ -25,6 +25,13 @@ export const memoryGrowth: Finder = (evidence) => {
   return [killed(limited, evidence) ?? growing(pools, evidence) ?? nearLimit(limited) ?? []].flat();
 };
 
+/** For a job that is running: memory that will be used up before then, or nearly is. */
+export function runningOut(pools: Pool[], beforeNs: number): Found | undefined {
+  const limited = pools.filter((pool): pool is Limited => pool.limit !== undefined);
+  const filling = limited.filter(({ limit }) => limit.fullAtNs !== null && limit.fullAtNs < beforeNs);
+  return growing(filling, { positions: new Map() }) ?? nearLimit(limited);
+}
+
 function killed(pools: Limited[], evidence: Evidence): Found | undefined {
   const struck = pools.filter((pool) => silentIn(pool, evidence).length > 0 && ranOut(pool));
   if (struck.length === 0) return undefined;
@@ -43,7 +50,7 @@ function killed(pools: Limited[], evidence: Evidence): Found | undefined {
   return finding(struck, struck.flatMap(takersOf), text, 'killed');
 }
 
-const silentIn = ({ members }: Pool, { positions }: Evidence): Member[] =>
+const silentIn = ({ members }: Pool, { positions }: Pick<Evidence, 'positions'>): Member[] =>
   members.filter(({ rank, info }) => info.recordsEnding && positions.get(rank)?.life === 'silent');
 
 /** On a node that it shares, a kill may be another job's. */
@@ -55,7 +62,7 @@ function ranOut({ members, limit, bytesPerNs }: Limited): boolean {
   return wasCounted ? !limit.isNode || reachedBytes >= limit.bytes / 4 : reachedBytes >= 0.97 * limit.bytes;
 }
 
-function growing(pools: Pool[], evidence: Evidence): Found | undefined {
+function growing(pools: Pool[], evidence: Pick<Evidence, 'positions'>): Found | undefined {
   const fullAt = ({ limit }: Pool): number => limit?.fullAtNs ?? Number.MAX_VALUE;
   const some = pools.filter((pool) => pool.growing.length > 0);
   if (some.length === 0) return undefined;
