@@ -66,8 +66,11 @@ async function tellSlow(
   const isFaulty = faulty !== undefined && (common.length === 0 || common.includes(job.nodes[faulty].host));
   const hosts = isFaulty ? hostsOf([faulty]) : areFew ? common : [];
 
+  // Ranks far from the fault may be many steps ahead.
+  const row = results.work.rows.find(({ rank }) => results.plan.nodeOfRank[rank] === worst[0].nodes[0]);
+  const work = { ...results.work, edgesNs: (row ?? results.work).edgesNs };
   const when = isLocal
-    ? `${whenIn(results.work, cellsDuring(results.work, span))}, the network is slow${spans.length > 1 ? ` in ${spans.length} stretches` : ''}`
+    ? `${whenIn(work, cellsDuring(work, span))}, the network is slow${spans.length > 1 ? ` in ${spans.length} stretches` : ''}`
     : 'The network is slower for some nodes than for others';
   const isPart = !isLocal || (hosts.length > 0 && slowHosts.length < job.nodes.length);
   const load = all.bytes > 0 ? ` with ${formatBytes(Math.round(all.bytes / all.stays))}` : '';
