@@ -12,7 +12,6 @@ import {
   type TransferSum,
   typicalNs,
 } from '../replay/transfers.ts';
-import { leastChange } from '../steps/pace.ts';
 import type { Neighbours } from './neighbours.ts';
 import { slowerBy } from './when.ts';
 
@@ -40,6 +39,9 @@ const bars = {
 const [usualInTime, usualAmongNodes] = [0.1, 0.25];
 /** Of the worst's loss. Lesser ones would blur when and where it was. */
 const leastPart = 0.1;
+/** Of the transfers that hold most of the time. Far under those, differences are the scatter of the usual ones. */
+const leastOfHeavy = 1 / 8;
+const leastSlowerSteps = 0.02;
 
 type Bar = typeof bars.free.large;
 
@@ -68,12 +70,11 @@ export function findSlowTransfers(
       groupBy(kind.cells, ({ group }) => group),
       ([group, cells]) => ({ ...groups[group], cells }),
     );
-    // Where work hides a part of each transfer, less work shows more of it.
-    const atTimes = slowAtTimes(
-      all,
-      bar,
-      ({ cells, usual }) => isWatched(usual) || stepsAreSlower(results.work, spanOf(cells, binNs)),
-    );
+    const atTimes = slowAtTimes(all, bar, ({ nodes, cells, usual }) => {
+      // Where work hides a part of each transfer, less work shows more of it. The steps are then no slower.
+      const slower = stepsSlowerBy(asSeenFrom(results, nodes[0]), spanOf(cells, binNs));
+      return Number.isNaN(slower) ? isWatched(usual) : slower >= leastSlowerSteps;
+    });
     inTime.push(...atTimes.map(described));
 
     const told = new Set(atTimes.flatMap(({ cells }) => cells));
@@ -89,13 +90,24 @@ export function findSlowTransfers(
 
 function slowAtTimes(all: Series[], bar: Bar, isPlain: (slow: Slow) => boolean): Slow[] {
   const slowBins = new Set<number>();
+  const leastNs =
+    leastOfHeavy *
+    typicalNs(
+      quantileOf(
+        all.flatMap(({ cells }) => cells),
+        0.5,
+        'ns',
+      ),
+    );
   for (const series of all) {
     const runsOver = (standard: TransferSum): TransferCell[][] =>
-      slowRuns(series.cells, standard, bar.inTime, (cells) => isMany({ ...series, cells }, bar));
+      slowRuns(series.cells, standard, Math.max(bar.inTime, leastNs / typicalNs(standard)), (cells) =>
+        isMany({ ...series, cells }, bar),
+      );
     const without = (runs: TransferCell[][]): TransferCell[] =>
       series.cells.filter((cell) => !runs.some((run) => run.includes(cell)));
     // The fastest show which are not slow, and those set a standard that holds their scatter.
-    const runs = runsOver(sumOf(without(runsOver(fastest(series.cells, usualInTime)))));
+    const runs = runsOver(sumOf(without(runsOver(quantileOf(series.cells, usualInTime, 'stays')))));
     const rest = without(runs);
     const usual = sumOf(rest);
     for (const cells of isMany({ ...series, cells: rest }, bar) ? runs : []) {
@@ -125,9 +137,10 @@ function slowOnNodes(all: Series[], bar: Bar, slackOf: (series: Series) => numbe
   const slowest = [...groupBy(watched, ({ nodes }) => nodes.join()).values()].map(([first]) => first);
   const none = { slow: [], fast: [] };
   if (slowest.length < 2 || new Set(all.flatMap(({ nodes }) => nodes)).size < 3) return none;
-  const standard = fastest(
+  const standard = quantileOf(
     slowest.map(({ cells }) => sumOf(cells)),
     usualAmongNodes,
+    'stays',
   );
   const isSlow = (one: Series): boolean =>
     isSlower(sumOf(one.cells), standard, bar.betweenNodes) && typicalOf(one) - typicalNs(standard) > slackOf(one);
@@ -163,6 +176,11 @@ export function spansOf(slow: SlowTransfers[]): Span[] {
   return spans;
 }
 
+/** With the steps of a rank on that node, since ranks far from a fault may be many steps ahead. */
+export function asSeenFrom({ work, plan }: PassResults, node: number): WorkTable {
+  return { ...work, edgesNs: (work.rows.find(({ rank }) => plan.nodeOfRank[rank] === node) ?? work).edgesNs };
+}
+
 /** The cells of the table of work that have their middles in that time. */
 export function cellsDuring({ edgesNs }: WorkTable, { startNs, endNs }: Span): Cells {
   const before = (ns: number): number =>
@@ -186,14 +204,15 @@ const isSlower = (some: TransferSum, usual: TransferSum, factor: number): boolea
 
 const isWatched = ({ partial, stays }: TransferSum): boolean => 2 * partial < stays;
 
-function fastest<One extends TransferSum>(all: One[], share: number): One {
-  let left = share * sumOf(all).stays;
-  return all
-    .toSorted((a, b) => typicalNs(a) - typicalNs(b))
-    .find(({ stays }) => {
-      left -= stays;
-      return left <= 0;
-    }) as One;
+/** The one at that share of their stays or their time, from the fastest up. */
+function quantileOf(all: TransferSum[], share: number, by: 'stays' | 'ns'): TransferSum {
+  let left = share * sumOf(all)[by];
+  const sorted = all.map((one) => ({ one, ns: typicalNs(one) })).sort((a, b) => a.ns - b.ns);
+  for (const { one } of sorted) {
+    left -= one[by];
+    if (left <= 0) return one;
+  }
+  return sorted[sorted.length - 1].one;
 }
 
 /** Slow cells in a row, but for single ones between them. One at either end, where the change fell among many fast transfers, counts by its mean. */
@@ -217,10 +236,11 @@ function slowRuns(
   return runs;
 }
 
-function stepsAreSlower(work: WorkTable, span: Span): boolean {
+/** NaN where there are no steps in that time, or none outside it. */
+function stepsSlowerBy(work: WorkTable, span: Span): number {
   const [during, { steps }] = [cellsDuring(work, span), work];
   const cells = steps && { from: Math.max(during.from, steps.from), to: Math.min(during.to, steps.to) };
-  return cells !== null && cells.from < cells.to && slowerBy(work, cells, [cells]) >= leastChange;
+  return cells && cells.from < cells.to ? slowerBy(work, cells, [cells]) : Number.NaN;
 }
 
 /** The worst first. A group's stretches count together. */

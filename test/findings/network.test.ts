@@ -98,6 +98,13 @@ test('messages that take longer because they have grown are no slow network', as
   expect(findings).toMatchObject([{ kind: 'slowdown' }]);
 });
 
+test('a few transfers that end at once do not make all the others slow', async () => {
+  const nsOf = (step) => (step < 8 ? 0.1 : step >= 30 && step < 45 ? 50 : 2) * ms;
+  const { findings } = await trading((step) => [1e6, nsOf(step)]);
+  const window = { start_ns: expect.closeTo(3145 * ms, -8), end_ns: expect.closeTo(5295 * ms, -8) };
+  expect(findings).toMatchObject([{ kind: 'slow_network', window }]);
+});
+
 test('a few long transfers are no slow network', async () => {
   const { findings } = await trading((step) => [1e6, step % 15 === 7 ? 200 * ms : 2 * ms]);
   expect(findings.map(({ kind }) => kind)).not.toContain('slow_network');

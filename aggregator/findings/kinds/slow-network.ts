@@ -9,7 +9,7 @@ import type { Finder, Found } from '../evidence.ts';
 import type { NetworkLosses, SizeLoss, SlowLoss } from '../network-losses.ts';
 import { busiestNic, nicSignsOf } from '../nics.ts';
 import { promise } from '../prices.ts';
-import { cellsDuring, spansOf, usualNsOf } from '../slow-transfers.ts';
+import { asSeenFrom, cellsDuring, spansOf, usualNsOf } from '../slow-transfers.ts';
 import type { Timing } from '../timing.ts';
 import { crowdedCores, describeCalls, nameSites, slowerSteps, transferSitesOf } from '../transfer-sites.ts';
 import { whenIn, windowOf } from '../when.ts';
@@ -66,9 +66,7 @@ async function tellSlow(
   const isFaulty = faulty !== undefined && (common.length === 0 || common.includes(job.nodes[faulty].host));
   const hosts = isFaulty ? hostsOf([faulty]) : areFew ? common : [];
 
-  // Ranks far from the fault may be many steps ahead.
-  const row = results.work.rows.find(({ rank }) => results.plan.nodeOfRank[rank] === worst[0].nodes[0]);
-  const work = { ...results.work, edgesNs: (row ?? results.work).edgesNs };
+  const work = asSeenFrom(results, worst[0].nodes[0]);
   const when = isLocal
     ? `${whenIn(work, cellsDuring(work, span))}, the network is slow${spans.length > 1 ? ` in ${spans.length} stretches` : ''}`
     : 'The network is slower for some nodes than for others';
