@@ -82,6 +82,7 @@ describe.skipIf(!hasRealData)('the real traces in ../shared/data', () => {
         return merge.summary;
       },
     );
+    expect(summary.findings).toMatchObject([{ kind: 'gpu_idle', evidence: { reason: 'host' } }]);
     const rows = rowsOf(join(out, 'stats/job_kernel_stats.csv'));
     expect(rowsOf(join(out, 'stats/job_domain_stats.csv'))).toMatchObject([
       { Calls: 43_915, TotalDurationNs: 4_441_741_378 },
