@@ -179,7 +179,7 @@ describeOnCluster(
           .sort(),
       ).toEqual([2, 3]);
       const [together] = runsOf(summary).find(([, ranks]) => ranks === 3);
-      expect((await summaryOf(traces, { run: together })).collectives).toMatchObject([{ count: 4, ranks: [0, 1, 2] }]);
+      expect((await summaryOf(traces, '--run', together)).collectives).toMatchObject([{ count: 4, ranks: [0, 1, 2] }]);
     });
   },
   { conf: 'KillWait=2\nSchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1' },
