@@ -138,7 +138,7 @@ const role = z.object({
   name: text.describe('From what its ranks do'),
   ranks,
   work_ns: ns.describe("The mean of its ranks' own work, over the steps"),
-  busy: z.number().describe("That as a share of the steps' time"),
+  busy: z.number().describe("Their useful share of the steps' time: own work, or on GPUs the time in kernels"),
 });
 
 const agent = z.looseObject({
