@@ -157,7 +157,10 @@ int64_t FileUse::Claim(int64_t kernel_ns, IoCall seen, int64_t now_ns, const std
     const int self = ThreadId();
     const int64_t before_ns = ThreadCpuNs(self).value_or(0);
     const bool is_sure = find_call() == IoCall::kOnFile || is_on_file;
-    searches_to_trust_ = FindFile(std::min(step.bytes[direction] / 4, kTellingBytes), is_sure) || is_sure
+    // No pipe holds so much.
+    const bool is_large =
+        direction == kRead && step.bytes[kRead] > kTellingBytes * std::max<int64_t>(1, step.requests[kRead]);
+    searches_to_trust_ = FindFile(std::min(step.bytes[direction] / 4, kTellingBytes), is_sure || is_large) || is_sure
                              ? kTrustedSearches
                              : std::max(0, searches_to_trust_ - 1);
     const int64_t spent_ns = ThreadCpuNs(self).value_or(0) - before_ns;
@@ -166,7 +169,8 @@ int64_t FileUse::Claim(int64_t kernel_ns, IoCall seen, int64_t now_ns, const std
   return is_on_file || searches_to_trust_ > 0 ? claimed_ns : 0;
 }
 
-// It is the one whose position has moved furthest. `pread` and `pwrite` move none, and then only a lone file is named.
+// It is the one whose position has moved furthest. `pread` and `pwrite` move none, nor does one read of a whole file
+// before it ends. Then only a lone file is named.
 bool FileUse::FindFile(int64_t least_bytes, bool is_on_file) {
   std::map<int, Opened> opened;
   std::vector<const std::string*> fitting;

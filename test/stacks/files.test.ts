@@ -11,6 +11,7 @@ describe.concurrent.each(process.getuid() === 0 ? [undefined, 65531] : [undefine
   test.each([
     ['buffered', 'write'],
     ['positioned', 'read'],
+    ['whole', 'read'],
   ])('%s requests have their function, their file and their size', async (way, direction) => {
     const { trace, timeIn } = await run(way);
     expect(timeIn(new RegExp(`^main ${way}$`), isOnFiles)).toBeGreaterThan(200e6);

@@ -1,4 +1,4 @@
-// Spends 400 ms in the kernel, in the way that its argument names. Only `buffered` and `positioned` work on a file.
+// Spends 400 ms in the kernel, in the way that its argument names. All but `streams` work on a file.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,6 +12,7 @@
 
 #define PLACE __attribute__((noinline, noclone))
 
+static const char name[] = "out-password=hunter22";
 static char data[1 << 20];
 
 // By its CPU time, which a crowded machine does not shorten.
@@ -37,6 +38,14 @@ PLACE void positioned(int file) {
   while (goes_on()) must(pread(file, data, sizeof data, 0) > 0);
 }
 
+PLACE void whole(int file) {
+  must(write(file, data, sizeof data) > 0 && close(file) == 0);
+  while (goes_on()) {
+    file = open(name, O_RDONLY);
+    must(read(file, data, sizeof data) > 0 && close(file) == 0);
+  }
+}
+
 PLACE void streams(void) {
   const int counter = eventfd(0, 0);
   must(mkfifo("fifo", 0600) == 0);
@@ -54,11 +63,12 @@ PLACE void streams(void) {
 }
 
 int main(int count, char** words) {
-  const int file = open("out-password=hunter22", O_RDWR | O_CREAT, 0600);
+  const int file = open(name, O_RDWR | O_CREAT, 0600);
   must(count == 2 && file >= 0);
   roctxMarkA("start");
   if (strcmp(words[1], "buffered") == 0) buffered(file);
   if (strcmp(words[1], "positioned") == 0) positioned(file);
+  if (strcmp(words[1], "whole") == 0) whole(file);
   if (strcmp(words[1], "streams") == 0) streams();
   return 0;
 }
