@@ -10,7 +10,7 @@ export const shareNames = {
   transfer: 'transfer',
   communication: 'waiting or transfer (not measured)',
   io: 'I/O',
-  starved: 'without a core',
+  starved: 'lack of cores',
   collecting: 'garbage collection',
   copies: 'copies',
   idle: 'GPU idle',

@@ -59,6 +59,8 @@ export interface ReportData
     | 'analysed'
   > {
   release: string;
+  /** A sentence on CPU, memory, I/O and the GPUs' sensors. */
+  usage: string;
   findings: Listed<Finding>;
   states: Listed<WithFolded<Row<'states'>, 'ranks' | 'awaits'>>;
   missingRanks: string;

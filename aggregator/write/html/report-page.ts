@@ -8,6 +8,7 @@ import type { Summary } from '../../model/summary.ts';
 import { shares, timeShares } from '../../model/time-shares.ts';
 import type { WorkTable } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
+import { describeUsage } from '../usage-line.ts';
 import { htmlDocument } from './document.ts';
 import { pageNodes } from './nodes.ts';
 import type { Listed, PageRank, ReportData } from './report-data.ts';
@@ -33,6 +34,7 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     batch: summary.batch && { ...summary.batch, steps: listed(summary.batch.steps).rows },
     ...pageNodes(summary.nodes),
     release: release(),
+    usage: describeUsage(summary),
     findings: listed(summary.findings),
     notes: listed(summary.notes).rows,
     states: listed(summary.states.map((row) => ({ ...row, ranks: fold(row.ranks), awaits: fold(row.awaits) }))),

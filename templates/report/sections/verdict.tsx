@@ -62,13 +62,14 @@ export function Verdict({ job, sections, onFocus }: Props) {
   );
 }
 
-function Division({ job: { time, analysed } }: { job: Job }) {
+function Division({ job: { time, analysed, usage } }: { job: Job }) {
   const parts = jobShares(time);
   return (
     <div id="division" class="division">
       <h3>Where {analysed ? "that part's" : "the job's"} time went</h3>
       <ShareBar parts={parts} whole={1} />
       <ShareLegend shown={shares.filter((share) => parts[share] >= 0.0005)} parts={parts} />
+      {usage && <p class="small">Usage: {usage}</p>}
     </div>
   );
 }
