@@ -45,6 +45,7 @@ Napi::Value Replay(const Napi::CallbackInfo& call) {
       if (count > 0) replayer.Run(ThreadsReader(), paths, bucket, count);
       bucket++;
     }
+    replayer.Finish();
     auto result = Napi::Object::New(call.Env());
     result["slots"] = DoublesOf(call.Env(), replayer.Slots());
     result["named"] = DoublesOf(call.Env(), replayer.Named());

@@ -56,6 +56,9 @@ Replayer::Replayer(const Rules& rules, double* tracks, double* shifts, const std
     if (!order_.Holds(event)) Take(event);
   });
   order_.Flush();
+}
+
+void Replayer::Finish() {
   for (size_t track = 0; track < stays_.size(); track++) Book(track);
 }
 

@@ -34,6 +34,8 @@ class Replayer {
            const std::vector<double>& named);
 
   void Run(RecordReader& reader, std::vector<std::string> paths, size_t bucket, size_t count);
+  // After the last bucket.
+  void Finish();
 
   std::vector<double> Slots() const;
   std::vector<double> Named() const;
