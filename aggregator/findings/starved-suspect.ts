@@ -2,6 +2,7 @@
 import { largest, median, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Change } from '../model/scenario.ts';
+import { ranksMissingCalls } from '../model/unseen.ts';
 import { sumOver, type WorkRow } from '../model/work-table.ts';
 import { usefulNs } from '../profile/profile.ts';
 import { meanLostShare } from '../profile/starvation.ts';
@@ -27,8 +28,10 @@ const leastStruck = 1 / 3;
 
 export function findStarvation(results: PassResults, culprits: Culprit[], jobNs: number): StarvedSuspect | undefined {
   const { ranks, work, causes } = results;
-  const shares = ranks.map(({ starvation }) =>
-    starvation && starvation.awakeShare >= leastAwake ? meanLostShare(starvation) : 0,
+  // What looks like their work may be waiting, which loses nothing by the lack of a core.
+  const unseen = new Set(ranksMissingCalls(results.plan.job));
+  const shares = ranks.map(({ rank, starvation }) =>
+    starvation && starvation.awakeShare >= leastAwake && !unseen.has(rank) ? meanLostShare(starvation) : 0,
   );
   const lostIn = (at: number, ns: number): number => shares[at] * (ranks[at].starvation?.awakeShare ?? 0) * ns;
   const transfersNs = ranks.map(({ rank, workCommunicationNs }) =>

@@ -93,6 +93,11 @@ describe('cpu_starved', () => {
     ['own cores', {}, []],
     ['a slight lack', { share: () => 0.97 }, []],
     [
+      'ranks whose waiting may be unseen',
+      { share: () => 0.3, info: (rank) => bound(`${rank}`, { unseen: [{ what: 'mpi', text: 'calls are hidden' }] }) },
+      [],
+    ],
+    [
       "the recorder's own threads",
       { share: () => 0.8, info: (rank) => bound(`${rank}`, { recorder_cpu_ns: 750 * ms }) },
       [],
