@@ -4,11 +4,11 @@ import { formatDuration } from '../base/units.ts';
 import type { WindowProfile } from '../merge/window-profile.ts';
 import type { Frame } from '../model/frames.ts';
 import { functionName } from '../model/names.ts';
-import { sourceSuffix } from '../model/outline.ts';
 import { SampleKind } from '../profile/samples.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { garbageCollection, type NamedStack, ownFunctionOf } from '../summarise/named-stack.ts';
 import { type Against, divide, lookThere, type Sampled } from './explain.ts';
+import { located } from './own-place.ts';
 import { Comparison, type Excess, type SlowFunction } from './sampled-excess.ts';
 
 interface Told {
@@ -76,8 +76,6 @@ export function explainFunctions(
 const isCollecting = ({ frames }: NamedStack): boolean => frames.at(-1) === garbageCollection;
 const isNamedOwn = ({ own, named }: Frame): boolean => own && named;
 const quoted = ({ name }: Frame): string => `\`${functionName(name)}\``;
-
-const located = (frame: Frame): string => quoted(frame) + sourceSuffix(frame);
 
 function tell(all: Comparison, leastNs: number): Told | undefined {
   const found =
