@@ -272,7 +272,7 @@ export class LinkWriter {
   private addListened(send: number): void {
     this.counts.known += 2;
     const { endNs, bytes } = this.join.sides;
-    for (const row of [send, send + 1]) if (endNs[row] < this.detailEndNs) this.leaveAlone(row, sizeOnly(bytes[row]));
+    for (const row of [send, send + 1]) if (endNs[row] < this.detailEndNs) this.leaveAlone(row, sizeOnly(bytes, row));
   }
 
   private addUnknown(row: number): void {
