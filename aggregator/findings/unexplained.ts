@@ -18,13 +18,15 @@ const advice: Partial<Record<Share, string>> = {
   transfer: '"rocprof-hpc what-if --ideal-network" tells the most that overlapping it could save.',
   io: 'The table of functions shows where they block.',
   starved: "Check the ranks' binding and their number of threads.",
+  blocked:
+    'The table of functions shows where. It is no loss if a child process or an unrecorded device works meanwhile.',
   copies: 'Keep the data on the GPU, or copy it on a stream of its own.',
   idle: 'The timeline shows what the host does meanwhile.',
   setup: 'A longer run would hide it.',
 };
 
 export interface Unexplained {
-  /** Of the time that it was found in. */
+  /** Of the time that it was found in. It is 0 for sleep, which may be meant and so outweighs no finding. */
   share: number;
   text: string;
 }
@@ -54,7 +56,10 @@ export function unexplainedLoss({ roles }: PassResults, summary: Summary): Unexp
       `Only ${formatPercent(useful)} of ${name} is useful work. The largest loss is ${shareNames[first]}, ` +
       `${formatPercent(parts[first])} or ${formatDuration(parts[first] * meanNs)} a rank` +
       `${further.length > 0 ? `, before ${listed(further, 2)}` : ''}. ${whyNotFound(first, summary)}`;
-    return { share: parts[first], text: [text.trim(), advice[first]].filter(Boolean).join(' ') };
+    return {
+      share: first === 'blocked' ? 0 : parts[first],
+      text: [text.trim(), advice[first]].filter(Boolean).join(' '),
+    };
   }
   return undefined;
 }

@@ -11,6 +11,7 @@ export const shareNames = {
   communication: 'waiting or transfer (not measured)',
   io: 'I/O',
   starved: 'lack of cores',
+  blocked: 'sleep or blocking',
   collecting: 'garbage collection',
   copies: 'copies',
   idle: 'GPU idle',
@@ -31,6 +32,7 @@ export const lossShares = {
   unmeasured_ns: 'communication',
   io_ns: 'io',
   cpu_starved_ns: 'starved',
+  blocked_ns: 'blocked',
   garbage_collection_ns: 'collecting',
   copies_ns: 'copies',
   gpu_idle_ns: 'idle',
@@ -78,9 +80,8 @@ export function sharesOf(rank: Summary['ranks'][number]): TimeShares {
   // What holds up a GPU's host is a loss only while the GPU has nothing to run.
   const ofHost = pot(rank.idle_ns ?? unknownNs ?? computeNs);
   const [unrecorded, beforeKernels] = [ofHost(unknownNs ?? rank.unrecorded_ns), ofHost(rank.idle_outside_steps_ns)];
-  const [io, collecting, starved] = hasGpu
-    ? [0, 0, 0]
-    : [ofHost(rank.io_ns), ofHost(rank.garbage_collection_ns), ofHost(rank.cpu_starved_ns)];
+  const ofOwnWork = [rank.io_ns, rank.garbage_collection_ns, rank.cpu_starved_ns, rank.blocked_ns];
+  const [io, collecting, starved, blocked] = ofOwnWork.map((ns) => ofHost(hasGpu ? 0 : (ns ?? 0)));
   const busy = Math.max(0, 1 - (rank.other_gpus_idle_ns ?? 0) / (computeNs + hidden || 1));
   return {
     compute: hasGpu ? busy * computeNs : ofHost(),
@@ -91,6 +92,7 @@ export function sharesOf(rank: Summary['ranks'][number]): TimeShares {
     communication,
     io: io + inFileCalls,
     starved,
+    blocked,
     collecting,
     copies: rank.copy_ns ?? 0,
     idle: hasGpu ? ofHost() + (1 - busy) * (computeNs + hidden) : 0,

@@ -15,6 +15,7 @@ export const shareColours: Record<Share, Colour> = {
   latency: [53, 167, 216, 1],
   io: [141, 154, 46, 1],
   starved: [214, 51, 108, 0.8],
+  blocked: [96, 104, 120, 0.8],
   collecting: [226, 184, 40, 1],
   unrecorded: [140, 140, 140, 0.05],
   setup: [168, 150, 112, 0.6],

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sum } from '../../aggregator/base/numbers.ts';
 import { sharesOf } from '../../aggregator/model/time-shares.ts';
+import { Gauge } from '../../tables/records.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 
 const jobOf = (workOf, size = 4) =>
@@ -22,7 +23,7 @@ test("a job's useful work and losses are its mean rank's, and add up to its elap
 test("a rank's parts add up whatever its samples and gauges claim, and none is negative", () => {
   const ns = fc.integer({ min: 0, max: 1000 });
   const claimed = ['wait_ns', 'setup_ns', 'unmeasured_ns', 'latency_ns', 'mpi_io_ns', 'io_ns', 'cpu_starved_ns'];
-  claimed.push('garbage_collection_ns', 'unrecorded_ns', 'other_gpus_idle_ns', 'idle_outside_steps_ns');
+  claimed.push('garbage_collection_ns', 'blocked_ns', 'unrecorded_ns', 'other_gpus_idle_ns', 'idle_outside_steps_ns');
   const claims = fc.record(Object.fromEntries(claimed.map((name) => [name, fc.option(ns)])));
   const gpu = fc.option(fc.record({ overlapped_comm_ns: ns, copy_ns: ns, idle_ns: ns }));
   const addsUp = fc.property(ns, ns, gpu, claims, (compute_ns, exposed_comm_ns, onGpu, fields) => {
@@ -52,4 +53,21 @@ test('a large loss that no finding explains gets no all-clear', async () => {
   const { verdict, all_clear, findings } = await summaryOf(slowToStart);
   expect([all_clear, findings]).toEqual([false, []]);
   expect(verdict).toMatch(/^Only 40% of the job is useful work\. The largest loss is start-up and end, 60% or 6 s/);
+});
+
+test.each([
+  ['no thread runs', 0, /^Only 2\d% .* The largest loss is sleep or blocking, 7\d%/],
+  ['another thread works meanwhile', 0.75, /^No large loss/],
+])('ranks that sleep for three quarters of each step, while %s', async (_, otherCores, verdict) => {
+  const sleepy = simulate(2, function* (__, calls) {
+    for (let step = 0; step < 20; step++) {
+      calls.work(1000 * ms);
+      yield calls.collective();
+      const [mainCpuNs, cpuNs] = [0.25, 0.25 + otherCores].map((cores) => Math.round(cores * calls.now));
+      const readings = { mainCpuNs, cpuNs, runQueueNs: 0, mainRunQueueNs: 0, busyThreads: 1 };
+      for (const [name, value] of Object.entries(readings))
+        calls.writer.add('sample', { time: calls.now, gauge: Gauge[name], agent: -1, value });
+    }
+  });
+  expect((await summaryOf(sleepy)).verdict).toMatch(verdict);
 });

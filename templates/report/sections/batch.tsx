@@ -28,7 +28,7 @@ export function BatchSteps({ batch, run }: { batch: Batch; run: string }) {
           text('Program', (step) => step.program ?? ''),
           figure('Ranks', (step) => step.ranks, formatCount),
           figure('Time', (step) => step.wall_ns, formatDuration),
-          { title: 'When', kind: 'wide', value: (step) => step.start_ns, cell: when },
+          { ...figure<Step>('When', (step) => step.start_ns, formatDuration), cell: when },
           { ...text('Verdict', stepVerdict), cell: verdict },
         ]}
       />

@@ -114,7 +114,11 @@ function evidenceText(key: string, value: unknown): string {
   return `${name}: ${Number.isInteger(value) ? formatCount(value) : Number(value.toPrecision(3))}`;
 }
 
-function KeyFigures({ job: { job, ranks, waiting, efficiency, messages, replay_error, analysed } }: { job: Job }) {
+function KeyFigures({
+  job: { job, ranks, waiting, efficiency, messages, replay_error, analysed, steps },
+}: {
+  job: Job;
+}) {
   const sumOf = (key: 'waiting' | 'wall_ns'): number => ranks.reduce((sum, rank) => sum + (rank[key] ?? 0), 0);
   const waited = sumOf('waiting') / (sumOf('wall_ns') || 1);
   const hours = (value: number | null, unit: string): Figure | false =>
@@ -124,7 +128,7 @@ function KeyFigures({ job: { job, ranks, waiting, efficiency, messages, replay_e
       figures={[
         ['Elapsed', formatDuration(job.wall_ns)],
         analysed && ['Judged', `${formatDuration(analysed.start_ns)} to ${formatDuration(analysed.end_ns)}`],
-        waiting && ['Waiting', formatPercent(waited), "Share of all ranks' time, in the steps if there are any"],
+        waiting && [steps ? 'Waiting in steps' : 'Waiting', formatPercent(waited), "Share of all ranks' time"],
         efficiency && ['Parallel efficiency', formatPercent(efficiency.parallel), 'Mean useful time over elapsed time'],
         efficiency && ['Load balance', formatPercent(efficiency.load_balance), 'Mean useful time over the greatest'],
         replay_error !== null && [
