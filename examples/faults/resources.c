@@ -135,7 +135,8 @@ static void follow(double (*megabytes_at)(int step), double lasting) {
     usleep(1000 * kNapMs);
     meet();
   }
-  if (lasting > 0) printf("rank %d grew by %.0f bytes a second\n", rank, lasting * kMegabyte * 2 * kSteps / (MPI_Wtime() - start));
+  if (lasting > 0)
+    printf("rank %d grew by %.0f bytes a second\n", rank, lasting * kMegabyte * 2 * kSteps / (MPI_Wtime() - start));
 }
 
 static double flat(int step) { return step > 0 ? 50 : 0; }
