@@ -29,6 +29,10 @@ constexpr int64_t kTimeOverSearches = 5000, kSearchesAheadNs = 6 * kSecond;
 // A file that is open only for moments is not found each time.
 constexpr int kTrustedSearches = 8;
 
+// A thread that shares its core often loses it as it closes a file, and is then found with none open. So a search that
+// misses the file or the call of large reads is made again at once, for so long in all.
+constexpr int64_t kMostMissedNs = 5 * kMillisecond;
+
 // A log's position moves by less, while a pipe or a socket takes the time.
 constexpr int64_t kTellingBytes = 64 << 10;
 
@@ -156,7 +160,9 @@ int64_t FileUse::Claim(int64_t kernel_ns, IoCall seen, int64_t now_ns, const std
   if (now_ns >= search_due_ns_) {
     const int self = ThreadId();
     const int64_t before_ns = ThreadCpuNs(self).value_or(0);
-    const bool is_sure = find_call() == IoCall::kOnFile || is_on_file;
+    const IoCall call = find_call();
+    has_seen_call_ |= std::max(call, seen) != IoCall::kNone;
+    const bool is_sure = call == IoCall::kOnFile || is_on_file;
     // No pipe holds so much.
     const bool is_large =
         direction == kRead && step.bytes[kRead] > kTellingBytes * std::max<int64_t>(1, step.requests[kRead]);
@@ -164,7 +170,11 @@ int64_t FileUse::Claim(int64_t kernel_ns, IoCall seen, int64_t now_ns, const std
                              ? kTrustedSearches
                              : std::max(0, searches_to_trust_ - 1);
     const int64_t spent_ns = ThreadCpuNs(self).value_or(0) - before_ns;
-    search_due_ns_ = std::max(search_due_ns_, now_ns - kSearchesAheadNs) + spent_ns * kTimeOverSearches;
+    if (is_large && (searches_to_trust_ == 0 || !has_seen_call_) && missed_ns_ < kMostMissedNs) {
+      missed_ns_ += spent_ns;
+    } else {
+      search_due_ns_ = std::max(search_due_ns_, now_ns - kSearchesAheadNs) + spent_ns * kTimeOverSearches;
+    }
   }
   return is_on_file || searches_to_trust_ > 0 ? claimed_ns : 0;
 }

@@ -69,8 +69,9 @@ class FileUse {
   int64_t began_ns_ = 0, update_due_ns_ = 0;
   int updates_to_book_ = 0;
 
-  int64_t credit_ns_ = 0, waited_ns_ = 0, unexplained_ns_ = 0, search_due_ns_ = 0;
+  int64_t credit_ns_ = 0, waited_ns_ = 0, unexplained_ns_ = 0, search_due_ns_ = 0, missed_ns_ = 0;
   int searches_to_trust_ = 0;
+  bool has_seen_call_ = false;
   std::map<int, Opened> opened_;
   std::map<int, std::optional<std::string>> blocked_on_;  // by descriptor, since the last update
   Access running_;
