@@ -77,6 +77,8 @@ struct Host {
 
   // dlsym, but that it never gives a wrapper of the preloaded library.
   void* (*look_up)(void* library, const char* name);
+  // Returns how many of the bytes could be read. No address faults.
+  size_t (*read_cautiously)(const void* address, void* into, size_t bytes);
 
   // Equal texts give equal values. It takes a lock: keep the result.
   KeptText (*keep_text)(const char* text, size_t length);

@@ -1,5 +1,7 @@
 // Rows from CUPTI's records of kernels and copies.
+#include <algorithm>
 #include <map>
+#include <string>
 #include <unordered_map>
 
 #include "base/kernel_names.h"
@@ -93,6 +95,15 @@ void PostCopy(const Record& record, uint32_t from_device, uint32_t to_device) {
 void Post(const CopyRecord& copy) { PostCopy(copy, copy.deviceId, copy.deviceId); }
 void Post(const PeerCopyRecord& copy) { PostCopy(copy, copy.srcDeviceId, copy.dstDeviceId); }
 
+// CUPTI promises nothing of a record that is not complete, so its name may point anywhere. Empty unless it is a symbol.
+std::string SymbolAt(const char* address) {
+  constexpr size_t kLongest = 16 << 10;
+  std::string text(kLongest, '\0');
+  text.resize(host->read_cautiously(address, text.data(), text.size()));
+  const auto end = std::find_if(text.begin(), text.end(), [](char letter) { return letter < ' ' || letter > '~'; });
+  return end != text.end() && !*end ? std::string(text.begin(), end) : std::string();
+}
+
 template <typename Visit>
 void AsItsKind(const CUpti_Activity& record, Visit visit) {
   if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) visit(reinterpret_cast<const KernelRecord&>(record));
@@ -126,8 +137,11 @@ void TellUnended(const std::vector<const CUpti_Activity*>& records) {
   std::vector<KernelRow> rows;
   for (const auto& [device, first] : earliest) {
     if (first.second->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
+    KernelRecord record = reinterpret_cast<const KernelRecord&>(*first.second);
+    const std::string symbol = SymbolAt(record.name);
+    record.name = symbol.c_str();
     KernelRow row;
-    const auto launch = BeginKernel(row, reinterpret_cast<const KernelRecord&>(*first.second), false);
+    const auto launch = BeginKernel(row, record, false);
     if (!launch || !launch->boot_ns || !row.name) continue;
     row.start = launch->boot_ns;
     row.end = BootNs();

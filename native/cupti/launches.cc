@@ -23,11 +23,12 @@ WatchList runtime_calls, driver_calls;
 std::atomic<int> interruptions{0};
 
 // Launches that wait for their records. Some never get one, as under graph capture, so when the newer half is full
-// the older is dropped.
+// the older is dropped. A graph's operations count towards that too, since its launches keep them past its end.
 struct Launches {
   static constexpr size_t kHalf = 1 << 15;
   std::mutex mutex;
   std::unordered_map<uint32_t, Launch> newer, older;
+  size_t operations_in_newer = 0;
 };
 Launches& launches = *new Launches();
 
@@ -55,10 +56,12 @@ void NoteLaunch(uint32_t correlation, std::unique_ptr<graphs::Replay> replay) {
   static thread_local const auto thread = static_cast<int32_t>(syscall(SYS_gettid));
   Launch launch{host->link(), host->range(), NextDispatch(), thread, host->is_paused(), BootNs(), std::move(replay)};
   const std::lock_guard lock(launches.mutex);
-  if (launches.newer.size() >= Launches::kHalf) {
+  if (launches.newer.size() + launches.operations_in_newer >= Launches::kHalf) {
+    launches.operations_in_newer = 0;
     launches.older.clear();
     launches.older.swap(launches.newer);
   }
+  if (launch.replay) launches.operations_in_newer += launch.replay->new_operations();
   launches.newer[correlation] = std::move(launch);
 }
 

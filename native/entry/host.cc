@@ -62,9 +62,10 @@ struct Unended {
 } unended;
 
 void DescribeUnended(Sink& sink) {
-  std::unique_lock lock(ForkSafeMutex<Unended>());
-  const std::vector<KernelRow> rows = unended.process == getpid() ? unended.rows : std::vector<KernelRow>();
-  lock.unlock();
+  std::vector<KernelRow> rows;
+  IfLockComesFree<Unended>([&] {
+    if (unended.process == getpid()) rows = unended.rows;
+  });
   for (const KernelRow& row : rows) {
     RowEvent{0, 0, KernelRow::kTable}.Record(sink, {reinterpret_cast<const char*>(&row), sizeof row});
   }
@@ -166,6 +167,7 @@ constexpr Host MakeHost() {
   host.unseen_gpu = [](const char* text) { NoteUnseen(Unseen::kGpu, text); };
   host.unseen_rccl = [](const char* text) { NoteUnseen(Unseen::kRccl, text); };
   host.look_up = [](void* library, const char* name) { return NextLookUp()(library, name); };
+  host.read_cautiously = rccl::ReadCautiously;
   host.set_paused = SetPaused;
   host.is_paused = IsPaused;
   host.add_pause_hook = AddPauseHook;

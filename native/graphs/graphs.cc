@@ -54,6 +54,7 @@ struct Executable {
   std::set<uint64_t> functions;
   // Once a kernel has shown a node that is known here, one that shows another is none of these.
   mutable std::atomic<bool> nodes_tell{false};
+  mutable std::atomic<bool> was_launched{false};
 };
 
 namespace {
@@ -64,6 +65,7 @@ struct Registry {
   std::multimap<const void*, bool> captures;
   std::map<const void*, Groups> being_captured;
   std::map<const void*, std::shared_ptr<const Executable>> graphs;  // executable or not
+  bool has_stopped = false;
 };
 
 const Host* host;
@@ -224,6 +226,7 @@ Call CallNamed(std::string_view function) {
 void Follow(Call call, const void* const* arguments, bool succeeded, const NodeCopies& copies) {
   if (!succeeded && call != Call::kEndCapture) return;
   Locked([&] {
+    if (registry->has_stopped) return;
     switch (call) {
       case Call::kBeginCapture:
       case Call::kCaptureInto:
@@ -259,6 +262,15 @@ void LoseTrack(const char* why) {
   host->unseen_rccl(text);
 }
 
+void Stop(const char* why) {
+  Locked([&] {
+    if (any_capture || any_graph) LoseTrack(why);
+    registry->has_stopped = true;
+    any_capture = any_graph = false;
+    host->set_capture_hook(nullptr);
+  });
+}
+
 void NoteLaunchInCapture(const void* stream, const Kernel& kernel) {
   const int64_t link = host->link();
   if (!link) return;
@@ -291,6 +303,7 @@ std::unique_ptr<Replay> Replay::Begin(const void* executable) {
   if (!replay) return replay;
   const Executable& graph = *replay->executable_;
   replay->first_link_ = host->replay_rccl(graph.operations.data(), graph.operations.size(), graph.groups.size());
+  if (!graph.was_launched.exchange(true)) replay->new_operations_ = graph.operations.size();
   if (!replay->first_link_) replay.reset();
   return replay;
 }

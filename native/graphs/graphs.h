@@ -48,6 +48,9 @@ bool HoldsOperations();
 // Launches may have been missed, so the operations' numbers can no longer be trusted.
 void LoseTrack(const char* why);
 
+// No more calls will be told of. That loses track if any graph holds operations, or may come to.
+void Stop(const char* why);
+
 // What tells a graph's kernels apart. Each is 0 if unknown.
 struct Kernel {
   uint64_t node = 0;
@@ -72,13 +75,16 @@ class Replay {
   // first captured kernel that is like it and still free, unless it only `looks`.
   int64_t LinkOf(const Kernel& kernel, bool is_of_rccl, bool looks = false);
 
+  // How many operations it keeps that no earlier launch does.
+  size_t new_operations() const { return new_operations_; }
+
  private:
   std::optional<size_t> FirstFree(const Kernel& kernel, bool is_of_rccl);
 
   std::shared_ptr<const Executable> executable_;
   int64_t first_link_ = 0;
   std::vector<bool> taken_;
-  size_t first_free_ = 0;
+  size_t first_free_ = 0, new_operations_ = 0;
 };
 
 }  // namespace rhpc::graphs

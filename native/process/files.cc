@@ -88,12 +88,13 @@ std::string ReadLink(const std::string& path) {
   return target.substr(0, std::max<ssize_t>(0, readlink(path.c_str(), target.data(), target.size())));
 }
 
-std::vector<std::string> ListFolder(const std::string& path) {
+std::vector<std::string> ListFolder(const std::string& path, size_t most) {
   const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
   std::vector<std::string> names;
   std::string buffer(8192, '\0');
-  for (long got; folder && (got = syscall(SYS_getdents64, folder.number(), buffer.data(), buffer.size())) > 0;) {
-    for (long at = 0; at < got;) {
+  for (long got; folder && names.size() < most &&
+                 (got = syscall(SYS_getdents64, folder.number(), buffer.data(), buffer.size())) > 0;) {
+    for (long at = 0; at < got && names.size() < most;) {
       const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
       const char* name = &buffer[at] + offsetof(dirent64, d_name);
       if (name[0] != '.') names.emplace_back(name);
@@ -104,9 +105,9 @@ std::vector<std::string> ListFolder(const std::string& path) {
   return names;
 }
 
-std::vector<int> ListNumbered(const std::string& path, const std::string& prefix) {
+std::vector<int> ListNumbered(const std::string& path, const std::string& prefix, size_t most) {
   std::vector<int> numbers;
-  for (const std::string& name : ListFolder(path)) {
+  for (const std::string& name : ListFolder(path, most)) {
     if (!StartsWith(name, prefix)) continue;
     if (const auto number = ParseNumber(name.substr(prefix.size()))) numbers.push_back(*number);
   }

@@ -56,11 +56,11 @@ std::string ReadLine(const std::string& path);
 std::optional<uint64_t> ReadNumber(const std::string& path);
 std::string ReadLink(const std::string& path);
 
-// Sorted, and without names that start with a dot.
-std::vector<std::string> ListFolder(const std::string& path);
+// Sorted, and without names that start with a dot. It takes the first `most` that the folder gives.
+std::vector<std::string> ListFolder(const std::string& path, size_t most = SIZE_MAX);
 
 // The numbers that follow `prefix` in the folder's names, rising.
-std::vector<int> ListNumbered(const std::string& path, const std::string& prefix = "");
+std::vector<int> ListNumbered(const std::string& path, const std::string& prefix = "", size_t most = SIZE_MAX);
 
 // Gives the calling thread a descriptor table that holds only standard error. The app can then close, count or reuse
 // descriptors without meeting ours. False where the kernel refuses, and the table stays shared.

@@ -1,7 +1,6 @@
 #include "rccl/library.h"
 
 #include <dlfcn.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "rccl_functions.h"
 #include "recorder/recorder.h"
+#include "stacks/memory.h"
 
 namespace rhpc::rccl {
 
@@ -90,10 +90,9 @@ void DescribeLibrary(const void* caller, const void* ready_handle) {
 
 size_t ReadCautiously(const void* address, void* into, size_t bytes) {
   const int saved_errno = errno;
-  const iovec local{into, bytes}, remote{const_cast<void*>(address), bytes};
-  const ssize_t read = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+  const size_t read = ReadMemory(reinterpret_cast<uintptr_t>(address), into, bytes);
   errno = saved_errno;
-  return std::max<ssize_t>(read, 0);
+  return read;
 }
 
 }  // namespace rhpc::rccl

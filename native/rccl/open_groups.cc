@@ -40,7 +40,12 @@ size_t RemoveRows(int64_t link, Frame& frame) {
 
 }  // namespace
 
-void NoteInGroup(int64_t link, int64_t& count) { counted().push_back({link, &count}); }
+void NoteInGroup(int64_t link, int64_t& count) {
+  // A group's end may never be seen.
+  constexpr size_t kMostCounted = 1 << 16;
+  if (counted().size() == kMostCounted) counted().clear();
+  counted().push_back({link, &count});
+}
 
 void ForgetGroup(int64_t link) {
   const auto is_its = [link](const Counted& one) { return one.link == link; };

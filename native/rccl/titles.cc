@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "process/secrets.h"
 #include "rccl/library.h"
 
 namespace rhpc::rccl {
@@ -43,12 +44,14 @@ bool IsOfType(Address object, std::string_view mangled) {
   return name && TextAt(name) == mangled;
 }
 
-// `ncclConfig_t` starts with its own size, and has `commName` from NCCL 2.27.
+// `ncclConfig_t` starts with its own size and a magic number, and has `commName` from NCCL 2.27.
 std::string CommName(const void* config) {
   constexpr size_t kWordOfName = 6;
+  constexpr uint32_t kMagic = 0xcafebeef;
   const std::vector<Address> words = WordsAt(config, kWordOfName + 1);
-  const bool has_name =
-      words.size() > kWordOfName && reinterpret_cast<size_t>(words[0]) / sizeof(Address) > kWordOfName;
+  const auto number = [&](size_t at) { return reinterpret_cast<uintptr_t>(words[at]); };
+  const bool has_name = words.size() > kWordOfName && number(0) / sizeof(Address) > kWordOfName &&
+                        static_cast<uint32_t>(number(1)) == kMagic;
   return has_name ? TextAt(words[kWordOfName]) : "";
 }
 
@@ -94,7 +97,7 @@ std::string PyTorchGroup(const void* config) {
 std::string TitleIn(const void* config) {
   if (!config) return "";
   const std::string name = CommName(config);
-  return name.empty() ? PyTorchGroup(config) : name;
+  return MaskText(name.empty() ? PyTorchGroup(config) : name);
 }
 
 }  // namespace rhpc::rccl

@@ -31,7 +31,7 @@ int Initialize(void*, void*) {
     const Contexts contexts = CreateContexts();
     for (auto part : {TraceSymbols, TraceRuntimes}) Try([&] { part(contexts.lasting); });
     Try(InterceptRccl);
-    Try([&] { FollowGraphs(contexts.lasting, contexts.capturing); });
+    Try([&] { FollowGraphs(contexts.graphs, contexts.capturing); });
     Try([&] { TraceMarkers(contexts.unpaused); });
     for (auto part : {TraceRuntimeCalls, TraceMemory}) Try([&] { part(contexts.calls); });
     for (auto part : {TraceDispatches, TraceScratch}) Try([&] { part(contexts.queues); });

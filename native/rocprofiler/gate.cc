@@ -18,6 +18,7 @@ namespace {
 constexpr uint64_t kBytesPerCorrelation = 56;
 
 std::atomic<uint64_t> last_correlation{UINT64_MAX};
+std::atomic<int64_t> spare_graph_calls{0};
 
 // From 1.3.2 the SDK follows a queue by shadowing its write index ("inline interposition"). That hangs jobs, above all
 // when a context starts while queues are live. So it is told to intercept queues as all earlier releases do, unless the
@@ -43,6 +44,7 @@ class Gate {
   }
 
   bool open() const { return open_; }
+  bool full() const { return full_; }
 
   // Brings the contexts in line with the recorder.
   void Update() {
@@ -62,7 +64,7 @@ class Gate {
   void CloseForGood() {
     full_ = true;
     Update();
-    sdk::api.stop_context(contexts_.unpaused);
+    for (sdk::Handle context : {contexts_.unpaused, contexts_.capturing}) sdk::api.stop_context(context);
   }
 
   // On our own thread, since the one that reaches the cap is inside the queue's doorbell.
@@ -93,20 +95,21 @@ Gate* gate;
 
 Contexts CreateContexts() {
   Contexts contexts{};
-  for (sdk::Handle* context : {&contexts.lasting, &contexts.capturing, &contexts.unpaused, &contexts.calls,
-                               &contexts.queues, &contexts.counting}) {
+  for (sdk::Handle* context : {&contexts.lasting, &contexts.graphs, &contexts.capturing, &contexts.unpaused,
+                               &contexts.calls, &contexts.queues, &contexts.counting}) {
     sdk::Check(sdk::api.create_context(context), "making a rocprofiler-sdk context");
   }
   return contexts;
 }
 
 void OpenGate(const Contexts& contexts, bool counting) {
-  for (sdk::Handle context : {contexts.lasting, contexts.unpaused}) {
+  for (sdk::Handle context : {contexts.lasting, contexts.graphs, contexts.unpaused}) {
     sdk::Check(sdk::api.start_context(context), "starting a rocprofiler-sdk context");
   }
   gate = new Gate(contexts, counting, SettleInterposition());
   if (const uint64_t cap = ParseSize(host->setting("ROCPROF_HPC_MAX_SDK_MEMORY")).value_or(0)) {
     last_correlation = cap / kBytesPerCorrelation;
+    spare_graph_calls = last_correlation / 4;
   }
   host->add_pause_hook([](bool, void*) { Try([] { gate->Update(); }); }, nullptr);
   host->add_flush_hook([](void*) { Try([] { gate->LeaveQueuesIfFull(); }); }, nullptr);
@@ -114,6 +117,10 @@ void OpenGate(const Contexts& contexts, bool counting) {
 }
 
 bool IsGateOpen() { return gate->open(); }
+
+bool IsSdkFull() { return gate && gate->full(); }
+
+bool HasRoomForGraphCall() { return !IsSdkFull() || --spare_graph_calls > 0; }
 
 void RetireGate() {
   if (gate) gate->Retire();

@@ -7,7 +7,8 @@
 namespace rhpc::rocprofiler {
 
 struct Contexts {
-  sdk::Handle lasting;    // never stopped: graphs must be followed, or the numbers of their operations would slip
+  sdk::Handle lasting;    // never stopped, and costs the SDK no memory
+  sdk::Handle graphs;     // followed through pauses, or the numbers of their operations would slip
   sdk::Handle capturing;  // runs while a graph is being captured
   sdk::Handle unpaused;   // ranges must be followed through a pause
   sdk::Handle calls;
@@ -20,6 +21,12 @@ void OpenGate(const Contexts& contexts, bool counting);
 
 // False in a pause and past the cap. The parts in `queues` and `counting` have to ask, as those may run on.
 bool IsGateOpen();
+
+// Whether --max-sdk-memory has been reached.
+bool IsSdkFull();
+
+// Counts a call about graphs. Past --max-sdk-memory those may take a quarter as much again, and then this is false.
+bool HasRoomForGraphCall();
 
 // The SDK is ending, and must not be called again.
 void RetireGate();

@@ -6,8 +6,10 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "rocprofiler/back_end.h"
+#include "rocprofiler/gate.h"
 #include "rocprofiler/hip_calls.h"
 
 namespace rhpc::rocprofiler {
@@ -22,17 +24,20 @@ constexpr int kCaptureActive = 1;
 constexpr uintptr_t kLegacyStream = 1;
 std::atomic<CaptureInfo> get_capture_info{nullptr};
 
-// HIP is loaded by now, though perhaps privately and under a name of a wheel's choosing.
+// HIP is loaded by now, though perhaps privately and under a name of a wheel's choosing. Of several copies none is
+// asked, since one that the app does not use would start in the middle of its capture.
 void FindCaptureInfo() {
   constexpr char kFunction[] = "hipStreamGetCaptureInfo_v2";
   if (get_capture_info) return;
-  void* found = host->look_up(RTLD_DEFAULT, kFunction);
   const char* path = nullptr;
-  const auto look = [](dl_phdr_info* module, size_t, void* path) -> int {
-    return std::strstr(module->dlpi_name, "/libamdhip64") && (*static_cast<const char**>(path) = module->dlpi_name);
+  const auto is_second = [](dl_phdr_info* module, size_t, void* path) -> int {
+    return std::strstr(module->dlpi_name, "/libamdhip64") &&
+           std::exchange(*static_cast<const char**>(path), module->dlpi_name);
   };
-  if (!found) dl_iterate_phdr(look, &path);
-  if (void* hip = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr) found = host->look_up(hip, kFunction);
+  if (dl_iterate_phdr(is_second, &path)) return;
+  void* found = host->look_up(RTLD_DEFAULT, kFunction);
+  if (void* hip = path && !found ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr)
+    found = host->look_up(hip, kFunction);
   dlerror();
   get_capture_info = reinterpret_cast<CaptureInfo>(found);
 }
@@ -57,7 +62,8 @@ Value ArgumentAt(const Event& event, size_t offset) {
 
 class GraphCalls final : public Listener {
  public:
-  GraphCalls(const sdk::Domain& hip, sdk::Handle while_capturing) : while_capturing_(while_capturing) {
+  GraphCalls(const sdk::Domain& hip, sdk::Handle context, sdk::Handle while_capturing)
+      : context_(context), while_capturing_(while_capturing) {
     for (const char* name : hip.operations()) calls_.push_back(graphs::CallNamed(name));
   }
 
@@ -83,19 +89,22 @@ class GraphCalls final : public Listener {
       graphs::Follow(call, arguments, !update_result || *update_result == 0);
       FollowLaunchesWhileCapturing();
     }
+    if (entering || HasRoomForGraphCall()) return;
+    graphs::Stop("rocprofiler-sdk has reached --max-sdk-memory");
+    sdk::api.stop_context(context_);
   }
 
  private:
   // In a context of their own, since graphs are often captured while recording is paused.
   void FollowLaunchesWhileCapturing() {
     const std::lock_guard lock(mutex_);
-    if (following_ == graphs::IsAnyCaptureOpen()) return;
+    if (following_ == (graphs::IsAnyCaptureOpen() && !IsSdkFull())) return;
     following_ = !following_;
     (following_ ? sdk::api.start_context : sdk::api.stop_context)(while_capturing_);
   }
 
   std::vector<Call> calls_;
-  const sdk::Handle while_capturing_;
+  const sdk::Handle context_, while_capturing_;
   std::mutex mutex_;
   bool following_ = false;
 };
@@ -151,7 +160,7 @@ void FollowGraphs(sdk::Handle context, sdk::Handle while_capturing) {
     if (const std::vector<int> wanted = listener->Wanted(); !wanted.empty()) Listen(in, hip, *listener, wanted);
   };
   listen(while_capturing, new CapturedLaunches(hip));
-  listen(context, new GraphCalls(hip, while_capturing));
+  listen(context, new GraphCalls(hip, context, while_capturing));
 }
 
 graphs::Replay* CurrentReplay() {

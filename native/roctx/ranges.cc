@@ -70,14 +70,6 @@ bool IsOutermostRegion(int change) {
 
 Ticks forked_at = 0;
 
-// The collector never waits long for a lock: a thread that forks or has crashed may hold it, and be waiting in turn.
-template <typename Tag, typename Work>
-void IfLockComesFree(Work work) {
-  std::unique_lock lock(ForkSafeMutex<Tag>(), std::try_to_lock);
-  for (int tries = 0; !lock && tries < 50 && !lock.try_lock(); tries++) usleep(100);
-  if (lock) work();
-}
-
 void CopyStarted(std::vector<OpenRange>& into) {
   for (const auto& [id, range] : started().open) {
     if (into.size() == kMostDescribed) return;

@@ -72,4 +72,9 @@ describe.skipIf(!existsSync(backEnd))('NCCL in graphs (needs a CUDA toolkit)', (
     expect([kernel, state.kernel]).toMatchObject([[], [{ name: 'spin', link: 0 }]]);
     expect(state.kernel[0].end).toBeGreaterThan(state.kernel[0].start);
   });
+
+  test('its name is not trusted to point anywhere', async () => {
+    const [{ state, info }] = tracesByRank(await record(1, 'nameless'));
+    expect([state.kernel, info.ending]).toMatchObject([[], { how: 'SIGTERM' }]);
+  });
 });

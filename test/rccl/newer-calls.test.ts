@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
+import { forbidding } from '../stacks/places.ts';
 import { rcclInclude, standInRccl } from '../stand-ins/rccl/index.ts';
 import { summaryOf } from '../support/jobs.ts';
 import { compile } from '../support/mpi.ts';
@@ -26,6 +27,17 @@ test("a communicator has the user's name, or its members and where it was made",
       madeAt('group->Connect()'),
     ].sort(),
   );
+});
+
+test('a secret in a name is masked', async () => {
+  const traces = tracesByRank((await runRanks(2, [program, 'names', 'password=hunter2'])).folder);
+  expect(JSON.parse(traces[0].collective[0].communicator).title).toBe('password=***');
+});
+
+test('names are left out under a seccomp filter that kills on process_vm_readv', async () => {
+  const command = [...(await forbidding('kill', 'process_vm_readv')), program, 'names', 'halo'];
+  const traces = tracesByRank((await runRanks(2, command)).folder);
+  expect(JSON.parse(traces[0].collective[0].communicator)).not.toHaveProperty('title');
 });
 
 test.each([1, 10_000])('a simulated group of %i collectives has no operations, and shifts none', async (count) => {

@@ -47,3 +47,14 @@ test('replays are still numbered past --max-sdk-memory', async () => {
   const steps = 'stream communicator capture allreduce end instantiate replay sync 100*saxpy 2*replay allreduce sync';
   expect(await of('1.0.0', steps, ['--max-sdk-memory', '2K'])).toEqual(['4 2 4', '4 3', '4 4', '4 5']);
 });
+
+test.for([
+  ['allreduce', ['rccl']],
+  ['saxpy', undefined],
+])('replays of %s take at most a quarter more than --max-sdk-memory', async ([captured, unseen]) => {
+  const steps = `stream communicator capture ${captured} end instantiate 1000*replay`;
+  const env = { STAND_IN_COUNT_CORRELATIONS: '1' };
+  const { stdout, trace } = await profile('1.0.0', ['--max-sdk-memory', '5600', '--kernel-trace=no'], steps, env);
+  expect(stdout).toBe('125');
+  expect(trace.info.unseen?.map(({ what }) => what)).toEqual(unseen);
+});

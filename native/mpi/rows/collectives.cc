@@ -1,5 +1,6 @@
 // The rows of collectives, among them the calls that make communicators and those on windows and files.
 #include "mpi/rows/ledger.h"
+#include "process/secrets.h"
 
 namespace rhpc::mpi {
 namespace {
@@ -172,7 +173,7 @@ void ReleaseEvent::Record(Sink&, std::string_view) const {
 }
 
 void NamingEvent::Record(Sink&, std::string_view title) const {
-  if (Communicator* named = TheLedger().communicators.Find(communicator)) named->SetTitle(title);
+  if (Communicator* named = TheLedger().communicators.Find(communicator)) named->SetTitle(MaskText(title));
 }
 
 void WorldEvent::Record(Sink&, std::string_view) const {

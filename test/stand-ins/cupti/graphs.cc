@@ -101,6 +101,7 @@ int main(int, char** arguments) {
       {"endless", [] { Serve(1 << 30, 0); }},
       {"stuck", [] { Serve(10, 0), Serve(1, 1 << 30); }},
       {"terminated", [] { StandInLaunch("spin", streams, [] { raise(SIGTERM); }); }},
+      {"nameless", [] { StandInLaunch(reinterpret_cast<const char*>(8), streams, [] { raise(SIGTERM); }); }},
   };
   programs.at(arguments[1])();
 }
