@@ -185,8 +185,7 @@ bool FileUse::FindFile(int64_t least_bytes, bool is_on_file) {
   std::map<int, Opened> opened;
   std::vector<const std::string*> fitting;
   const std::string* moved = nullptr;
-  for (const int descriptor : ListNumbered(folder_ + "/fd")) {
-    if (descriptor >= kMostDescriptors) break;
+  for (const int descriptor : ListNumbered(folder_ + "/fd", "", kMostDescriptors)) {
     const auto path = FileOf(descriptor);
     if (!path) continue;
     const std::string state = StateOf(descriptor);
