@@ -1,9 +1,10 @@
 // Finds and reads a kept `summary.json`.
-import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ZodType } from 'zod';
 import { InputError } from '../base/errors.ts';
 import { reportMarker } from '../model/file-names.ts';
+import { headOf } from '../store/head.ts';
 
 const headBytes = 4096;
 const mostBytes = 500e6;
@@ -11,21 +12,13 @@ const mostBytes = 500e6;
 /** Whatever cannot be looked at is left to the merge, which says why. */
 export function summaryFileAt(path: string): string | undefined {
   try {
-    if (statSync(path).isFile()) return /"(schema|verdict|att_files)"\s*:/.test(headOf(path)) ? path : undefined;
+    if (statSync(path).isFile())
+      return /"(schema|verdict|att_files)"\s*:/.test(headOf(path, headBytes).toString('latin1')) ? path : undefined;
     const names = readdirSync(path);
     const isReport = names.includes(reportMarker) || names.every((name) => /^(summary|report|timeline)\./.test(name));
     return isReport && names.includes('summary.json') ? join(path, 'summary.json') : undefined;
   } catch {
     return undefined;
-  }
-}
-
-function headOf(file: string): string {
-  const [descriptor, head] = [openSync(file, 'r'), Buffer.alloc(headBytes)];
-  try {
-    return head.toString('latin1', 0, readSync(descriptor, head));
-  } finally {
-    closeSync(descriptor);
   }
 }
 

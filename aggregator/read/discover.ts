@@ -1,6 +1,6 @@
 // From the paths that a user names to the files worth reading.
 
-import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../base/errors.ts';
 import { isDump } from '../import/flight-recorder/index.ts';
@@ -9,6 +9,7 @@ import { otherEnding } from '../import/other-formats.ts';
 import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
+import { headOf } from '../store/head.ts';
 import { listBundle } from './bundle.ts';
 
 export interface Discovery {
@@ -92,12 +93,7 @@ function opensAsTrace({ path, offset, bytes }: FilePart): boolean {
   const head = Buffer.alloc(12);
   if (bytes < head.length) return false;
   try {
-    const descriptor = openSync(path, 'r');
-    try {
-      readSync(descriptor, head, 0, head.length, offset);
-    } finally {
-      closeSync(descriptor);
-    }
+    headOf(path, head.length, offset).copy(head);
   } catch {
     // The user may well have files here that are nobody else's to read.
     return false;

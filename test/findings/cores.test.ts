@@ -1,5 +1,7 @@
 // The lack of cores, in made-up jobs whose gauges are read once a second.
 import { describe, expect, test } from 'vitest';
+import { withMerge } from '../../aggregator/commands/merge.ts';
+import { binding } from '../../aggregator/findings/kinds/binding.ts';
 import { Gauge, SampleFlag } from '../../tables/records.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 import { sampled } from '../support/samples.ts';
@@ -133,3 +135,10 @@ describe('cpu_starved', () => {
     expect(summary.findings[0].saving_ns / (await gainOf(summary, healthy))).toBeCloseTo(1, 1);
   });
 });
+
+test('beside a hang, where the lack of cores is not told, a shared core still is', () =>
+  withMerge([computing({ share: () => 0.25, info: () => bound('3'), steps: 10 })], {}, (merge) => {
+    const evidence = { merge, timing: { starved: { struck: [{ rank: 0 }] } } };
+    expect(binding(evidence, [])).toEqual([]);
+    expect(binding(evidence, [{ kind: 'hang' }])).toMatchObject([{ evidence: { check: 'shared core' } }]);
+  }));

@@ -1,8 +1,8 @@
 // The dumps of PyTorch's flight recorder become traces of ours, in which hangs and mismatches are found as in any.
-import { closeSync, openSync, readSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
 import type { FilePart, Job } from '../../model/job.ts';
 import { skip } from '../../model/skipped.ts';
+import { headOf } from '../../store/head.ts';
 import { isPickle } from './pickle.ts';
 
 const headBytes = 16 << 10;
@@ -14,14 +14,9 @@ const pickleKeys = /pg_config|pg_status|profiling_name|entries.*frames/s;
 
 /** PyTorch names a dump by any prefix and its rank, so only the contents tell. */
 export function isDump({ label, path, offset, bytes }: FilePart): boolean {
-  let head = Buffer.alloc(Math.min(headBytes, bytes));
+  let head: Buffer;
   try {
-    const descriptor = openSync(path, 'r');
-    try {
-      readSync(descriptor, head, 0, head.length, offset);
-    } finally {
-      closeSync(descriptor);
-    }
+    head = headOf(path, Math.min(headBytes, bytes), offset);
     if (/\.gz$/i.test(label)) head = gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH });
   } catch {
     // Whoever else takes the file says what is wrong with it.
