@@ -7,6 +7,7 @@ import type { Settings } from '../model/merge.ts';
 import { functionName, shortName } from '../model/names.ts';
 import type { Summary } from '../model/summary.ts';
 import { meanShares, timeShares } from '../model/time-shares.ts';
+import { garbageCollection } from '../summarise/named-stack.ts';
 
 const mostNamed = 2;
 
@@ -25,9 +26,11 @@ function usefulTimeIn({ calls, functions, ranks }: Summary, settings: Settings):
   const rows: [name: string, ns: number][] =
     kernels.length > 0
       ? kernels.map(({ name, total_ns }) => [shortName(name), total_ns])
-      : functions.map(({ name, self_ns, blocked_ns }) => [functionName(name), self_ns - blocked_ns]);
+      : functions
+          .filter(({ name }) => name !== garbageCollection.name)
+          .map(({ name, self_ns, blocked_ns }) => [functionName(name), self_ns - blocked_ns]);
   rows.sort((a, b) => b[1] - a[1]);
-  const leastNs = 0.05 * ranks[0].wall_ns * ranks.length;
+  const leastNs = Math.max(0.05 * ranks[0].wall_ns * ranks.length, (rows[0]?.[1] ?? 0) / 5);
   return rows
     .filter(([, ns]) => ns >= leastNs)
     .slice(0, mostNamed)

@@ -44,6 +44,8 @@ const fewestPauses = 4;
 const shortestPause = 1.5;
 /** Of the pauses' excess, and of the usual work. */
 const [leastOfPauses, mostOfUsual] = [0.6, 0.3];
+/** Of its time in pauses. A function that also runs in the other steps is work that varies. */
+const mostElsewhere = 0.5;
 const notOwnWork = SampleFlag.inCall | SampleFlag.io | SampleFlag.collecting;
 
 const lineOf = ({ id, file, line }: Frame): string => `${id}\0${file}\0${line}`;
@@ -94,7 +96,9 @@ export async function findPausingFunction(merge: Merge, results: Results): Promi
   }
   const [excessNs, usualNs] = [sum(pauses.map((pause) => pause.excessNs)), sum(elsewhere.values())];
   const fitting = [...places].filter(
-    ([, { inPausesNs, elsewhereNs }]) => inPausesNs >= leastOfPauses * excessNs && elsewhereNs <= mostOfUsual * usualNs,
+    ([, { inPausesNs, elsewhereNs }]) =>
+      inPausesNs >= leastOfPauses * excessNs &&
+      elsewhereNs <= Math.min(mostOfUsual * usualNs, mostElsewhere * inPausesNs),
   );
   // The innermost, and its function before its line.
   const [key, place] = fitting.sort((a, b) => b[1].depth - a[1].depth)[0] ?? [];

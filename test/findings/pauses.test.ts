@@ -80,3 +80,9 @@ test('ranks that stop together hold nobody up, and only a collector that takes m
     /^The ranks spend 40% of their time in Python's/,
   );
 });
+
+test('a function that runs in every step, and longer in some, is work that varies', async () => {
+  const varying = (rank, step) => 12 + Math.round(60 * chance(5, rank, step) ** 3);
+  const workMs = (rank, step) => 50 * jitter(rank, step);
+  expect(kindsOf(await jobOf(6, 60, varying, { stack: refresh }, workMs))).not.toContain('pauses');
+});
