@@ -64,10 +64,17 @@ describe.concurrent('address space', () => {
     expect(await added(steps, 'VmSize', options)).toBeLessThan(32_000);
   });
 
-  test('a thread costs under 10 kB of it', async () => {
-    const peakWith = (threads) => added(`ranges 1 each 3 threads ${threads} 65536`, 'VmPeak');
-    const [few, many] = await Promise.all([100, 2100].map(peakWith));
+  // How many threads the sampler meets before they end depends on the machine, so its part is bounded apart.
+  test('a thread costs under 10 kB of it, and sampling thousands of them under 10 MB in all', async () => {
+    const peakWith = (threads, env) => added(`ranges 1 each 3 threads ${threads} 65536`, 'VmPeak', { env });
+    const unsampled = { ROCPROF_HPC_STACK_RATE: '0' };
+    const [few, many, sampled] = await Promise.all([
+      peakWith(100, unsampled),
+      peakWith(2100, unsampled),
+      peakWith(2100, {}),
+    ]);
     expect((many - few) / 2000).toBeLessThan(10);
+    expect(sampled - many).toBeLessThan(10_000);
   });
 
   test("of threads that make the first event together, at most two get an arena of the C library's", async () => {
