@@ -9,6 +9,7 @@ import { News } from '../findings/news.ts';
 import { type Pace, recentPace } from '../merge/recent.ts';
 import { formatRankList } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
+import { canRedraw } from '../write/terminal/progress.ts';
 import { clip, harmless, tell } from '../write/terminal/text.ts';
 import { readStates } from './merge.ts';
 
@@ -61,7 +62,7 @@ function describe({ job, states }: Summary, running: number, pace: Pace | undefi
 
 /** Printed lines stay. On a terminal, one more is kept up to date below them. */
 function liveScreen(stream: NodeJS.WriteStream): Record<'print' | 'show', (text: string) => void> {
-  const isLive = stream.isTTY && process.env.TERM !== 'dumb';
+  const isLive = canRedraw(stream);
   const wipe = isLive ? '\r\x1b[K' : '';
   return {
     print: (text) => stream.write(`${wipe}rocprof-hpc ${new Date().toTimeString().slice(0, 8)} ${harmless(text)}\n`),

@@ -37,18 +37,18 @@ function usefulTimeIn({ calls, functions, ranks }: Summary, settings: Settings):
     .map(([name, ns]) => `\`${name}\` (${formatDuration(ns / ranks.length)} a rank)`);
 }
 
-export function whatWasChecked({ job, ranks, waiting }: Summary): string {
+function whatWasChecked({ job, ranks, waiting }: Summary): string {
   const has = (field: keyof Summary['ranks'][number]): boolean => ranks.some((rank) => rank[field] !== null);
-  const checks: [what: string, isMade: boolean, applies: boolean][] = [
-    ['stragglers, imbalance, pauses', waiting !== null, job.size > 1],
-    ['latency, the network', has('latency_ns'), job.size > 1],
-    ['idle GPUs', true, has('idle_ns')],
-    ['I/O', has('io_ns'), true],
-    ['starved cores', has('cpu_starved_ns'), true],
-    ['memory', has('cpu_starved_ns'), true],
+  const checks: [what: string[], isMade: boolean, applies: boolean][] = [
+    [['stragglers', 'imbalance', 'pauses'], waiting !== null, job.size > 1],
+    [['latency', 'the network'], has('latency_ns'), job.size > 1],
+    [['idle GPUs'], true, has('idle_ns')],
+    [['I/O'], has('io_ns'), true],
+    [['starved cores'], has('cpu_starved_ns'), true],
+    [['memory'], has('cpu_starved_ns'), true],
   ];
   const [made, lacking] = [true, false].map((wanted) =>
-    listed(checks.flatMap(([what, isMade, applies]) => (applies && isMade === wanted ? what.split(', ') : []))),
+    listed(checks.flatMap(([what, isMade, applies]) => (applies && isMade === wanted ? what : []))),
   );
   return [made && `Checked: ${made}.`, lacking && `Not in the traces: ${lacking}.`].filter(Boolean).join(' ');
 }

@@ -1,7 +1,7 @@
 // The runs that are one job's steps: those of one attempt of a batch job, or a run and what it spawned.
 import { largest, smallest } from '../base/numbers.ts';
 import type { BatchStep } from '../model/job.ts';
-import { areSiblings, type FoundRun, outlineOf, spanMs } from './runs.ts';
+import { areSiblings, type FoundRun, outlineOf, spanOf } from './runs.ts';
 
 const infoOf = ({ families }: FoundRun) => families[0].main.info;
 
@@ -9,11 +9,6 @@ const infoOf = ({ families }: FoundRun) => families[0].main.info;
 function attemptOf(run: FoundRun): string {
   const { SLURM_CLUSTER_NAME, SLURM_RESTART_COUNT } = infoOf(run).slurm ?? {};
   return JSON.stringify([run.job, SLURM_CLUSTER_NAME, SLURM_RESTART_COUNT]);
-}
-
-function spanOf({ families }: FoundRun): { startMs: number; endMs: number } {
-  const spans = families.map(({ main }) => spanMs(main));
-  return { startMs: smallest(spans.map(([start]) => start)), endMs: largest(spans.map(([, end]) => end)) };
 }
 
 /** With no job id, only a common launcher tells that two runs which overlap are not strangers. */

@@ -82,12 +82,7 @@ function likeliest(runs: FoundRun[]): FoundRun {
   const imported = runs.filter(isImported);
   const isRemnant = ({ ranks, families }: FoundRun): boolean =>
     2 * ranks <= (families[0].main.info.size ?? 0) && imported.some((other) => other.ranks > ranks);
-  const spans = imported
-    .filter((run) => !isRemnant(run))
-    .map((run) => {
-      const own = run.families.map(({ main }) => spanMs(main));
-      return { run, startMs: smallest(own.map(([start]) => start)), endMs: largest(own.map(([, end]) => end)) };
-    });
+  const spans = imported.filter((run) => !isRemnant(run)).map((run) => ({ run, ...spanOf(run) }));
   const last = spans[spans.length - 1];
   const together = spans.filter(({ endMs }) => endMs > last.startMs && Number.isFinite(endMs));
   return together.sort((a, b) => a.run.ranks - b.run.ranks || a.endMs - b.endMs).at(-1)?.run ?? last.run;
@@ -109,8 +104,13 @@ export function outlineOf({ name, job, command, ranks, started }: Run): Run {
   return { name, job, command: program, ranks, started };
 }
 
+export function spanOf({ families }: FoundRun): { startMs: number; endMs: number } {
+  const spans = families.map(({ main }) => spanMs(main));
+  return { startMs: smallest(spans.map(([start]) => start)), endMs: largest(spans.map(([, end]) => end)) };
+}
+
 /** In Unix time. A trace with no wall clock lasts for ever. */
-export function spanMs({ info, firstNs, lastNs }: Surveyed): [number, number] {
+function spanMs({ info, firstNs, lastNs }: Surveyed): [number, number] {
   if (!info.origin.real_ns) return [0, Number.POSITIVE_INFINITY];
   const originMs = Number(info.origin.real_ns) / 1e6;
   return [originMs + firstNs / 1e6, originMs + lastNs / 1e6];

@@ -16,8 +16,10 @@ const barCells = 30;
 const redrawMs = 80;
 const logLineMs = 10_000;
 
+export const canRedraw = (stream: Stream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+
 export function progressOn(stream: Stream = process.stderr): Progress {
-  return stream.isTTY && process.env.TERM !== 'dumb' ? bar(stream) : plainLines(stream);
+  return canRedraw(stream) ? bar(stream) : plainLines(stream);
 }
 
 export async function withProgress<Result>(work: (onProgress: OnProgress) => Promise<Result>): Promise<Result> {
