@@ -23,7 +23,7 @@ import { type NamedJob, nameJob } from '../read/named-job.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
 import { divideTime } from '../summarise/division.ts';
-import { functionsByRank } from '../summarise/functions.ts';
+import { functionsByRank, stackTimesOf } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { JobSamples } from '../summarise/job-samples.ts';
 import { addLosses } from '../summarise/losses.ts';
@@ -149,11 +149,13 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
     heatMap: heatMapOf(results),
     work: results.work,
     matrix: results.messages.matrix,
+    gaugeBands: results.gaugeBands,
     state: (process) => readState(process, clocks[process.node]),
     functions: () => functionsByRank(results),
+    stackTimes: (rank) => stackTimesOf(results, rank),
     messages: () => streamMessages(results),
     collectives: () => streamCollectives(results),
-    waits: () => streamWaits(results),
+    waits: (only) => streamWaits(results, only),
     criticalPath: () => streamCriticalPath(results),
     async replay(scenarios) {
       const replayed = await replay.replay(scenarios).finally(() => local.close());

@@ -2,6 +2,7 @@
 import { type CatalogueItems, joinCatalogues } from '../match/catalogue.ts';
 import type { Endpoints } from '../match/join.ts';
 import { alignTime } from '../model/align-time.ts';
+import { addGaugeBands, type GaugeBands } from '../model/gauge-bands.ts';
 import type { NodeClock, TracedProcess } from '../model/job.ts';
 import type { LooseEnds } from '../model/matches.ts';
 import { addTotals, emptyTotals, type JobTotals } from '../profile/totals.ts';
@@ -13,6 +14,7 @@ export interface Scanned {
   totals: JobTotals;
   /** Rows of ranks by bins of time. */
   exposedNs: Float64Array;
+  gaugeBands: GaugeBands;
   /** Both go by process. */
   progress: LooseEnds['progress'];
   damage: TracedProcess['damage'][];
@@ -20,13 +22,14 @@ export interface Scanned {
 
 export function emptyScanned({ job, ranksPerRow, timeBins }: Plan): Scanned {
   const exposedNs = new Float64Array(Math.ceil(job.size / ranksPerRow) * timeBins.bins);
-  return { ranks: [], totals: emptyTotals(), exposedNs, progress: [], damage: [] };
+  return { ranks: [], totals: emptyTotals(), exposedNs, gaugeBands: new Map(), progress: [], damage: [] };
 }
 
 /** Results come in the order of their tasks, and their totals are used up. */
 export function addScanned(into: Scanned, result: ScanResult): void {
   for (const rank of result.ranks) into.ranks.push(rank);
   addTotals(into.totals, result.totals);
+  addGaugeBands(into.gaugeBands, result.gaugeBands);
   for (const [row, bins] of result.exposedNs) {
     for (let bin = 0; bin < bins.length; bin++) into.exposedNs[row * bins.length + bin] += bins[bin];
   }

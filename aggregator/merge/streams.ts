@@ -3,6 +3,7 @@
 import { Join } from '../match/join.ts';
 import { collectiveAt, messageAt } from '../match/objects.ts';
 import type { Collective, Message, PathSegment, Wait } from '../model/matches.ts';
+import type { Merge } from '../model/merge.ts';
 import { Settled, WaitFlag, WaitKind, WaitPlace } from '../waits/wait-record.ts';
 import { readPath, spanOfPartition } from './path-file.ts';
 import type { PassResults } from './run-passes.ts';
@@ -28,17 +29,23 @@ export function* streamCollectives({ endpoints, clocks }: PassResults): Generato
   join.close();
 }
 
-export function* streamWaits({ waits: slices }: PassResults): Generator<Wait> {
+export function* streamWaits(
+  { waits: slices, plan }: PassResults,
+  only?: Parameters<Merge['waits']>[0],
+): Generator<Wait> {
+  let edge = 0;
   const wait = {} as Wait;
   const reader = new SweptReader();
   for (const slice of slices) {
     for (const bucket of slice.overruled.counts.keys()) {
+      const [fromNs, untilNs] = [plan.bucketEdgesNs[edge], plan.bucketEdgesNs[++edge]];
+      if (only?.spans.every(({ startNs, endNs }) => endNs < fromNs || startNs > untilNs)) continue;
       const waits = reader.read(slice, bucket);
       for (let at = 0; at < waits.length; at += Settled.fields) {
         const flags = waits[at + Settled.flags] | 0;
         wait.rank = waits[at + Settled.rank] | 0;
         wait.kind = flags & WaitFlag.kindMask;
-        if (wait.rank < 0 || wait.kind >= WaitKind.unseen) continue;
+        if (wait.rank < 0 || wait.kind >= WaitKind.unseen || only?.ranks.has(wait.rank) === false) continue;
         wait.cause = waits[at + Settled.cause] | 0;
         wait.endNs = waits[at + Settled.end];
         wait.startNs = wait.endNs - waits[at + Settled.length];

@@ -1,6 +1,7 @@
 // A merged job, as writers and the package's users see it. All times are on the aligned clock.
 import type { Batch } from './batch.ts';
-import type { Symbols } from './frames.ts';
+import type { Frame, Symbols } from './frames.ts';
+import type { GaugeBands } from './gauge-bands.ts';
 import type { BatchStep, FilePart, Job, NodeClock, TracedProcess } from './job.ts';
 import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts';
 import type { Replayed, Scenario } from './scenario.ts';
@@ -49,6 +50,7 @@ export interface Merge {
   heatMap: HeatMap;
   work: WorkTable;
   matrix: MessageMatrix;
+  gaugeBands: GaugeBands;
   /** With a window, frames that lie wholly outside it are skipped. */
   events(process: TracedProcess, window?: { startNs: number; endNs: number }): Iterable<Batch>;
   /** The calls that were in progress when the process was last heard of. */
@@ -56,8 +58,8 @@ export interface Merge {
   /** In no order. */
   messages(): Iterable<Message>;
   collectives(): Iterable<Collective>;
-  /** In order of their ends. */
-  waits(): Iterable<Wait>;
+  /** In order of their ends. With `only`, those of these ranks; most that end outside the spans are not even read. */
+  waits(only?: { ranks: ReadonlySet<number>; spans: Span[] }): Iterable<Wait>;
   /** In no order. */
   criticalPath(): Iterable<PathSegment>;
   /** Runs the job again on paper. Many scenarios cost little more than one. */
@@ -70,6 +72,8 @@ export interface Merge {
   symbols: Symbols;
   /** Rank after rank, with all of its functions. */
   functions(): Iterable<[rank: number, functions: Summary['functions']]>;
+  /** A rank's time by stack, less that of idle helper threads. Frames are outermost first, and `kind` has `SampleKind` bits. */
+  stackTimes(rank: number): Iterable<[stack: { frames: Frame[]; kind: number }, ns: number]>;
   /** The call sites of the job, but for those of calls that were recorded with no path and are not in the summary. */
   sites: string[];
   /** Sites that cannot be resolved are left out. */

@@ -120,7 +120,7 @@ export class RankProfiler {
   private readonly ofMainThread = { allNs: 0, awakeNs: 0 };
   private readonly counters = new CounterCollector();
   private readonly instructions = new Map<string, number>();
-  private readonly gauges = new Gauges(mostReadingsKept);
+  readonly gauges = new Gauges(mostReadingsKept);
 
   /** The main process comes first. */
   constructor(

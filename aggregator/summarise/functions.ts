@@ -1,4 +1,5 @@
 // Time by function, from the ranks' samples.
+import { partitionPoint } from '../base/lists.ts';
 import { addTo, entry, top } from '../base/numbers.ts';
 import type { Frame } from '../model/frames.ts';
 import type { Spread, Summary } from '../model/summary.ts';
@@ -146,6 +147,11 @@ export function* functionsByRank({ ranks, samples }: Results): Generator<[number
     sums.addRank(rank.rank, samples.read(rank.samples));
     yield [rank.rank, sums.rows()];
   }
+}
+
+export function stackTimesOf({ ranks, samples }: Results, rank: number): [NamedStack, number][] {
+  const found = ranks.at(partitionPoint(ranks, (one) => one.rank < rank));
+  return found?.rank === rank ? [...samples.read(found.samples)].filter(([{ rest }]) => !rest) : [];
 }
 
 /** Deals each rank's own time on the critical path among the app's functions that its samples there were in. */

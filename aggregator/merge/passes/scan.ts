@@ -7,6 +7,7 @@ import { Epochs } from '../../match/epochs.ts';
 import { ignoredStays, Stay, type Stays, StayWriter } from '../../match/stays.ts';
 import { addMatchedStrays, StrayCollector } from '../../match/strays.ts';
 import type { Batch } from '../../model/batch.ts';
+import { addRankGauges, type GaugeBands } from '../../model/gauge-bands.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { GpuProgress, LooseEnds, Place } from '../../model/matches.ts';
 import { functionName } from '../../model/names.ts';
@@ -41,6 +42,7 @@ export interface ScanResult {
   ranks: ScannedRank[];
   /** By row of the heat map. */
   exposedNs: Map<number, Float64Array>;
+  gaugeBands: GaugeBands;
   /** By process, from the task's first. */
   processes: {
     damage: TracedProcess['damage'];
@@ -95,6 +97,7 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
     totals: emptyTotals(),
     ranks: [],
     exposedNs: new Map(),
+    gaugeBands: new Map(),
     processes: [],
   };
   for (const processes of ranks) {
@@ -110,6 +113,7 @@ export function scanRanks(plan: TaskPlan, ranks: Iterable<TracedProcess[]>, scan
     figures.habits = withFunctions(figures.habits, computing, processes[0].info.sampling?.period_ns ?? 1);
     result.ranks.push(Object.assign(figures, { split, samples, profile: onProfile?.(profile, processes) }));
     addRank(result.totals, profile);
+    addRankGauges(result.gaugeBands, figures.rank, profiler.gauges, plan.job.endNs);
     const row = Math.floor(figures.rank / plan.ranksPerRow);
     const bins = entry(result.exposedNs, row, () => new Float64Array(exposedByBin.length));
     for (let bin = 0; bin < bins.length; bin++) bins[bin] += exposedByBin[bin];

@@ -88,7 +88,7 @@ export function planTimeline(merge: Merge, { ranks, window }: Selection, limit: 
 }
 
 /** Ranks at fault alternate with typical ones, so that each has something to be compared with. */
-function byInterest(summary: Summary, ranks: number[]): number[] {
+export function byInterest(summary: Summary, ranks: number[]): number[] {
   const selected = new Set(ranks);
   const blamed = [
     ...summary.findings.flatMap((finding) => finding.ranks.slice(0, 8)),
@@ -118,7 +118,7 @@ function momentsOf({ findings, worst_collectives }: Summary, within: Window): Wi
   return joined(clipped);
 }
 
-function joined(windows: Window[]): Window[] {
+export function joined(windows: Window[]): Window[] {
   const apart: Window[] = [];
   for (const window of windows.toSorted((a, b) => a.startNs - b.startNs)) {
     const last = apart.at(-1);
@@ -129,7 +129,7 @@ function joined(windows: Window[]): Window[] {
 }
 
 /** Converts between times and the share of the job's rows that come before them. */
-class RowScale {
+export class RowScale {
   private readonly before = [0];
   private readonly sliceNs: number;
 

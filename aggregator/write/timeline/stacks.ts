@@ -13,7 +13,7 @@ import { EventType, type PerfettoFile, TextKind } from './perfetto.ts';
 import type { RankTracks, Span } from './tracks.ts';
 
 /** A begin and an end. */
-const bytesPerSlice = 52;
+export const bytesPerSlice = 52;
 const bytesPerTrack = 80;
 const bytesPerName = 24;
 /** They are held in memory, so fewer are kept than a large budget could take. */
@@ -32,7 +32,7 @@ interface Stay {
 interface Thread {
   id: number;
   isMain: boolean;
-  tracks: RankTracks;
+  rank: number;
   periodNs: number;
   /** Of its last sample. */
   endNs: number;
@@ -51,7 +51,7 @@ export class SampledStacks {
 
   constructor(private readonly merge: Merge) {}
 
-  collect({ stackSample: sample }: Batch, span: Span, { info }: TracedProcess, tracks: RankTracks): void {
+  collect({ stackSample: sample }: Batch, span: Span, { info, rank }: TracedProcess): void {
     const periodNs = info.sampling?.period_ns ?? 0;
     for (let row = 0; row < sample.length; row++) {
       const isSum = sample.end[row] - sample.start[row] > sample.duration[row] + periodNs / 2;
@@ -60,7 +60,7 @@ export class SampledStacks {
       if (isSum || !sample.stack[row] || endNs <= startNs) continue;
       const id = sample.thread[row];
       const thread = entry(this.ofProcess, id, () => {
-        this.threads.push({ id, isMain: id === info.pid, tracks, periodNs, endNs, stays: [] });
+        this.threads.push({ id, isMain: id === info.pid, rank, periodNs, endNs, stays: [] });
         return this.threads[this.threads.length - 1];
       });
       thread.endNs = Math.max(thread.endNs, endNs);
@@ -107,11 +107,12 @@ export class SampledStacks {
     return fits && (this.stepNs === 0 || this.threads.some((thread) => thread.stays.length > 0));
   }
 
-  write(file: PerfettoFile): void {
+  write(file: PerfettoFile, ranks: (RankTracks | undefined)[]): void {
     const step = this.stepNs ? `, every ${formatDuration(this.stepNs)}` : '';
     for (const thread of this.threads.filter(({ stays }) => stays.length > 0)) {
       const category = file.intern(TextKind.category, 'stack');
-      const track = thread.tracks.add(`stack of thread ${thread.id}${step}`, thread.isMain ? 'mainStack' : 'stack');
+      const tracks = ranks[thread.rank] as RankTracks;
+      const track = tracks.add(`stack of thread ${thread.id}${step}`, thread.isMain ? 'mainStack' : 'stack');
       const begin = (name: string, ns: number): void => {
         const id = file.intern(TextKind.name, name);
         file.open(EventType.begin, track, ns);
@@ -119,6 +120,18 @@ export class SampledStacks {
         file.close();
       };
       this.walk(thread, begin, (ns) => file.end(track, ns));
+    }
+  }
+
+  /** The main threads' slices, each after those that it holds. */
+  visitMain(visit: (rank: number, name: string, startNs: number, endNs: number) => void): void {
+    for (const thread of this.threads.filter(({ isMain }) => isMain)) {
+      const open: [name: string, ns: number][] = [];
+      this.walk(
+        thread,
+        (name, ns) => open.push([name, ns]),
+        (ns) => visit(thread.rank, ...(open.pop() as [string, number]), ns),
+      );
     }
   }
 

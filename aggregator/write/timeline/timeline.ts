@@ -68,7 +68,7 @@ async function writePlan(
   });
   if (file.size > request.budget) throw new OverBudget();
   const hasStacks = await stacks.fit(Math.min(request.budget * shareForStacks, request.budget - file.size - noteBytes));
-  stacks.write(file);
+  stacks.write(file, ranks);
   const stackCut = hasStacks ? stacks.stepNs > 0 && `stacks only every ${formatDuration(stacks.stepNs)}` : 'no stacks';
   const note = leftOut(merge, plan, request, [!isPathWhole && 'only the end of the critical path', stackCut]);
   if (note) writeLeftOut(file, merge, request.window, note);
@@ -99,7 +99,7 @@ function writeProcess(
     host.write(batch, span, unfinished);
     gpu.collect(batch, span);
     counters?.write(batch, span);
-    if (!unfinished) stacks.collect(batch, span, process, tracks);
+    if (!unfinished) stacks.collect(batch, span, process);
   };
   for (const span of tracks.spans) for (const batch of merge.events(process, span.window)) write(batch, span, false);
   const inProgress = merge.state(process);
