@@ -162,7 +162,8 @@ export const recordTables = {
     },
   },
   total: {
-    about: 'Events that are in no other table, summed: past the size cap, behind a slow disk or in a summary-only run.',
+    about:
+      'Events that are in no other table, summed: between the windows of a thinned trace, behind a slow disk or in a summary-only run.',
     columns: {
       start: column('start', 'Start of the first'),
       end: column('end', 'End of the last'),
@@ -233,6 +234,23 @@ export const recordTables = {
       communicator: column('text', "The window's descriptor"),
       target: column('integer', "Index of the target among the window's members; -1 if the call names none"),
       exclusive: column('integer', '1 in a call that takes an exclusive lock'),
+    },
+  },
+  stretch: {
+    about:
+      'What a process did in a stretch of time, whether or not its events are kept. Rows come in order, and cover the run without overlap.',
+    columns: {
+      start,
+      end,
+      paused: column('integer', 'Nanoseconds in which recording was paused'),
+      inCalls: column('integer', 'Nanoseconds in which some thread was in an MPI or RCCL call, ended or not'),
+      betweenPolls: column('integer', 'Nanoseconds between folded polls, which are not in `inCalls`'),
+      inGpuCalls: column('integer', "Nanoseconds in the GPU runtime's recorded calls"),
+      calls: column('integer', 'MPI and RCCL calls that ended, without folded polls'),
+      operations: column('integer', 'Their `message` and `collective` rows'),
+      kernels: column('integer', 'Kernels that ended'),
+      gpuCompute: column('integer', 'Summed nanoseconds of the kernels that compute'),
+      gpuCommunication: column('integer', "Summed nanoseconds of RCCL's kernels"),
     },
   },
 } as const satisfies Record<string, { about: string; columns: Record<string, Column> }>;
@@ -334,10 +352,11 @@ export const firstNicAgent = -2;
  * - `events`: tables.
  * - `state`: tables of the calls in progress, each ending at the moment of the snapshot, and of the kernels at which the
  *   GPUs' queues stand, each from its launch. Only the newest counts.
- * - `tail`: tables of a capped trace: totals since the cap, and the latest events. Only the newest counts.
+ * - `tail`: totals and the latest events, in a snapshot or a capped trace of release 0.1. Only the newest counts.
  * - `stacks`: the nodes and call paths that are new since the last such frame.
+ * - `draft`: the `events` frame of the same index, as it stands so far. The latest counts, until that frame is written.
  */
-export const FrameKind = numbered(['info', 'events', 'state', 'tail', 'stacks']);
+export const FrameKind = numbered(['info', 'events', 'state', 'tail', 'stacks', 'draft']);
 
 export const formatVersion = 1;
 

@@ -132,6 +132,10 @@ export interface ProcessInfo extends Partial<Abilities> {
     reason: 'size cap' | 'disk space' | 'file size limit' | 'slow disk' | 'summary only' | 'snapshot';
     from_ns: number;
   };
+  /** A thinned trace: after `summed.from_ns`, every event that ended in one of these is a row. In order, from and to. */
+  windows?: [number, number][];
+  /** The bytes of the file that are overwritten in place. All others are only appended. */
+  slots?: { offset: number; bytes: number };
   /** Staged runs: where the node holds the trace itself. */
   stage_folder?: string;
   /** How long recording was paused, in all. */

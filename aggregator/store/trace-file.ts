@@ -81,13 +81,13 @@ export class TraceFile {
     return info;
   }
 
-  /** The event frames that `wanted` takes and the newest tail, with `shiftNs` added to their times. */
+  /** The event frames that `wanted` takes and the newest draft or tail, with `shiftNs` added to their times. */
   *events(shiftNs = 0, wanted: (frame: FrameEntry) => boolean = () => true, need: Need = {}): Generator<Batch> {
     for (const frame of this.frames) {
       const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, need);
       if (batch) yield batch;
     }
-    const tail = this.newest(FrameKind.tail, shiftNs);
+    const tail = this.firstIntact(this.drafts(), shiftNs) ?? this.newest(FrameKind.tail, shiftNs);
     if (tail) yield tail;
   }
 
@@ -158,9 +158,20 @@ export class TraceFile {
     return sites;
   }
 
+  /** Of the event frame that is still to come, from the latest. */
+  private drafts(): FrameEntry[] {
+    const written = this.frames.findLast(({ kind }) => kind === FrameKind.events)?.index ?? -1;
+    const drafts = this.frames.filter(({ kind, index }) => kind === FrameKind.draft && index > written);
+    return drafts.sort((a, b) => byIndex(b, a) || b.lastNs - a.lastNs);
+  }
+
   private newest(wantedKind: number, shiftNs: number): Batch | undefined {
     const frames = this.frames.filter(({ kind }) => kind === wantedKind).sort(byIndex);
-    for (const frame of frames.reverse()) {
+    return this.firstIntact(frames.reverse(), shiftNs);
+  }
+
+  private firstIntact(frames: FrameEntry[], shiftNs: number): Batch | undefined {
+    for (const frame of frames) {
       const batch = this.decode(frame, shiftNs);
       if (batch) return batch;
     }
