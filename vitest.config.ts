@@ -5,6 +5,7 @@ import { MeasuringFirst } from './test/setup/order.ts';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: ['test/setup/sampling.ts'],
     setupFiles: ['test/setup/working-folder.ts'],
     // Only root can install Debian's packages and start Slurm.
     reporters: ['default', ...(process.env.CI && process.getuid() === 0 ? ['./test/setup/skips.ts'] : [])],

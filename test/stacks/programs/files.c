@@ -15,11 +15,14 @@
 static const char name[] = "out-password=hunter22";
 static char data[1 << 20];
 
-// By its CPU time, which a crowded machine does not shorten.
+// By its CPU time, which a crowded machine does not shorten. A hypervisor's stall can count as CPU time, in which no
+// sample is taken, so one round counts for at most a millisecond.
 static int goes_on(void) {
-  static clock_t start;
-  if (!start) start = clock();
-  return clock() - start < CLOCKS_PER_SEC * 4 / 10;
+  static clock_t last, spent;
+  const clock_t now = clock(), most = CLOCKS_PER_SEC / 1000;
+  if (last) spent += now - last < most ? now - last : most;
+  last = now;
+  return spent < CLOCKS_PER_SEC * 4 / 10;
 }
 
 static void must(int has_worked) {
