@@ -40,6 +40,8 @@ export interface MainCalls {
 /** A running vote for the place in which a thread was blocked longest. */
 interface HelperThread {
   totalNs: number;
+  /** With no stack. A thread that only wakes now and then has its waits for a core here. */
+  unseenNs: number;
   leader: number;
   leadNs: number;
   leaderNs: number;
@@ -89,7 +91,7 @@ export class SampleSums {
       if (isHelper || !this.balance) addTo(this.places, key, ns);
       else if (this.calls?.areSummed) this.balance.addSum(key, flags, ns);
       else this.balance.add({ key, flags, startNs: rows.start[row], endNs: rows.start[row] + ns });
-      if (isHelper) this.vote(rows.thread[row], isResting ? key : -1, ns);
+      if (isHelper) this.vote(rows.thread[row], isResting ? key : -1, ns, rows.stack[row] === 0);
       else this.mainNs += ns;
     }
     this.balance?.settle(false);
@@ -113,8 +115,9 @@ export class SampleSums {
   }
 
   finish(): SampledPlace[] {
-    for (const { totalNs, leader, leaderNs } of this.helpers.values()) {
-      if (leader < 0 || leaderNs < 0.95 * totalNs || totalNs < this.mainNs / 2) continue;
+    for (const { totalNs, unseenNs, leader, leaderNs } of this.helpers.values()) {
+      const seenNs = totalNs - Math.min(unseenNs, totalNs / 3);
+      if (leader < 0 || leaderNs < 0.95 * seenNs || totalNs < this.mainNs / 2) continue;
       addTo(this.places, leader, -leaderNs);
       addTo(this.places, leader + SampleKind.standing, leaderNs);
     }
@@ -139,14 +142,18 @@ export class SampleSums {
     return places.size < mostPlaces || places.has(ofFunction) ? ofFunction : keyOf(0, 0, kind);
   }
 
-  private vote(id: number, key: number, ns: number): void {
+  private vote(id: number, key: number, ns: number, isUnseen: boolean): void {
     if (this.helpers.size === mostHelpers && !this.helpers.has(id)) return;
     const thread = entry(this.helpers, id, newHelper);
     thread.totalNs += ns;
+    if (isUnseen && key < 0) {
+      thread.unseenNs += ns;
+      return;
+    }
     thread.leadNs += key === thread.leader ? ns : -ns;
     if (thread.leadNs < 0) Object.assign(thread, { leader: key, leadNs: -thread.leadNs, leaderNs: 0 });
     if (key === thread.leader) thread.leaderNs += ns;
   }
 }
 
-const newHelper = (): HelperThread => ({ totalNs: 0, leader: -1, leadNs: 0, leaderNs: 0 });
+const newHelper = (): HelperThread => ({ totalNs: 0, unseenNs: 0, leader: -1, leadNs: 0, leaderNs: 0 });

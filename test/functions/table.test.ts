@@ -129,6 +129,9 @@ test('leaves out idle helper threads, but no work of theirs and nothing of the m
     [106, 700, [libc, '/app/io.py:7 prefetch', libc], blocked],
     [106, 100, [libc, '/app/io.py:8 prefetch']],
     [107, 1000, [libc, gomp, '/app/run.py:30 sleepy_region', libc], blocked],
+    [108, 400, [libc, '/app/dog.py:9 crowded_watchdog', libc], blocked],
+    [108, 200, []],
+    [108, 400, [libc, '/app/dog.py:9 crowded_watchdog', libc], blocked],
   ]);
   expect(selfTimes(summary)).toEqual({
     read_input: 990,
