@@ -25,7 +25,7 @@ test('shares and efficiencies leave out start-up and the end', async () => {
   expect(efficiency.load_balance).toBeCloseTo(0.625, 3);
   const { stdout } = await cli(['report', job]);
   expect(stdout).toContain('20 steps, median 50 ms; start-up 3 s, end 500 ms');
-  expect(stdout).toMatch(/^Replay .* within 0\.1% of the job's length$/m);
+  expect(stdout).toMatch(/^Savings .* the job's own length within 0\.1%$/m);
   expect(stdout).toMatch(/^In steps {2}62% useful work, 37% waiting;/m);
   expect(stdout).toMatch(/^Time +92% useful work, 8.3% waiting, of the job/m);
 });

@@ -1,16 +1,17 @@
 // The summary on one screen, whatever the job's size: the verdict, then the figures behind it.
 
+import { faultKinds, kindsAbout } from '../../../tables/findings.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
 import { judgedName } from '../../model/judged-time.ts';
 import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
-import type { Summary } from '../../model/summary.ts';
+import type { Finding, Summary } from '../../model/summary.ts';
 import { jobShares, meanShares, type Share, shareNames, type TimeShares, timeShares } from '../../model/time-shares.ts';
 import { describeUsage } from '../usage-line.ts';
 import { batchLines } from './batch.ts';
-import { summaryTables } from './tables.ts';
+import { leastTableLines, summaryTables } from './tables.ts';
 import { wrap } from './text.ts';
 
 const screenLines = 46;
@@ -35,22 +36,26 @@ export function terminalSummary(summary: Summary, { width, bold }: Screen): stri
     wrap(text, width - labelWidth, mostLines).map(
       (line, index) => (index === 0 ? strong(label.padEnd(labelWidth)) : ' '.repeat(labelWidth)) + line,
     );
-  const opening = [findings(summary, width - labelWidth), overview(summary)].map((entries) =>
-    entries.flatMap(labelled),
-  );
   const [titles, ...steps] = batchLines(summary, width);
-  if (titles) opening.unshift([strong(titles), ...steps]);
+  const batch = titles ? [strong(titles), ...steps] : [];
+  const verdict = findings(summary, width - labelWidth).flatMap(labelled);
+  const figures = overview(summary).map(labelled);
   const closing = notes(summary).flatMap(labelled);
-  const room = screenLines - [...opening, closing].reduce((sum, lines) => sum + lines.length + 1, 0);
+  const roomLeft = (): number =>
+    screenLines + 1 - sum([batch, verdict, figures.flat(), closing].map(({ length }) => length && length + 1));
+  while (roomLeft() < 2 * leastTableLines && figures.length > 2) figures.pop();
+  const room = roomLeft();
   const tables = summaryTables(summary, width, room).map(([titles, ...rows]) => [strong(titles), ...rows]);
-  const blocks = [...opening, ...tables, closing].filter((lines) => lines.length > 0);
+  const blocks = [batch, verdict, figures.flat(), ...tables, closing].filter((lines) => lines.length > 0);
   return `${blocks.map((lines) => lines.join('\n')).join('\n\n')}\n`;
 }
 
 type Entry = [label: string, text: string, mostLines: number];
 
-function findings({ verdict, findings: all, states, replay_error: error }: Summary, width: number): Entry[] {
-  const further = all.filter(({ text }) => !verdict.includes(text));
+/** What went wrong comes before what was slow. */
+function findings({ verdict, findings: all }: Summary, width: number): Entry[] {
+  const isFault = ({ kind }: Finding): number => Number(faultKinds.includes(kind));
+  const further = all.filter(({ text }) => !verdict.includes(text)).sort((a, b) => isFault(b) - isFault(a));
   const shown = further.slice(0, mostFindings);
   // A long verdict is not cut before its figures, and takes its lines from the other findings.
   const linesEach = wrap(verdict, width, 6).length > 5 ? 2 : 3;
@@ -61,18 +66,14 @@ function findings({ verdict, findings: all, states, replay_error: error }: Summa
   if (further.length > shown.length) {
     entries.push(['', `${counted(further.length - shown.length, 'more finding')} in the report.`, 1]);
   }
-  if (error !== null && all.some(({ saving_ns }) => typeof saving_ns === 'number'))
-    entries.push([
-      'Replay',
-      `savings come from a replay; unchanged, it is within ${formatPercent(Math.max(0.001, Math.abs(error)))} of the job's length`,
-      1,
-    ]);
-  const places = states.slice(0, 8).map(({ ranks, state }) => `${formatRankList(ranks, 3)}: ${state}`);
-  return places.length > 0 ? [...entries, ['Ranks', places.join('; '), 2]] : entries;
+  return entries;
 }
 
+/** On a full screen the last give way. A hang drowns the critical path and the whole job's efficiencies. */
 function overview(summary: Summary): Entry[] {
-  const { job, efficiency, messages, critical_path: path } = summary;
+  const { job, efficiency, messages, critical_path: path, replay_error: error } = summary;
+  const isStuck = summary.findings.some(({ kind }) => kindsAbout('failure').includes(kind));
+  const isPriced = !isStuck && summary.findings.some(({ saving_ns }) => typeof saving_ns === 'number');
   const traced = summary.ranks.length < job.size ? ` (${formatCount(summary.ranks.length)} traced)` : '';
   const size = `${counted(job.size, 'rank')}${traced} on ${counted(summary.nodes.length, 'node')}`;
   const name = [job.id, job.slurm?.name, job.slurm?.partition, job.slurm?.state].filter(Boolean).join(' ');
@@ -86,12 +87,12 @@ function overview(summary: Summary): Entry[] {
     `parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`;
   const time = [
     `${describeShares(jobShares(summary.time))}, of ${summary.analysed ? 'that part' : 'the job'}`,
-    !isInSteps && efficiencies,
+    !isInSteps && !isStuck && efficiencies,
     lost.length > 0 && `waiting cost ${lost.join(' and ')}`,
     job.overhead_ns !== null && `recording cost about ${formatDuration(job.overhead_ns)}`,
   ];
   const stepTime = isInSteps && [describeShares(meanShares(timeShares(summary))), efficiencies];
-  const onPath = path && longestOnPath(path);
+  const onPath = !isStuck && path && longestOnPath(path);
   const sent = `${formatCount(messages.matched)} matched (${formatBytes(messages.bytes)})`;
   const usage = describeUsage(summary);
   const entries: (Entry | false)[] = [
@@ -101,16 +102,23 @@ function overview(summary: Summary): Entry[] {
     stepTime && ['In steps', stepTime.filter(Boolean).join('; '), 2],
     summary.roles.length > 1 && ['Roles', summary.roles.slice(0, 8).map(describeRole).join('; '), 2],
     usage !== '' && ['Usage', usage, 2],
-    !!onPath?.length && [
-      'Path',
-      `critical path${summary.analysed ? ' of the whole job' : ''}: ${onPath.join(', ')}`,
-      2,
-    ],
+    !!onPath &&
+      onPath.length > 0 && [
+        'Path',
+        `critical path${summary.analysed ? ' of the whole job' : ''}: ${onPath.join(', ')}`,
+        2,
+      ],
     messages.matched + messages.unmatched > 0 && [
       'Messages',
       `${sent}, ${formatCount(messages.unmatched)} unmatched`,
       1,
     ],
+    isPriced &&
+      error !== null && [
+        'Savings',
+        `estimated by a replay, which gives the job's own length within ${formatPercent(Math.max(0.001, Math.abs(error)))}`,
+        1,
+      ],
   ];
   return entries.filter((entry) => entry !== false);
 }

@@ -1,11 +1,12 @@
 // The terminal summary's tables, which share the lines that the verdict leaves.
 
+import type { FindingKind } from '../../../tables/findings.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { judgedRanks } from '../../model/judged-time.ts';
 import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
-import type { Summary } from '../../model/summary.ts';
+import type { Finding, Summary } from '../../model/summary.ts';
 import { timeShares } from '../../model/time-shares.ts';
 import {
   clockQuality,
@@ -25,15 +26,34 @@ interface Section {
   lines(shown: number, width: number): string[];
 }
 
-/** Each table's lines, titles first. A table takes at least three lines of `room`, with the gap before it. */
+type MakeSection = (summary: Summary, verdict?: Finding) => Section;
+
+/** With its titles and the gap before it. */
+export const leastTableLines = 3;
+
+const usualOrder: MakeSection[] = [counters, instructions, kernels, functions, calls, sites, collectives, nodes];
+
+/** The tables that bear on a verdict of that kind. */
+const leadingTables: Partial<Record<FindingKind, MakeSection[]>> = {
+  mismatch: [collectives, sites],
+  latency: [sites, collectives],
+  slow_network: [sites, nodes],
+  slow_link: [nodes, sites],
+  cpu_starved: [nodes],
+};
+
+/** Each table's lines, titles first. Those that bear on the verdict come first, and keep more of their rows. */
 export function summaryTables(summary: Summary, width: number, room: number): string[][] {
-  const sections = [functions, calls, sites, collectives, nodes, counters, instructions]
-    .map((make) => make(summary))
+  const verdict = summary.findings.find(({ text }) => summary.verdict.includes(text));
+  const ofVerdict = (verdict && leadingTables[verdict.kind]) ?? (verdict?.functions?.length ? [functions] : []);
+  const leading: MakeSection[] = [states, ...ofVerdict];
+  const sections = [...new Set([...leading, ...usualOrder])]
+    .map((make) => ({ ...make(summary, verdict), weight: leading.includes(make) ? 2 : 1 }))
     .filter(({ rows }) => rows > 0)
-    .slice(0, Math.floor(room / 3));
+    .slice(0, Math.max(0, Math.floor(room / leastTableLines)));
   const shown = sections.map(({ rows, most }) => Math.min(rows, most));
   for (let excess = shown.reduce((sum, rows) => sum + rows + 2, 0) - room; excess > 0; excess--) {
-    const fullness = shown.map((rows, index) => (rows > 1 ? rows / sections[index].most : 0));
+    const fullness = sections.map(({ most, weight }, index) => (shown[index] > 1 ? shown[index] / most / weight : 0));
     if (Math.max(...fullness) > 0) shown[fullness.lastIndexOf(Math.max(...fullness))]--;
   }
   return sections.map((section, index) => section.lines(shown[index], width));
@@ -53,15 +73,26 @@ function section<Row>(rows: Row[], most: number, [first, ...others]: Column<Row>
   return { rows: rows.length, most, lines };
 }
 
-/** Those with a hundredth of the time outside calls or more. */
-function functions(summary: Summary): Section {
+/** Where the ranks of a job that did not end well were last. Those at fault are always shown, then the commonest and the rarest. */
+function states({ states: rows }: Summary, verdict?: Finding): Section {
+  const blamed = new Set(verdict?.ranks);
+  const atFault = rows.filter(({ ranks }) => ranks.some((rank) => blamed.has(rank)));
+  const columns: Column<(typeof rows)[number]>[] = [
+    { title: 'Ranks', text: true, cell: ({ ranks }) => formatRankList(ranks, 3) },
+    { title: 'where', text: true, cell: ({ state }) => state },
+  ];
+  return section(rows, 6, columns, [...new Set([...atFault.slice(0, 3), ...rows.slice(0, 1), ...rows.toReversed()])]);
+}
+
+/** Those with a hundredth of the time outside calls or more. One that the verdict names is always shown. */
+function functions(summary: Summary, verdict?: Finding): Section {
   type Row = Summary['functions'][number];
   const allNs = sum(summary.functions.map(({ self_ns }) => self_ns));
   const rows = summary.functions.filter(({ self_ns }) => self_ns > 0 && self_ns >= 0.01 * allNs);
   const blocked: Column<Row>[] = rows.some(({ blocked_ns }) => blocked_ns >= 0.01 * allNs)
     ? [{ title: 'blocked', cell: ({ blocked_ns, self_ns }) => formatPercent(blocked_ns / self_ns) }]
     : [];
-  return section(rows, 8, [
+  const columns: Column<Row>[] = [
     { title: 'Functions', text: true, keepsEnd: true, cell: ({ name }) => functionName(name) },
     { title: 'where', text: true, cell: functionPlace },
     { title: 'self', cell: ({ self_ns }) => formatDuration(self_ns) },
@@ -70,16 +101,26 @@ function functions(summary: Summary): Section {
     { title: 'self mean', cell: ({ self_spread }) => measuredDuration(self_spread?.mean_ns ?? null) },
     { title: 'max', cell: ({ self_spread }) => measuredDuration(self_spread?.max_ns ?? null) },
     { title: 'on rank', cell: ({ self_spread }) => String(self_spread?.max_rank) },
-  ]);
+  ];
+  const named = rows.filter(({ name }) => verdict?.functions?.includes(name));
+  return section(rows, 8, columns, [...new Set([...named, ...rows])]);
+}
+
+function kernels(summary: Summary): Section {
+  const rows = summary.calls.filter(({ domain }) => domain === 'kernel');
+  return section(rows, 6, totalColumns('Kernels'));
 }
 
 /** Ranges and a framework's operators hold other calls, and would crowd them out: only the longest two keep their place. */
 function calls(summary: Summary): Section {
-  const crowding = new Set(
-    summary.calls.filter(({ domain }) => domain === 'marker' || domain === 'framework').slice(2),
-  );
-  const columns: Column<Summary['calls'][number]>[] = [
-    { title: 'Calls', text: true, cell: ({ name }) => shortName(name, 56) },
+  const rows = summary.calls.filter(({ domain }) => domain !== 'kernel');
+  const crowding = new Set(rows.filter(({ domain }) => domain === 'marker' || domain === 'framework').slice(2));
+  return section(rows, 8, totalColumns('Calls'), [...rows.filter((call) => !crowding.has(call)), ...crowding]);
+}
+
+function totalColumns(title: string): Column<Summary['calls'][number]>[] {
+  return [
+    { title, text: true, cell: ({ name }) => shortName(name, 56) },
     { title: 'count', cell: ({ count }) => formatCount(count) },
     { title: 'total', cell: ({ total_ns }) => formatDuration(total_ns) },
     { title: 'rank min', cell: ({ spread }) => formatDuration(spread.min_ns) },
@@ -87,7 +128,6 @@ function calls(summary: Summary): Section {
     { title: 'max', cell: ({ spread }) => formatDuration(spread.max_ns) },
     { title: 'on rank', cell: ({ spread }) => String(spread.max_rank) },
   ];
-  return section(summary.calls, 8, columns, [...summary.calls.filter((call) => !crowding.has(call)), ...crowding]);
 }
 
 function sites(summary: Summary): Section {
@@ -136,7 +176,7 @@ function nodes(summary: Summary): Section {
     { title: 'hardware', text: true, cell: ({ agents, cpu_model }) => gpuModels(agents) || cpu_model || notMeasured },
     { title: 'clock', text: true, cell: ({ clock }) => clockQuality(clock) },
     { title: 'waiting', cell: ({ waited, wall }) => ifMeasured(formatPercent(waited / (wall || 1))) },
-    { title: 'caused sum', cell: ({ caused }) => ifMeasured(formatDuration(caused)) },
+    { title: 'made others wait', cell: ({ caused }) => ifMeasured(formatDuration(caused)) },
   ]);
 }
 
