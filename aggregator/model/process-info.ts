@@ -95,6 +95,8 @@ export interface ProcessInfo extends Partial<Abilities> {
   gpu_stopped?: { boot_ns: string } | null;
   /** How long GPU work went unrecorded while the app's own profiler ran, but for a gap that `gpu_stopped` leaves open. */
   gpu_gap_ns?: number;
+  /** When GPU work was traced, if not throughout. The last is open if it has no end. */
+  gpu_windows?: [from_ns: number, to_ns: number | null][];
   agents?: Agent[];
   /** Network devices: `infiniband`, `cxi` or `ethernet`. */
   networks?: { name: string; kind: string }[];
