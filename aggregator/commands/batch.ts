@@ -13,17 +13,22 @@ type Row = NonNullable<Summary['batch']>['steps'][number];
 type Judgement = Pick<Row, 'verdict' | 'all_clear' | 'kind' | 'cost_ns'>;
 
 export async function summariseBatch(
-  { batch, summary }: Pick<Merge, 'batch' | 'summary'>,
+  { batch, summary, job }: Pick<Merge, 'batch' | 'summary' | 'job'>,
   paths: readonly string[],
   options: MergeOptions,
 ): Promise<Summary['batch']> {
   if (batch.length < 2) return null;
   const lengthOf = ({ startNs, endNs }: BatchStep): number => endNs - startNs;
-  const judged = new Set(batch.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, mostJudged));
+  const traced = batch.filter(({ traces }) => traces.length > 0);
+  const judged = new Set(traced.sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, mostJudged));
   const steps: Row[] = [];
   for (const step of batch) {
-    const isDetailed = step.run.name === summary.job.run;
-    const judgement = isDetailed ? judgementOf(summary) : judged.has(step) ? await judge(step, paths, options) : none;
+    const { traces, status } = step;
+    let judgement = none;
+    if (traces.length === 0) judgement = { ...none, verdict: describePlain(status) };
+    else if (step.run.name === summary.job.run) judgement = judgementOf(summary);
+    else if (judged.has(step))
+      judgement = await judge(paths, { ...options, listed: { traces, attachments: job.attachments } });
     const { name, command, ranks } = step.run;
     const times = { start_ns: step.startNs, wall_ns: lengthOf(step) };
     steps.push({ run: name, program: command[0] ?? null, ranks, nodes: step.nodes, ...times, ...judgement });
@@ -33,14 +38,17 @@ export async function summariseBatch(
 
 const none: Judgement = { verdict: null, all_clear: false, kind: null, cost_ns: null };
 
+const describePlain = (status?: number): string =>
+  `${status ? `It exited with status ${status}. ` : ''}No MPI or GPU use was seen, so only its time is known.`;
+
 function judgementOf({ verdict, all_clear, findings }: Summary): Judgement {
   const told = findings.find(({ text }) => verdict.startsWith(text));
   return { verdict, all_clear, kind: told?.kind ?? null, cost_ns: told?.cost_ns ?? null };
 }
 
 /** A step that cannot be merged must not cost the user the others. */
-async function judge({ traces }: BatchStep, paths: readonly string[], options: MergeOptions): Promise<Judgement> {
-  const own = { ...options, traces, analyse: undefined, askSlurm: undefined, needsMatches: () => false };
+async function judge(paths: readonly string[], options: MergeOptions): Promise<Judgement> {
+  const own = { ...options, analyse: undefined, askSlurm: undefined, needsMatches: () => false };
   try {
     return await withMerge(paths, own, ({ summary }) => judgementOf(summary));
   } catch (error) {

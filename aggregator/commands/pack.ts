@@ -34,7 +34,7 @@ export async function pack(
 ): Promise<{ traces: number; skipped: Job['skipped'] }> {
   if (!bundle.toLowerCase().endsWith(bundleSuffix))
     throw new UsageError(`name the bundle ${bundle}${bundleSuffix}, so that it is read as one`);
-  const { traces, importable, attachments, skipped } = await discover([path]);
+  const { traces, importable, attachments, plainSteps, skipped } = await discover([path]);
   const scratch = importable.length > 0 ? makeScratch(resolve(tmpdir())) : undefined;
   try {
     const imported = scratch && (await importTraces(importable, scratch.path, settings, traces));
@@ -57,7 +57,7 @@ export async function pack(
         pieces: [Buffer.from(JSON.stringify(one))],
       })),
       ...surveyed.map((one) => entryOf(one, path)),
-      ...importable.filter(isThreadTrace).map((part) => ({ name: nameOf(part, path), pieces: [part] })),
+      ...[...plainSteps, ...importable.filter(isThreadTrace)].map((part) => ({ name: nameOf(part, path), pieces: [part] })),
     ]);
     return { traces: surveyed.length, skipped };
   } finally {

@@ -4,5 +4,7 @@ export const traceSuffix = '.rhpc.zst';
 export const bundleSuffix = '.tar';
 /** Facts kept beside the traces: see `Attachment`. */
 export const attachmentSuffix = '.rhpc.json';
+/** A line for each task of a step that made no event. */
+export const plainStepsSuffix = '.rhpc.jsonl';
 /** A folder that holds this file is a report, and is read as input only when it is named. */
 export const reportMarker = '.rocprof-hpc-report';

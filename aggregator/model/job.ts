@@ -60,7 +60,9 @@ export interface BatchStep {
   nodes: number;
   startNs: number;
   endNs: number;
+  /** None if it made no event. Its exit status is then all that is known. */
   traces: FilePart[];
+  status?: number;
 }
 
 export interface Job {

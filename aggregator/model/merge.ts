@@ -89,8 +89,8 @@ export type TaskRunner = (scratch: string, pass: string, count: number, onTaskDo
 export interface MergeOptions {
   /** A run's name. The default is the longest step of the newest job. */
   run?: string;
-  /** To be read in place of those that the paths hold. */
-  traces?: FilePart[];
+  /** To be read in place of what the paths hold, which are then not listed. */
+  listed?: Record<'traces' | 'attachments', FilePart[]>;
   /** Keeps only the runs of one launch around a launcher: their ROCPROF_HPC_WRAPPED. */
   launch?: string;
   /** Laid over those that the traces stored. */

@@ -1,6 +1,7 @@
 // The runs that are one job's steps: those of one attempt of a batch job, or a run and what it spawned.
-import { largest, smallest } from '../base/numbers.ts';
+import { largest } from '../base/numbers.ts';
 import type { BatchStep } from '../model/job.ts';
+import type { PlainStep } from './plain-steps.ts';
 import { areSiblings, type FoundRun, outlineOf, spanOf } from './runs.ts';
 
 const infoOf = ({ families }: FoundRun) => families[0].main.info;
@@ -43,14 +44,21 @@ export function longestOf(runs: FoundRun[]): FoundRun {
   return runs[Math.max(0, lengthsMs.lastIndexOf(largest(lengthsMs)))];
 }
 
-export function batchOf(steps: FoundRun[]): BatchStep[] {
-  const spans = steps.map(spanOf);
-  const originMs = smallest(spans.map(({ startMs }) => startMs));
-  return steps.map((step, at) => ({
-    run: outlineOf(step),
-    nodes: new Set(step.families.map(({ main }) => main.info.host)).size,
-    startNs: Math.round(1e6 * (spans[at].startMs - originMs)),
-    endNs: Math.round(1e6 * (spans[at].endMs - originMs)),
-    traces: step.families.flatMap(({ main, others }) => [main, ...others].map(({ trace }) => trace)),
-  }));
+/** By their start. */
+export function batchOf(steps: FoundRun[], plain: PlainStep[]): BatchStep[] {
+  const all = [
+    ...steps.map((step) => ({
+      run: outlineOf(step),
+      nodes: new Set(step.families.map(({ main }) => main.info.host)).size,
+      traces: step.families.flatMap(({ main, others }) => [main, ...others].map(({ trace }) => trace)),
+      ...spanOf(step),
+    })),
+    ...plain.map(({ name, program, size, ...step }) => ({
+      run: { name, job: steps[0].job, command: [program], ranks: size, started: new Date(step.startMs).toISOString() },
+      traces: [],
+      ...step,
+    })),
+  ].sort((a, b) => a.startMs - b.startMs);
+  const nsOf = (ms: number): number => Math.round(1e6 * (ms - all[0].startMs));
+  return all.map(({ startMs, endMs, ...step }) => ({ ...step, startNs: nsOf(startMs), endNs: nsOf(endMs) }));
 }

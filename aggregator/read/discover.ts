@@ -6,7 +6,7 @@ import { InputError } from '../base/errors.ts';
 import { isDump } from '../import/flight-recorder/index.ts';
 import { isImportable } from '../import/index.ts';
 import { otherEnding } from '../import/other-formats.ts';
-import { attachmentSuffix, bundleSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
+import { attachmentSuffix, bundleSuffix, plainStepsSuffix, reportMarker, traceSuffix } from '../model/file-names.ts';
 import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
 import { headOf } from '../store/head.ts';
@@ -16,16 +16,18 @@ export interface Discovery {
   traces: FilePart[];
   importable: FilePart[];
   attachments: FilePart[];
+  plainSteps: FilePart[];
   skipped: Job['skipped'];
 }
 
 export async function discover(paths: readonly string[]): Promise<Discovery> {
-  const found: Discovery = { traces: [], importable: [], attachments: [], skipped: [] };
+  const found: Discovery = { traces: [], importable: [], attachments: [], plainSteps: [], skipped: [] };
   const seen = new Set<string>();
 
   const sort = (part: FilePart, named: boolean): void => {
     const other = otherEnding(part.label);
     if (part.label.endsWith(attachmentSuffix)) found.attachments.push(part);
+    else if (part.label.endsWith(plainStepsSuffix)) found.plainSteps.push(part);
     else if (part.label.endsWith(traceSuffix)) found.traces.push(part);
     else if (isImportable(part.label) || isDump(part)) found.importable.push(part);
     else if (opensAsTrace(part)) found.traces.push(part);

@@ -6,8 +6,9 @@ import { importTraces } from '../import/index.ts';
 import type { BatchStep, FilePart, Job, JobNode, TracedProcess } from '../model/job.ts';
 import type { MergeOptions } from '../model/merge.ts';
 import { batchOf, longestOf, stepsBeside } from './batch.ts';
-import { discover } from './discover.ts';
+import { type Discovery, discover } from './discover.ts';
 import { type Family, findFamilies } from './families.ts';
+import { plainStepsBeside } from './plain-steps.ts';
 import { chooseRun, findRuns, outlineOf } from './runs.ts';
 import { numberSpawnedWorkers } from './spawned.ts';
 import { joinSurveys, type Survey, type Surveyed, surveyEach } from './survey.ts';
@@ -27,9 +28,9 @@ export async function readJob(
   options: MergeOptions,
   surveyInParts?: (traces: FilePart[]) => Promise<Survey[] | undefined>,
 ): Promise<JobInBatch> {
-  const found = await discover(paths);
-  const { attachments, skipped } = found;
-  const [traces, importable] = options.traces ? [options.traces, []] : [found.traces, found.importable];
+  const { traces, importable, attachments, plainSteps, skipped }: Discovery = options.listed
+    ? { ...options.listed, importable: [], plainSteps: [], skipped: [] }
+    : await discover(paths);
   if (importable.length > 0) {
     const folder = join(scratch(), 'imported');
     mkdirSync(folder);
@@ -49,11 +50,14 @@ export async function readJob(
   if (candidates.length === 0) throw nothingToRead(paths, skipped);
   const picked = chooseRun(candidates, options.run);
   // Of a running job, the newest step is the one to look at.
-  const steps = options.live || picked.name === options.run ? [picked] : stepsBeside(picked, candidates);
+  const isAlone = options.live || picked.name === options.run;
+  const steps = isAlone ? [picked] : stepsBeside(picked, candidates);
+  const plain = isAlone || options.launch !== undefined ? [] : plainStepsBeside(steps, plainSteps);
+  const batch = steps.length + plain.length > 1 ? batchOf(steps, plain) : [];
   const chosen = longestOf(steps);
   const { families, ...run } = chosen;
   const otherRuns = runs.filter((other) => other !== chosen).map(outlineOf);
-  return { run, otherRuns, ...layOut(families), skipped, attachments, batch: steps.length > 1 ? batchOf(steps) : [] };
+  return { run, otherRuns, ...layOut(families), skipped, attachments, batch };
 }
 
 export const isOfLaunch = ({ info }: Surveyed, launch: string): boolean =>

@@ -45,7 +45,7 @@ rhpc_variables_need_node() {
     [[ $rhpc_site_variables == *" $name "* ]] && continue
     case $name in
       ROCPROF_HPC_DEFAULTS | ROCPROF_HPC_DISABLE | ROCPROF_HPC_LAUNCH_FOLDER | ROCPROF_HPC_NODE) ;;
-      ROCPROF_HPC_ROCM_ROOT | ROCPROF_HPC_SYSFS) ;;
+      ROCPROF_HPC_FRONT_PID | ROCPROF_HPC_ROCM_ROOT | ROCPROF_HPC_SYSFS) ;;
       ROCPROF_OUTPUT_PATH | ROCPROF_OUTPUT_FILE_NAME) [[ ${!name} == *[%\{]* ]] && rhpc_find_node && return 0 ;;
       *) rhpc_find_node && return 0 ;;
     esac
@@ -71,6 +71,7 @@ rhpc_append() {
 
 rhpc_preload() {
   export ROCPROF_HPC_LAUNCH_FOLDER=${ROCPROF_HPC_LAUNCH_FOLDER:-$PWD}
+  [[ -n $SLURM_JOB_ID$PBS_JOBID$LSB_JOBID$FLUX_JOB_ID ]] && export ROCPROF_HPC_FRONT_PID=$$
   [[ $LD_PRELOAD == *librocprof-hpc.so* ]] && return
   # Ours goes first: another PMPI tool calls PMPI_ functions, so a library behind it would see nothing.
   rhpc_name_library librocprof-hpc.so

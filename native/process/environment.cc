@@ -72,7 +72,10 @@ std::string SlurmJson(const Variables& variables) {
 
 std::string ConfigurationJson() {
   JsonObject json;
-  for (const auto& [name, value] : Loaded().options) json.AddUnlessEmpty(name, MaskVariable(name, value));
+  for (const auto& [name, value] : Loaded().options) {
+    // The merge keeps one copy of what all ranks have alike.
+    if (name != "ROCPROF_HPC_FRONT_PID") json.AddUnlessEmpty(name, MaskVariable(name, value));
+  }
   return json.json();
 }
 

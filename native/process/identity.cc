@@ -48,6 +48,12 @@ std::vector<Ancestor> FindAncestors() {
   return ancestors;
 }
 
+bool HadRank(int pid, const Launcher& launcher, const Variables& variables) {
+  const std::string inherited = '\0' + ReadFile("/proc/" + std::to_string(pid) + "/environ");
+  const std::string entry = std::string(launcher.rank).append("=").append(ValueOf(variables, launcher.rank));
+  return inherited.find('\0' + entry + '\0') != inherited.npos;
+}
+
 // Going up from the parent, the first launcher whose daemon we meet, or whose rank an ancestor did not have yet.
 const Launcher* Innermost(const std::vector<const Launcher*>& launchers, const Variables& variables,
                           const std::vector<Ancestor>& ancestors) {
@@ -57,10 +63,8 @@ const Launcher* Innermost(const std::vector<const Launcher*>& launchers, const V
       const Names& daemons = launcher->daemons;
       if (!ancestor.name.empty() && std::count(daemons.begin(), daemons.end(), ancestor.name)) return launcher;
     }
-    const std::string inherited = '\0' + ReadFile("/proc/" + std::to_string(ancestor.pid) + "/environ");
     for (const Launcher* launcher : launchers) {
-      const std::string entry = std::string(launcher->rank).append("=").append(ValueOf(variables, launcher->rank));
-      if (inherited.find('\0' + entry + '\0') == inherited.npos) return launcher;
+      if (!HadRank(ancestor.pid, *launcher, variables)) return launcher;
     }
   }
   return launchers[0];
@@ -111,13 +115,25 @@ Identity FindIdentity(const Variables& variables) {
   uname(&system);
   identity.host = system.nodename;
   identity.pid = getpid();
-  identity.job = FirstSet(variables, kJobVariables);
+  identity.job = JobOf(variables);
   const std::string command = MaskText(ReadFile("/proc/self/cmdline"));
   for (const std::string_view word : Split(command, '\0')) identity.command.emplace_back(word);
   identity.ancestors = FindAncestors();
   AskLaunchers(variables, identity);
   AskNamedVariables(variables, identity);
   return identity;
+}
+
+std::string_view JobOf(const Variables& variables) { return FirstSet(variables, kJobVariables); }
+
+bool IsLaunchersChild(const Identity& identity, const Variables& variables) {
+  if (identity.ancestors.empty()) return false;
+  const Ancestor& parent = identity.ancestors[0];
+  return std::any_of(std::begin(kLaunchers), std::end(kLaunchers), [&](const Launcher& launcher) {
+    if (launcher.name != identity.rank_source) return false;
+    return std::count(launcher.daemons.begin(), launcher.daemons.end(), parent.name) > 0 ||
+           !HadRank(parent.pid, launcher, variables);
+  });
 }
 
 bool Identity::IsChosen() const {

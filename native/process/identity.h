@@ -39,4 +39,10 @@ struct Identity {
 // By the word of the innermost launcher.
 Identity FindIdentity(const Variables& variables);
 
+// Empty outside a batch job.
+std::string_view JobOf(const Variables& variables);
+
+// It has its rank from its parent, which has none or another.
+bool IsLaunchersChild(const Identity& identity, const Variables& variables);
+
 }  // namespace rhpc

@@ -27,6 +27,7 @@ TaskStatus ReadTaskStatus(const std::string& folder) {
   status.threads = field(20);
   const uint64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
   status.system_ns = field(15) * tick_ns;
+  status.started_boot_ns = field(22) * tick_ns;
   status.io_wait_ns = field(42) * tick_ns;
   return status;
 }

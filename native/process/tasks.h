@@ -14,6 +14,7 @@ struct TaskStatus {
   int threads = 0;
   uint64_t system_ns = 0;
   uint64_t io_wait_ns = 0;
+  uint64_t started_boot_ns = 0;
 };
 
 TaskStatus ReadTaskStatus(const std::string& folder);

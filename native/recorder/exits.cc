@@ -8,6 +8,7 @@
 #include "process/preload.h"
 #include "recorder/lifecycle.h"
 #include "recorder/next_symbol.h"
+#include "recorder/plain_step.h"
 #include "recorder/session.h"
 #include "recorder/signals.h"
 
@@ -33,6 +34,7 @@ void FinishTrace() {
 
 void OnExit(int status, void*) {
   NoteExit(status);
+  NotePlainStep(status);
   FinishTrace();
 }
 

@@ -160,6 +160,7 @@ Session* OwnSession() {
   return running && running->pid() == getpid() ? running : nullptr;
 }
 
+bool IsIdle() { return phase == Phase::kIdle; }
 bool IsRecording() { return phase == Phase::kRecording; }
 bool HasEnded() { return phase == Phase::kEnded; }
 bool IsAwaitingRank() { return awaiting_rank; }

@@ -34,6 +34,7 @@ Intake* OpenIntake();
 // Null unless this very process is recording: a child of vfork is not. Safe in a signal handler.
 Session* OwnSession();
 
+bool IsIdle();
 bool IsRecording();
 bool HasEnded();
 bool IsAwaitingRank();

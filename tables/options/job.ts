@@ -143,6 +143,13 @@ export const launch: OptionGroup = {
       help: 'Names a launch that is merged when it ends.',
     },
     {
+      variable: 'ROCPROF_HPC_FRONT_PID',
+      value: takes('PID'),
+      use: 'internal',
+      ours: true,
+      help: 'In a batch job, the process that the user named. It is a step of the job even if it makes no event.',
+    },
+    {
       variable: 'ROCPROF_HPC_LAUNCH_FOLDER',
       value: takes('DIR'),
       use: 'internal',
