@@ -57,7 +57,10 @@ export async function pack(
         pieces: [Buffer.from(JSON.stringify(one))],
       })),
       ...surveyed.map((one) => entryOf(one, path)),
-      ...[...plainSteps, ...importable.filter(isThreadTrace)].map((part) => ({ name: nameOf(part, path), pieces: [part] })),
+      ...[...plainSteps, ...importable.filter(isThreadTrace)].map((part) => ({
+        name: nameOf(part, path),
+        pieces: [part],
+      })),
     ]);
     return { traces: surveyed.length, skipped };
   } finally {

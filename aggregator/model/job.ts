@@ -10,7 +10,15 @@ export interface FilePart {
   path: string;
   offset: number;
   bytes: number;
+  /**
+   * Of a trace: only these parts are looked at, until a reader asks for the frame of events that was `leftOut` last. So
+   * its end is read at a cost that does not grow with its length.
+   */
+  excerpt?: { ranges: ByteRange[]; leftOut?: { offset: number; lastNs: number } };
 }
+
+/** From, and up to. */
+export type ByteRange = [number, number];
 
 export interface TracedProcess {
   /** Its index in `Job.processes`. */
