@@ -65,13 +65,15 @@ export const leastHangNs = 5e9;
 /** Ranks write once a second and not in step, so what lasted this long overlaps what the others last wrote. */
 export const settledNs = 1.5e9;
 
-/** A rank that stages its trace on its node reports every 30 s. */
-const snapshotGapNs = 45e9;
+/** A rank that stages its trace on its node reports every 30 s, together with the node's other ranks. */
+export const snapshotGapNs = 45e9;
 
 export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean): Positions {
   const mains = merge.job.processes.filter(({ main }) => main);
   const heard = mains.map(({ node, endNs }) => alignTime(merge.clocks[node], endNs));
   const newestNs = largest(heard);
+  const newestOnNodeNs = merge.job.nodes.map(() => Number.NEGATIVE_INFINITY);
+  for (const [index, { node }] of mains.entries()) newestOnNodeNs[node] = Math.max(newestOnNodeNs[node], heard[index]);
   // Once most ranks have failed, one that has not written since went with them.
   const failedNs = heard.filter((_, index) => lifeOf(mains[index], false, 0) === 'failed');
   const wreckedNs = 2 * failedNs.length >= mains.length ? largest(failedNs) : Number.NEGATIVE_INFINITY;
@@ -81,7 +83,8 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
   const positions: Positions = new Map();
   for (const [index, process] of mains.entries()) {
     const heardNs = heard[index];
-    const life = lifeOf(process, live && heardNs > wreckedNs, newestNs - heardNs);
+    const isLeftBehind = newestOnNodeNs[process.node] - heardNs >= leastHangNs;
+    const life = lifeOf(process, live && heardNs > wreckedNs && !isLeftBehind, newestNs - heardNs);
     const lastCall = lastCallOf(merge, process, looseEnds.progress[process.index].lastCall);
     const state = life === 'finished' ? undefined : merge.state(process);
     const calls = state ? openCalls(state, heardNs, communicators) : [];
@@ -124,9 +127,12 @@ function onGpu(
   return { gpu: { name, site: '', api: Api.rccl, startNs: heardNs - ageNs, ageNs, onGpu: true, needs: [] } };
 }
 
+export const endedWell = ({ how, status }: { how: string; status?: number }): boolean =>
+  ['exit', 'exec', 'namespace'].includes(how) && !status;
+
 function lifeOf(process: TracedProcess, live: boolean, behindNs: number): Position['life'] {
   const { ending, summed } = process.info;
-  if (ending) return ['exit', 'exec', 'namespace'].includes(ending.how) && !ending.status ? 'finished' : 'failed';
+  if (ending) return endedWell(ending) ? 'finished' : 'failed';
   const keepsUp = behindNs < (summed?.reason === 'snapshot' ? snapshotGapNs : leastHangNs);
   return live && keepsUp && ageOf(process) < staleNs ? 'running' : 'silent';
 }

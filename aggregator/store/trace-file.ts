@@ -31,7 +31,7 @@ export interface Need {
 }
 
 export class TraceFile {
-  readonly frames: FrameEntry[];
+  frames: FrameEntry[] = [];
   /** What is wrong with it so far. */
   readonly damage: Damage[] = [];
   private readonly descriptor: number;
@@ -40,11 +40,13 @@ export class TraceFile {
   /** The frame that the decoder holds, and its tables' row counts. */
   private opened: { frame: FrameEntry; rows: number[] } | undefined;
 
-  constructor(part: Omit<FilePart, 'label'>) {
+  /** Of an excerpt. */
+  private leftOut: { offset: number; lastNs: number } | undefined;
+
+  constructor(private readonly part: Omit<FilePart, 'label'>) {
     this.descriptor = openSync(part.path, 'r');
     try {
-      const { frames, damagedBytes } = addon().index(this.descriptor, part.offset, part.bytes);
-      this.frames = entriesOf(frames);
+      const damagedBytes = this.index(part.excerpt);
       if (damagedBytes > 0) this.damage.push({ code: 'bytes', bytes: damagedBytes });
     } catch (error) {
       closeSync(this.descriptor);
@@ -74,21 +76,32 @@ export class TraceFile {
   /** All info frames laid over each other. It is partial if some are damaged. */
   info(): Partial<ProcessInfo> {
     const info = {};
-    this.opened = undefined;
     for (const frame of this.frames.filter(({ kind }) => kind === FrameKind.info).sort(byIndex)) {
-      this.unlessDamaged(frame, (body) => Object.assign(info, JSON.parse(this.workspace.decoder.info(body))));
+      Object.assign(info, this.infoIn(frame));
     }
     return info;
   }
 
+  infoIn(frame: FrameEntry): Partial<ProcessInfo> {
+    this.opened = undefined;
+    return this.unlessDamaged(frame, (body) => JSON.parse(this.workspace.decoder.info(body))) ?? {};
+  }
+
   /** The event frames that `wanted` takes and the newest draft or tail, with `shiftNs` added to their times. */
   *events(shiftNs = 0, wanted: (frame: FrameEntry) => boolean = () => true, need: Need = {}): Generator<Batch> {
+    const { leftOut } = this;
+    if (leftOut && wanted({ ...this.frames[0], ...leftOut, firstNs: leftOut.lastNs })) this.index();
     for (const frame of this.frames) {
       const batch = frame.kind === FrameKind.events && wanted(frame) && this.decode(frame, shiftNs, need);
       if (batch) yield batch;
     }
-    const tail = this.firstIntact(this.drafts(), shiftNs) ?? this.newest(FrameKind.tail, shiftNs);
+    const tail = this.unfinishedEvents(shiftNs);
     if (tail) yield tail;
+  }
+
+  /** Those that follow the frames of events. */
+  unfinishedEvents(shiftNs = 0): Batch | undefined {
+    return this.firstIntact(this.drafts(), shiftNs) ?? this.newest(FrameKind.tail, shiftNs);
   }
 
   /**
@@ -107,7 +120,9 @@ export class TraceFile {
       return false;
     });
     this.damage.length = known;
-    return from && { from, rows };
+    if (!this.leftOut || (from && from.offset > this.leftOut.offset)) return from && { from, rows };
+    this.index();
+    return this.lastFrames(tables, wanted);
   }
 
   /** Its arrays are its own, and outlast the file. */
@@ -158,6 +173,18 @@ export class TraceFile {
     return sites;
   }
 
+  /** Returns how many bytes are damaged. */
+  private index(excerpt?: FilePart['excerpt']): number {
+    const { offset, bytes } = this.part;
+    const ranges = excerpt?.ranges ?? [[offset, offset + bytes]];
+    const found = ranges.map(([from, to]) => addon().index(this.descriptor, from, to - from));
+    [this.frames, this.leftOut] = [
+      ([] as FrameEntry[]).concat(...found.map(({ frames }) => entriesOf(frames))),
+      excerpt?.leftOut,
+    ];
+    return sum(found.map(({ damagedBytes }) => damagedBytes));
+  }
+
   /** Of the event frame that is still to come, from the latest. */
   private drafts(): FrameEntry[] {
     const written = this.frames.findLast(({ kind }) => kind === FrameKind.events)?.index ?? -1;
@@ -178,7 +205,7 @@ export class TraceFile {
     return undefined;
   }
 
-  private decode(frame: FrameEntry, shiftNs: number, need: Need = {}): Batch | undefined {
+  decode(frame: FrameEntry, shiftNs: number, need: Need = {}): Batch | undefined {
     if (frame.version > formatVersion) return undefined;
     return this.unlessDamaged(frame, (body) => {
       const { workspace } = this;

@@ -15,6 +15,7 @@
 #include "recorder/own_threads.h"
 #include "recorder/pauses.h"
 #include "recorder/sampling.h"
+#include "recorder/standstill.h"
 
 namespace rhpc {
 namespace {
@@ -163,6 +164,7 @@ void Session::Write(uint32_t ticket, bool last) {
   if (last) journal_.StopSparingDisk();
   FinishFrame();
   const int64_t now_ns = collector_.now_ns();
+  NoteState(state_, now_ns);
   if (journal_.DiskKeepsUp()) {
     JsonObject info;
     TakeNewInfo(info);
@@ -180,6 +182,7 @@ void Session::FinishFrame() {
   Announce();
   Frame& frame = collector_.FinishFrame();
   watcher_.NoteGpusUsed(frame);
+  NoteProgress(frame, collector_.now_ns());
   journal_.AddEvents(frame, collector_.now_ns());
 }
 

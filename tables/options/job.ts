@@ -111,6 +111,12 @@ export const launch: OptionGroup = {
       value: takes('LEVEL', ['fatal', 'error', 'warning', 'info', 'trace', 'env', 'config']),
       help: "The log level of ROCm's libraries. env and config print the settings at the start.",
     },
+    {
+      flag: 'no-watch',
+      variable: 'ROCPROF_HPC_NO_WATCH',
+      ours: true,
+      help: 'In front of a launcher, print nothing about hangs, deaths, pace or memory while the job runs.',
+    },
     { flag: 'echo', help: 'Print the variables and the command, and run nothing.' },
     { flag: 'doctor', help: 'The same as the doctor command.' },
     { flag: 'version', short: 'v', help: 'Print the release.' },
