@@ -95,7 +95,7 @@ void Start() {
     return;
   }
   [[maybe_unused]] static const int once = pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
-  session = new Session(restarted_at_ns ? restarted_at_ns : Loaded().boot_ns);
+  session = new Session(OriginBootNs());
   phase = Phase::kRecording;
   StartPauses();
   WatchFatalSignals();
@@ -170,6 +170,8 @@ Identity CurrentIdentity() {
 }
 
 int IdentityVersion() { return identity_version; }
+
+uint64_t OriginBootNs() { return restarted_at_ns ? restarted_at_ns : Loaded().boot_ns; }
 
 bool SpeaksForJob() {
   return !restarted_at_ns && WithIdentity([](const Identity& known) { return known.IsFirstChosen(); });

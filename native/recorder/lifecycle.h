@@ -17,6 +17,9 @@ void SetRank(int rank, int size);
 int Rank();
 int Size();
 
+// The time 0 of this process's trace, on CLOCK_BOOTTIME.
+uint64_t OriginBootNs();
+
 // Returns once all that was posted is written, or after a second. For MPI_Finalize and the like.
 void Flush();
 
