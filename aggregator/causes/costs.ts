@@ -27,12 +27,12 @@ export class Costs {
     this.used = new Int32Array(ranks);
   }
 
-  /** Books what the wait at `at` pays, and with `counts` its own length too. */
-  book(waits: Float64Array, at: number, counts: boolean): void {
+  /** Books what the wait at `at` pays, and `ownNs` for its own length. */
+  book(waits: Float64Array, at: number, ownNs: number): void {
     const rank = waits[at + Settled.rank] | 0;
     const endNs = waits[at + Settled.end];
     const lengthNs = waits[at + Settled.length];
-    let costNs = counts ? lengthNs : 0;
+    let costNs = ownNs;
     const used = this.used[rank];
     if (used > 0) {
       const claims = this.claims[rank] as number[];

@@ -1,5 +1,6 @@
 // The backward sweep over one slice of time: what its waits add up to, who caused them, and its part of the critical
 // path.
+import { type Window, windowAt } from '../model/thinning.ts';
 import { addToBins, type TimeBins } from '../profile/coverage.ts';
 import { Settled, WaitFlag, WaitKind, WaitPlace } from '../waits/wait-record.ts';
 import { Costs } from './costs.ts';
@@ -34,6 +35,8 @@ export interface SweepShape {
   ranksPerRow: number;
   /** When each rank's steps start and end, pair after pair. */
   judgedNs?: Float64Array;
+  /** Of a thinned job. A wait then counts as far as it lies in its window, and for all that this stands for. */
+  windows?: Window[];
 }
 
 export function emptyWaitTotals({ ranks, places, timeBins, ranksPerRow }: SweepShape): WaitTotals {
@@ -88,7 +91,7 @@ export class RootCauseSweep {
   sweep(waits: Float64Array): number[] {
     const { freeUntilNs, costs, path, delays } = this;
     const { waitNs, judgedWaitNs, unseenNs, judgedUnseenNs, byKindNs, byPlaceNs, heatNs } = this.totals;
-    const { timeBins, ranksPerRow, judgedNs } = this.shape;
+    const { timeBins, ranksPerRow, judgedNs, windows } = this.shape;
     const { bins, binNs } = timeBins;
     const overruled: number[] = [];
     let bin = bins - 1;
@@ -99,16 +102,23 @@ export class RootCauseSweep {
         overruled.push(at);
         continue;
       }
-      const lengthNs = waits[at + Settled.length];
-      const startNs = endNs - lengthNs;
+      let lengthNs = waits[at + Settled.length];
+      let startNs = endNs - lengthNs;
       const flags = waits[at + Settled.flags] | 0;
       const isMeasured = (flags & WaitFlag.kindMask) < WaitKind.unseen;
       freeUntilNs[rank] = startNs;
-      costs.book(waits, at, isMeasured);
+      let weight = 1;
+      if (windows) {
+        const window = windowAt(windows, endNs);
+        weight = window?.weight ?? 0;
+        startNs = Math.max(startNs, window?.startNs ?? startNs);
+        lengthNs = weight * (endNs - startNs);
+      }
+      costs.book(waits, at, isMeasured ? lengthNs : 0);
       (isMeasured ? waitNs : unseenNs)[rank] += lengthNs;
       if (judgedNs && endNs > judgedNs[2 * rank] && startNs < judgedNs[2 * rank + 1]) {
         (isMeasured ? judgedWaitNs : judgedUnseenNs)[rank] +=
-          Math.min(endNs, judgedNs[2 * rank + 1]) - Math.max(startNs, judgedNs[2 * rank]);
+          weight * (Math.min(endNs, judgedNs[2 * rank + 1]) - Math.max(startNs, judgedNs[2 * rank]));
       }
       byKindNs[flags & WaitFlag.kindMask] += lengthNs;
       if (!isMeasured) continue;

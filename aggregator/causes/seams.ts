@@ -43,7 +43,7 @@ export class Seams {
       const waits = bucket.read();
       for (let at = waits.length - Settled.fields; at >= 0; at -= Settled.fields) {
         if (waits[at + Settled.rank] < 0) continue;
-        if (waits[at + Settled.end] > costs.reachNs) costs.book(waits, at, false);
+        if (waits[at + Settled.end] > costs.reachNs) costs.book(waits, at, 0);
         else if (!isApart) break;
         if (!isApart) continue;
         const isOnGuessed = guessed.offer(waits, at);

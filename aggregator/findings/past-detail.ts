@@ -1,6 +1,7 @@
-// Past a size cap the traces keep only totals. Those have no steps and cannot be replayed, but still show uneven work.
+// Past their size cap, traces of the first release keep only totals. Those have no steps and cannot be replayed, but still show uneven work.
 import { largest, median, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
+import { knownUntilNs } from '../merge/plan.ts';
 import type { Merge } from '../model/merge.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import type { WorkRow } from '../model/work-table.ts';
@@ -16,7 +17,7 @@ const leastNs = 50e6;
 
 /** Each rank's own work past the detail, where the totals can be trusted. */
 function restsOf({ job, summary }: Merge, { plan, work, ranks }: Results): ((row: WorkRow) => number) | undefined {
-  if (!Number.isFinite(plan.detailEndNs) || work.isPart) return undefined;
+  if (!Number.isFinite(knownUntilNs(plan)) || work.isPart) return undefined;
   // A rank that hangs, or whose calls were lost, only seems to be working.
   if (!summary.ranks.every(({ complete }) => complete) || ranksMissingCalls(job).length > 0) return undefined;
   const restsNs = new Map(work.rows.map((row, at) => [row, Math.max(0, usefulNs(ranks[at]) - sum(row.workNs))]));

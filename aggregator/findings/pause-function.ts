@@ -8,6 +8,7 @@ import type { Frame } from '../model/frames.ts';
 import type { TracedProcess } from '../model/job.ts';
 import { JobStacks } from '../model/job-stacks.ts';
 import type { Merge } from '../model/merge.ts';
+import { lengthOf, type Window, windowAt, windowsIn } from '../model/thinning.ts';
 import { judgedCells, type Span, spanOver } from '../model/work-table.ts';
 import { communicates } from '../profile/activities.ts';
 import { SampleKind } from '../profile/samples.ts';
@@ -55,7 +56,7 @@ const keysOf = (frames: readonly Frame[]): string[] =>
 export async function findPausingFunction(merge: Merge, results: Results): Promise<PausingFunction | undefined> {
   const stacks = new JobStacks();
   const seen = mostRestless(results).map(({ process, span }) => ({
-    ...readRank(merge, process, span, stacks),
+    ...readRank(merge, process, span, stacks, results.thinning?.windows),
     process,
   }));
   // What most ranks do at once holds nobody up.
@@ -138,6 +139,7 @@ function readRank(
   process: TracedProcess,
   span: Span & { share: number },
   all: JobStacks,
+  windows: Window[] | undefined,
 ): { pauses: Pause[]; samples: Sample[]; share: number } {
   const { pid, sampling } = process.info;
   const leastNs = shortestPause * (sampling?.period_ns ?? Number.POSITIVE_INFINITY);
@@ -152,6 +154,7 @@ function readRank(
       const before = place;
       [lastEndNs, place] = [call.end[row], `${texts[call.name[row]]}\0${texts[call.site[row]]}`];
       if (!(endNs >= startNs) || endNs <= span.startNs || endNs > span.endNs) continue;
+      if (windows && !(endNs <= (windowAt(windows, startNs)?.endNs ?? 0))) continue;
       const gaps = entry(byCalls, `${before}\0${place}`, () => ({ lengthsNs: [], long: [] }));
       gaps.lengthsNs.push(endNs - startNs);
       if (endNs - startNs >= leastNs) gaps.long.push({ startNs, endNs });
@@ -160,6 +163,7 @@ function readRank(
       const [startNs, endNs] = [Math.max(rows.start[row], span.startNs), Math.min(rows.end[row], span.endNs)];
       const isSum = rows.duration[row] < 0.99 * (rows.end[row] - rows.start[row]);
       if (rows.thread[row] !== pid || rows.flags[row] & notOwnWork || endNs <= startNs || isSum) continue;
+      if (windows && !windowAt(windows, endNs)) continue;
       samples.push({ startNs, endNs, stack: idOf(rows.stack[row], rows.offset[row]) });
     }
   }
@@ -170,7 +174,8 @@ function readRank(
       .map((gap) => ({ ...gap, excessNs: gap.endNs - gap.startNs - usualNs }))
       .filter(({ excessNs }) => excessNs >= Math.max(leastNs, usualNs / 4));
   });
-  return { pauses: pauses.sort((a, b) => a.startNs - b.startNs), samples, share: span.share };
+  const share = span.share * (windows ? lengthOf(windowsIn(windows, span)) / lengthOf([span]) : 1);
+  return { pauses: pauses.sort((a, b) => a.startNs - b.startNs), samples, share };
 }
 
 /** `spans` are in order, and each reaches `marginNs` further. */

@@ -2,8 +2,7 @@
 import { collectiveKernel } from '../../tables/kernels.ts';
 import { UsageError } from '../base/errors.ts';
 import { groupBy } from '../base/lists.ts';
-import { formatDuration } from '../base/units.ts';
-import { detailEndOf } from '../merge/plan.ts';
+import { formatDuration, formatPercent } from '../base/units.ts';
 import type { Merge } from '../model/merge.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
@@ -45,13 +44,19 @@ export function changesFor(merge: Merge, { likePeers, balanced, faster = [], ide
   ];
 }
 
-export function limitsOf({ job, summary }: Merge): string[] {
-  const detailEndNs = detailEndOf(job);
+export function limitsOf({ summary }: Merge): string[] {
   const cut = summary.ranks.flatMap(({ rank, complete }) => (complete ? [] : rank));
   const notes = [];
-  if (Number.isFinite(detailEndNs)) {
+  const { detail } = summary;
+  if (detail?.whole_run) {
     notes.push(
-      `Only the job's first ${formatDuration(detailEndNs)} are changed, since its traces then keep only totals.`,
+      detail.windows.length > 0
+        ? `The figures are for the whole run, and are estimated from the ${formatPercent(detail.share)} of it that has full detail.`
+        : "The figures come from each rank's own work alone, as if all ranks went at the pace of the busiest.",
+    );
+  } else if (detail) {
+    notes.push(
+      `Only the job's first ${formatDuration(detail.windows[0]?.end_ns ?? 0)} are changed, since its traces then keep only totals.`,
     );
   }
   if (cut.length > 0)

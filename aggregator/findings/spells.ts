@@ -77,7 +77,7 @@ function ask(spell: Omit<Spell, 'costNs'>, work: WorkTable, groups: PeerGroup[],
   });
   const even = groups.map(({ rows }): Change => ({ kind: 'balance', ranks: ranksOf(rows), between: 'steps', cells }));
   const [least, most] = [prices.ask(shrunk), prices.ask([...shrunk, ...even, { kind: 'idealNetwork', cells }])];
-  return () => (prices.doubt ? null : Math.max(least() ?? 0, Math.min(spell.lostNs, most() ?? spell.lostNs)));
+  return () => (least() === null ? null : Math.max(least() ?? 0, Math.min(spell.lostNs, most() ?? spell.lostNs)));
 }
 
 /** A long step or two among them are stalls. It sorts them. */

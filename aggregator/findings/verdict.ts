@@ -76,13 +76,17 @@ function whyNoVerdict({ matchedAll, plan: { job } }: PassResults): string | unde
 
 function whatIsUnseen(results: PassResults, summary: Summary): string | undefined {
   if (summary.job.size === 1) return undefined;
-  if (!summary.waiting) return 'waiting between ranks was not measured';
+  if (!summary.waiting) {
+    const compared =
+      summary.detail?.whole_run && summary.steps ? "only the ranks' own work and the pace were checked: " : '';
+    return `${compared}waiting between ranks was not measured`;
+  }
   const spots = blindSpotsOf(results, summary);
   return spots.length > 0 ? `${spots.join(' and ')}, where waiting is not measured` : undefined;
 }
 
-function waitingOutside({ ranks, job, steps, analysed }: Summary): string | undefined {
-  if (!steps || analysed || ranks.some(({ detail_until_ns }) => detail_until_ns !== null)) return undefined;
+function waitingOutside({ ranks, job, steps, analysed, detail }: Summary): string | undefined {
+  if (!steps || analysed || (detail && !detail.whole_run)) return undefined;
   const meanNs = sum(ranks.map(({ wait_ns, in_steps }) => (wait_ns ?? 0) - (in_steps?.wait_ns ?? 0))) / ranks.length;
   if (meanNs < 0.05 * job.wall_ns) return undefined;
   return `Outside the steps the ranks wait ${formatDuration(meanNs)} each, ${formatPercent(meanNs / job.wall_ns)} of the job.`;

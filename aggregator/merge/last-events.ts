@@ -8,6 +8,7 @@ import { LastMatches } from '../match/last-matches.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { Job, NodeClock, TracedProcess } from '../model/job.ts';
 import type { MergeOptions, Settings } from '../model/merge.ts';
+import { Detail } from '../model/thinning.ts';
 import { addTotals } from '../profile/totals.ts';
 import { addon } from '../store/addon.ts';
 import { RecordWriter } from '../store/spill.ts';
@@ -105,7 +106,7 @@ function match(
   const join = Join.open(endpoints, clocks);
   const dropped = new RecordWriter(devNull, 1, Found.fields);
   const always = [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY];
-  const waits = new WaitSpiller(join, dropped, always, plan.detailEndNs, clocks ?? []);
+  const waits = new WaitSpiller(join, dropped, always, new Detail({ detailEndNs: plan.detailEndNs }, []), clocks ?? []);
   const collectives = new CollectiveAnalyser(join, waits);
   for (let partition = 0; partition < endpoints.partitions; partition++) {
     join.load(partition);

@@ -1,5 +1,7 @@
 // The critical path on scratch disk: a partition for each part of the time of each scan task's ranks.
 import type { OnSegment } from '../causes/critical-path.ts';
+import { windowsIn } from '../model/thinning.ts';
+import type { Span } from '../model/work-table.ts';
 import { RecordReader, RecordWriter, type Spill } from '../store/spill.ts';
 import { scanTasks, type TaskPlan } from './plan.ts';
 
@@ -32,26 +34,32 @@ export function spanOfPartition(plan: TaskPlan, partition: number): { task: numb
   };
 }
 
-/** A segment goes whole into each part of the time that it touches. */
-export function pathWriter(plan: TaskPlan, path: string, slice = -1): { add: OnSegment; close(): Spill } {
+/** A segment goes whole into each part of the time that it touches. Between a job's `windows`, the path is unknown. */
+export function pathWriter(
+  plan: TaskPlan,
+  path: string,
+  windows?: Span[],
+  slice = -1,
+): { add: OnSegment; close(): Spill } {
   const { pathParts, taskOfRank } = plan;
   const spill = new RecordWriter(path, pathPartitions(plan), Segment.fields);
   const partNs = partNsOf(plan);
   const partAt = (ns: number): number => Math.max(0, Math.min(pathParts - 1, Math.floor(ns / partNs)));
-  return {
-    add(rank, startNs, endNs, onGpu) {
-      for (let part = partAt(startNs), last = partAt(endNs); part <= last; part++) {
-        const at = spill.reserve(taskOfRank[rank] * pathParts + part);
-        const { records } = spill;
-        records[at + Segment.end] = endNs;
-        records[at + Segment.length] = endNs - startNs;
-        records[at + Segment.rank] = rank;
-        records[at + Segment.onGpu] = Number(onGpu);
-        records[at + Segment.slice] = slice;
-      }
-    },
-    close: () => spill.close(),
+  const add: OnSegment = (rank, startNs, endNs, onGpu) => {
+    for (let part = partAt(startNs), last = partAt(endNs); part <= last; part++) {
+      const at = spill.reserve(taskOfRank[rank] * pathParts + part);
+      const { records } = spill;
+      records[at + Segment.end] = endNs;
+      records[at + Segment.length] = endNs - startNs;
+      records[at + Segment.rank] = rank;
+      records[at + Segment.onGpu] = Number(onGpu);
+      records[at + Segment.slice] = slice;
+    }
   };
+  const addKnown: OnSegment = (rank, startNs, endNs, onGpu) => {
+    for (const known of windowsIn(windows ?? [], { startNs, endNs })) add(rank, known.startNs, known.endNs, onGpu);
+  };
+  return { add: windows ? addKnown : add, close: () => spill.close() };
 }
 
 /** Visits a partition's segments in order of time. */

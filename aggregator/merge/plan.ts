@@ -6,6 +6,7 @@ import { formatDuration } from '../base/units.ts';
 import { historyDepthOf } from '../causes/inheritance.ts';
 import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
+import { detailEndOf, type Thinning, thinningOf } from '../model/thinning.ts';
 import type { TimeBins } from '../profile/coverage.ts';
 import { tracesKernels } from '../profile/profile.ts';
 import type { Grain } from '../profile/time-curve.ts';
@@ -48,8 +49,10 @@ export interface TaskPlan {
   timeBins: TimeBins;
   grain: Grain;
   ranksPerRow: number;
-  /** When the first rank's detail stops for good. Later events serve totals, hangs and the timeline, but show no waiting. */
+  /** When the first rank leaves out an event. Outside any windows, later ones serve totals, hangs and the timeline, but show no waiting. */
   detailEndNs: number;
+  /** In first-guess time. */
+  thinning: Thinning | undefined;
 }
 
 const rowsPerPartition = 1_000_000;
@@ -97,7 +100,11 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
   const nodeOfRank = new Int32Array(job.size).fill(-1);
   for (const { rank, node } of job.processes) nodeOfRank[rank] = node;
 
-  const mostCells = Math.max(16, Math.min(512, Math.floor(mostWorkCells / job.size)));
+  const thinning = thinningOf(job);
+  const mostCells = Math.max(thinning ? 64 : 16, Math.min(512, Math.floor(mostWorkCells / job.size)));
+  const edgesNs = edgesOf(job, Math.max(rowsPerBucket, rows / mostBuckets));
+  // The replay is read off between the parts.
+  const betweenPartsNs = thinning?.parts.slice(1).map(({ startNs }) => startNs) ?? [];
 
   return {
     job,
@@ -111,7 +118,7 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     waitTasks: Math.min(tasks, partitions),
     pairTasks: Math.min(mostPairTasks, Math.ceil(job.nodes.length / nodesPerPairTask)),
     pathParts: Math.ceil(Math.max(tasks / (processStarts.length - 1) / 2, mostRows / rowsPerPathPart)),
-    bucketEdgesNs: edgesOf(job, Math.max(rowsPerBucket, rows / mostBuckets)),
+    bucketEdgesNs: [...new Set([...edgesNs, ...betweenPartsNs])].sort((a, b) => a - b),
     // A slice's result has a figure or two for each rank.
     leastSliceWaits: Math.max(100_000, 8 * job.size),
     mostSlices: tasks,
@@ -124,15 +131,13 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     grain: { mostCells, gridNs: Math.max(1, Math.ceil(job.endNs / Math.min(heatBins, mostCells / 2))) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),
     detailEndNs: detailEndOf(job),
+    thinning,
   };
 }
 
-export const detailEndOf = ({ processes }: Job): number =>
-  processes.reduce(
-    (least, { info: { summed }, shiftNs }) =>
-      summed && summed.reason !== 'slow disk' ? Math.min(least, summed.from_ns + shiftNs) : least,
-    Number.POSITIVE_INFINITY,
-  );
+/** Nothing but totals is known from here on. */
+export const knownUntilNs = ({ detailEndNs, thinning }: TaskPlan): number =>
+  thinning ? Number.POSITIVE_INFINITY : detailEndNs;
 
 /** Cuts the job's time so that about `rowsEach` rows lie between two edges. */
 function edgesOf({ rowDensity, endNs }: Job, rowsEach: number): number[] {
@@ -166,6 +171,6 @@ export function* ranksOfTask(plan: TaskPlan, task: number): Generator<Job['proce
 }
 
 /** What shares of waiting are shares of, in a sentence. */
-export function spanOf({ detailEndNs }: Plan): string {
-  return Number.isFinite(detailEndNs) ? `the job's first ${formatDuration(detailEndNs)}` : 'the job';
+export function spanOf(plan: Plan): string {
+  return Number.isFinite(knownUntilNs(plan)) ? `the job's first ${formatDuration(plan.detailEndNs)}` : 'the job';
 }

@@ -12,10 +12,10 @@ import type { LinkCounts } from '../replay/links.ts';
 import { mostNames } from '../replay/moments.ts';
 import { networksOf } from '../replay/networks.ts';
 import { Sharer } from '../replay/shares.ts';
-import { ReplayState } from '../replay/state.ts';
+import { ReplayState, type Rules } from '../replay/state.ts';
 import { redealt } from '../replay/task-queue.ts';
 import { type JobTransfers, transferRulesOf, transfersOf } from '../replay/transfers.ts';
-import type { ReplayRules } from '../store/addon.ts';
+import { gapsOf, WholeRun } from '../replay/whole-run.ts';
 import { isOutOfRoom } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
 import { momentFile } from './moment-file.ts';
@@ -60,7 +60,7 @@ export class JobReplay {
   constructor(
     private readonly results: Pick<
       PassResults,
-      'plan' | 'ranks' | 'clocks' | 'links' | 'streams' | 'work' | 'roles' | 'causes'
+      'plan' | 'ranks' | 'clocks' | 'links' | 'streams' | 'work' | 'roles' | 'causes' | 'thinning'
     >,
     private readonly run: RunPass,
     private readonly source: SampleSource & { scratch(): string },
@@ -87,43 +87,58 @@ export class JobReplay {
   }
 
   private async savingsOrDoubt(asked: readonly Scenario[]): Promise<Pick<Replayed, 'doubt' | 'savingsNs'> | string> {
-    const { plan, links, work } = this.results;
+    const { plan, links, work, thinning } = this.results;
     const { elapsedNs } = this;
     if (!links) return 'only its last events were matched';
     if (!plan.job.processes[0].info.recordsDurations) return 'its calls have no times';
     const moments = await this.withStreams(links, asked);
+    const whole = thinning && new WholeRun(this.results, thinning);
     if (sum(moments.counts) === 0 || elapsedNs <= 0) {
-      return doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';
+      const doubt = doubtOfLinks(links) ?? 'its traces have no single messages, collectives or kernels to go by';
+      const savingsNs = asked.map((changes) => whole?.savingByWork(changes) ?? null);
+      return savingsNs.every((ns) => ns === null)
+        ? doubt
+        : { doubt: savingsNs.includes(null) ? doubt : null, savingsNs };
     }
 
     const dealt = new Map<Change, Change>();
     const plain = (change: Change): Change =>
-      change.kind === 'redeal' ? entry(dealt, change, () => redealt(change, work, this.source)) : change;
+      change.kind === 'redeal' ? entry(dealt, change, () => redealt(change, work, this.source, thinning)) : change;
     const scenarios = asked.map((changes) => changes.map(plain));
     const grid = new Grid(plan.job.size, work, scenarios);
     const { groups, rules: transfers } = transferRulesOf(plan, links.exchanges.length, this.results);
-    const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): ReplayRules => ({
+    const readings = thinning?.parts.slice(1).map(({ startNs }) => plan.bucketEdgesNs.indexOf(startNs)) ?? [];
+    const rulesFor = (some: readonly Scenario[], edits: Float64Array = new Float64Array(0)): Rules => ({
       ...{
         ...grid.rows,
         exchanges: links.exchanges,
         tracksPerRank: plan.tracksPerRank,
         edits,
         transfers,
+        gapsNs: gapsOf(thinning),
+        readings: some.length > 0 ? readings : [],
       },
       ...networksOf(some, plan.job.size, work),
     });
     const names = [...new Set(scenarios.flat().flatMap((change) => (change.kind === 'faster' ? change.name : [])))];
     const cells: Float64Array[] = [];
     if (grid.ranks().length > 0) await this.runThrough(await this.withFunctions(moments, names), rulesFor([]), cells);
-    const edits = new Editor(grid, cells.splice(0), names, new Sharer(links.exchanges)).editsOf(scenarios);
+    const edits = new Editor(grid, cells.splice(0), names, new Sharer(links.exchanges)).editsOf(
+      whole ? scenarios.map((changes) => whole.inWindows(changes)) : scenarios,
+    );
     const state = await this.runThrough(moments, rulesFor([...scenarios, []], edits), cells);
-    links.transfers ??= transfersOf(cells, state, groups, transfers.binNs, plan.job.size);
-    const lengthNs = (scenario: number): number => this.endNs(state, scenario) - this.startNs;
+    links.transfers ??= transfersOf(cells, state, groups, transfers, plan.job.size, thinning?.windows);
+    const shiftsNs = whole?.shiftsOver([...readings.map((bucket) => state.readings.get(bucket)), state.jobShiftsNs()]);
+    const lengthNs = (scenario: number): number =>
+      shiftsNs ? elapsedNs + shiftsNs[scenario] : this.endNs(state, scenario) - this.startNs;
     const unchangedNs = lengthNs(scenarios.length);
     this.error = unchangedNs / elapsedNs - 1;
     const coveredNs = state.reachedNs(0, this.startsNs.length) - this.startNs;
     const doubt = doubtOfLinks(links) ?? doubtOfError(unchangedNs - elapsedNs, coveredNs);
-    const savingsNs = scenarios.map((_, scenario) => Math.round(elapsedNs * (1 - lengthNs(scenario) / unchangedNs)));
+    const savingsNs = scenarios.map((changes, scenario) => {
+      const savingNs = elapsedNs * (1 - lengthNs(scenario) / unchangedNs);
+      return Math.round(whole ? whole.corrected(changes, savingNs) : savingNs);
+    });
     const transferNs = (rank: number): number => state.transferNs(rank);
     return doubt ?? withoutDoubtful(this.results, scenarios, savingsNs, elapsedNs, transferNs);
   }
@@ -151,13 +166,13 @@ export class JobReplay {
   }
 
   /** Gives the state at the end. `cells` gets the work that is measured, or else the transfers. */
-  private async runThrough(moments: Spill, rules: ReplayRules, cells: Float64Array[]): Promise<ReplayState> {
+  private async runThrough(moments: Spill, rules: Rules, cells: Float64Array[]): Promise<ReplayState> {
     const { plan } = this.results;
     const { startsNs } = this;
     const slices = slicesOf(plan, moments);
     const state = new ReplayState(rules, startsNs);
     const runBuckets = (from: number, to: number): void => {
-      cells.push(state.run(moments, from, to));
+      cells.push(...state.run(moments, from, to));
     };
     if (slices.length === 1) runBuckets(0, moments.counts.length);
     else {
@@ -168,7 +183,7 @@ export class JobReplay {
         (guess, slice) => {
           const { firstBucket, buckets } = slices[slice];
           runBuckets(firstBucket, firstBucket + 1);
-          if (state.jump(guess.early, guess.late)) cells.push(guess.cells);
+          if (state.jump(guess.early, guess.late)) cells.push(...guess.cells);
           else runBuckets(firstBucket + 1, firstBucket + buckets);
         },
       );

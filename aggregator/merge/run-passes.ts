@@ -4,6 +4,7 @@ import { ClockEvidence, solveClocks } from '../align/index.ts';
 import { type Endpoints, partitionsOfShelf } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
+import { alignThinning, type Thinning } from '../model/thinning.ts';
 import type { Survey } from '../read/survey.ts';
 import { discard, load, PartWriter, type StoredPart } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -30,6 +31,8 @@ export interface PassResults extends Scanned, Stepped, Swept {
   /** What the replay goes by. */
   links?: Links;
   streams?: Streams;
+  /** On the aligned clock. */
+  thinning?: Thinning;
 }
 
 const fewestSurveys = 8;
@@ -116,8 +119,9 @@ export async function runPasses(
   alignScanned(plan, scanned, clocks);
   const stepped = stepsAndRoles(plan, scanned.ranks, messages.pairs, analyse);
   const places = endpoints.catalogue.places.length;
-  const swept = await sweep(plan, scratch, run, { found, reachesNs, ranks: scanned.ranks, clocks, places, ...stepped });
-  const known = { plan, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept };
+  const thinning = plan.thinning && alignThinning(plan.thinning, clocks);
+  const swept = await sweep(plan, scratch, run, { found, reachesNs, ...scanned, clocks, places, ...stepped, thinning });
+  const known = { plan, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept, thinning };
   return { ...known, matchedAll: true, streams: await streamsIfRoom(known, run) };
 }
 

@@ -56,6 +56,7 @@ export function alignScanned({ job }: Plan, { ranks, progress }: Scanned, clocks
     if (rank.summedFromNs !== null) rank.summedFromNs += shiftNs;
     const { points, length } = rank.curve;
     for (let at = 0; at < length; at++) points[at] = alignTime(clock, points[at]);
+    rank.curve.thinned?.sampled.set(points.subarray(0, length));
   }
   for (const { index, node } of job.processes) {
     const { lastCall } = progress[index];

@@ -16,7 +16,7 @@ export interface Stepped {
 const nobody = new Set<number>();
 
 export function stepsAndRoles(
-  { job, grain }: Plan,
+  { job, grain, thinning }: Plan,
   ranks: ScannedRank[],
   pairs: MessagePairs,
   only?: MergeOptions['analyse'],
@@ -29,5 +29,5 @@ export function stepsAndRoles(
     partners: partners.get(rank) ?? nobody,
     workNs: sumOver(work.rows[index].workNs, judgedCells(work)),
   }));
-  return { work, roles: rolesOf(actors) };
+  return { work, roles: rolesOf(actors, thinning !== undefined && partners.size === 0) };
 }

@@ -24,14 +24,14 @@ export interface Streams {
   use: Map<number, GpuUse>;
 }
 
-type Known = Pick<PassResults, 'plan' | 'clocks' | 'ranks' | 'work'>;
+type Known = Pick<PassResults, 'plan' | 'clocks' | 'ranks' | 'work' | 'thinning'>;
 
 /** The first steps load and compile kernels. */
 const [mostWarmUpCells, leastWarmUpFactor] = [3, 3];
 
 /** With the use of the GPUs `known` from an earlier run, their idle time is cut into pieces that a change can shorten. */
 export async function streamsOf(
-  { plan, clocks, ranks, work }: Known,
+  { plan, clocks, ranks, work, thinning }: Known,
   run: RunPass,
   known?: Streams['use'],
 ): Promise<Streams> {
@@ -43,7 +43,7 @@ export async function streamsOf(
     const [span, keptGapNs] = [spanOf(work.rows[at]), known?.get(rank)?.usualGapNs];
     linkings.set(rank, { startNs: Math.round(workStartNs), span, keptGapNs });
   }
-  const input = { clocks, linkings, file: known ? 'marked' : 'plain' };
+  const input = { clocks, linkings, thinning, file: known ? 'marked' : 'plain' };
   await run('streams', scanTasks(plan), input, ({ moments, use }) => {
     addSpill(streams.moments, moments);
     for (const [rank, one] of use) streams.use.set(rank, one);

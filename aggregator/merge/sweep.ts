@@ -7,10 +7,12 @@ import type { PathActivities } from '../causes/path-activities.ts';
 import { addWaitTotals, emptyWaitTotals, type RootCauses, type SweepShape } from '../causes/root-causes.ts';
 import { Seams } from '../causes/seams.ts';
 import type { NodeClock } from '../model/job.ts';
+import type { Thinning } from '../model/thinning.ts';
 import { judgedCells, leftEarlyNs, type WorkTable } from '../model/work-table.ts';
 import type { RankFigures } from '../profile/profile.ts';
 import { discard } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
+import { estimateWaits } from './estimated-waits.ts';
 import type { PathSamples } from './passes/follow-path.ts';
 import type { History } from './passes/keep-history.ts';
 import type { SettledSlice } from './passes/settle-waits.ts';
@@ -36,6 +38,8 @@ interface Matched {
   clocks: NodeClock[];
   places: number;
   work: WorkTable;
+  thinning: Thinning | undefined;
+  exposedNs: Float64Array;
 }
 
 /** As of a job without waits. */
@@ -69,7 +73,7 @@ function judgedSpansOf(size: number, work: WorkTable): Float64Array {
 }
 
 export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: Matched): Promise<Swept> {
-  const { found, reachesNs, ranks, clocks, places } = matched;
+  const { found, reachesNs, ranks, clocks, places, thinning } = matched;
   const slices = cutSlices(plan, found.counts, reachesNs);
   const settled = await settle(run, found, slices);
 
@@ -77,12 +81,13 @@ export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: 
   const { causes, waits, path, pathActivities } = swept;
   path.trueUntilNs = new Float64Array(slices.length);
   const { rank: lastRank, endNs } = ranks.reduce((a, b) => (b.endNs > a.endNs ? b : a));
-  const surePath = pathWriter(plan, join(scratch, 'seams.path'));
+  const surePath = pathWriter(plan, join(scratch, 'seams.path'), thinning?.windows);
   const walk = new PathWalk(surePath.add, endNs, lastRank);
   const seams = new Seams(plan.job.size, walk, endNs);
   const reader = new SweptReader();
   const delays: Spill[] = [];
-  const shape = { ...shapeOf(plan, places), judgedNs: judgedSpansOf(plan.job.size, matched.work) };
+  const judgedNs = judgedSpansOf(plan.job.size, matched.work);
+  const shape = { ...shapeOf(plan, places), judgedNs, windows: thinning?.windows };
   await run('causes', slices.length, { shape, slices, settled, endNs }, (result, task) => {
     const slice = slices.length - 1 - task;
     const own = { settled: settled[slice].waits, overruled: result.overruled };
@@ -97,6 +102,7 @@ export async function sweep(plan: Plan, scratch: string, run: RunPass, matched: 
     delays.push(result.delays);
   });
   addWaitTotals(causes, seams.costs);
+  if (thinning) estimateWaits(causes, { ...matched, thinning }, shape);
   walk.stayUntil((ranks.find(({ rank }) => rank === walk.point.rank) as RankFigures).startNs);
   addSpill(path.segments, surePath.close());
 

@@ -17,7 +17,7 @@ export interface WindowProfile extends Pick<RankProfile, 'activities' | 'gauges'
 
 /** Gauges are read about once a second. */
 const gaugeMarginNs = 1e9;
-const tables = ['call', 'kernel', 'memory', 'stackSample', 'sample'] as const;
+const tables = ['call', 'kernel', 'memory', 'stackSample', 'sample', 'total', 'stretch'] as const;
 
 /** Its samples go to a new file at `samplesPath`. */
 export function profileWithin(
@@ -52,12 +52,14 @@ export function profileWithin(
         clipped(table, rowsIn(table, span), span),
       );
       const sample = taken(whole.sample, rowsIn({ ...whole.sample, start: time, end: time }, around));
-      const batch = { ...whole, call, kernel, memory, stackSample, sample, total: taken(whole.total, []) } as Batch;
+      // Only a thinned trace closes its totals often enough to tell a part of the run.
+      const total = clipped<'total'>(whole.total, plan.thinning ? rowsIn(whole.total, span) : [], span);
+      const batch = { ...whole, call, kernel, memory, stackSample, sample, total } as Batch;
       own.add(batch);
       profiler.addReadings(batch, process);
     }
   }
-  const { activities, gauges } = profiler.finish();
+  const { activities, gauges } = profiler.finish(span);
   const file = new SampleFile(samplesPath);
   const samples = file.add(profiler.samples);
   file.close();
@@ -89,13 +91,14 @@ function taken<Table extends { length: number }>(table: Table, rows: number[]): 
 /** What a row has summed up shrinks with it. */
 function clipped<Name extends TableName>(table: Columns<Name> & Timed, rows: number[], span: Span): Columns<Name> {
   const part = taken(table, rows);
-  const { start, end, duration, idle } = part as Timed & Partial<Record<'duration' | 'idle', Float64Array>>;
+  const { start, end, duration, idle, count, bytes } = part as Timed & Partial<Record<string, Float64Array>>;
+  const sums = count ? [duration, count, bytes] : [duration ?? idle];
   for (let row = 0; row < part.length; row++) {
     const wholeNs = end[row] - start[row];
     start[row] = Math.max(start[row], span.startNs);
     end[row] = Math.min(end[row], span.endNs);
-    const sums = duration ?? idle;
-    if (sums && wholeNs > 0) sums[row] = Math.round((sums[row] * (end[row] - start[row])) / wholeNs);
+    for (const sum of sums)
+      if (sum && wholeNs > 0) sum[row] = Math.round((sum[row] * (end[row] - start[row])) / wholeNs);
   }
   return part;
 }

@@ -135,6 +135,12 @@ const steps = z.object({
     .describe('Changes of pace, with the median step before and after'),
 });
 
+const detail = z.object({
+  share: z.number().describe("Of the job's time, in `windows`"),
+  windows: z.array(z.object({ start_ns: ns, end_ns: ns })).describe('In which all ranks have every event, in order'),
+  whole_run: z.boolean().describe('Own work, steps and prices cover the rest too. If not, only the totals do'),
+});
+
 const role = z.object({
   name: text.describe('From what its ranks do'),
   ranks,
@@ -359,6 +365,7 @@ export const summarySchema = z.object({
   ranks: z.array(rankRow),
   missing_ranks: ranks,
   analysed: z.object({ start_ns: ns, end_ns: ns }).nullable().default(null).describe('The part that --analyse named'),
+  detail: detail.nullable().default(null).describe('Null if the traces have every event'),
   steps: steps.nullable().default(null).describe('Null if nothing repeats'),
   roles: z.array(role).default([]).describe('A rank is compared only with those of its role'),
   nodes: z.array(node),

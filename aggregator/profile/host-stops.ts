@@ -9,6 +9,7 @@ import type { Stacks } from '../model/stacks.ts';
 import type { Span } from '../model/work-table.ts';
 import { withTrace } from '../store/trace-file.ts';
 import { Coverage, type TimeBins } from './coverage.ts';
+import { Spread } from './spread.ts';
 import type { TimeCurve } from './time-curve.ts';
 
 /**
@@ -21,7 +22,7 @@ export type Stop = 'files' | 'fileCalls' | 'sharedFiles' | 'collecting';
 export interface StopTime {
   /** Between MPI_Init and MPI_Finalize. */
   ns: number;
-  /** The running total at the times of the rank's curve. It lacks what is only in totals. */
+  /** The running total at the times of the rank's curve. It lacks what is only in totals, unless the job was thinned. */
   points: Float64Array;
   /** The stops that span several samples in a row. */
   long: { count: number; ns: number };
@@ -31,7 +32,7 @@ export type Stops = Partial<Record<Stop, StopTime>>;
 
 interface Tally extends Pick<StopTime, 'long'> {
   coverage: Coverage;
-  summedNs: number;
+  summed: Spread;
   /** The latest samples in a row. */
   run: Span;
 }
@@ -69,13 +70,14 @@ export class HostStops {
   private readonly periodNs: number;
   private readonly inLibrary: Set<number> | undefined;
   private readonly newTime = (): Tally => ({
-    ...{ coverage: new Coverage(this.timeBins), summedNs: 0 },
+    ...{ coverage: new Coverage(this.timeBins), summed: new Spread() },
     ...{ long: { count: 0, ns: 0 }, run: { startNs: 0, endNs: 0 } },
   });
 
   constructor(
     { info, trace }: TracedProcess,
     private readonly timeBins: TimeBins,
+    private readonly isThinned: boolean,
   ) {
     this.mainThread = info.pid;
     this.periodNs = info.sampling?.period_ns ?? 0;
@@ -103,10 +105,13 @@ export class HostStops {
   finish({ points, length }: TimeCurve, { startNs, endNs }: Span): Stops | undefined {
     if (this.times.size === 0) return undefined;
     const stops: Stops = {};
-    for (const [stop, { coverage, summedNs, long }] of this.times) {
+    for (const [stop, { coverage, summed, long }] of this.times) {
       const [beforeNs, untilNs] = coverage.coveredUntil([startNs, endNs]);
-      const ns = Math.min(untilNs - beforeNs + summedNs, endNs - startNs);
-      stops[stop] = { ns, long, points: coverage.coveredUntil([...points.subarray(0, length)]) };
+      const ns = Math.min(untilNs - beforeNs + summed.total, endNs - startNs);
+      const timesNs = [...points.subarray(0, length)];
+      const [inRows, inSums] = [coverage.coveredUntil(timesNs), this.isThinned ? summed.until(timesNs) : []];
+      const all = inRows.map((rowsNs, at) => rowsNs + (inSums[at] ?? 0));
+      stops[stop] = { ns: this.isThinned ? all[length - 1] - all[0] : ns, long, points: all };
       coverage.finish();
     }
     return stops;
@@ -133,7 +138,9 @@ export class HostStops {
       if (stops) for (const stop of stops) this.timeOf(stop).coverage.add(call.start[row], call.end[row]);
     }
     for (let row = 0; row < total.length; row++) {
-      for (const stop of stopsOfName.get(total.name[row]) ?? []) this.timeOf(stop).summedNs += total.duration[row];
+      for (const stop of stopsOfName.get(total.name[row]) ?? []) {
+        this.timeOf(stop).summed.add(total.start[row], total.end[row], total.duration[row]);
+      }
     }
   }
 
@@ -142,7 +149,7 @@ export class HostStops {
     const { coverage, run, long } = tally;
     // A sum of samples is spread over its span.
     if (ns < endNs - startNs - this.periodNs / 2) {
-      tally.summedNs += ns;
+      tally.summed.add(startNs, endNs, ns);
       return;
     }
     coverage.add(startNs, endNs);

@@ -11,17 +11,23 @@ const mostMarks = 1 << 15;
 export class HostWork {
   private lastEndNs = Number.NEGATIVE_INFINITY;
   private last = -1;
+  private weight = 1;
 
   /** Ranks compare only over the time for which all of them have detail. */
   constructor(private readonly untilNs: number) {}
 
+  /** The time up to the next call is unknown. What follows stands for `weight` times as much. */
+  skipGap(weight: number): void {
+    [this.last, this.weight] = [-1, weight];
+  }
+
   /** Credits the activity of each of these rows with the time since the call before. */
   follow({ start, end }: Columns<'call'>, numbers: Int32Array, from: number, to: number, sums: Float64Array): void {
-    const { untilNs } = this;
+    const { untilNs, weight } = this;
     let { lastEndNs, last } = this;
     for (let row = from; row < to; row++) {
       if (end[row] < lastEndNs || end[row] > untilNs) continue;
-      const workNs = start[row] - lastEndNs;
+      const workNs = (start[row] - lastEndNs) * weight;
       const at = numbers[row] * Sum.fields;
       if (last >= 0 && workNs > 0) {
         sums[at + Sum.work] += workNs;

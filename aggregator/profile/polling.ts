@@ -14,7 +14,7 @@ import { type Loop, Naps } from './naps.ts';
 import type { TimeUse } from './time-use.ts';
 
 /** Polls this close together leave no time for work. */
-const busyGapNs = 5000;
+export const busyGapNs = 5000;
 const mostBusyGapNs = 10 * busyGapNs;
 
 enum Is {

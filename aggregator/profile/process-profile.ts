@@ -4,12 +4,13 @@ import { isCommunicationKernel } from '../../tables/kernels.ts';
 import { involvesOthers, isOfClass } from '../../tables/mpi-classes.ts';
 import { Api } from '../../tables/records.ts';
 import { trafficOf } from '../../tables/traffic.ts';
-import { entry } from '../base/numbers.ts';
+import { addTo, entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
 import { StayKind, type Stays } from '../match/stays.ts';
 import { type Batch, type Columns, endOfRun, unrecordedCall } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
 import type { Settings } from '../model/merge.ts';
+import { type Window, windowAt } from '../model/thinning.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { Activities, communicates, isRange, type Kind } from './activities.ts';
 import { type Activity, ActivitySums, Sum } from './activity-sums.ts';
@@ -18,7 +19,10 @@ import { HostThread, HostWork } from './host-thread.ts';
 import { Listeners } from './listeners.ts';
 import { PollingLoops } from './polling.ts';
 import { RangeUse } from './range-use.ts';
-import { StepLog } from './step-log.ts';
+import { Recurrence, type Unit } from './recurrence.ts';
+import type { Spread } from './spread.ts';
+import { type OwnSteps, StepLog } from './step-log.ts';
+import type { StepUnit } from './step-unit.ts';
 import type { TimeUse } from './time-use.ts';
 
 /** What a rank's processes add to together. */
@@ -32,6 +36,10 @@ export class RankTally {
   pollingNs = 0;
   betweenPollsNs = 0;
   untilDoneNs = 0;
+  /** Between the polls that single rows fold. */
+  foldedIdleNs = 0;
+  /** By window: the last end of any communication in it. */
+  readonly lastEndsNs = new Map<Window, number>();
   unlinkedKernels = 0;
   communicatesOnGpu = false;
 
@@ -42,7 +50,13 @@ export class RankTally {
     readonly detailEndNs: number,
     readonly mostCells: number,
     readonly settings: Settings,
+    /** Of a thinned job. Its ranks are compared only there. */
+    readonly windows?: readonly Window[],
   ) {}
+
+  noteEnd(window: Window, endNs: number): void {
+    this.lastEndsNs.set(window, Math.max(endNs, this.lastEndsNs.get(window) ?? endNs));
+  }
 }
 
 export const isSetup = ({ api, name }: Kind): boolean => api === Api.mpi && isOfClass(name, 'init', 'finalize');
@@ -73,6 +87,12 @@ export class ProcessProfiler {
   private readonly polling: PollingLoops;
   private readonly blindCalls: BlindCalls;
   private readonly communicationKernels: (boolean | undefined)[] = [];
+  /** The rest is for a thinned job. */
+  readonly recurrence = new Recurrence();
+  private readonly reachedNs = { calls: 0, kernels: 0 };
+  /** By activity: a range's time in the windows, and how many of a kernel are only in totals. */
+  private readonly rangesNs = new Map<number, number>();
+  private readonly summedKernels = new Map<number, number>();
 
   constructor(
     private readonly rank: RankTally,
@@ -82,9 +102,10 @@ export class ProcessProfiler {
   ) {
     this.polling = new PollingLoops(rank, this.listeners, (activity) => this.places[activity], samplePeriodNs);
     this.blindCalls = new BlindCalls(rank.stays, rank.hasGpu);
-    this.hostWork = new HostWork(rank.detailEndNs);
-    this.kernelLog = new StepLog(rank.mostCells, rank.detailEndNs);
-    this.callLog = new StepLog(rank.mostCells, rank.detailEndNs, {
+    const untilNs = rank.windows ? Number.POSITIVE_INFINITY : rank.detailEndNs;
+    this.hostWork = new HostWork(untilNs);
+    this.kernelLog = new StepLog(rank.mostCells, untilNs);
+    this.callLog = new StepLog(rank.mostCells, untilNs, {
       trafficOf: (number) => trafficOf(this.activities.all[number].name),
       meanBytesOf: (number) => this.sums.meanBytesOf(number),
     });
@@ -99,6 +120,7 @@ export class ProcessProfiler {
     if (call.length > 0) this.addCalls(call, activityOfCall);
     if (batch.kernel.length + batch.memory.length > 0) this.addGpuWork(batch);
     if (batch.total.length > 0) this.addTotals(batch);
+    if (this.rank.windows) this.recurrence.endBatch();
     if (this.isMain) this.blindCalls.add(batch, activityOfCall, this.places);
     return { activityOfCall, placeOfActivity: this.places, polled: this.polling.add(batch, activityOfCall) };
   }
@@ -147,7 +169,49 @@ export class ProcessProfiler {
     for (const [number, share] of this.rangeUse.shares(this.rank.timeUse)) {
       activities[number].usefulNs = share * activities[number].totalNs;
     }
+    for (const [number, ns] of this.rangesNs) activities[number].workNs *= activities[number].totalNs / ns || 0;
+    for (const [number, summed] of this.summedKernels) {
+      const kernel = activities[number];
+      kernel.workItems = (kernel.workItems * kernel.count) / (kernel.count - summed) || 0;
+    }
     return activities;
+  }
+
+  /** Of a thinned job, from the loops that its logs have found. Without one that lasts, by how often its calls came. */
+  stepsThroughGaps(
+    [ofCalls, ofKernels]: ((OwnSteps & StepUnit) | undefined)[],
+    progress: Spread,
+    seesAllKernels: boolean,
+  ): OwnSteps | undefined {
+    const { recurrence, activities, rank } = this;
+    const numbers = [...activities.all.keys()];
+    const calls = recurrence.lasting(
+      numbers.filter((number) => this.logged[number] === 1 && !isOfClass(activities.all[number].name, 'poll')),
+    );
+    const kernels = seesAllKernels
+      ? recurrence.lasting(numbers.filter((number) => activities.all[number].api === Api.kernel))
+      : [];
+    const guessed = recurrence.guessUnit(calls.length > 0 ? calls : kernels);
+    const unitOf = (loop: OwnSteps, activity: number, every?: number): Unit => {
+      const { inWindows } = recurrence.all[activity] ?? { inWindows: 0 };
+      const mean = inWindows / loop.count;
+      const each = every ?? (Math.abs(mean - Math.round(mean)) < 0.05 * mean ? Math.round(mean) : mean);
+      return { activity, each, before: every ? Math.max(0, inWindows - loop.count * every) : 0, startNs: loop.startNs };
+    };
+    const byCalls =
+      ofCalls && calls.includes(ofCalls.activity)
+        ? unitOf(ofCalls, ofCalls.activity, ofCalls.leastGapNs ? undefined : ofCalls.every)
+        : undefined;
+    // The log numbers the kernels that compute evenly.
+    const closing = ofKernels && kernels.includes(ofKernels.activity / 2) ? ofKernels.activity / 2 : guessed?.activity;
+    const byKernels =
+      ofKernels && closing !== undefined && recurrence.all[closing]?.inWindows ? unitOf(ofKernels, closing) : undefined;
+    const [inCalls, inKernels, inTotals] = [byCalls, byKernels, guessed].map(
+      (unit) => unit && recurrence.stepsOf(unit, progress, rank.mostCells),
+    );
+    // Calls that repeat no faster than the kernels do are in whole steps, and those may be in microbatches.
+    const runsAhead = rank.communicatesOnGpu && inKernels && !(inCalls && inCalls.count < 1.1 * inKernels.count);
+    return (runsAhead ? inKernels : (inCalls ?? inKernels)) ?? inTotals;
   }
 
   private start(kind: Kind, number: number): void {
@@ -172,37 +236,75 @@ export class ProcessProfiler {
     }
     for (let from = 0; from < call.length; ) {
       const to = endOfRun(call, from);
-      this.addRun(call, numbers, from, to);
+      if (this.rank.windows) this.addThinnedRun(call, numbers, from, to, this.rank.windows);
+      else this.addRun(call, numbers, from, to);
       from = to;
     }
   }
 
-  private addRun(call: Columns<'call'>, numbers: Int32Array, from: number, to: number): void {
+  /** Cuts it where a window starts or ends. */
+  private addThinnedRun(
+    call: Columns<'call'>,
+    numbers: Int32Array,
+    first: number,
+    end: number,
+    windows: readonly Window[],
+  ): void {
+    for (let from = first, to = first; from < end; from = to) {
+      const window = windowAt(windows, call.end[from]);
+      do {
+        const recurring = this.recurrence.add(numbers[to], call.start[to], call.end[to], 1);
+        if (window) recurring.inWindows++;
+      } while (++to < end && window && call.end[to] <= window.endNs);
+      if (window && communicates(call.api[from])) this.rank.noteEnd(window, call.end[to - 1]);
+      if (window && this.enters(window, 'calls')) {
+        this.hostWork.skipGap(window.weight);
+        this.callLog.skipGap();
+      }
+      this.addRun(call, numbers, from, to, window ?? null);
+    }
+  }
+
+  private enters({ startNs }: Window, log: 'calls' | 'kernels'): boolean {
+    const isLater = startNs > this.reachedNs[log];
+    if (isLater) this.reachedNs[log] = startNs;
+    return isLater;
+  }
+
+  /** `window` is null in a gap. */
+  private addRun(call: Columns<'call'>, numbers: Int32Array, from: number, to: number, window?: Window | null): void {
     const { rank, sums } = this;
     const api = call.api[from] | 0;
     const thread = this.threadOf(call.thread[from] | 0);
     if (this.listeners.runs.has(from)) {
       thread.addCommunication(call.start, durationsNs, from, to);
     } else if (communicates(api)) {
-      this.hostWork.follow(call, numbers, from, to, sums.values);
-      this.callLog.addCalls(call, numbers, this.logged, from, to);
+      if (window !== null) {
+        this.hostWork.follow(call, numbers, from, to, sums.values);
+        this.callLog.addCalls(call, numbers, this.logged, from, to);
+      }
       thread.addCommunication(call.start, durationsNs, from, to);
       if (api === Api.mpi || !rank.hasGpu) rank.timeUse.addCommunicationRows(call.end, durationsNs, from, to);
       this.lastCall = this.activities.all[numbers[to - 1]];
       this.lastCallEndNs = call.end[to - 1];
-    } else if (isRange(api)) {
+    } else if (isRange(api) && window !== null) {
       for (let row = from; row < to; row++) {
-        if (call.end[row] > rank.detailEndNs) continue;
+        if (window ? call.start[row] < window.startNs : call.end[row] > rank.detailEndNs) continue;
         if (rank.hasGpu) this.rangeUse.add(numbers[row], call.start[row], call.end[row]);
-        sums.addTo(numbers[row], Sum.work, Math.max(0, durationsNs[row] - thread.communicationSince(call.start[row])));
+        const workNs = Math.max(0, durationsNs[row] - thread.communicationSince(call.start[row]));
+        sums.addTo(numbers[row], Sum.work, workNs * (window?.weight ?? 1));
+        if (window) addTo(this.rangesNs, numbers[row], durationsNs[row] * window.weight);
       }
-    } else if (api === Api.hipRuntime && thread.communicates) {
+    } else if (api === Api.hipRuntime && thread.communicates && window !== null) {
       this.hostWork.follow(call, numbers, from, to, sums.values);
     }
   }
 
-  private addPolling({ length, repeats }: Columns<'call'>): void {
-    for (let row = 0; row < length; row++) if (repeats[row] > 0) this.rank.pollingNs += durationsNs[row];
+  private addPolling({ length, repeats, idle }: Columns<'call'>): void {
+    for (let row = 0; row < length; row++) {
+      if (repeats[row] > 0) this.rank.pollingNs += durationsNs[row];
+      this.rank.foldedIdleNs += idle[row];
+    }
   }
 
   private noteEdge(number: number, startNs: number, endNs: number): void {
@@ -225,10 +327,12 @@ export class ProcessProfiler {
       const computes = link[row] === 0 && !communicationKernels[symbol];
       // One kernel serves all of RCCL's operations, and its streams tell them apart.
       const logged = computes ? 2 * number : 2 * this.numberOnStream(number, kernel.stream[row]) + 1;
-      this.kernelLog.addKernel(logged, start[row], end[row], computes);
+      if (!rank.windows || this.addThinnedKernel(number, start[row], end[row], computes)) {
+        this.kernelLog.addKernel(logged, start[row], end[row], computes);
+      }
       if (!computes) rank.communicatesOnGpu = true;
       if (computes) {
-        if (end[row] <= rank.detailEndNs) sums.addTo(number, Sum.work, end[row] - start[row]);
+        if (end[row] <= rank.detailEndNs || rank.windows) sums.addTo(number, Sum.work, end[row] - start[row]);
         timeUse.addCompute(start[row], end[row]);
         continue;
       }
@@ -244,12 +348,23 @@ export class ProcessProfiler {
     }
   }
 
+  /** Returns whether it is in a window. */
+  private addThinnedKernel(number: number, startNs: number, endNs: number, computes: boolean): boolean {
+    const { windows = [] } = this.rank;
+    const [recurring, window] = [this.recurrence.add(number, startNs, endNs, 1), windowAt(windows, endNs)];
+    if (!window) return false;
+    recurring.inWindows++;
+    if (!computes) this.rank.noteEnd(window, endNs);
+    if (this.enters(window, 'kernels')) this.kernelLog.skipGap();
+    return true;
+  }
+
   private numberOnStream(number: number, stream: number): number {
     return entry(this.streams, number + (stream % 2 ** 20) * 2 ** 24, () => this.streams.size);
   }
 
   private addTotals({ total }: Batch): void {
-    const { summed, hasGpu } = this.rank;
+    const { summed, hasGpu, windows } = this.rank;
     for (let row = 0; row < total.length; row++) {
       const api = total.api[row] | 0;
       const count = total.count[row];
@@ -268,8 +383,14 @@ export class ProcessProfiler {
       );
       if (this.isMain && isSetup(kind)) this.noteEdge(number, total.start[row], total.end[row]);
       summed.fromNs = Math.min(summed.fromNs, total.start[row]);
-      if (api === Api.kernel && !isCommunicationKernel(kind.name, this.rank.settings)) summed.computeNs += durationNs;
+      const computes = api === Api.kernel && !isCommunicationKernel(kind.name, this.rank.settings);
+      if (computes) summed.computeNs += durationNs;
       else if (api === Api.mpi || api === (hasGpu ? Api.kernel : Api.rccl)) summed.communicationNs += durationNs;
+      if (!windows || count <= 0) continue;
+      this.recurrence.addTotal(number, total.start[row], total.end[row], count);
+      if (api === Api.kernel) addTo(this.summedKernels, number, count);
+      if (computes) this.sums.addTo(number, Sum.work, durationNs);
+      else if (api === Api.kernel) this.rank.communicatesOnGpu = true;
     }
     this.newEdges.length = 0;
   }

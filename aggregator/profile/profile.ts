@@ -9,6 +9,8 @@ import { type GaugeSeries, Gauges } from '../model/gauge-series.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Place } from '../model/matches.ts';
 import type { Settings } from '../model/merge.ts';
+import { detailOf, type Thinning } from '../model/thinning.ts';
+import type { Span } from '../model/work-table.ts';
 import { communicates } from './activities.ts';
 import type { Activity } from './activity-sums.ts';
 import { CounterCollector, type CounterTotals } from './counters.ts';
@@ -20,7 +22,9 @@ import { isSetup, ProcessProfiler, RankTally } from './process-profile.ts';
 import { SampleSums } from './samples.ts';
 import { type Starvation, starvationOf } from './starvation.ts';
 import { type OwnSteps, withoutHang, withoutMicrobatches } from './step-log.ts';
-import { curveOf, type Grain, type TimeCurve } from './time-curve.ts';
+import { Stretches } from './stretches.ts';
+import { followStretches } from './thinned-time.ts';
+import { curveOf, type Grain, sampledPoints, type TimeCurve } from './time-curve.ts';
 import { type TimeSplit, TimeUse } from './time-use.ts';
 import { type Usage, usageOf } from './usage.ts';
 
@@ -85,7 +89,7 @@ export interface RankFigures {
   gpus: number[];
   unlinkedKernels: number;
   summedFromNs: number | null;
-  /** From `workStartNs` to `workEndNs`, or to where the job's detail stops. */
+  /** From `workStartNs` to `workEndNs`, or to where the traces keep only totals. */
   curve: TimeCurve;
   habits: Habits;
   stops: Stops | undefined;
@@ -115,6 +119,7 @@ export class RankProfiler {
   private readonly grain: Grain;
   private readonly stops: HostStops;
   private readonly profilers: ProcessProfiler[] = [];
+  private readonly stretches = new Stretches();
   private sampledRunningNs = 0;
   /** Outside calls. */
   private readonly ofMainThread = { allNs: 0, awakeNs: 0 };
@@ -130,15 +135,17 @@ export class RankProfiler {
       detailEndNs,
       grain,
       settings,
-    }: { timeBins: TimeBins; detailEndNs: number; grain: Grain; settings: Settings },
+      thinning,
+    }: { timeBins: TimeBins; detailEndNs: number; grain: Grain; settings: Settings; thinning?: Thinning },
     private readonly placeOf: (place: Place) => number,
     stays: Stays,
     private readonly sumsSamples: boolean,
   ) {
     const hasGpu = tracesKernels(processes);
-    this.tally = new RankTally(new TimeUse(timeBins, hasGpu), stays, hasGpu, detailEndNs, grain.mostCells, settings);
+    const timeUse = new TimeUse(timeBins, hasGpu);
+    this.tally = new RankTally(timeUse, stays, hasGpu, detailEndNs, grain.mostCells, settings, thinning?.windows);
     this.grain = grain;
-    this.stops = new HostStops(processes[0], timeBins);
+    this.stops = new HostStops(processes[0], timeBins, thinning !== undefined);
   }
 
   /** What it returns takes that process's calls, GPU work and totals. */
@@ -146,6 +153,7 @@ export class RankProfiler {
     this.counters.endDispatch();
     const profiler = new ProcessProfiler(this.tally, main, this.placeOf, info.sampling?.period_ns ?? 0);
     this.profilers.push(profiler);
+    this.stretches.begin();
     return profiler;
   }
 
@@ -157,6 +165,7 @@ export class RankProfiler {
       entry(this.samples, process, () => this.newSums(process)).add(batch.stackSample);
     }
     if (main) this.stops.add(batch);
+    if (this.tally.windows) this.stretches.add(batch.stretch);
     this.counters.add(batch, info);
     const { instruction, texts } = batch;
     for (let row = 0; row < instruction.length; row++) {
@@ -165,16 +174,24 @@ export class RankProfiler {
     }
   }
 
-  finish(): RankProfile {
+  /** It may have been given only a `part` of the run. */
+  finish(part?: Span): RankProfile {
     this.counters.endDispatch();
     const { tally, processes } = this;
     const samples = this.samples.get(processes[0]);
     samples?.balance?.settle(true);
-    const steps = processes[0].info.ending?.how === 'exit' ? this.finishSteps() : withoutHang(this.finishSteps());
+    const { stretches } = this;
+    const windows = stretches.isEmpty ? undefined : tally.windows;
+    for (const [at, process] of windows ? processes.entries() : []) {
+      if (process.info.gpu_windows) stretches.fillGpuGaps(at, detailOf(process, process.info.gpu_windows));
+    }
+    const allSteps = windows ? this.stepsThroughGaps() : this.finishSteps();
+    const steps = processes[0].info.ending?.how === 'exit' ? allSteps : withoutHang(allSteps);
     const byProcess = this.profilers.map((profiler) => profiler.finish());
     const workCallsNs = timeIn(byProcess[0], (activity) => communicates(activity.api) && !isSetup(activity));
-    samples?.endCalls(workCallsNs ?? 0);
+    samples?.endCalls(windows && part ? stretches.inCallsOver(part) : (workCallsNs ?? 0));
     const activities = byProcess.length === 1 ? byProcess[0] : byProcess.flat();
+    if (windows) followStretches(tally, stretches, activities);
     let { startNs, endNs } = processes[0];
     for (const process of processes) {
       startNs = Math.min(startNs, process.startNs);
@@ -182,11 +199,17 @@ export class RankProfiler {
     }
     const workStartNs = Number.isNaN(tally.workStartNs) ? startNs : tally.workStartNs;
     const workEndNs = Number.isNaN(tally.workEndNs) ? endNs : tally.workEndNs;
-    const detail = { startNs: workStartNs, endNs: Math.max(workStartNs, Math.min(workEndNs, tally.detailEndNs)) };
+    const knownUntilNs = tally.windows ? workEndNs : Math.min(workEndNs, tally.detailEndNs);
+    const detail = { startNs: workStartNs, endNs: Math.max(workStartNs, knownUntilNs) };
     const showsHost = activities.some(
       ({ api, totalNs }) => totalNs > 0 && api !== Api.kernel && api !== Api.memoryCopy,
     );
     const curve = curveOf(tally.timeUse, detail, steps, this.grain, showsHost);
+    if (tally.windows) {
+      const sampled = sampledPoints(curve, tally.timeUse, tally.windows, tally.lastEndsNs);
+      curve.thinned = { sampled, resolutionNs: stretches.resolutionNs };
+    }
+    const { callLog, recurrence } = this.profilers[0];
     const kernels = activities.filter(({ api }) => api === Api.kernel);
     const { split, exposedByBin } = tally.timeUse.finish(endNs - startNs, tally.summed);
     const setupNs = timeIn(byProcess[0], isSetup) ?? 0;
@@ -222,7 +245,7 @@ export class RankProfiler {
       unlinkedKernels: tally.unlinkedKernels,
       summedFromNs: Number.isFinite(tally.summed.fromNs) ? tally.summed.fromNs : null,
       curve,
-      habits: habitsOf(byProcess[0], this.profilers[0].callLog.presence, kernels, steps ?? detail),
+      habits: habitsOf(byProcess[0], windows ? recurrence.all : callLog.presence, kernels, steps ?? detail),
       stops: this.stops.finish(curve, { startNs: workStartNs, endNs: workEndNs }),
     };
     const ofAgents = [-1, ...figures.gpus].map((agent) => this.gauges.byAgent.get(agent) ?? []);
@@ -251,6 +274,15 @@ export class RankProfiler {
       this.profilers.map((profiler) => profiler[log].finish()).find(Boolean),
     );
     return this.tally.communicatesOnGpu ? (withoutMicrobatches(ofKernels, ofCalls) ?? ofCalls) : (ofCalls ?? ofKernels);
+  }
+
+  private stepsThroughGaps(): OwnSteps | undefined {
+    const progress = this.stretches.progress();
+    const all = this.profilers.map((profiler, at) => {
+      const loops = [profiler.callLog.finish(), profiler.kernelLog.finish()];
+      return profiler.stepsThroughGaps(loops, progress, !this.processes[at].info.gpu_windows);
+    });
+    return all.find(Boolean);
   }
 
   private addSamples({ sample, stackSample }: Batch): void {

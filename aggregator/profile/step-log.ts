@@ -45,7 +45,8 @@ export class StepLog {
   private workNs = 0;
   private isInOrder = true;
   private loop: (OwnSteps & StepUnit) | undefined;
-  private longest: OwnSteps | undefined;
+  private longest: (OwnSteps & StepUnit) | undefined;
+  private hasGaps = false;
 
   /** `traits` is absent for kernels. */
   constructor(
@@ -92,8 +93,15 @@ export class StepLog {
     this.used += Logged.fields;
   }
 
+  /** The time up to the next event is no work. The unit is sought first before any gap, which breaks the order. */
+  skipGap(): void {
+    if (!this.hasGaps) this.digest(false);
+    this.hasGaps = true;
+    if (this.traits) this.lastEndNs = Number.NEGATIVE_INFINITY;
+  }
+
   /** Of the loop that lasted longest. */
-  finish(): OwnSteps | undefined {
+  finish(): (OwnSteps & StepUnit) | undefined {
     this.digest(true);
     this.endLoop();
     release(this.log);

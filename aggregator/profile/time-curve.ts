@@ -1,4 +1,5 @@
 // A rank's use of time as running totals, read at the ends of its steps and on an even grid.
+import type { Window } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import type { OwnSteps } from './step-log.ts';
 import type { TimeSplit, TimeUse } from './time-use.ts';
@@ -17,6 +18,13 @@ export interface TimeCurve {
   showsHost: boolean;
   /** `points` has the times of `stride` times 0, 1, 2... steps, and of all. `at` has their indexes. */
   steps: { count: number; stride: number; at: Int32Array; byGaps: boolean } | null;
+  /** In a thinned job. */
+  thinned?: {
+    /** As `points`, with two series that the job's windows alone give, each for its part: communication and own work. */
+    sampled: Float64Array;
+    /** Over a shorter time, `points` may be only averages. */
+    resolutionNs: number;
+  };
 }
 
 export function curveOf(
@@ -44,6 +52,43 @@ export function curveOf(
     showsHost,
     steps: own ? { count: own.count, stride: own.stride, at, byGaps: !!own.leastGapNs } : null,
   };
+}
+
+/** Communication that goes on past a window is matched in none, so it counts only up to the last end there. */
+export function sampledPoints(
+  { points, length }: TimeCurve,
+  use: TimeUse,
+  windows: readonly Window[],
+  lastEndsNs: ReadonlyMap<Window, number>,
+): Float64Array {
+  const own = points.subarray(0, length);
+  const edgesNs = [...windows.flatMap(({ startNs, endNs }) => [startNs, endNs]), ...lastEndsNs.values()];
+  const times = [...own, ...edgesNs.filter((ns) => ns > own[0] && ns < own[length - 1])].sort((a, b) => a - b);
+  const [communication, compute, either = communication] = use.inEventsUntil(times);
+  const sampled = new Float64Array(3 * length);
+  sampled.set(own);
+  let [communicationNs, workNs, window, point] = [0, 0, 0, 1];
+  for (let at = 1; at < times.length; at++) {
+    while (window < windows.length && windows[window].endNs < times[at]) window++;
+    const weight = windows[window]?.startNs <= times[at - 1] ? windows[window].weight : 0;
+    const grown = (series?: Float64Array): number => (series ? series[at] - series[at - 1] : 0);
+    if (times[at] <= (lastEndsNs.get(windows[window]) ?? 0)) communicationNs += weight * grown(communication);
+    workNs += weight * (times[at] - times[at - 1] - grown(either) + grown(compute));
+    for (; point < length && own[point] <= times[at]; point++) {
+      sampled[length + point] = communicationNs;
+      sampled[2 * length + point] = workNs;
+    }
+  }
+  return sampled;
+}
+
+/** What the windows of a thinned job tell of these times. */
+export function sampledOver(curve: TimeCurve, spans: Span[]): { communicationNs: number; workNs: number } {
+  const timesNs = spans.flatMap(({ startNs, endNs }) => [startNs, endNs]);
+  const [communicationNs, workNs] = seriesAt({ ...curve, points: curve.thinned?.sampled ?? curve.points }, timesNs).map(
+    (series) => series.reduce((all, ns, at) => all + (at % 2 === 1 ? ns : -ns), 0),
+  );
+  return { communicationNs, workNs };
 }
 
 export const spanOfCurve = ({ points, length }: TimeCurve): Span => ({ startNs: points[0], endNs: points[length - 1] });

@@ -4,6 +4,7 @@ import { Api } from '../../tables/records.ts';
 import { orderOf } from '../base/order.ts';
 import type { Batch } from '../model/batch.ts';
 import type { Settings } from '../model/merge.ts';
+import { type Window, windowAt } from '../model/thinning.ts';
 import { blocksOnGpu } from '../profile/activities.ts';
 import { kernelKey } from './moments.ts';
 
@@ -53,16 +54,22 @@ export class GpuEvents {
   private fromNs = Number.NEGATIVE_INFINITY;
   private untilNs = Number.POSITIVE_INFINITY;
   private settings: Settings = {};
+  private windows: readonly Window[] | undefined;
+  private window: Window | undefined;
   private texts: readonly string[] = [];
   private blocks: boolean[] = [];
   private keys: number[] = [];
   private areOperations: boolean[] = [];
 
-  /** `take` is given each event's place in `records`. */
-  constructor(private readonly take: (at: number) => void) {}
+  /** `take` is given each event's place in `records`, and `enter` each window of a thinned job before its events. */
+  constructor(
+    private readonly take: (at: number) => void,
+    private readonly enter: (window: Window) => void,
+  ) {}
 
-  /** Starts on another rank. Events that do not lie between the two times are left out. */
-  begin(fromNs: number, untilNs: number, settings: Settings): void {
+  /** Starts on another rank. Events that do not lie between the two times, or outside any `windows`, are left out. */
+  begin(fromNs: number, untilNs: number, settings: Settings, windows?: readonly Window[]): void {
+    [this.windows, this.window] = [windows, windows?.find(({ startNs }) => startNs <= 0)];
     [this.fromNs, this.untilNs, this.settings, this.count] = [fromNs, untilNs, settings, 0];
     this.showsSynchronising = this.showsHost = false;
   }
@@ -82,7 +89,11 @@ export class GpuEvents {
   release(kept = 0): void {
     const { records, orders, count } = this;
     const order = orderOf(orders.subarray(0, count));
-    for (let at = 0; at < count - kept; at++) this.take(order[at] * GpuEvent.fields);
+    for (let at = 0; at < count - kept; at++) {
+      if (!this.windows || this.fitIntoWindow(order[at] * GpuEvent.fields, this.windows)) {
+        this.take(order[at] * GpuEvent.fields);
+      }
+    }
     const later = order.subarray(count - kept).sort();
     for (let to = 0; to < kept; to++) {
       const from = later[to];
@@ -90,6 +101,19 @@ export class GpuEvents {
       orders[to] = orders[from];
     }
     this.count = kept;
+  }
+
+  /** Cuts off what lies before the window in which it ends. Returns whether there is one. */
+  private fitIntoWindow(at: number, windows: readonly Window[]): boolean {
+    const { records } = this;
+    const window = windowAt(windows, records[at + GpuEvent.end]);
+    if (!window || window.startNs < (this.window?.startNs ?? window.startNs)) return false;
+    // One that began in an earlier window would end that too soon.
+    if (window !== this.window && records[at + GpuEvent.start] < (this.window?.endNs ?? 0)) return false;
+    if (window !== this.window) this.enter(window);
+    this.window = window;
+    records[at + GpuEvent.start] = Math.max(records[at + GpuEvent.start], window.startNs);
+    return true;
   }
 
   private addCalls({ length, api, name, start, end, repeats, correlation }: Batch['call']): void {

@@ -1,6 +1,7 @@
 // Goes through a rank's events in order of time, and gives each stretch in which its GPUs run no kernel a reason.
 import { entry, sum } from '../base/numbers.ts';
 import { type GpuUse, type IdleReason, idleReasons, type Occupancy } from '../model/gpu-use.ts';
+import type { Window } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import { agentOf, GpuEvent, Is } from './gpu-events.ts';
 
@@ -25,12 +26,12 @@ class Occupied implements Occupancy {
   computesUntilNs = longAgo;
   private busyUntilNs = longAgo;
 
-  add(is: Is, startNs: number, endNs: number, span: Span): void {
+  add(is: Is, startNs: number, endNs: number, span: Span, weight: number): void {
     this.ranKernels ||= is !== Is.copy;
-    this.busyNs += lengthIn(span, Math.max(startNs, this.busyUntilNs), endNs);
+    this.busyNs += weight * lengthIn(span, Math.max(startNs, this.busyUntilNs), endNs);
     this.busyUntilNs = Math.max(endNs, this.busyUntilNs);
     if (is !== Is.work) return;
-    this.computeNs += lengthIn(span, Math.max(startNs, this.computesUntilNs), endNs);
+    this.computeNs += weight * lengthIn(span, Math.max(startNs, this.computesUntilNs), endNs);
     this.computesUntilNs = Math.max(endNs, this.computesUntilNs);
   }
 }
@@ -44,6 +45,8 @@ export class IdleSweep {
   spinningNs = 0;
   /** The host's latest wait for its GPU. */
   readonly wait: Span = { startNs: longAgo, endNs: longAgo };
+  /** What each moment stands for. */
+  weight = 1;
   private readonly span: Span;
   private readonly idle = Object.fromEntries(idleReasons.map((one) => [one, { ns: 0, count: 0 }])) as GpuUse['idle'];
   private readonly all = new Occupied();
@@ -71,6 +74,12 @@ export class IdleSweep {
     this.span = { ...span };
   }
 
+  /** The time before it is not known to be idle. */
+  enter({ startNs, weight }: Window): void {
+    this.addCopying(this.copiesUntilNs);
+    [this.reachedNs, this.weight, this.leadNs] = [Math.max(startNs, this.reachedNs), weight, 0];
+  }
+
   /** Returns the length of the idle stretch that this event ends, if it counts. Its `reason` is then set. */
   take(events: Float64Array, at: number): number {
     const is = events[at + GpuEvent.is];
@@ -94,17 +103,23 @@ export class IdleSweep {
       if (is === Is.operation) this.operationsUntilNs = Math.max(endNs, this.operationsUntilNs);
       this.hasRunSinceWait = true;
     }
-    this.all.add(is, startNs, endNs, this.span);
-    entry(this.devices, agentOf(events[at + GpuEvent.stream]), newOccupied).add(is, startNs, endNs, this.span);
+    this.all.add(is, startNs, endNs, this.span, this.weight);
+    entry(this.devices, agentOf(events[at + GpuEvent.stream]), newOccupied).add(
+      is,
+      startNs,
+      endNs,
+      this.span,
+      this.weight,
+    );
     return idleNs;
   }
 
-  /** Undefined if no kernel ran. */
-  finish(): GpuUse | undefined {
+  /** Undefined if no kernel ran. Its windows may stand for a time past its last event. */
+  finish(knownUntilNs = longAgo): GpuUse | undefined {
     const { span, idle, all, shortGaps } = this;
     if (!all.ranKernels) return undefined;
     this.addCopying(this.copiesUntilNs);
-    span.endNs = Math.min(span.endNs, Math.max(this.reachedNs, this.kernelsUntilNs, this.mpiUntilNs));
+    span.endNs = Math.min(span.endNs, Math.max(this.reachedNs, this.kernelsUntilNs, this.mpiUntilNs, knownUntilNs));
     const devices = [...this.devices]
       .filter(([, { ranKernels }]) => ranKernels)
       .map(([agent, { computeNs, busyNs }]) => ({ agent, computeNs, busyNs }))
@@ -180,8 +195,8 @@ export class IdleSweep {
 
   private book(reason: IdleReason, fromNs: number, toNs: number): number {
     if ((fromNs + toNs) / 2 >= this.span.endNs) return 0;
-    this.idle[reason].ns += toNs - fromNs;
-    this.idle[reason].count++;
+    this.idle[reason].ns += this.weight * (toNs - fromNs);
+    this.idle[reason].count += this.weight;
     this.onIdle?.(reason, fromNs, toNs);
     return toNs - fromNs;
   }

@@ -3,6 +3,7 @@ import { EndpointFlag } from '../../tables/endpoints.ts';
 import { MomentFlag, MomentKind, WorkKey } from '../../tables/replay.ts';
 import { isMatched } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
+import type { Detail } from '../model/thinning.ts';
 import { releaseOf, slackOf, surelyEagerBytes } from '../waits/progress.ts';
 import { leastHeldNs, nobody, releasersOf } from '../waits/releasers.ts';
 import { shortestWaitNs } from '../waits/waits.ts';
@@ -34,12 +35,12 @@ export class LinkWriter {
   /** The flags that tell what the collective at hand moves. */
   private load = 0;
 
-  /** What ends after `detailEndNs` is left out. `errorsNs` has the bound on each node's clock. */
+  /** What ends outside the `detail` is left out. `errorsNs` has the bound on each node's clock. */
   constructor(
     private readonly join: Join,
     private readonly moments: MomentWriter,
     private readonly tracksPerRank: number,
-    private readonly detailEndNs: number,
+    private readonly detail: Detail,
     private readonly errorsNs: Float64Array,
   ) {
     this.exchanges = apart(join.catalogue.places.length);
@@ -58,8 +59,8 @@ export class LinkWriter {
       else if (this.join.isRccl[communicator[send]] !== 1 || this.showsOrder(send, receive + 1)) {
         this.counts.known += 2;
         joinPlaces(this.exchanges, place[send], place[receive]);
-        if (endNs[receive] < this.detailEndNs) this.link(receive, send, messageLoad(this.join, receive, send));
-        if (endNs[send] < this.detailEndNs) this.needy[sends++] = send;
+        if (this.has(endNs[receive])) this.link(receive, send, messageLoad(this.join, receive, send));
+        if (this.has(endNs[send])) this.needy[sends++] = send;
       }
     }
     // One side's moments pack better than both in turn.
@@ -109,7 +110,7 @@ export class LinkWriter {
       let wasHeld =
         this.stayedFor(row, last, readyNs[last]) &&
         ((last !== root && readyNs[last] - startNs[row] >= shortestWaitNs) || bytes[row] >= surelyRendezvousBytes);
-      if (endNs[row] >= this.detailEndNs) continue;
+      if (!this.has(endNs[row])) continue;
       if (!wasHeld && !isForAll && pattern !== 'prefix' && endNs[row] - startNs[row] >= leastHeldNs) {
         releaserOf ??= releasersOf(join, first);
         const releaser = releaserOf(row);
@@ -128,7 +129,11 @@ export class LinkWriter {
 
   /** A one-sided call that waited for that release. */
   addHeld(waiter: number, cause: number): void {
-    if (this.join.sides.endNs[waiter] < this.detailEndNs) this.link(waiter, cause, 0);
+    if (this.has(this.join.sides.endNs[waiter])) this.link(waiter, cause, 0);
+  }
+
+  private has(endNs: number): boolean {
+    return endNs < never && this.detail.holds(endNs);
   }
 
   private makeRoom(): void {
@@ -139,7 +144,7 @@ export class LinkWriter {
   private meet(first: number, end: number, fullNs: number, more: number): boolean {
     const { readyNs, startNs, endNs, flags, rank, place } = this.join.sides;
     for (let row = first; row < end; row++) {
-      const isInside = readyNs[row] === startNs[row] && endNs[row] >= fullNs && endNs[row] < this.detailEndNs;
+      const isInside = readyNs[row] === startNs[row] && endNs[row] >= fullNs && this.has(endNs[row]);
       if (!isInside || flags[row] & EndpointFlag.onGpu) return false;
     }
     for (let row = first; row < end; row++) {
@@ -272,14 +277,16 @@ export class LinkWriter {
   private addListened(send: number): void {
     this.counts.known += 2;
     const { endNs, bytes } = this.join.sides;
-    for (const row of [send, send + 1]) if (endNs[row] < this.detailEndNs) this.leaveAlone(row, sizeOnly(bytes, row));
+    for (const row of [send, send + 1]) if (this.has(endNs[row])) this.leaveAlone(row, sizeOnly(bytes, row));
   }
 
   private addUnknown(row: number): void {
     const { endNs, flags } = this.join.sides;
-    if (endNs[row] >= this.detailEndNs || flags[row] & EndpointFlag.untimed) return;
-    this.counts.unknown++;
-    this.leaveAlone(row, MomentFlag.unmatched);
+    if (!this.has(endNs[row]) || flags[row] & EndpointFlag.untimed) return;
+    // At the edge of a window, the stay is taken as it was.
+    const isExcused = this.detail.excuses(endNs[row]);
+    if (!isExcused) this.counts.unknown++;
+    this.leaveAlone(row, isExcused ? MomentFlag.local : MomentFlag.unmatched);
   }
 }
 

@@ -7,8 +7,13 @@ import { Network, Track } from '../../tables/replay.ts';
 import { addon, type ReplayArrays, type ReplayRules } from '../store/addon.ts';
 import type { Spill } from '../store/spill.ts';
 
+export interface Rules extends ReplayRules {
+  /** The buckets before which the job's shifts are read off. */
+  readings: number[];
+}
+
 /** Of the tracks, it has only those that were used: for each its number, its fields and its shifts. */
-export type Snapshot = Omit<ReplayArrays, 'shifts'>;
+export type Snapshot = Omit<ReplayArrays, 'shifts'> & Pick<ReplayState, 'readings'>;
 
 /** A slot's id and its real time come before its times in the scenarios. */
 const slotHead = 2;
@@ -18,11 +23,13 @@ export class ReplayState implements ReplayArrays {
   readonly shifts: Float64Array;
   slots: Float64Array = new Float64Array(0);
   named: Float64Array = new Float64Array(0);
+  /** By each of `rules.readings` so far: `jobShiftsNs` before that bucket. */
+  readonly readings = new Map<number, Float64Array>();
   private readonly scenarios: number;
 
   /** `startsNs` goes by track. */
   constructor(
-    private readonly rules: ReplayRules,
+    private readonly rules: Rules,
     startsNs: Float64Array,
   ) {
     this.scenarios = rules.networks.length / Network.fields;
@@ -35,10 +42,28 @@ export class ReplayState implements ReplayArrays {
   }
 
   /** Goes through those buckets, and gives their `Transfers`; or the cells of their work, if the rules have no scenario. */
-  run({ paths, counts }: Spill, from: number, to: number): Float64Array {
-    const { slots, named, cells } = addon().replay(this.rules, this, paths, from, counts.subarray(from, to));
-    [this.slots, this.named] = [slots, named];
-    return cells;
+  run({ paths, counts }: Spill, first: number, end: number): Float64Array[] {
+    const { readings } = this.rules;
+    const edges = [first, ...readings.filter((bucket) => bucket > first && bucket < end), end];
+    return edges.slice(1).map((to, at) => {
+      const { slots, named, cells } = addon().replay(
+        this.rules,
+        this,
+        paths,
+        edges[at],
+        counts.subarray(edges[at], to),
+      );
+      [this.slots, this.named] = [slots, named];
+      if (to > first && readings.includes(to)) this.readings.set(to, this.jobShiftsNs());
+      return cells;
+    });
+  }
+
+  /** By scenario: how much later than in the real run the job has come this far. */
+  jobShiftsNs(): Float64Array {
+    const tracks = this.tracks.length / Track.fields;
+    const realNs = this.reachedNs(0, tracks);
+    return Float64Array.from({ length: this.scenarios }, (_, one) => this.reachedNs(0, tracks, one) - realNs);
   }
 
   /** How far the furthest of the tracks from `from` up to `to` has come, in that scenario or else in the real run. */
@@ -69,7 +94,7 @@ export class ReplayState implements ReplayArrays {
       for (let field = 0; field < Track.fields; field++) used.push(tracks[track * Track.fields + field]);
       for (let scenario = 0; scenario < scenarios; scenario++) used.push(shifts[track * scenarios + scenario]);
     }
-    return { tracks: new Float64Array(used), slots, named };
+    return { tracks: new Float64Array(used), slots, named, readings: new Map(this.readings) };
   }
 
   /**
@@ -92,6 +117,13 @@ export class ReplayState implements ReplayArrays {
     }
     this.slots = late.slots.map((value, at) => value + (offsets[(at % (slotHead + scenarios)) - slotHead] ?? 0));
     this.named = late.named;
+    for (const [bucket, shiftsNs] of late.readings) {
+      if (!early.readings.has(bucket))
+        this.readings.set(
+          bucket,
+          shiftsNs.map((ns, one) => ns + (offsets[one] || 0)),
+        );
+    }
     return true;
   }
 

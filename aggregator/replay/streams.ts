@@ -4,6 +4,7 @@ import { MomentFlag, MomentKind, replayLimits, WorkKey } from '../../tables/repl
 import type { Batch } from '../model/batch.ts';
 import type { GpuUse, IdlePiece } from '../model/gpu-use.ts';
 import type { Settings } from '../model/merge.ts';
+import type { Thinning, Window } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import { GpuEvent, GpuEvents, Is } from './gpu-events.ts';
 import { IdleSweep } from './idle-sweep.ts';
@@ -103,6 +104,7 @@ export interface Linked {
   hostTrack: number;
   startNs: number;
   untilNs: number;
+  thinning: Thinning | undefined;
   /** The job has no other rank to wait for. */
   isAlone: boolean;
   settings: Settings;
@@ -114,7 +116,10 @@ export interface Linked {
 
 /** It takes rank after rank. */
 export class StreamLinker {
-  private readonly events = new GpuEvents((at) => this.take(at));
+  private readonly events = new GpuEvents(
+    (at) => this.take(at),
+    (window) => this.enter(window),
+  );
   private moments!: MomentWriter;
   private isAlone = false;
   private readonly streams = Array.from({ length: streamTracks }, () => new Stream());
@@ -143,11 +148,25 @@ export class StreamLinker {
     this.hostNeededNs.fill(startNs);
     for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
     for (const launches of [this.byNumber, this.byLink]) launches.forget();
-    this.events.begin(startNs, untilNs, linked.settings);
+    this.events.begin(startNs, untilNs, linked.settings, linked.thinning?.windows);
     for (const batch of batches) this.events.add(batch);
     this.events.release();
     for (const stream of this.streams) this.endWork(stream);
-    return this.idle.finish();
+    return this.idle.finish(linked.thinning?.parts.findLast(({ weight }) => weight > 0)?.endNs);
+  }
+
+  /** Nothing in it needs what came before the gap, but each stream keeps its track. */
+  private enter(window: Window): void {
+    const { startNs } = window;
+    this.idle.enter(window);
+    this.startNs = startNs;
+    this.hostNeededNs.fill(startNs);
+    for (const stream of this.streams) {
+      const { id, track } = stream;
+      this.endWork(stream);
+      stream.begin(track, startNs);
+      [stream.id, stream.markedNs] = [id, this.markedNs];
+    }
   }
 
   private take(at: number): void {

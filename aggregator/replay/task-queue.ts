@@ -4,6 +4,7 @@ import { Api } from '../../tables/records.ts';
 import { sum } from '../base/numbers.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
+import { type Thinning, windowsIn } from '../model/thinning.ts';
 import { judgedCells, type Span, spanOver, type WorkTable } from '../model/work-table.ts';
 
 interface Task extends Span {
@@ -19,14 +20,19 @@ const mostRows = 1_000_000;
 /** A shorter time between two calls belongs to getting the next task. */
 const leastOfUsual = 0.02;
 
+const longestFirst = (a: Span, b: Span): number => b.endNs - b.startNs - (a.endNs - a.startNs);
+
 export function redealt(
   { ranks, peers, cells }: Extract<Change, { kind: 'redeal' }>,
   work: WorkTable,
   { job, events }: Pick<Merge, 'job' | 'events'>,
+  thinning?: Thinning,
 ): Change {
   const [slow, workers] = [new Set(ranks), new Set([...ranks, ...peers])];
   const processes = job.processes.filter(({ main, rank }) => main && workers.has(rank));
-  const { startNs, endNs } = spanOver(work, cells ?? judgedCells(work));
+  const span = spanOver(work, cells ?? judgedCells(work));
+  // Tasks can be dealt anew only where none is missing.
+  const { startNs, endNs } = windowsIn(thinning?.windows ?? [], span).sort(longestFirst)[0] ?? span;
   const share = Math.min(1, mostRows / sum(processes.map(({ rows }) => rows)));
   const window = { startNs, endNs: startNs + share * (endNs - startNs) };
   const pieces: Task[] = [];

@@ -2,7 +2,8 @@
 import { replayLimits, Track, TransferKey, Transfers } from '../../tables/replay.ts';
 import { groupBy } from '../base/lists.ts';
 import { entry, largest } from '../base/numbers.ts';
-import { judgedCells, spanOver, type WorkTable } from '../model/work-table.ts';
+import { meanWeightIn, type Window } from '../model/thinning.ts';
+import { judgedCells, type Span, spanOver, type WorkTable } from '../model/work-table.ts';
 import type { TimeSplit } from '../profile/time-use.ts';
 import type { ReplayRules } from '../store/addon.ts';
 import type { ReplayState } from './state.ts';
@@ -83,14 +84,16 @@ export function transferRulesOf(
   };
 }
 
-/** `parts` are rows of `Transfers`, and `state` is that at the replay's end. */
+/** `parts` are rows of `Transfers`, and `state` is that at the replay's end. What lies in `windows` stands for the time around them. */
 export function transfersOf(
   parts: Float64Array[],
   state: ReplayState,
   groups: RankGroup[],
-  binNs: number,
+  { binNs, ...judged }: Span & { binNs: number },
   size: number,
+  windows: readonly Window[] = [],
 ): JobTransfers {
+  const meanWeight = meanWeightIn(windows, judged);
   const digit = (key: number, unit: number, next: number): number => Math.floor((key % next) / unit);
   const cells = new Map<number, TransferCell>();
   for (const rows of parts) {
@@ -108,7 +111,9 @@ export function transfersOf(
         ns: 0,
         logs: 0,
       }));
-      for (const field of summed) cell[field] += rows[at + Transfers[field]];
+      const isBinned = windows.length > 0 && digit(key, TransferKey.far, TransferKey.small) === 1;
+      const weight = isBinned ? meanWeightIn(windows, { startNs: bin * binNs, endNs: (bin + 1) * binNs }) : meanWeight;
+      for (const field of summed) cell[field] += weight * rows[at + Transfers[field]];
     }
   }
   const kinds = new Map<number, LikeTransfers>();
@@ -121,7 +126,7 @@ export function transfersOf(
     })).cells.push(cells.get(key) as TransferCell);
   }
   const [small, large, judgedSmall, judgedLarge] = [Track.small, Track.large, Track.judgedSmall, Track.judgedLarge].map(
-    (part) => Float64Array.from({ length: size }, (_, rank) => state.transferNs(rank, part)),
+    (part) => Float64Array.from({ length: size }, (_, rank) => meanWeight * state.transferNs(rank, part)),
   );
   return { groups, binNs, kinds: [...kinds.values()], byRank: { small, large, judgedSmall, judgedLarge } };
 }

@@ -33,10 +33,11 @@ const plain = 'compute';
 const worker = 'worker';
 const stage = 'pipeline stage';
 
-export function rolesOf(actors: Actor[]): Role[] {
+/** With `lacksPartners`, the traces tell only from which code the ranks send and receive. */
+export function rolesOf(actors: Actor[], lacksPartners = false): Role[] {
   const all = new Map(actors.map((actor) => [actor.rank, actor]));
   let groups: Group[] = [{ actors, name: '' }];
-  for (const part of [byProgram, byStage, byHub, byCollectives, byKernels, byMessageSites]) {
+  for (const part of [byProgram, byStage, byHub, byCollectives, byKernels, lacksPartners ? byCode : byMessageSites]) {
     groups = groups.flatMap((group) => {
       const parts = group.actors.length > 1 ? part(group.actors, all).filter((one) => one.actors.length > 0) : [];
       if (parts.length < 2) return group;
@@ -53,7 +54,9 @@ export function rolesOf(actors: Actor[]): Role[] {
       isWorker: name.includes(worker),
       serves:
         usualWork(actors) < (actors.length <= all.size / 3 ? mostServing : mostServingIfMany) * mostNs &&
-        actors.some(({ partners, habits }) => partners.size > 0 || habits.collectives),
+        actors.some(
+          ({ partners, habits }) => partners.size > 0 || habits.collectives || (lacksPartners && habits.ways),
+        ),
     }))
     .sort((a, b) => a.ranks[0] - b.ranks[0])
     .map((role) => {
@@ -159,9 +162,8 @@ const byKernels: Parting = (actors) => {
   });
 };
 
-/** Fewer ranks that answer the others from code of their own, as PME ranks do. */
-const byMessageSites: Parting = (actors) => {
-  const groups = joined(
+const sharingSites = (actors: Actor[]): Actor[][] =>
+  joined(
     actors,
     ({ messageSites }) => messageSites,
     (a, b) => {
@@ -169,6 +171,27 @@ const byMessageSites: Parting = (actors) => {
       return itemsOf(b.messageSites).some((site) => sites.has(site));
     },
   );
+
+/**
+ * Without partners, ranks are rather parted than wrongly compared: those that share no code, as a master and its workers,
+ * and groups that differ in any, as the stages of pipelines.
+ */
+const byCode: Parting = (actors) => {
+  const [most, ...others] = sharingSites(actors);
+  const rest = others.flat();
+  const isHub = rest.length > 0 && 2 * rest.length <= most.length && rest.every(({ habits }) => habits.ways !== '');
+  const stages = [...groupBy(most, ({ habits }) => habits.messageSites).values()];
+  const areStages = stages.length > 1 && stages.length <= 3 && stages.every(({ length }) => length > 1);
+  const hub = rest.length === 1 && rest[0].habits.ways !== 'receive' ? 'master' : 'server';
+  return [
+    ...(areStages ? stages : [most]).map((actors) => ({ actors, name: isHub ? worker : '' })),
+    ...others.map((actors) => ({ actors, name: isHub ? hub : 'helper' })),
+  ];
+};
+
+/** Fewer ranks that answer the others from code of their own, as PME ranks do. */
+const byMessageSites: Parting = (actors) => {
+  const groups = sharingSites(actors);
   const answers = ({ habits, partners }: Actor): boolean =>
     habits.messageSites !== '' && itemsOf(habits.ways).length > 1 && partners.size > 1;
   const isApart = (group: Actor[]): boolean => {

@@ -18,6 +18,7 @@ const leastVote = 0.15;
 /** A job whose loop takes less of its time has no steps. */
 const leastShareInSteps = 0.05;
 const leastOnGpuNs = 50e6;
+const fewestThinnedCells = 12;
 
 /** With `only`, the table has just the cells whose middles lie in it. */
 export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: Span): WorkTable {
@@ -36,7 +37,11 @@ export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: 
 
   const leaders = leadersOf(ranks, endNs - startNs);
   const count = leaders[0]?.curve.steps?.count ?? 0;
-  const stride = 2 ** Math.max(0, Math.ceil(Math.log2(Math.floor(count / (mostCells + 1)) + 1)));
+  const finest = 2 ** Math.max(0, Math.ceil(Math.log2(Math.floor(count / (mostCells + 1)) + 1)));
+  // Cells that are parts of one average would look like trials of their own.
+  const resolutionNs = largest([0, ...ranks.map(({ curve }) => curve.thinned?.resolutionNs ?? 0)]);
+  const stepsInAverage = Math.min(count / fewestThinnedCells, (count * resolutionNs) / (endNs - startNs));
+  const stride = finest * Math.max(1, Math.ceil(stepsInAverage / finest));
   const numbers = count > 0 ? Array.from({ length: Math.ceil(count / stride) + 1 }, (_, at) => at * stride) : [];
   if (count > 0) numbers[numbers.length - 1] = count;
   const times = new Float64Array(leaders.length);
@@ -54,7 +59,7 @@ export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: 
   const first = only ? Math.min(isBefore(only.startNs), edgesNs.length - 2) : 0;
   const end = only ? Math.max(first + 1, isBefore(only.endNs)) : edgesNs.length - 1;
   const allSteps = count > 0 ? { from: before.length, to: before.length + numbers.length - 1 } : null;
-  const late = new Set(stride === 1 ? ranks.filter(({ curve }) => opensItsSteps(curve)) : []);
+  const late = new Set(stride === 1 ? ranks.filter(({ curve }) => !curve.thinned && opensItsSteps(curve)) : []);
   const rows = ranks.map((rank, index) => {
     const own = edgesNs.slice();
     const { steps } = rank.curve;
@@ -63,7 +68,9 @@ export function workTableOf(ranks: Rank[], { gridNs, mostCells }: Grain, only?: 
       const [firstNs, lastNs] = [timeOfStep(rank.curve, 0), endOf(rank.curve, count)];
       for (let at = 0; at < own.length; at++) {
         const step = numbers[at - before.length];
-        if (step !== undefined) own[at] = step > 0 ? endOf(rank.curve, step) : firstNs;
+        // Between its windows, a rank's own ends of steps are no surer than the job's.
+        if (rank.curve.thinned && step > 0 && step < count) own[at] = Math.max(firstNs, Math.min(lastNs, own[at]));
+        else if (step !== undefined) own[at] = step > 0 ? endOf(rank.curve, step) : firstNs;
         else own[at] = at < before.length ? Math.min(own[at], firstNs) : Math.max(own[at], lastNs);
       }
     }

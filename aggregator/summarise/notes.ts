@@ -14,6 +14,7 @@ import type { Summary } from '../model/summary.ts';
 import { nsAfterGpuStopped, nsInDroppedKernels, ranksMissingCalls } from '../model/unseen.ts';
 import { hasOtherNames } from '../profile/name-rows.ts';
 import { WaitKind } from '../waits/wait-record.ts';
+import { notesOnThinning, roomierFolder, unsampledNs } from './detail.ts';
 
 const mostNotices = 5;
 const leastBlindShare = 0.05;
@@ -77,16 +78,15 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
       );
       continue;
     }
+    if (plan.thinning && reason !== 'slow disk') continue;
     const starts = summary.ranks.flatMap((row) => (ranks.has(row.rank) ? (row.detail_until_ns ?? []) : []));
     const from = starts.length > 0 ? ` from ${formatDuration(starts.reduce((a, b) => Math.min(a, b)))} on` : '';
-    const advice =
-      reason === 'disk space'
-        ? ' The rest of the disk or quota was left to the program; name a roomier folder with -d.'
-        : '';
+    const advice = reason === 'disk space' ? ` ${roomierFolder}` : '';
     notes.push(
-      `Detail stops on ${nameRanks([...ranks])}${from} (${reason}): totals are exact, but waiting and the timeline cover only the detail.${advice}`,
+      `Detail stops on ${nameRanks([...ranks])}${from} (${reason}): totals are exact, but ${reason === 'slow disk' ? '' : 'steps, prices, '}waiting and the timeline cover only the detail.${advice}`,
     );
   }
+  notes.push(...notesOnThinning(results, summary));
 
   const unaligned = summary.nodes.filter(({ clock }) => clock.error_ns === null).map(({ host }) => host);
   const hosts = unaligned.length > 3 ? `${formatCount(unaligned.length)} nodes` : unaligned.join(', ');
@@ -164,7 +164,8 @@ const mayUseGpu = ({ info }: TracedProcess): boolean =>
 const are = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? ' is' : 's are'}`;
 
 /** Where the ranks spent enough time to hide an imbalance, and waiting could not be told from work or transfer. */
-export function blindSpotsOf({ plan, ranks, causes }: PassResults, summary: Summary): string[] {
+export function blindSpotsOf(results: PassResults, summary: Summary): string[] {
+  const { plan, ranks, causes } = results;
   const { calls, collectives } = summary;
   const onFiles = calls.filter(({ name }) => isOfClass(name, 'file'));
   const timeIn = (some: Summary['calls']): number => sum(some.map((call) => call.total_ns));
@@ -177,6 +178,7 @@ export function blindSpotsOf({ plan, ranks, causes }: PassResults, summary: Summ
     'in and between polls that failed':
       causes.byKindNs[WaitKind.inPolls] + sum(ranks.map(({ betweenPollsNs }) => betweenPollsNs)),
     'in calls whose partners are unknown': causes.byKindNs[WaitKind.unseen] - unseenOnFilesNs,
+    'in communication far from any window of detail': summary.waiting ? unsampledNs(results) : 0,
     'in kernels whose times the files lack': sum(plan.job.processes.map(nsInDroppedKernels)),
     'after the tracing of RCCL kernels had stopped': sum(
       plan.job.processes.filter(({ main, info }) => main && info.rccl && !info.dropped_events).map(nsAfterGpuStopped),

@@ -15,7 +15,8 @@ import { timeInSteps } from './steps.ts';
 /** Whether anything was matched that could have shown waiting. */
 export function measuredWaiting({ messages, collectives, plan, ranks, matchedAll }: PassResults): boolean {
   if (!plan.job.processes[0].info.recordsDurations) return false;
-  if (!matchedAll || ranks.every(({ workStartNs }) => workStartNs >= plan.detailEndNs)) return false;
+  const lastDetailNs = plan.thinning?.windows.at(-1)?.endNs ?? plan.detailEndNs;
+  if (!matchedAll || ranks.every(({ workStartNs }) => workStartNs >= lastDetailNs)) return false;
   const totals = [...collectives.rows.values()].flatMap((byOperation) => [...byOperation.values()]);
   return messages.counts.matched > 0 || totals.some(({ timed }) => timed > 0);
 }
@@ -53,7 +54,9 @@ export function summariseRanks(results: PassResults): Summary['ranks'] {
       idle_ns: hidesIdling ? null : split.idleNs,
       polling_ns: figures.mpiNs === null ? null : figures.pollingNs,
       wait_ns: ofWaits(causes.waitNs),
-      unmeasured_ns: hasWaits ? Math.round(causes.unseenNs[rank] + pastDetailNs(figures, plan.detailEndNs)) : null,
+      unmeasured_ns: hasWaits
+        ? Math.round(causes.unseenNs[rank] + (plan.thinning ? 0 : pastDetailNs(figures, plan.detailEndNs)))
+        : null,
       ...unknownLosses,
       idle_outside_steps_ns: null,
       caused_wait_ns: ofWaits(causes.causedNs),

@@ -11,6 +11,7 @@ import { summariseCalls } from '../profile/totals.ts';
 import type { CallSites } from '../read/sites/call-sites.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
+import { summariseDetail } from './detail.ts';
 import { divideTime } from './division.ts';
 import { summariseEfficiency } from './efficiency.ts';
 import { functionsOnPath, summariseFunctions } from './functions.ts';
@@ -52,6 +53,7 @@ export async function summarise(
     ranks,
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
     analysed: analysedPart(results),
+    detail: summariseDetail(results),
     steps: summariseSteps(results),
     roles: summariseRoles(results),
     nodes,

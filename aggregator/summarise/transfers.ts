@@ -2,6 +2,7 @@
 import { isOfClass } from '../../tables/mpi-classes.ts';
 import { joinedKey } from '../base/keys.ts';
 import { addTo, sum } from '../base/numbers.ts';
+import { knownUntilNs } from '../merge/plan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Place } from '../model/matches.ts';
 import type { TimeSplit } from '../profile/time-use.ts';
@@ -22,7 +23,7 @@ export type TransferTimes = Record<'job' | 'judged', Float64Array>;
 /** The time in calls that begin a transfer, as far as the replay takes it for work: non-blocking ones, and brief sends. */
 export function postsOf({ totals, endpoints, causes, links, plan, work }: PassResults, size: Size): Posts[] {
   // The totals reach past a size cap, and beyond a part of the job.
-  if (Number.isFinite(plan.detailEndNs) || work.isPart) return [];
+  if (Number.isFinite(knownUntilNs(plan)) || work.isPart) return [];
   const keys = endpoints.catalogue.places.map(({ name, site }) => joinedKey(name, site));
   const knownNs = new Map(keys.map((key, place) => [key, causes.byPlaceNs[place]]));
   for (const { place, cells } of links?.transfers?.kinds ?? []) addTo(knownNs, keys[place], sumOf(cells).ns);

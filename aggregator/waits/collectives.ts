@@ -1,7 +1,7 @@
 // Splits each collective into waiting and transfer. A collective is named by its first row in the join.
 import { EndpointFlag } from '../../tables/endpoints.ts';
 import { entry, selectNth } from '../base/numbers.ts';
-import { isMatched, isOneOperation } from '../match/agreement.ts';
+import { isMatched, isOneOperation, membersAgree } from '../match/agreement.ts';
 import type { Join } from '../match/join.ts';
 import { collectiveAt, memberAt } from '../match/objects.ts';
 import {
@@ -73,9 +73,10 @@ export class CollectiveAnalyser {
     const matched = isMatched(join, first);
     const atHand = this.atHand[communicator[first]][shape[first]] ?? this.fetchTotal(first);
     const { total } = atHand;
-    const hasDetail = endNs[last] <= this.waits.detailEndNs;
+    const { detail } = this.waits;
+    const hasDetail = detail.holds(endNs[last]);
     const isWhole = matched && lastEndNs < never;
-    if (!isWhole) this.keepLoose(first);
+    if (!isWhole && !(detail.isHistory(readyNs[last]) && membersAgree(join, first))) this.keepLoose(first);
     if (matched) {
       total.count++;
       total.bytes += bytes;
@@ -141,10 +142,14 @@ export class CollectiveAnalyser {
   }
 
   private addUnmatched(first: number, total: CollectiveTotal): void {
-    total.unmatched++;
-    total.unmatchedBytes += this.join.sides.bytes[first];
+    if (!this.waits.detail.excuses(this.join.sides.endNs[first])) {
+      total.unmatched++;
+      total.unmatchedBytes += this.join.sides.bytes[first];
+    }
     if (total.operation === 'finalize') return;
-    for (let row = first; row < this.join.ends[first]; row++) this.waits.addUnseen(this.join.sides, row);
+    for (let row = first; row < this.join.ends[first]; row++) {
+      this.waits.addUnmatched(this.join.sides, row, WaitKind.collective);
+    }
   }
 
   /** With members missing, the waiting among the rest is real, but whose fault it was is unknown. */

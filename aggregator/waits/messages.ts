@@ -74,9 +74,11 @@ export function analyseMessages(join: Join, rows: number, totals: MessageTotals,
 
 function addUnmatched(join: Join, send: number, totals: MessageTotals, waits: WaitSpiller): void {
   const seen = join.sides.flags[send + 1] & EndpointFlag.missing ? send : send + 1;
-  if (join.sides.endNs[seen] <= waits.detailEndNs) totals.counts.unmatched++;
-  waits.addUnseen(join.sides, seen);
-  keepLooseMessages(totals, [messageAt(join, send)]);
+  const { calledNs, endNs } = join.sides;
+  const { detail } = waits;
+  if (endNs[seen] <= detail.wholeUntilNs) totals.counts.unmatched++;
+  waits.addUnmatched(join.sides, seen, seen === send ? WaitKind.late_receiver : WaitKind.late_sender);
+  if (!detail.isHistory(calledNs[seen])) keepLooseMessages(totals, [messageAt(join, send)]);
 }
 
 export function addMessageTotals(into: MessageTotals, more: MessageTotals): void {

@@ -4,6 +4,7 @@ import { bucketAt } from '../base/lists.ts';
 import type { Join } from '../match/join.ts';
 import { alignTime } from '../model/align-time.ts';
 import type { NodeClock } from '../model/job.ts';
+import type { Detail } from '../model/thinning.ts';
 import type { RecordWriter } from '../store/spill.ts';
 import { Found, WaitFlag, WaitKind, WaitPlace } from './wait-record.ts';
 
@@ -50,12 +51,12 @@ export class WaitSpiller {
   private readonly held = new Float64Array(512 * Held.fields);
   private used = 0;
 
-  /** Bucket `b` runs from `edgesNs[b]` up to the next edge. What ends after `detailEndNs` is no evidence. */
+  /** Bucket `b` runs from `edgesNs[b]` up to the next edge. What ends outside the `detail` is no evidence. */
   constructor(
     private readonly join: Pick<Join, 'sides'>,
     private readonly spill: RecordWriter,
     private readonly edgesNs: number[],
-    readonly detailEndNs: number,
+    readonly detail: Detail,
     clocks: NodeClock[],
   ) {
     this.reachesNs = new Float64Array(edgesNs.length - 1).fill(never);
@@ -81,6 +82,11 @@ export class WaitSpiller {
     if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, kind, false);
   }
 
+  /** At the edge of a window the partner is only missing from the trace, and the stay is taken for a wait of that `kind`. */
+  addUnmatched(sides: EndpointColumns, side: number, kind: WaitKind): void {
+    this.addUnseen(sides, side, this.detail.excuses(sides.endNs[side]) ? kind : WaitKind.unseen);
+  }
+
   /** Once the partners have come, a loop with naps does not show how long the transfer took. */
   addNaps(first: number, end: number): void {
     const { sides } = this.join;
@@ -91,12 +97,12 @@ export class WaitSpiller {
   /** To be called before the rows change. */
   write(): void {
     const { calledNs, readyNs, startNs, endNs, sinceNs, rank, node, place, flags } = this.join.sides;
-    const { held, used, spill, edgesNs, errorsNs, detailEndNs, jobStartNs, reachesNs } = this;
+    const { held, used, spill, edgesNs, errorsNs, detail, jobStartNs, reachesNs } = this;
     const { records } = spill;
     let bucket = 0;
     for (let at = 0; at < used; at += Held.fields) {
       const waiter = held[at + Held.waiter] | 0;
-      if (endNs[waiter] > detailEndNs) continue;
+      if (!detail.holds(endNs[waiter])) continue;
       const cause = held[at + Held.cause] | 0;
       const kind = held[at + Held.kind] | 0;
       const lengthNs = held[at + Held.length];

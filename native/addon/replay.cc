@@ -20,6 +20,8 @@ replay::Rules RulesOf(Napi::Object given) {
   rules.exchanges = ElementsOf<int32_t>(given["exchanges"], rules.places);
   rules.edits = ElementsOf<double>(given["edits"], 0);
   rules.edits_end = rules.edits + LengthOf(given["edits"]);
+  rules.gaps = ElementsOf<double>(given["gapsNs"], 0);
+  rules.gaps_end = rules.gaps + LengthOf(given["gapsNs"]);
   const auto sums = given.Get("transfers").As<Napi::Object>();
   rules.transfers.groups = ElementsOf<uint8_t>(sums["groupOfRank"], rules.ranks);
   rules.transfers.bin_ns = sums.Get("binNs").As<Napi::Number>();

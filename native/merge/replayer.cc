@@ -198,8 +198,15 @@ void Replayer::EndKernels(const Event& event, const double* slot) {
   if (!found && begun != kNone) Need(event, begun, slot);
 }
 
+// Since when there has been no gap.
+double Replayer::KnownFrom(double ns) const {
+  const double* next = std::upper_bound(rules_.gaps, rules_.gaps_end, ns);
+  return (next - rules_.gaps) % 2 == 1 ? ns : next == rules_.gaps ? -kNever : next[-1];
+}
+
 void Replayer::WorkUntil(size_t track, double ns, uint32_t key) {
   double& at_ns = Use(track)[Track::kAt];
+  if (rules_.gaps != rules_.gaps_end) at_ns = std::max(at_ns, KnownFrom(ns));
   const double work_ns = ns - at_ns;
   // A rank without work can be given some only where it has a piece, however short.
   if (work_ns < 0 || (work_ns == 0 && !(key & WorkKey::kCollective))) return;

@@ -22,6 +22,8 @@ struct Rules {
   const int32_t* exchanges;
   size_t places;
   const double *edits, *edits_end;
+  // Where each gap of a thinned job starts and ends, in order.
+  const double *gaps, *gaps_end;
   TransferRules transfers;
 
   // Without scenarios it only measures the work of the ranks that have rows, for which nobody need wait for anybody.
@@ -58,6 +60,7 @@ class Replayer {
   void PostByKernel(const Event& event);
   void EndStay(const Event& event);
   void EndKernels(const Event& event, const double* slot);
+  double KnownFrom(double ns) const;
   void WorkUntil(size_t track, double ns, uint32_t key);
   void Work(size_t track, size_t row, uint32_t key, double ns);
   void AddCell(size_t row, uint32_t key, double sum_ns, double longest_ns);

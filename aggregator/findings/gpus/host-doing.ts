@@ -3,6 +3,7 @@ import { inputLibraries } from '../../../tables/libraries.ts';
 import { Api, SampleFlag } from '../../../tables/records.ts';
 import { addTo, entry, sum, top } from '../../base/numbers.ts';
 import { gpuBatches } from '../../merge/passes/link-streams.ts';
+import { knownUntilNs } from '../../merge/plan.ts';
 import type { PassResults } from '../../merge/run-passes.ts';
 import { measuredSpans } from '../../merge/stream-links.ts';
 import type { Batch } from '../../model/batch.ts';
@@ -11,6 +12,7 @@ import type { IdleReason } from '../../model/gpu-use.ts';
 import { JobStacks } from '../../model/job-stacks.ts';
 import type { Place } from '../../model/matches.ts';
 import type { Merge } from '../../model/merge.ts';
+import { meanWeightIn } from '../../model/thinning.ts';
 import { blocksOnGpu, isRange } from '../../profile/activities.ts';
 import { GpuEvent, GpuEvents, Is } from '../../replay/gpu-events.ts';
 import { IdleSweep } from '../../replay/idle-sweep.ts';
@@ -55,7 +57,7 @@ const waitsForGpu = (reason: IdleReason): boolean => reason === 'synchronising' 
 
 export async function hostDoing(
   merge: Merge,
-  { plan, clocks, work, ranks }: PassResults,
+  { plan, clocks, work, ranks, thinning }: PassResults,
   { main, index, use }: GpuRank,
   reason: IdleReason,
 ): Promise<Doing> {
@@ -73,15 +75,18 @@ export async function hostDoing(
     if (why === reason) stretches.add(during.startNs, during.endNs, toNs - fromNs);
   });
   const kernels = { count: 0, ns: 0 };
-  const events = new GpuEvents((at) => {
-    const { records } = events;
-    sweep.take(records, at);
-    const [fromNs, toNs] = [records[at + GpuEvent.start], records[at + GpuEvent.end]];
-    if (records[at + GpuEvent.is] !== Is.work || fromNs < use.span.startNs || toNs > use.span.endNs) return;
-    kernels.count++;
-    kernels.ns += toNs - fromNs;
-  });
-  events.begin(startNs, plan.detailEndNs, plan.settings);
+  const events = new GpuEvents(
+    (at) => {
+      const { records } = events;
+      sweep.take(records, at);
+      const [fromNs, toNs] = [records[at + GpuEvent.start], records[at + GpuEvent.end]];
+      if (records[at + GpuEvent.is] !== Is.work || fromNs < use.span.startNs || toNs > use.span.endNs) return;
+      kernels.count += sweep.weight;
+      kernels.ns += sweep.weight * (toNs - fromNs);
+    },
+    (window) => sweep.enter(window),
+  );
+  events.begin(startNs, knownUntilNs(plan), plan.settings, thinning?.windows);
   const processes = plan.job.processes.filter(({ rank }) => rank === main.rank);
   for (const batch of gpuBatches(plan, clocks, processes)) events.add(batch);
   events.release();
@@ -108,7 +113,12 @@ export async function hostDoing(
     ({ place, weight }) => weight >= most * stretches.weight && inputLibraries.test(place.name),
   );
   return {
-    ...{ ...sampled, isInput: sampled.isInput || loads, count: stretches.length, kernels },
+    ...{
+      ...sampled,
+      isInput: sampled.isInput || loads,
+      count: stretches.length * meanWeightIn(thinning?.windows ?? [], use.span),
+      kernels,
+    },
     place: placeOf(places, reason, stretches.weight, use.span.endNs - use.span.startNs),
     copy: [...copies.values()].sort((a, b) => b.ns - a.ns)[0],
   };

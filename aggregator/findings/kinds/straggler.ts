@@ -2,7 +2,7 @@
 import { sum } from '../../base/numbers.ts';
 import { formatDuration, formatPercent } from '../../base/units.ts';
 import { agreeing } from '../../base/words.ts';
-import { spanOf } from '../../merge/plan.ts';
+import { knownUntilNs, spanOf } from '../../merge/plan.ts';
 import type { Merge } from '../../model/merge.ts';
 import { spanOver, sumOver } from '../../model/work-table.ts';
 import { blame, placeOfMostWaiting } from '../blame.ts';
@@ -61,7 +61,7 @@ async function waitingFor(culprit: ExplainedCulprit, timing: Timing, merge: Merg
   if (causedNs < culprit.excessNs / 4) return '';
   const others = ranks.length - culprit.rows.length;
   const each = `${formatDuration(causedNs / others)}${others > 1 ? ' each' : ''}`;
-  const span = Number.isFinite(plan.detailEndNs) ? ` in ${spanOf(plan)}` : '';
+  const span = Number.isFinite(knownUntilNs(plan)) ? ` in ${spanOf(plan)}` : '';
   // A place with the most waiting of all is also where most waited for the rank that caused most of it.
   const place = await placeOfMostWaiting(timing, merge);
   const isKnown = causedNs > sum(causes.waitNs) / 2 && place !== '';

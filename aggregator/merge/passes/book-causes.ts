@@ -29,7 +29,7 @@ export function bookCauses(
   const { buckets, fromNs, untilNs } = slices[slice];
   const overruled = new RecordWriter(`${stem}.overruled`, buckets, 1);
   const delays = new RecordWriter(`${stem}.delays`, scanTasks(plan), Delay.fields);
-  const path = pathWriter(plan, `${stem}.path`, slice);
+  const path = pathWriter(plan, `${stem}.path`, shape.windows, slice);
   const walk = new PathWalk(path.add, endNs);
   const sweep = new RootCauseSweep(shape, walk, new DelayWriter(delays, plan.taskOfRank));
   for (let later = slice + 1; later < slices.length; later++) {

@@ -2,6 +2,7 @@
 
 import { type Endpoints, Join } from '../../match/join.ts';
 import type { NodeClock } from '../../model/job.ts';
+import { Detail } from '../../model/thinning.ts';
 import { LinkWriter } from '../../replay/links.ts';
 import { RecordReader, RecordWriter, type Spill } from '../../store/spill.ts';
 import type { CollectiveTotals } from '../../waits/collective-totals.ts';
@@ -22,11 +23,12 @@ export function findWaits(
 ): { spill: Spill; reachesNs: Float64Array; messages: MessageTotals; collectives: CollectiveTotals; links: Links } {
   const spill = new RecordWriter(`${stem}.waits`, plan.bucketEdgesNs.length - 1, Found.fields);
   const join = Join.open(endpoints, clocks);
-  const waits = new WaitSpiller(join, spill, plan.bucketEdgesNs, plan.detailEndNs, clocks);
+  const detail = new Detail(plan, clocks);
+  const waits = new WaitSpiller(join, spill, plan.bucketEdgesNs, detail, clocks);
   const messages = emptyMessageTotals(plan.job);
   const collectives = new CollectiveAnalyser(join, waits);
   const moments = momentFile(plan, stem, task);
-  const links = new LinkWriter(join, moments.moments, plan.tracksPerRank, plan.detailEndNs, waits.errorsNs);
+  const links = new LinkWriter(join, moments.moments, plan.tracksPerRank, detail, waits.errorsNs);
   const stayed = new StayAnalyser(join, waits, plan, clocks, (waiter, cause) => links.addHeld(waiter, cause));
   const reader = new RecordReader();
   for (const partition of partitionsOfTask(plan, task, plan.waitTasks)) {

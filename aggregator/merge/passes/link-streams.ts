@@ -3,12 +3,13 @@
 import type { Batch } from '../../model/batch.ts';
 import type { GpuUse } from '../../model/gpu-use.ts';
 import type { NodeClock, TracedProcess } from '../../model/job.ts';
+import type { Thinning } from '../../model/thinning.ts';
 import { tracesKernels } from '../../profile/profile.ts';
 import { readEvents } from '../../read/events.ts';
 import { type Linked, StreamLinker } from '../../replay/streams.ts';
 import type { Spill } from '../../store/spill.ts';
 import { momentFile } from '../moment-file.ts';
-import { ranksOfTask, type TaskPlan } from '../plan.ts';
+import { knownUntilNs, ranksOfTask, type TaskPlan } from '../plan.ts';
 
 export type Linking = Pick<Linked, 'startNs' | 'span' | 'keptGapNs'>;
 
@@ -18,7 +19,12 @@ let linker: StreamLinker | undefined;
 /** `linkings` goes by rank. `file` tells one run's files from another's. */
 export function linkStreams(
   plan: TaskPlan,
-  { clocks, linkings, file }: { clocks: NodeClock[]; linkings: Map<number, Linking>; file: string },
+  {
+    clocks,
+    linkings,
+    file,
+    thinning,
+  }: { clocks: NodeClock[]; linkings: Map<number, Linking>; file: string; thinning?: Thinning },
   task: number,
   stem: string,
 ): { moments: Spill; use: Map<number, GpuUse> } {
@@ -30,7 +36,8 @@ export function linkStreams(
     const [{ rank }] = processes;
     const linked = {
       hostTrack: rank * plan.tracksPerRank,
-      untilNs: plan.detailEndNs,
+      untilNs: knownUntilNs(plan),
+      thinning,
       isAlone: plan.job.size === 1,
       settings: plan.settings,
     };

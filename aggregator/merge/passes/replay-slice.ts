@@ -1,6 +1,5 @@
 // A slice of the replay. It starts from a guess, which replay/state.ts says how to join to the truth.
-import { ReplayState, type Snapshot } from '../../replay/state.ts';
-import type { ReplayRules } from '../../store/addon.ts';
+import { ReplayState, type Rules, type Snapshot } from '../../replay/state.ts';
 import type { Spill } from '../../store/spill.ts';
 import type { TaskPlan } from '../plan.ts';
 import type { Slice } from '../slices.ts';
@@ -10,13 +9,13 @@ interface Guess {
   early: Snapshot;
   late: Snapshot;
   /** The work or the transfers between the two. */
-  cells: Float64Array;
+  cells: Float64Array[];
 }
 
 /** `startsNs` goes by track. */
 export function replaySlice(
   _: TaskPlan,
-  { rules, moments, slices, startsNs }: { rules: ReplayRules; moments: Spill; slices: Slice[]; startsNs: Float64Array },
+  { rules, moments, slices, startsNs }: { rules: Rules; moments: Spill; slices: Slice[]; startsNs: Float64Array },
   task: number,
 ): Guess {
   const { firstBucket, buckets } = slices[task];

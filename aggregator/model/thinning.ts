@@ -1,0 +1,183 @@
+// Where a job whose traces were thinned still has every event, and how much of the run each such window stands for.
+import { partitionPoint } from '../base/lists.ts';
+import { largest, median, smallest, sum } from '../base/numbers.ts';
+import { alignTime } from './align-time.ts';
+import type { Job, NodeClock, TracedProcess } from './job.ts';
+import type { Span } from './work-table.ts';
+
+export interface Window extends Span {
+  /** The length of its part over that of the part's windows. */
+  weight: number;
+}
+
+export interface Part extends Span {
+  /** As that of its windows; 0 if it has none. */
+  weight: number;
+}
+
+export interface Thinning {
+  /** In which all ranks have every event that ends there, in order. */
+  windows: Window[];
+  /** The whole run, in order. What happens in a part is estimated from its own windows. */
+  parts: Part[];
+}
+
+const never = Number.POSITIVE_INFINITY;
+const mostParts = 128;
+const leastOfUsual = 0.3;
+
+/** Behind a slow disk the detail comes back. */
+const sumsFromNs = ({ info: { summed } }: TracedProcess): number =>
+  summed && summed.reason !== 'slow disk' ? summed.from_ns : never;
+
+/** When the first rank leaves out an event. */
+export const detailEndOf = ({ processes }: Pick<Job, 'processes'>): number =>
+  smallest(processes.map((one) => one.shiftNs + Math.min(sumsFromNs(one), one.info.gpu_windows?.[0]?.[1] ?? never)));
+
+/** Undefined if nothing was left out, or if a trace keeps only totals from then on, as those of the first release do. */
+export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | undefined {
+  const { processes, endNs } = job;
+  const firstNs = Math.max(0, detailEndOf(job));
+  if (firstNs >= endNs || processes.some((one) => sumsFromNs(one) < never && !one.info.windows)) return undefined;
+  let later: Span[] = [{ startNs: firstNs, endNs }];
+  for (const process of processes) {
+    const { windows = [], gpu_windows } = process.info;
+    const ofCalls = sumsFromNs(process) < never ? [[0, sumsFromNs(process)], ...windows] : undefined;
+    for (const own of [ofCalls, gpu_windows]) if (own) later = common(later, detailOf(process, own));
+  }
+  // A sliver, as where the job ends, would stand for far too much.
+  const usualNs = median(later.map((window) => lengthOf([window])));
+  later = later.filter((window) => lengthOf([window]) >= leastOfUsual * usualNs);
+  const edgesNs = [firstNs];
+  for (let at = 1; at < later.length; at++) {
+    const ns = Math.round((later[at - 1].endNs + later[at].startNs) / 2);
+    if (ns - edgesNs[edgesNs.length - 1] >= endNs / mostParts) edgesNs.push(ns);
+  }
+  const start = firstNs > 0 ? [{ startNs: 0, endNs: firstNs }] : [];
+  const parts = edgesNs.map((startNs, at) => ({ startNs, endNs: edgesNs[at + 1] ?? endNs }));
+  return weighed([...start, ...later], [...start, ...parts]);
+}
+
+/** A process that has ended lacks nothing. */
+export function detailOf({ shiftNs, endNs, info }: TracedProcess, windows: (number | null)[][]): Span[] {
+  const spans = windows.map(([from, to]) => ({ startNs: shiftNs + (from ?? 0), endNs: shiftNs + (to ?? never) }));
+  return info.ending ? [...spans, { startNs: Math.max(endNs, spans.at(-1)?.endNs ?? 0), endNs: never }] : spans;
+}
+
+function common(some: Span[], others: Span[]): Span[] {
+  const spans: Span[] = [];
+  for (let at = 0, other = 0; at < some.length && other < others.length; ) {
+    const startNs = Math.max(some[at].startNs, others[other].startNs);
+    const endNs = Math.min(some[at].endNs, others[other].endNs);
+    const last = spans.at(-1);
+    if (last && startNs <= last.endNs) last.endNs = Math.max(last.endNs, endNs);
+    else if (endNs > startNs) spans.push({ startNs, endNs });
+    if (some[at].endNs < others[other].endNs) at++;
+    else other++;
+  }
+  return spans;
+}
+
+/** Each window goes by its middle. */
+function weighed(windows: Span[], parts: Span[]): Thinning {
+  const partOf = ({ startNs, endNs }: Span): number =>
+    Math.min(
+      parts.length - 1,
+      partitionPoint(parts, (part) => part.endNs <= (startNs + endNs) / 2),
+    );
+  const seenNs = parts.map(() => 0);
+  for (const window of windows) seenNs[partOf(window)] += window.endNs - window.startNs;
+  const weights = parts.map(({ startNs, endNs }, at) =>
+    seenNs[at] > 0 ? Math.max(1, (endNs - startNs) / seenNs[at]) : 0,
+  );
+  return {
+    windows: windows.map((window) => ({
+      startNs: window.startNs,
+      endNs: window.endNs,
+      weight: weights[partOf(window)],
+    })),
+    parts: parts.map(({ startNs, endNs }, at) => ({ startNs, endNs, weight: weights[at] })),
+  };
+}
+
+/** The nodes open their windows by their own wall clocks. On the job's clock, only the overlap of those is left. */
+export function alignThinning({ windows, parts }: Thinning, clocks: NodeClock[]): Thinning {
+  const onEach = (ns: number): number[] => clocks.map((clock) => alignTime(clock, ns));
+  const aligned = windows.map(({ startNs, endNs }) => ({
+    startNs: (startNs === 0 ? smallest : largest)(onEach(startNs)),
+    endNs: smallest(onEach(endNs)),
+  }));
+  const thinning = weighed(
+    aligned.filter(({ startNs, endNs }) => endNs > startNs),
+    parts,
+  );
+  // The start stands for nothing but itself.
+  if (windows[0]?.startNs === 0 && thinning.parts[0].weight > 0)
+    thinning.parts[0].weight = thinning.windows[0].weight = 1;
+  return thinning;
+}
+
+/** Undefined in a gap. */
+export function windowAt(windows: readonly Window[], ns: number): Window | undefined {
+  const window = windows[partitionPoint(windows, ({ endNs }) => endNs < ns)];
+  return window && window.startNs <= ns ? window : undefined;
+}
+
+/** The parts of the windows that lie in that time. */
+export function windowsIn<One extends Span>(windows: readonly One[], { startNs, endNs }: Span): One[] {
+  const found: One[] = [];
+  for (let at = partitionPoint(windows, (one) => one.endNs <= startNs); windows[at]?.startNs < endNs; at++) {
+    const one = windows[at];
+    found.push({ ...one, startNs: Math.max(startNs, one.startNs), endNs: Math.min(endNs, one.endNs) });
+  }
+  return found;
+}
+
+export const lengthOf = (spans: readonly Span[]): number => sum(spans.map(({ startNs, endNs }) => endNs - startNs));
+
+/** How much of that time each moment in its windows stands for, on average. It is 1 if there are none. */
+export function meanWeightIn(windows: readonly Window[], span: Span): number {
+  const inside = windowsIn(windows, span);
+  return sum(inside.map((one) => one.weight * lengthOf([one]))) / lengthOf(inside) || 1;
+}
+
+/** That time, without the parts that have no window. */
+export function sampledParts({ parts }: Thinning, span: Span): Span[] {
+  const spans: Span[] = [];
+  let { startNs } = span;
+  for (const blind of windowsIn(parts, span).filter(({ weight }) => weight === 0)) {
+    if (blind.startNs > startNs) spans.push({ startNs, endNs: blind.startNs });
+    startNs = blind.endNs === parts[parts.length - 1].endNs ? span.endNs : blind.endNs;
+  }
+  return span.endNs > startNs ? [...spans, { startNs, endNs: span.endNs }] : spans;
+}
+
+/** Which of a job's events are evidence of waiting, by when they end. */
+export class Detail {
+  /** Up to here, a side without a partner has none. Later, the partner may only lie outside the windows. */
+  readonly wholeUntilNs: number;
+
+  private readonly endNs: number;
+  private readonly windows: readonly Window[] | undefined;
+
+  constructor({ detailEndNs, thinning }: { detailEndNs: number; thinning?: Thinning }, clocks: NodeClock[]) {
+    this.windows = thinning && alignThinning(thinning, clocks).windows;
+    this.endNs = this.windows ? (this.windows[0]?.startNs <= 0 ? this.windows[0].endNs : 0) : detailEndNs;
+    this.wholeUntilNs = thinning ? Math.min(0.9 * this.endNs, this.endNs - 1e9) : detailEndNs;
+  }
+
+  /** One that never ends is held only where the detail does not either. */
+  holds(ns: number): boolean {
+    return ns <= this.endNs || (this.windows !== undefined && windowAt(this.windows, ns) !== undefined);
+  }
+
+  /** Whether what is missing at that time may only have been thinned out. */
+  excuses(ns: number): boolean {
+    return this.windows !== undefined && ns > this.wholeUntilNs;
+  }
+
+  /** The same, and the job went on after it: so it tells nothing of a hang either. */
+  isHistory(ns: number): boolean {
+    return this.excuses(ns) && ns < (this.windows?.at(-1)?.startNs ?? 0);
+  }
+}
