@@ -1,11 +1,15 @@
 // The one base of the shares that a summary shows. It runs in the browser too.
 import type { Summary } from './summary.ts';
 
-type Judged = Pick<Summary, 'ranks' | 'steps' | 'analysed'>;
+type Judged = Pick<Summary, 'ranks' | 'steps' | 'analysed' | 'detail'>;
 
-/** Past a size cap there are no steps, but the totals still cover the whole job. */
-const isInSteps = ({ ranks, analysed }: Judged): boolean =>
-  ranks.every(({ in_steps, detail_until_ns }) => in_steps && (analysed || detail_until_ns === null));
+/** Whether some trace keeps nothing but totals from a time on. */
+export const isCutShort = ({ ranks, detail }: Pick<Judged, 'ranks' | 'detail'>): boolean =>
+  !detail?.whole_run && ranks.some(({ detail_until_ns }) => detail_until_ns !== null);
+
+/** Where a job is cut short there are no steps, but the totals still cover all of it. */
+const isInSteps = (summary: Judged): boolean =>
+  summary.ranks.every(({ in_steps }) => in_steps) && (summary.analysed !== null || !isCutShort(summary));
 
 /** The ranks' rows, with their times over the steps if the job has any. */
 export function judgedRanks(summary: Judged): Summary['ranks'] {

@@ -128,6 +128,8 @@ export interface ReplayRules {
   exchanges: Int32Array;
   /** In order of row, key and scenario. */
   edits: Float64Array;
+  /** Where each gap of a thinned job starts and ends. No time in one is work. */
+  gapsNs: Float64Array;
   /** What a `TransferKey` goes by, and the judged time. If that `isPart`, no other transfers are summed or changed. */
   transfers: { groupOfRank: Uint8Array; binNs: number; startNs: number; endNs: number; isPart: boolean };
   /** For some of those keys: that, and what its transfers' times are multiplied by in each scenario. */

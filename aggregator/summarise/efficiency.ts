@@ -27,7 +27,8 @@ export function summariseEfficiency(results: PassResults): Summary['efficiency']
   if (ranksMissingCalls(plan.job).length > 0) return null;
   const cells = judgedCells(work);
   // Past the detail there are no steps, but the totals still tell the whole job's.
-  const isWhole = !work.isPart && (!work.steps || ranks.some(({ summedFromNs }) => summedFromNs !== null));
+  const isWhole =
+    !work.isPart && (!work.steps || (!plan.thinning && ranks.some(({ summedFromNs }) => summedFromNs !== null)));
   const spanNs = largest(isWhole ? ranks.map(elapsedNs) : work.rows.map((row) => recordedOver(row, cells)));
   const gpuRanks = new Map(gpuRanksOf(results).map((one) => [one.index, one]));
   const hasGpus = ranks.some(({ split }) => split.idleNs !== null);

@@ -1,3 +1,4 @@
+import { knownUntilNs } from '../merge/plan.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import type { HeatMap } from '../model/merge.ts';
 import { seriesAt } from '../profile/time-curve.ts';
@@ -21,12 +22,14 @@ export function heatMapOf(results: PassResults): HeatMap {
 
 /** By cell: the time in which GPUs compute nothing, and ranks without one communicate. */
 function withoutKernelsNs(results: PassResults, cells: number): Float64Array {
-  const { ranksPerRow, timeBins, detailEndNs } = results.plan;
+  const { ranksPerRow, timeBins } = results.plan;
   const { bins, binNs } = timeBins;
   const byCell = new Float64Array(cells);
   if (results.ranks.every(({ split }) => split.idleNs === null)) return byCell;
   const shares = new Map(gpuRanksOf(results).map((gpu) => [gpu.index, meanDeviceShare(gpu)]));
-  const edgesNs = Float64Array.from({ length: bins + 1 }, (_, edge) => Math.min(detailEndNs, edge * binNs));
+  const edgesNs = Float64Array.from({ length: bins + 1 }, (_, edge) =>
+    Math.min(knownUntilNs(results.plan), edge * binNs),
+  );
   for (const [index, { rank, curve, split }] of results.ranks.entries()) {
     const [communication, compute] = seriesAt(curve, edgesNs);
     const first = Math.floor(rank / ranksPerRow) * bins;

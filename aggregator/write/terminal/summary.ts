@@ -4,7 +4,7 @@ import { faultKinds, kindsAbout } from '../../../tables/findings.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { counted } from '../../base/words.ts';
-import { judgedName } from '../../model/judged-time.ts';
+import { isCutShort, judgedName } from '../../model/judged-time.ts';
 import { functionName, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import type { Finding, Summary } from '../../model/summary.ts';
@@ -132,8 +132,8 @@ function describeShares({ compute, overlapped, ...losses }: TimeShares): string 
   return [`${formatPercent(compute + overlapped)} ${shareNames.compute}`, ...named].join(', ');
 }
 
-function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed, ranks }: Summary): string {
-  const isCapped = ranks.some(({ detail_until_ns }) => detail_until_ns !== null);
+function describeSteps(steps: NonNullable<Summary['steps']>, { job, analysed, ranks, detail }: Summary): string {
+  const isCapped = isCutShort({ ranks, detail });
   const around =
     analysed || isCapped
       ? `from ${formatDuration(steps.start_ns)} to ${formatDuration(steps.end_ns)}${isCapped && !analysed ? ', where the detail ends' : ''}`
