@@ -1,13 +1,12 @@
 // The merge at the end of a wrapped launcher, run with that launch's variables.
-import { readdirSync } from 'node:fs';
-import { basename, isAbsolute, join, relative } from 'node:path';
+import { basename, isAbsolute, relative } from 'node:path';
 import { findLaunch } from '../aggregator/commands/launch.ts';
 import { nameRanks, quote, tell } from '../aggregator/commands/vocabulary.ts';
 import { insideJob } from '../slurm/commands.ts';
 import { gather } from '../slurm/gather.ts';
 import { reportWithSlurm } from '../slurm/index.ts';
 import { settingOf } from '../tables/options.ts';
-import { pathKey } from './options/path-keys.ts';
+import { candidateFolders } from './launch-folders.ts';
 
 export async function mergeLaunch(launcher: string, exitStatus: string): Promise<void> {
   const launch = settingOf(process.env, 'ROCPROF_HPC_WRAPPED');
@@ -33,30 +32,4 @@ export async function mergeLaunch(launcher: string, exitStatus: string): Promise
 /** What killed ranks left on their nodes, which many sites wipe when the job ends. */
 async function gatherLeftovers(paths: string[]): Promise<void> {
   for (const path of paths) for (const problem of (await gather({ path, srun: [] })).problems) tell(problem);
-}
-
-/** The folders that the ranks may have made of `template`. Only they know its keys' values. */
-function candidateFolders(template: string): string[] {
-  const start = process.env.ROCPROF_HPC_LAUNCH_FOLDER ?? process.cwd();
-  const wild = template.replace(pathKey, (key) => (key.includes('cwd') ? start : '\0'));
-  let folders = [isAbsolute(wild) ? '/' : start];
-  for (const part of wild.split('/')) {
-    if (!part.includes('\0')) {
-      folders = folders.map((folder) => join(folder, part));
-      continue;
-    }
-    const pattern = new RegExp(`^${part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/(\0[-_]*)+/g, '.*')}$`, 's');
-    folders = folders.flatMap((folder) =>
-      subfolders(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : [])),
-    );
-  }
-  return folders;
-}
-
-function subfolders(folder: string): string[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isFile() ? [] : entry.name));
-  } catch {
-    return [];
-  }
 }

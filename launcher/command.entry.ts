@@ -13,6 +13,7 @@ import { main } from './main.ts';
 const [name, ...args] = process.argv.slice(2);
 await main(async () => {
   if (name === '--help') return printHelp();
+  if (name === '--during-launch') return (await import('./during-launch.ts')).watchLaunch();
   if (name === '--after-launch') return (await import('./after-launch.ts')).mergeLaunch(args[0], args[1]);
   return runCommand();
 });

@@ -19,6 +19,7 @@ export interface TemplateOptions {
   pmc: string[];
   stageDir?: string;
   mergePartition?: string;
+  endOnHang?: number;
   after?: string;
   traces?: string;
   sbatch: string[];
@@ -87,6 +88,7 @@ function valuesOf(
       SRUN_OPTIONS: options.srun,
       PROFILER_OPTIONS: [...(options.stageDir ? ['--stage-dir', options.stageDir] : []), ...options.profiler],
       MERGE_PARTITION: [options.mergePartition ?? ''],
+      END_ON_HANG: [String(options.endOnHang ?? '')],
       GPUS_PER_NODE: [String(options.gpusPerNode)],
       COUNTERS: options.pmc,
       TRACES: [options.traces ?? `rocprof-hpc-${options.after}`],

@@ -26,7 +26,7 @@ const killsCountForNs = 60e9;
 /** Without steps, a brief job may be all start-up. */
 const fewest = { inSteps: 4, withoutSteps: 12 };
 /** The recorder itself may come to half as much. */
-const least = { bytes: 32e6, share: 0.05 };
+export const leastGrowth = { bytes: 32e6, share: 0.05 };
 /** Of the growth in the fastest third of the time, for the last third to count as going on. */
 const leastLastThird = 0.4;
 
@@ -61,7 +61,7 @@ function growthIn(timesNs: number[], values: number[], fewestReadings: number): 
     const from = to - Math.max(fewestReadings, Math.round(share * to));
     if (from < 0 || (share < 3 / 4 && share * to < fewestReadings)) return null;
     const grownBytes = values[to - 1] - largest(values.slice(0, from + 1));
-    if (grownBytes < Math.max(least.bytes, least.share * values[from])) continue;
+    if (grownBytes < Math.max(leastGrowth.bytes, leastGrowth.share * values[from])) continue;
     if (share < 3 / 4 && values[from] - values[Math.max(0, 2 * from - to)] > grownBytes) return null;
     const [times, bytes] = [timesNs.slice(from, to), values.slice(from, to)];
     if (!keepsRising(times, bytes)) continue;

@@ -6,25 +6,30 @@ import { pipeline } from 'node:stream';
 import type { FilePart, Job } from '../model/job.ts';
 import { skip } from '../model/skipped.ts';
 
-export async function listBundle(
-  label: string,
-  path: string,
-  bundleBytes: number,
-): Promise<{ entries: FilePart[]; refused: Job['skipped'] }> {
+export async function listBundle({
+  label,
+  path,
+  offset,
+  bytes,
+}: FilePart): Promise<{ entries: FilePart[]; refused: Job['skipped'] }> {
   const { extract } = await import('tar-stream');
   const entries: FilePart[] = [];
   const refused: Job['skipped'] = [];
   const reader = extract();
-  pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), reader as unknown as NodeJS.WritableStream, () => {});
+  pipeline(
+    createReadStream(path, { start: offset, highWaterMark: 1 << 20 }),
+    reader as unknown as NodeJS.WritableStream,
+    () => {},
+  );
   try {
     for await (const entry of reader) {
       const { name, type, size = 0, byteOffset } = entry.header as typeof entry.header & { byteOffset: number };
       const file = `${label}: ${name}`;
-      const left = bundleBytes - byteOffset;
+      const left = bytes - byteOffset;
       if (isAbsolute(name) || name.split('/').includes('..') || type === 'link' || type === 'symlink') {
         refused.push(skip(file, 'outsideBundle'));
       } else if (type === 'file') {
-        entries.push({ label: join(label, name), path, offset: byteOffset, bytes: Math.min(size, left) });
+        entries.push({ label: join(label, name), path, offset: offset + byteOffset, bytes: Math.min(size, left) });
       }
       if (!(size <= left)) {
         refused.push(skip(file, 'pastBundleEnd', size, left));

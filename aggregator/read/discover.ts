@@ -74,7 +74,7 @@ export async function discover(paths: readonly string[]): Promise<Discovery> {
       } else if (!stats.isFile()) {
         found.skipped.push(skip(path, 'irregular'));
       } else if (path.toLowerCase().endsWith(bundleSuffix)) {
-        const { entries, refused } = await listBundle(path, real, currentSize(real));
+        const { entries, refused } = await listBundle({ label: path, path: real, offset: 0, bytes: currentSize(real) });
         for (const entry of entries) sort(entry, false);
         found.skipped.push(...refused);
       } else {

@@ -60,6 +60,12 @@ export async function readJob(
   return { run, otherRuns, ...layOut(families), skipped, attachments, batch };
 }
 
+/** The job that one process would be by itself. */
+export function jobOf(main: Surveyed): Job {
+  const [{ families, ...run }] = findRuns([{ main, others: [] }]);
+  return { run, otherRuns: [], ...layOut(families), skipped: [], attachments: [] };
+}
+
 export const isOfLaunch = ({ info }: Surveyed, launch: string): boolean =>
   info.configuration?.ROCPROF_HPC_WRAPPED === launch;
 

@@ -97,7 +97,8 @@ function surveyOne(part: FilePart, trace: TraceFile): Surveyed | Skipped {
   const sites = trace.sitesWithPaths().sort().join('\0');
   const callPathsDigest = sites && createHash('sha256').update(sites).digest('base64');
   const damage = [...trace.damage];
-  if (eventFrames.length < written) damage.push({ code: 'lostFrames', lost: written - eventFrames.length, written });
+  if (eventFrames.length < written && !part.excerpt)
+    damage.push({ code: 'lostFrames', lost: written - eventFrames.length, written });
 
   let [firstNs, lastNs, rows] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0];
   for (const frame of trace.frames) {

@@ -5,6 +5,8 @@ import { installed } from '../base/installation.ts';
 import type { Batch } from '../model/batch.ts';
 import type { NodeClock } from '../model/job.ts';
 
+export const envelopeBytes = 48;
+
 /** A frame as its envelope describes it. `offset` and `bytes` place its body in the file. */
 export interface FrameEntry {
   version: number;

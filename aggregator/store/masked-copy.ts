@@ -3,13 +3,12 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { FrameKind } from '../../tables/records.ts';
 import type { FilePart } from '../model/job.ts';
 import { maskInfo } from '../model/masked-info.ts';
-import { addon, type Decoder, type Encoder, type FrameEntry, isDamage } from './addon.ts';
+import { addon, type Decoder, type Encoder, envelopeBytes, type FrameEntry, isDamage } from './addon.ts';
 import { withTrace } from './trace-file.ts';
 
 /** New bytes, or a stretch of the original. */
 export type Piece = Buffer | Omit<FilePart, 'label'>;
 
-const envelopeBytes = 48;
 const mostZeros = 64 << 20;
 let codec: { decoder: Decoder; encoder: Encoder } | undefined;
 

@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
+import { UsageError } from '../../aggregator/commands/vocabulary.ts';
 import { positiveInteger } from '../options/arguments.ts';
 
 interface Flags {
@@ -7,6 +9,8 @@ interface Flags {
   run?: string;
   follow?: boolean;
   exitOnHang?: number;
+  endOnHang?: number;
+  pid?: number;
 }
 
 const examples = `
@@ -32,17 +36,49 @@ export default (command: Command): Command =>
         .argParser(positiveInteger)
         .implies({ follow: true }),
     )
+    .addOption(
+      new Option(
+        '--end-on-hang <seconds>',
+        "follow, and have Slurm end the job's step once a hang has lasted that long",
+      )
+        .argParser(positiveInteger)
+        .implies({ follow: true })
+        .conflicts('exitOnHang'),
+    )
+    .addOption(
+      new Option('--pid <pid>', "in a job's script: follow every run that starts, until this process ends")
+        .argParser(positiveInteger)
+        .implies({ follow: true }),
+    )
     .option('--run <name>', 'the run to show, if the folder holds several')
     .addHelpText('after', examples)
     .action(run);
 
-async function run(paths: string[], { stacks, follow, exitOnHang, ...options }: Flags): Promise<void> {
-  if (follow) {
-    const watch = await import('../../aggregator/commands/follow.ts');
-    process.exitCode = await watch.follow(paths, { run: options.run, exitOnHang });
-    return;
-  }
+async function run(paths: string[], flags: Flags): Promise<void> {
+  if (flags.follow) return keepWatching(paths, flags);
   const { status } = await import('../../aggregator/commands/status.ts');
-  const takeStack = stacks ? (await import('../stacks/take-stack.ts')).takeStack : undefined;
-  await status(paths, { ...options, takeStack });
+  const takeStack = flags.stacks ? (await import('../stacks/take-stack.ts')).takeStack : undefined;
+  await status(paths, { run: flags.run, json: flags.json, takeStack });
+}
+
+async function keepWatching(paths: string[], { run, exitOnHang, endOnHang, pid }: Flags): Promise<void> {
+  if (pid !== undefined) endWith(pid);
+  const { follow } = await import('../../aggregator/commands/follow.ts');
+  const { askingWhetherJobGoesOn, endHungStep } = await import('../../slurm/hung-job.ts');
+  process.exitCode = await follow(() => paths, {
+    run,
+    inJob: pid !== undefined,
+    mostHung: endOnHang ?? exitOnHang,
+    endHung: endOnHang === undefined ? undefined : endHungStep,
+    goesOn: askingWhetherJobGoesOn(),
+  });
+}
+
+function endWith(pid: number): void {
+  const isThere = (): boolean => existsSync(`/proc/${pid}`);
+  if (!isThere()) throw new UsageError(`--pid: there is no process ${pid} on this node; in a script, give $$`);
+  setInterval(() => isThere() || process.exit(), 250).unref();
+  // Node makes a pipe non-blocking, and the job's other programs write to the same one.
+  for (const stream of [process.stdout, process.stderr])
+    (stream as { _handle?: { setBlocking?(on: boolean): void } })._handle?.setBlocking?.(true);
 }

@@ -18,6 +18,11 @@ export default (command: Command): Command =>
     .option('--array <tasks>', 'array: its tasks', '0-3')
     .option('--pmc <counter...>', 'counters: the counters to collect', ['SQ_WAVES', 'GRBM_GUI_ACTIVE'])
     .option('--stage-dir <dir>', 'stage the traces in this node-local folder')
+    .option(
+      '--end-on-hang <seconds>',
+      'end the app once it has hung for so long, and write its report',
+      positiveInteger,
+    )
     .option('--merge-partition <name>', 'leave the merge to a dependent job in this partition')
     .option('--after <job>', 'merge: the job to wait for')
     .option('--traces <path>', "merge: the traces (default: that job's folder)")

@@ -2,6 +2,7 @@
 // words never pass through here, so they keep their bytes.
 import { maskCommand, maskVariables } from '../../aggregator/commands/secrets.ts';
 import { quote, release, tell, UsageError } from '../../aggregator/commands/vocabulary.ts';
+import { isOn } from '../../tables/switches.ts';
 import { readCommandLine } from '../options/command-line.ts';
 import { resolvePasses } from '../options/passes.ts';
 import { lastOf } from '../options/request.ts';
@@ -56,14 +57,12 @@ function become(run: Run): string[] {
 function supervise(runs: Run[]): string[] {
   return runs.flatMap((run) => [
     `rhpc_pass() {\n${become(run).join('\n')}\n}`,
+    `rhpc_beside() {\n${exportsOf(run.variables).join('\n')}\nrhpc_exec_node command.js "$@"\n}`,
+    ...(run.merges && !isOn(run.variables.ROCPROF_HPC_NO_WATCH) ? ['rhpc_start_watch'] : []),
     'rhpc_supervise rhpc_pass "$@"',
     'rhpc_status=$?',
-    ...(run.merges
-      ? [
-          `rhpc_merge() {\n${exportsOf(run.variables).join('\n')}\nrhpc_exec_node command.js --after-launch "$@"\n}`,
-          'rhpc_supervise rhpc_merge "$1" "$rhpc_status"',
-        ]
-      : []),
+    'rhpc_stop_watch',
+    ...(run.merges ? ['rhpc_supervise rhpc_beside --after-launch "$1" "$rhpc_status"'] : []),
     'rhpc_stop_unless_well "$rhpc_status"',
   ]);
 }

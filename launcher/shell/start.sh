@@ -110,6 +110,22 @@ rhpc_supervise() {
   done
 }
 
+# The watch reads a pipe that only this shell holds open, and ends when that closes. A brief launch starts no Node.
+rhpc_start_watch() {
+  # shellcheck disable=SC2034 # it names rhpc_watch_PID
+  coproc rhpc_watch {
+    trap '' INT USR1 USR2
+    read -rt 2
+    (($? > 128)) && rhpc_beside --during-launch
+  } 3>&2 &>/dev/null
+  disown
+}
+
+# It does not wait, since the watch may be stuck on a file server.
+rhpc_stop_watch() {
+  [[ -z $rhpc_watch_PID ]] || kill -KILL "$rhpc_watch_PID" 2>/dev/null
+}
+
 # A pass that failed, or that was asked to stop, is the last.
 rhpc_stop_unless_well() {
   [[ $1 == 0 && -z $rhpc_asked_to_stop ]] || exit "$1"

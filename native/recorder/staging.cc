@@ -13,11 +13,14 @@
 #include "recorder/info.h"
 #include "recorder/lifecycle.h"
 #include "recorder/own_threads.h"
+#include "recorder/standstill.h"
 
 namespace rhpc {
 namespace {
 
 constexpr int64_t kFirstSnapshotNs = 2 * kSecond, kSnapshotPeriodNs = 30 * kSecond;
+// A node's ranks come to a standstill one after another.
+constexpr int64_t kLeastPeriodNs = 3 * kSecond;
 constexpr int kMostEntries = 8;
 
 // It holds when the node last published, and its lock says who is publishing.
@@ -99,6 +102,9 @@ void Staging::KeepSnapshot(const std::string& trace_path, std::string_view snaps
   if (path != snapshot_path_) unlink(snapshot_path_.c_str());
   snapshot_path_ = path;
   if (!first_snapshot_ns_) first_snapshot_ns_ = BootNs();
+  if (!TakeStandstill()) return;
+  wanted_since_ns_ = BootNs();
+  bell_.Ring();
 }
 
 void Staging::MeasureOutputFolder() {
@@ -109,8 +115,12 @@ void Staging::MeasureOutputFolder() {
 
 void Staging::KeepPublishing() {
   MeasureOutputFolder();
-  for (int64_t wait_ns = kFirstSnapshotNs; !bell_.WaitUntil([this] { return leaving_.load(); }, wait_ns);) {
-    MeasureOutputFolder();
+  uint64_t wanted_ns = 0;
+  for (int64_t wait_ns = kFirstSnapshotNs;;) {
+    const bool woken = bell_.WaitUntil([&] { return leaving_ || wanted_since_ns_ != wanted_ns; }, wait_ns);
+    if (leaving_) return;
+    wanted_ns = wanted_since_ns_;
+    if (!woken) MeasureOutputFolder();
     const std::lock_guard guard(publishing_);
     try {
       wait_ns = leaving_ ? 0 : PublishIfDue();
@@ -130,7 +140,7 @@ int64_t Staging::PublishIfDue() {
   const Descriptor turn = Opened(path, O_WRONLY | O_CREAT);
   if (!Lock(turn, LOCK_EX | LOCK_NB)) return kSecond;
   const uint64_t last_ns = ReadNumber(path).value_or(0), now_ns = BootNs();
-  const int64_t left_ns = last_ns + kSnapshotPeriodNs - now_ns;
+  const int64_t left_ns = last_ns + (last_ns < wanted_since_ns_ ? kLeastPeriodNs : kSnapshotPeriodNs) - now_ns;
   if (last_ns > first_snapshot_ns_ && last_ns <= now_ns && left_ns > 0) return left_ns;
   char stamp[24];
   WriteAt(turn, 0, std::string_view(stamp, std::snprintf(stamp, sizeof stamp, "%020llu", 0ull + now_ns)));

@@ -42,6 +42,8 @@ class Staging {
   uint64_t traces_ = 1;
   bool speaks_ = false;
   std::atomic<uint64_t> first_snapshot_ns_{0};
+  // A snapshot from before then does not show that this process stands still.
+  std::atomic<uint64_t> wanted_since_ns_{0};
   std::atomic<bool> joined_{false}, leaving_{false};
   std::mutex publishing_, share_lock_;
   DiskShare output_share_;

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { installed } from '../../aggregator/base/installation.ts';
 import { listTemplates } from '../../slurm/template.ts';
+import { napping } from '../diagnose/jobs.ts';
 import { writeScript } from '../launcher/support.ts';
 import { roctxInclude, standInRoctx } from '../stand-ins/roctx/index.ts';
 import { cli, mustRun, rocprofHpc } from '../support/cli.ts';
 import { describeOnCluster } from '../support/cluster.ts';
 import { anyMpi, compile } from '../support/mpi.ts';
-import { scratchFolder } from '../support/traces.ts';
+import { scratchFolder, tracesIn } from '../support/traces.ts';
 
 const steps = await compile(anyMpi, 'test/slurm/steps.c');
 const awkward = `it's "$(touch x)" @NODES@ \\ ; #`;
@@ -87,15 +88,33 @@ describeOnCluster(
     });
 
     test.concurrent.each([
-      ['scancel', 'CANCELLED', (id) => ['scancel', id]],
-      ['its time limit', 'TIMEOUT', (id) => ['scontrol', 'update', `JobId=${id}`, 'EndTime=now+1']],
-    ])('mpi: a job ended by %s is still reported', async (_, state, ending) => {
-      const job = await submit('mpi', ['-N2'], [steps, '100000'], { wait: false });
-      await vi.waitFor(() => expect(job.log()).toMatch(/(rank . has.*){2}/s), patiently);
+      [
+        'scancel, once its log has named the rank that hangs',
+        'CANCELLED',
+        / hang: .* rank 1 never/,
+        (id) => ['scancel', id],
+      ],
+      [
+        'its time limit',
+        'TIMEOUT',
+        /(rank . has.*){2}/s,
+        (id) => ['scontrol', 'update', `JobId=${id}`, 'EndTime=now+1'],
+      ],
+    ])('mpi: a job ended by %s is still reported', async (_, state, awaited, ending) => {
+      const job = await submit('mpi', ['-N2'], [steps, '5', 'hang'], { wait: false, env: await napping() });
+      await vi.waitFor(() => expect(job.log()).toMatch(awaited), patiently);
       await cluster.run(ending(job.id));
       const summary = await job.summary();
       expect(summary.job.slurm.state).toBe(state);
       expect(summary.ranks.map(({ complete }) => complete)).toEqual([false, false]);
+    });
+
+    test.concurrent('mpi: on request a staged job that hangs is ended, and writes its own report', async () => {
+      const options = ['-N2', '--end-on-hang=5', '--stage-dir=/tmp/hung'];
+      const job = await submit('mpi', options, [steps, '5', 'hang'], { env: await napping() });
+      expect(job.log()).toMatch(new RegExp(` hang: .* Ending step ${job.id}\\.0, as asked`, 's'));
+      expect(await job.shown()).toContain('JobState=FAILED');
+      expect((await job.summary()).job.slurm.state).toBe('RUNNING');
     });
 
     test.concurrent("mpi: the stand-by job fits a short partition, ignores sbatch's variables and writes to the job's own log", async () => {
@@ -129,15 +148,30 @@ describeOnCluster(
       for (const [, id, task] of parts) expect(allreduces(await job.summary(id))).toEqual([[1, Number(task) + 2]]);
     });
 
-    test.concurrent('merge: it waits for the job, in another partition', async () => {
+    test.concurrent('merge: it waits for a workflow, in another partition, and gives each step a row', async () => {
       const folder = scratchFolder();
-      const wrapped = `srun --mpi=${anyMpi.srunMpi} ${rocprofHpc} ${steps} 50 1`;
+      const srun = `srun --mpi=${anyMpi.srunMpi}`;
+      const wrapped = [
+        `srun ${rocprofHpc} ${writeScript(folder, 'prepare', 'ls; ls; exit 3')}`,
+        `${srun} ${rocprofHpc} ${writeScript(folder, 'solve', `ls; ${steps} 50; ls`)}`,
+        `${rocprofHpc} srun -N1 hostname`,
+        `${rocprofHpc} date`,
+        `${srun} ${rocprofHpc} ${steps} 50 1`,
+      ].join('\n');
       const first = (await cluster.run(['sbatch', '--parsable', '-N2', '--wrap', wrapped], { cwd: folder })).stdout;
       const summary = await (await submit('merge', ['--after', first, '-p', 'cpu', '-N2'], [], { folder })).summary(
         first,
       );
       expect(allreduces(summary)).toEqual([[2, 50]]);
       expect(summary.job.slurm.state).toBe('FAILED');
+      const solver = basename(steps);
+      expect(summary.batch.steps.map(({ run, program, ranks }) => `${run} ${program} ${ranks}`)).toEqual(
+        ['0 prepare 2', `1 ${solver} 2`, '2 hostname 1', 'batch date 1', `3 ${solver} 2`].map(
+          (row) => `${first}.${row}`,
+        ),
+      );
+      expect(summary.batch.steps[0].verdict).toMatch(/^It exited with status 3\. No MPI/);
+      expect(tracesIn(folder)).toHaveLength(4);
     });
 
     /** What Slurm shows of the job that stands by for a job with these options, which runs `setup` first. */

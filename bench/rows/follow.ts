@@ -1,0 +1,76 @@
+// `status --follow` on made-up traces that grow between its looks. Writing 10,000 traces takes longer than they last, so
+// the job's clock is the benchmark's, and only the looks are timed.
+import { judge } from '../../aggregator/commands/follow.ts';
+import { Watch } from '../../aggregator/watch/watch.ts';
+import type { Bench, Row } from '../bench.ts';
+import { type Doing, GrowingJob, type GrowingShape } from '../generate/growing-job.ts';
+
+interface Followed {
+  /** For each second of the job, of one core. */
+  percents: number[];
+  inJobPercents: number[];
+  /** From the hang's start to its line. */
+  toldSeconds: number;
+}
+
+const stepping = { stepMs: 200 };
+
+async function followJob(folder: string, shape: GrowingShape, firstSeconds: number): Promise<Followed> {
+  const job = new GrowingJob(folder, shape);
+  const watches = [false, true].map((inJob) => new Watch(() => [folder], judge, { inJob }));
+  let nowMs = Date.now();
+  const advance = (seconds: number, doing: Doing): void => {
+    job.advance(seconds, doing);
+    nowMs += 1000 * seconds;
+  };
+  const look = async (watch: Watch): Promise<{ lines: string[]; cpuSeconds: number }> => {
+    const before = process.cpuUsage();
+    const lines = await watch.look(nowMs);
+    const { user, system } = process.cpuUsage(before);
+    return { lines, cpuSeconds: (user + system) / 1e6 };
+  };
+  advance(firstSeconds, stepping);
+  for (const watch of watches) await look(watch);
+  const [percents, inJobPercents]: number[][] = [[], []];
+  for (let second = 0; second < 8; second++) {
+    advance(1, stepping);
+    for (const [at, list] of [percents, inJobPercents].entries()) {
+      const { lines, cpuSeconds } = await look(watches[at]);
+      if (lines.length > 0) throw new Error(`a healthy job got a line: ${lines[0]}`);
+      list.push(100 * cpuSeconds);
+    }
+  }
+  for (let second = 1; second <= 15; second++) {
+    advance(1, { absent: 37 });
+    const { lines, cpuSeconds } = await look(watches[1]);
+    if (lines.length === 0) continue;
+    if (!/^hang: .*\brank 37 never/.test(lines[0])) throw new Error(`the watch went wrong: ${lines[0]}`);
+    for (const watch of watches) watch.close();
+    // A real rank's last write is up to a second old, and the next look up to a second away.
+    return { percents, inJobPercents, toldSeconds: second + 2 + cpuSeconds };
+  }
+  throw new Error('the hang was not told');
+}
+
+export default async function measure(bench: Bench): Promise<Row[]> {
+  const jobs: [string, GrowingShape, number][] = [
+    ['10,000 ranks', { ranks: 10_000 }, 4],
+    ['10,000 summary-only ranks', { ranks: 10_000, summed: true }, 4],
+    ['64 ranks after half an hour', { ranks: 64 }, 1800],
+  ];
+  const rows: Row[] = [];
+  for (const [name, shape, seconds] of jobs) {
+    const { percents, inJobPercents, toldSeconds } = await followJob(bench.folder(), shape, seconds);
+    rows.push(
+      {
+        what: `following ${name}, of one core`,
+        unit: '%',
+        ours: percents,
+        baselines: { 'from inside the job': inJobPercents },
+        target: { atMost: 100 },
+      },
+      { what: 'its hang is told within', unit: 's', ours: [toldSeconds], target: { atMost: 15 } },
+    );
+  }
+  return rows;
+}
