@@ -6,6 +6,7 @@
 //   graphs.cc        on that thread too: follows the graphs that hold NCCL operations
 //   buffers.cc       takes finished kernels and copies from CUPTI's buffers
 //   activity.cc      joins them to their launches
+//   unended.cc       tells which kernel has not ended, from the launches that have no record yet
 #pragma once
 #include <cupti.h>
 
@@ -69,6 +70,7 @@ struct Launch {
   KeptText range;
   int64_t dispatch;
   int32_t thread;
+  uint32_t context;
   bool paused;
   uint64_t boot_ns;
   std::shared_ptr<graphs::Replay> replay;
@@ -96,15 +98,20 @@ int64_t StreamOf(uint32_t id);
 
 int64_t NextDispatch();
 
+// When it has returned.
+inline bool Succeeded(const CUpti_CallbackData& call) {
+  return !call.functionReturnValue || *static_cast<CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+}
+
 // How a call of the driver bears on graphs.
 struct GraphRole {
   enum Launches : uint8_t { kNot, kPlainly, kByConfiguration };
 
   graphs::Call call;
   Launches launches;
-  bool adds_node;
+  bool adds_node, switches_node;
 
-  bool matters() const { return call != graphs::Call::kNone || launches || adds_node; }
+  bool matters() const { return call != graphs::Call::kNone || launches || adds_node || switches_node; }
 };
 
 // Returns the callbacks about resources that it needs. If graphs cannot be followed, no call has a role.
@@ -122,8 +129,25 @@ void StopActivity();
 bool HasEnded(const CUpti_Activity& record);
 // For one thread at a time.
 void PostRecord(const CUpti_Activity& record);
-// Tells the host of each GPU's earliest launch among these records, if that is a kernel's. Likewise for one thread.
-void TellUnended(const std::vector<const CUpti_Activity*>& records);
+
+struct KernelName {
+  KeptText symbol, name;
+  bool is_of_nccl;
+};
+
+// Equal symbols give the same object.
+const KernelName& NameOf(const char* symbol);
+
+// Whether the kernels that are launched from now on will get records.
+void AwaitRecords(bool will_come);
+// Some of those launched so far will get none.
+void ForgetAwaited();
+// After OnGraphCall, for each call that has a role.
+void FollowUnended(GraphRole role, const CUpti_CallbackData& call);
+void NoteCapturedNode(const CUpti_GraphData& node);
+void NoteKernelEnded(uint32_t context, uint32_t correlation, uint32_t device, const KernelName& name);
+// Gives the host each context's first kernel that has not ended. For the thread that posts the records.
+void TellUnended();
 
 // The `agent` column's value for a CUDA device. The first call describes the GPUs in the process's info.
 int64_t AgentOf(uint32_t device);

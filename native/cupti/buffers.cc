@@ -64,7 +64,9 @@ void TakeBack(CUcontext, uint32_t, uint8_t* bytes, size_t, size_t filled) {
   }
   while (CUpti_Activity* unended = PostEnded(*buffer, filled)) buffer->last_posted = unended;
   std::free(buffer);
-  if (WereRecordsDropped()) host->notice("cupti dropped", "CUPTI ran out of room and dropped some kernels or copies");
+  if (!WereRecordsDropped()) return;
+  host->notice("cupti dropped", "CUPTI ran out of room and dropped some kernels or copies");
+  ForgetAwaited();
 }
 
 // Returns how many bytes of records are waiting behind one that has not ended.
@@ -73,11 +75,8 @@ size_t ReadLentBuffers() {
   std::unique_lock list_lock(listing);
   const std::vector<Buffer*> buffers = lent;
   list_lock.unlock();
-  std::vector<const CUpti_Activity*> unended;
-  for (Buffer* buffer : buffers) {
-    if (const CUpti_Activity* record = PostEnded(*buffer, kBufferBytes)) unended.push_back(record);
-  }
-  TellUnended(unended);
+  for (Buffer* buffer : buffers) PostEnded(*buffer, kBufferBytes);
+  TellUnended();
   return kBufferBytes * std::count_if(buffers.begin(), buffers.end(), [](Buffer* held) { return !held->last_posted; });
 }
 
@@ -98,6 +97,7 @@ void StartActivity() {
   Check(api.cuptiActivityRegisterCallbacks(Lend, TakeBack));
   WereRecordsDropped();  // those were the app's
   for (const CUpti_ActivityKind kind : WantedKinds()) Check(api.cuptiActivityEnable(kind));
+  AwaitRecords(host->is_on("ROCPROF_KERNEL_TRACE"));
 }
 
 void CollectActivity() {
@@ -105,9 +105,11 @@ void CollectActivity() {
   if (ReadLentBuffers() <= kMostHeldBytes) return;
   host->notice("cupti forced", "a kernel ran on while many later ones ended; to keep those, it was left out");
   api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  ForgetAwaited();
 }
 
 void StopActivity() {
+  AwaitRecords(false);
   for (const CUpti_ActivityKind kind : WantedKinds()) api.cuptiActivityDisable(kind);
   host->set_unended(nullptr, 0);
   api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

@@ -50,7 +50,6 @@ void NoteNewNode([[maybe_unused]] const void* parameters, [[maybe_unused]] const
 }  // namespace
 
 std::vector<CallbackId> StartGraphs() {
-  if (!host->is_on("ROCPROF_RCCL_API_TRACE")) return {};
   get_capture_info = reinterpret_cast<decltype(get_capture_info)>(InDriver("cuStreamGetCaptureInfo_v2"));
   get_node_id = reinterpret_cast<decltype(get_node_id)>(InOpenCupti("cuptiGetGraphNodeId"));
   dlerror();
@@ -63,10 +62,10 @@ std::vector<CallbackId> StartGraphs() {
 GraphRole GraphRoleOf(std::string_view driver_call) {
   if (!get_capture_info) return {};
   const std::string_view name = driver_call.substr(0, driver_call.find('_'));
-  const auto launches = name == "cuLaunchKernel"     ? GraphRole::kPlainly
-                        : name == "cuLaunchKernelEx" ? GraphRole::kByConfiguration
-                                                     : GraphRole::kNot;
-  return {graphs::CallNamed(name), launches, driver_call == "cuGraphAddNode_v2"};
+  const auto launches = name == "cuLaunchKernel" || name == "cuLaunchCooperativeKernel" ? GraphRole::kPlainly
+                        : name == "cuLaunchKernelEx"                                    ? GraphRole::kByConfiguration
+                                                                                        : GraphRole::kNot;
+  return {graphs::CallNamed(name), launches, driver_call == "cuGraphAddNode_v2", name == "cuGraphNodeSetEnabled"};
 }
 
 std::unique_ptr<graphs::Replay> OnGraphCall(GraphRole role, const CUpti_CallbackData& call) {
@@ -82,7 +81,7 @@ std::unique_ptr<graphs::Replay> OnGraphCall(GraphRole role, const CUpti_Callback
     return nullptr;
   }
   if (role.call == Call::kLaunch || role.call == Call::kDestroy) return nullptr;
-  const bool succeeded = !call.functionReturnValue || *static_cast<CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+  const bool succeeded = Succeeded(call);
   const std::unique_ptr<graphs::NodeCopies> made(std::exchange(node_copies, nullptr));
   const graphs::NodeCopies none;
   if (succeeded && role.launches) NoteLaunch(role.launches, arguments);
@@ -95,6 +94,7 @@ void OnGraphNode(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   const auto* data = static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && data && graphs::IsAnyCaptureOpen()) {
     if (data->nodeType == CU_GRAPH_NODE_TYPE_KERNEL && host->link()) made_node = IdOf(data->node);
+    NoteCapturedNode(*data);
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && data && node_copies) {
     try {
       if (const uint64_t original = IdOf(data->originalNode)) (*node_copies)[original] = IdOf(data->node);

@@ -44,7 +44,9 @@ bool StartsGpuWork(std::string_view name) {
   return (Has(name, "Launch") || Has(name, "Memcpy")) && !Has(name, "HostFunc") && !Has(name, "Node");
 }
 
+// A graph's launch does too: CUPTI holds it up while it prepares a record for each kernel.
 bool Blocks(std::string_view name) {
+  if (Has(name, "GraphLaunch")) return true;
   if (Has(name, "Async") || Has(name, "Graph")) return false;
   return Has(name, "Synchronize") || Has(name, "Memcpy") || Has(name, "cudaFree") || Has(name, "cuMemFree");
 }
@@ -52,9 +54,10 @@ bool Blocks(std::string_view name) {
 // `cudaMemcpy_ptds_v7000` is cudaMemcpy to the programmer.
 std::string_view PublicName(std::string_view name) { return name.substr(0, name.find('_', 2)); }
 
-void NoteLaunch(uint32_t correlation, std::unique_ptr<graphs::Replay> replay) {
+void NoteLaunch(const CUpti_CallbackData& call, std::unique_ptr<graphs::Replay> replay) {
   static thread_local const auto thread = static_cast<int32_t>(syscall(SYS_gettid));
-  Launch launch{host->link(), host->range(), NextDispatch(), thread, host->is_paused(), BootNs(), std::move(replay)};
+  Launch launch{host->link(),    host->range(),     NextDispatch(), thread,
+                call.contextUid, host->is_paused(), BootNs(),       std::move(replay)};
   const std::lock_guard lock(launches.mutex);
   if (launches.newer.size() + launches.operations_in_newer >= Launches::kHalf) {
     launches.operations_in_newer = 0;
@@ -62,7 +65,7 @@ void NoteLaunch(uint32_t correlation, std::unique_ptr<graphs::Replay> replay) {
     launches.older.swap(launches.newer);
   }
   if (launch.replay) launches.operations_in_newer += launch.replay->new_operations();
-  launches.newer[correlation] = std::move(launch);
+  launches.newer[call.correlationId] = std::move(launch);
 }
 
 // The runtime calls the driver, and only the outer call is recorded.
@@ -72,7 +75,8 @@ void OnCall(const Watched& watched, const CUpti_CallbackData& call) {
   const int count = interruptions.load(std::memory_order_relaxed);
   if (std::exchange(interruptions_seen, count) != count && std::exchange(depth, 0)) host->end_call();
   auto replay = watched.in_graphs.matters() ? OnGraphCall(watched.in_graphs, call) : nullptr;
-  if (entering && watched.launches) NoteLaunch(call.correlationId, std::move(replay));
+  if (entering && watched.launches) NoteLaunch(call, std::move(replay));
+  if (watched.in_graphs.matters()) FollowUnended(watched.in_graphs, call);
   if (!watched.name) return;
   if (entering && depth++ == 0) host->begin_call(Api::kHipRuntime, watched.name, call.correlationId);
   if (!entering && depth && --depth == 0) host->end_call();

@@ -308,14 +308,19 @@ std::unique_ptr<Replay> Replay::Begin(const void* executable) {
   return replay;
 }
 
-int64_t Replay::LinkOf(const Kernel& kernel, bool is_of_rccl, bool looks) {
+int64_t Replay::LinkOf(const Kernel& kernel, bool is_of_rccl) {
   const Executable& graph = *executable_;
   const auto known = graph.slot_of_node.find(kernel.node);
   if (known != graph.slot_of_node.end()) graph.nodes_tell = true;
   const std::optional<size_t> slot = known != graph.slot_of_node.end() ? known->second : FirstFree(kernel, is_of_rccl);
   if (!slot) return 0;
-  if (!looks) taken_[*slot] = true;
+  taken_[*slot] = true;
   return first_link_ + graph.slots[*slot].group;
+}
+
+int64_t Replay::NextLink() const {
+  const size_t slot = std::find(taken_.begin(), taken_.end(), false) - taken_.begin();
+  return slot < taken_.size() ? first_link_ + executable_->slots[slot].group : 0;
 }
 
 // A communicator's kernels are launched in the order of their capture. Those of parallel branches need not be.

@@ -72,8 +72,11 @@ class Replay {
   static std::unique_ptr<Replay> Begin(const void* executable);
 
   // The link of a kernel of this launch, or 0. Without a node that is known, each one that may be RCCL's takes the
-  // first captured kernel that is like it and still free, unless it only `looks`.
-  int64_t LinkOf(const Kernel& kernel, bool is_of_rccl, bool looks = false);
+  // first captured kernel that is like it and still free.
+  int64_t LinkOf(const Kernel& kernel, bool is_of_rccl);
+
+  // That of the first captured kernel that is still free, or 0.
+  int64_t NextLink() const;
 
   // How many operations it keeps that no earlier launch does.
   size_t new_operations() const { return new_operations_; }

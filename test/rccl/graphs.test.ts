@@ -73,6 +73,14 @@ describe.skipIf(!existsSync(backEnd))('NCCL in graphs (needs a CUDA toolkit)', (
     expect(state.kernel[0].end).toBeGreaterThan(state.kernel[0].start);
   });
 
+  test.each([
+    ['in-graph', ['layer']],
+    ['idle', []],
+  ])('so is that of a graph, and none that was only captured: %s', async (program, names) => {
+    const [{ state }] = tracesByRank(await record(1, program));
+    expect(state.kernel.map(({ name }) => name)).toEqual(names);
+  });
+
   test('its name is not trusted to point anywhere', async () => {
     const [{ state, info }] = tracesByRank(await record(1, 'nameless'));
     expect([state.kernel, info.ending]).toMatchObject([[], { how: 'SIGTERM' }]);

@@ -117,6 +117,7 @@ void AddNode(StandInGraph& graph, CUgraphNode_st node, CUgraphNode original = nu
   static uint64_t nodes = 0;
   node.id = ++nodes;
   CUpti_GraphData data{};
+  data.graph = reinterpret_cast<CUgraph>(&graph);
   data.node = &graph.emplace_back(node);
   data.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
   CUpti_ResourceData resource{};
@@ -131,9 +132,10 @@ CUgraph AsGraph(StandInGraph* graph) { return reinterpret_cast<CUgraph>(graph); 
 CUgraphExec AsExecutable(StandInGraph* graph) { return reinterpret_cast<CUgraphExec>(graph); }
 
 template <typename Work, typename Parameters = int>
-void Call(CUpti_CallbackId id, Work work, Parameters parameters = {}) {
+void Call(CUpti_CallbackId id, Work work, Parameters parameters = {}, const char* symbol = nullptr) {
   CUresult result = CUDA_SUCCESS;
   CUpti_CallbackData call{};
+  call.symbolName = symbol;
   call.functionParams = &parameters;
   call.functionReturnValue = &result;
   call.correlationId = ++correlations;
@@ -155,11 +157,14 @@ void StandInStart() {
 }
 
 void StandInLaunch(const char* symbol, bool ends) {
-  Call(kLaunch, [&](uint32_t correlation) {
-    Record record = KernelRecord(correlation, symbol);
-    record.kernel.end = ends ? now() : 0;
-    Append(record, ends);
-  });
+  Call(
+      kLaunch,
+      [&](uint32_t correlation) {
+        Record record = KernelRecord(correlation, symbol);
+        record.kernel.end = ends ? now() : 0;
+        Append(record, ends);
+      },
+      cuLaunchKernel_params{}, symbol);
 }
 
 void StandInLaunch(const char* symbol, void* stream, std::function<void()> body) {
@@ -167,7 +172,7 @@ void StandInLaunch(const char* symbol, void* stream, std::function<void()> body)
   cuLaunchKernel_params parameters{};
   parameters.hStream = static_cast<CUstream>(stream);
   Call(
-      kLaunch, [&](uint32_t id) { captured ? AddNode(*captured, node) : Run(node, id); }, parameters);
+      kLaunch, [&](uint32_t id) { captured ? AddNode(*captured, node) : Run(node, id); }, parameters, symbol);
 }
 
 void StandInBeginCapture(void* stream) {
@@ -269,6 +274,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* bytes, size_t filled, CUpti_Acti
   const std::lock_guard lock(mutex);
   Record* next = *record ? reinterpret_cast<Record*>(*record) + 1 : reinterpret_cast<Record*>(bytes);
   if (reinterpret_cast<uint8_t*>(next + 1) > bytes + filled || !next->kind) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  const auto is_it = [&](const Buffer& held) { return reinterpret_cast<uint8_t*>(held.records) == bytes; };
+  const bool is_incomplete = next->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !next->kernel.end;
+  if (is_incomplete && std::any_of(buffers.begin(), buffers.end(), is_it)) return CUPTI_ERROR_INVALID_KIND;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;
 }

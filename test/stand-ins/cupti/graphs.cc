@@ -86,6 +86,21 @@ void Serve(int steps, int late_us) {
   while (steps-- > 0) StandInLaunch(step);
 }
 
+// What comes before and beside the graph's second `layer` has ended, or has never run.
+void StopInGraph() {
+  static int layers = 0;
+  const auto layer = [] { StandInLaunch("layer", streams, [] { ++layers == 4 && raise(SIGTERM); }); };
+  StandInGraph* step = Instantiate(Capture([=] { layer(), Compute("gemm"), layer(), Compute("norm"); }));
+  Capture([] { Compute("unused"); });
+  for (;;) StandInLaunch(step);
+}
+
+void StopAfterCapture() {
+  StandInLaunch(Instantiate(Capture([] { Compute("gemm"), ALL_REDUCE(1, world, 0); })));
+  Capture([] { Compute("unused"); });
+  raise(SIGTERM);
+}
+
 int main(int, char** arguments) {
   StandInStart();
   standInRcclOnLaunch([](void* stream, void (*kernel)(void*), void* work) {
@@ -101,6 +116,8 @@ int main(int, char** arguments) {
       {"endless", [] { Serve(1 << 30, 0); }},
       {"stuck", [] { Serve(10, 0), Serve(1, 1 << 30); }},
       {"terminated", [] { StandInLaunch("spin", streams, [] { raise(SIGTERM); }); }},
+      {"in-graph", StopInGraph},
+      {"idle", StopAfterCapture},
       {"nameless", [] { StandInLaunch(reinterpret_cast<const char*>(8), streams, [] { raise(SIGTERM); }); }},
   };
   programs.at(arguments[1])();
