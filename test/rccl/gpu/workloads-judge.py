@@ -1,30 +1,62 @@
-"""workloads-judge.py SUMMARY CASE [PLANTED_NS]: prints whether the summary of a run of workloads.sh is right."""
+"""workloads-judge.py WORKLOAD-CASE…: prints whether the reports that workloads.sh left in this folder are right."""
 import json
+import re
 import sys
+from pathlib import Path
 
-path, case, *planted = sys.argv[1:]
-with open(path) as file:
-    summary = json.load(file)
-moved = [row for row in summary["collectives"] if row["library"] == "rccl" and row["op"] != "comm_create"]
-of_kind = lambda *kinds: [finding for finding in summary["findings"] if finding["kind"] in kinds]
-blaming = [finding for finding in of_kind("straggler", "imbalance", "stall", "hang", "mismatch") if finding["ranks"]]
 
-checks = {}
-if case in ("healthy", "late"):
-    count = sum(row["count"] for row in moved) + summary["messages"]["matched"]
-    lacking = sum(row["unmatched"] for row in moved) + summary["messages"]["unmatched"] + summary["unlinked_kernels"]
-    checks[f"all of {count} operations are matched"] = count > 0 and lacking == 0
-    checks["none is inferred"] = not any(row["inferred"] for row in moved)
-if case in ("healthy", "cancelled"):
-    checks["nobody is named, and there is no hang"] = not blaming and not of_kind("hang")
-if case == "late":
-    checks["rank 1 alone is named"] = [finding["ranks"] for finding in blaming] == [[1]]
-    share = (blaming[0]["cost_ns"] or 0) / int(planted[0]) if blaming else 0
-    checks[f"its cost, {share:.0%} of what was planted, is within 10%"] = abs(share - 1) <= 0.1
-if case == "stuck":
-    named = [(hang["ranks"], "spin_kernel" in hang["text"]) for hang in of_kind("hang")]
-    checks["rank 1 and its kernel are named"] = named == [([1], True)]
+def log_of(run):
+    return Path(f"{run}.log").read_text()
 
-for check, holds in checks.items():
-    print(f"{'ok    ' if holds else 'FAILED'} {path}: {check}")
-sys.exit(not all(checks.values()))
+
+def seconds_of(run):
+    return max(map(float, re.findall(r"took (\S+) s", log_of(run))))
+
+
+def results_of(run):
+    return sorted(re.findall(r"rank (\d) took \S+ s for (\S+)", log_of(run)))
+
+
+def checks_of(run):
+    workload, case = run.split("-")
+    if case in ("bare", "healthy", "late", "collector"):
+        yield "all ranks end well", log_of(run).count("exit 0") == 4
+    if case == "bare":
+        return
+    summary = json.loads(Path(f"{run}{'-live' * case.startswith('stuck')}-report/summary.json").read_text())
+    moved = [row for row in summary["collectives"] if row["library"] == "rccl" and row["op"] != "comm_create"]
+    of_kind = lambda *kinds: [finding for finding in summary["findings"] if finding["kind"] in kinds]
+    naming = [finding for finding in summary["findings"] if finding["ranks"]]
+
+    if case in ("healthy", "late", "collector"):
+        count = sum(row["count"] for row in moved) + summary["messages"]["matched"]
+        lacking = sum(row["unmatched"] for row in moved) + summary["messages"]["unmatched"] + summary["unlinked_kernels"]
+        yield f"all of {count} operations are matched", count > 0 and lacking == 0
+        yield "none is inferred", not any(row["inferred"] for row in moved)
+    if case in ("healthy", "cancelled"):
+        yield "nobody is named, and there is no hang", not naming and not of_kind("hang", "mismatch")
+    if case == "late":
+        yield "rank 1 alone is named", [finding["ranks"] for finding in naming] == [[1]]
+    if case in ("late", "collector"):
+        found = naming if case == "late" else of_kind("pauses")
+        cost, lost = (found[0]["cost_ns"] or 0) / 1e9 if found else 0, seconds_of(run) - seconds_of(f"{workload}-healthy")
+        yield f"its cost of {cost:.2f} s is within 10% of the rerun's gain of {lost:.2f} s", abs(cost / lost - 1) <= 0.1
+    if case.startswith("stuck"):
+        named = [(hang["ranks"], "spin_kernel" in hang["text"]) for hang in of_kind("hang")]
+        yield "rank 1 and its kernel are named", named == [([1], True)]
+    if case == "healthy":
+        bare = f"{workload}-bare"
+        times = f"{seconds_of(run):.2f} s for {seconds_of(bare):.2f}"
+        yield f"its results are those of the bare run, in {times}", results_of(run) == results_of(bare)
+
+
+failed = False
+for run in sys.argv[1:]:
+    try:
+        for check, holds in checks_of(run):
+            print(f"{'ok    ' if holds else 'FAILED'} {run}: {check}")
+            failed |= not holds
+    except (OSError, ValueError) as error:
+        print(f"FAILED {run}: a run that it needs left no result ({error})")
+        failed = True
+sys.exit(failed)
