@@ -42,6 +42,8 @@ export class TraceFile {
 
   /** Of an excerpt. */
   private leftOut: { offset: number; lastNs: number } | undefined;
+  /** A running process overwrites its slots, so those are read at once. */
+  private readonly slotBodies = new Map<FrameEntry, Buffer>();
 
   constructor(private readonly part: Omit<FilePart, 'label'>) {
     this.descriptor = openSync(part.path, 'r');
@@ -58,6 +60,7 @@ export class TraceFile {
       body: Buffer.alloc(0),
       values: new Float64Array(0),
     };
+    for (const draft of this.drafts()) this.readSlot(draft);
   }
 
   close(): void {
@@ -192,6 +195,17 @@ export class TraceFile {
     return drafts.sort((a, b) => byIndex(b, a) || b.lastNs - a.lastNs);
   }
 
+  private readSlot(draft: FrameEntry): void {
+    const at = this.frames.lastIndexOf(draft);
+    for (const frame of this.frames.slice(at, at + framesInSlot)) {
+      this.slotBodies.set(frame, this.read(frame, Buffer.allocUnsafe(frame.bytes)));
+    }
+  }
+
+  private read({ bytes, offset }: FrameEntry, into: Buffer): Buffer {
+    return into.subarray(0, readSync(this.descriptor, into, 0, bytes, offset));
+  }
+
   private newest(wantedKind: number, shiftNs: number): Batch | undefined {
     const frames = this.frames.filter(({ kind }) => kind === wantedKind).sort(byIndex);
     return this.firstIntact(frames.reverse(), shiftNs);
@@ -244,9 +258,9 @@ export class TraceFile {
   private unlessDamaged<Result>(frame: FrameEntry, use: (body: Buffer) => Result): Result | undefined {
     const { workspace } = this;
     if (workspace.body.length < frame.bytes) workspace.body = Buffer.allocUnsafeSlow(frame.bytes + (1 << 16));
-    const got = readSync(this.descriptor, workspace.body, 0, frame.bytes, frame.offset);
+    const body = this.slotBodies.get(frame) ?? this.read(frame, workspace.body);
     try {
-      return use(workspace.body.subarray(0, got));
+      return use(body);
     } catch (error) {
       if (!isDamage(error) && !(error instanceof SyntaxError)) throw error;
       this.damage.push({ code: 'frame', cause: error.message });
@@ -264,6 +278,9 @@ export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: Tr
     trace.close();
   }
 }
+
+/** A draft, a state and an info. */
+const framesInSlot = 3;
 
 const byIndex = (a: FrameEntry, b: FrameEntry): number => a.index - b.index;
 

@@ -15,7 +15,7 @@
 namespace rhpc {
 namespace {
 
-constexpr uint64_t kReservedBytes = 1 << 20, kReservedFiles = 64, kTailBytes = 1 << 20;
+constexpr uint64_t kReservedBytes = 1 << 20, kReservedFiles = 64;
 
 // What stays free, as a multiple of what all traces hold.
 constexpr uint64_t kFreeForDetail = 8, kFreeAtLeast = 2;
@@ -73,11 +73,9 @@ DiskShare MeasureDiskShare(std::string folder, uint64_t ranks) {
                   std::min(bytes / DiskShare::kLeastBytes, files) / (kFreeAtLeast + 1)};
   rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0) {
-    share.LimitTo({DetailUnder(limit.rlim_cur), limit.rlim_cur, UINT64_MAX, "file size limit"});
+    share.LimitTo({limit.rlim_cur, limit.rlim_cur, UINT64_MAX, "file size limit"});
   }
   return share;
 }
-
-uint64_t DetailUnder(uint64_t cap_bytes) { return cap_bytes - std::min(cap_bytes / 2, kTailBytes); }
 
 }  // namespace rhpc

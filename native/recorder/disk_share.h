@@ -11,7 +11,7 @@ struct DiskShare {
   // No share is smaller: it is about what totals alone need. With less for each, fewer ranks get one.
   static constexpr uint64_t kLeastBytes = 32 << 10;
 
-  uint64_t detail_bytes = UINT64_MAX;  // past this, events are summed
+  uint64_t detail_bytes = UINT64_MAX;  // the trace is thinned to stay under this
   uint64_t most_bytes = UINT64_MAX;    // past this, the detail that is there is given up
   uint64_t traces = UINT64_MAX;        // that there is room for
   const char* reason = "disk space";   // for `summed` in the trace's info
@@ -23,8 +23,5 @@ struct DiskShare {
 // By the free space, the user's and the group's quota where the kernel keeps them, and `ulimit -f`. The folder need not
 // exist yet.
 DiskShare MeasureDiskShare(std::string folder, uint64_t ranks);
-
-// Where events must end for the totals and the latest events to fit behind them.
-uint64_t DetailUnder(uint64_t cap_bytes);
 
 }  // namespace rhpc

@@ -1,6 +1,7 @@
 #include "recorder/journal.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "process/text.h"
 #include "recorder/info.h"
@@ -8,155 +9,114 @@
 namespace rhpc {
 namespace {
 
-constexpr uint64_t kLeastSlotBytes = 4 << 10;
-
 // The collector waits for the writer this long, and 1% of the run, in all.
 constexpr int64_t kStallAllowanceNs = 500 * kMillisecond, kLongestStallNs = 100 * kMillisecond;
 
-bool IsSummaryOnly() { return IsOn("ROCPROF_HPC_SUMMARY_ONLY"); }
-
-// Where events must end for the slots to fit under the cap.
-uint64_t EventsEnd() {
-  constexpr char kVariable[] = "ROCPROF_HPC_MAX_TRACE_SIZE";
-  auto cap = ParseSize(Setting(kVariable));
-  if (!cap) {
-    Notice("size cap", std::string(kVariable)
-                           .append("=")
-                           .append(Setting(kVariable))
-                           .append(" is not a size such as 500M, so the default applies"));
-    cap = ParseSize(DefaultSetting(kVariable));
+std::optional<uint64_t> GivenLimit() {
+  const std::string variable = "ROCPROF_HPC_MAX_TRACE_SIZE", text(Setting(variable));
+  if (text.empty()) return std::nullopt;
+  const auto limit = ParseSize(text);
+  if (!limit) Notice("size cap", variable + "=" + text + " is not a size such as 500M, so the default applies");
+  if (limit == 0u) return UINT64_MAX;
+  if (limit && *limit < Layout::kLeastLimit) {
+    Notice("size cap", variable + "=" + text + " is too small for a trace, so " +
+                           std::to_string(Layout::kLeastLimit / 1000) + "K applies");
   }
-  return *cap == 0 ? UINT64_MAX : DetailUnder(*cap);
+  return limit;
 }
 
 }  // namespace
 
-Journal::Journal(Writer& writer)
+Journal::Journal(Writer& writer, int64_t origin_real_ns)
     : writer_(writer),
-      cap_end_(EventsEnd()),
+      given_limit_(GivenLimit()),
+      layout_([&writer](uint64_t offset, std::string bytes) { writer.Put(offset, std::move(bytes)); }),
+      thinner_(layout_, origin_real_ns, IsOn("ROCPROF_HPC_SUMMARY_ONLY")),
       began_ns_(BootNs()),
-      capped_(IsSummaryOnly()),
-      tail_(/*keeps_events=*/!capped_) {
-  if (capped_) NoteSummed("summary only", 0);
+      backlog_(/*keeps_events=*/false, origin_real_ns),
+      snapshot_(origin_real_ns) {}
+
+void Journal::Introduce(const JsonObject& introduction, uint64_t traces, int64_t now_ns) {
+  limit_ = given_limit_.value_or(DefaultTraceLimit(traces));
+  FollowRoom();
+  snapshot_.NoteNewInfo();
+  layout_.AppendEssential(introduction, now_ns);
+}
+
+void Journal::AddEnding(const JsonObject& info, int64_t now_ns) { layout_.AppendEssential(info, now_ns); }
+
+void Journal::FollowRoom() {
+  const DiskShare share = writer_.share();
+  thinner_.SetRoom(std::min(limit_, share.most_bytes), share.detail_bytes,
+                   limit_ <= share.detail_bytes ? "size cap" : share.reason);
 }
 
 void Journal::AddEvents(Frame& frame, int64_t now_ns) {
   snapshot_.Absorb(frame);
   if (writer_.keeps_only_snapshot()) return frame.Clear();
+  FollowRoom();
   AppendNewStacks(now_ns);
-  if (capped_) {
-    tail_.Absorb(frame);
-  } else if (DiskKeepsUp()) {
-    AppendBacklog(now_ns);
-    AppendEvents(frame, now_ns);
+  if ((!thinner_.keeps_detail() && backlog_.empty()) || DiskKeepsUp()) {
+    AppendBacklog();
+    thinner_.AddEvents(frame, now_ns);
   } else {
-    if (!was_slow_) NoteSummed("slow disk", events_until_ns_);
-    was_slow_ = true;
-    backlog_.AddAll(frame);
+    AddToBacklog(frame);
+    backlog_until_ns_ = now_ns;
   }
   frame.Clear();
 }
 
-void Journal::AppendEvents(const Frame& frame, int64_t now_ns) {
-  const DiskShare share = writer_.share();
-  const uint64_t events_end = std::min(cap_end_, share.detail_bytes);
-  if (frame.rows() == 0 && end_ <= events_end) return;
-  if (!capped_) {
-    std::string bytes;
-    encoder_.EncodeTables(frame, FrameKind::kEvents, event_frames(), now_ns, bytes);
-    if (end_ + bytes.size() <= events_end) {
-      counts_[FrameKind::kEvents]++;
-      const Table& calls = frame.table(CallRow::kTable);
-      events_until_ns_ = calls.rows() ? frame.Get<CallRow>(calls.rows() - 1).end : now_ns;
-      return Append(std::move(bytes));
-    }
-    capped_ = true;
-    NoteSummed(events_end == cap_end_ ? "size cap" : share.reason, events_until_ns_);
-  }
-  tail_.Absorb(frame);
-}
-
 void Journal::AppendNewStacks(int64_t now_ns) {
+  StackTree::Written written = stacks_written_;
   scratch_.Clear();
-  if (!StackTree::OfProcess().CopyNew(stacks_written_, scratch_)) return;
-  std::string bytes;
-  EncodeTables(scratch_, FrameKind::kStacks, now_ns, bytes);
-  Append(std::move(bytes));
+  if (!thinner_.WantsStacks(now_ns) || !StackTree::OfProcess().CopyNew(written, scratch_)) return;
+  if (thinner_.AddStacks(scratch_, now_ns)) stacks_written_ = written;
 }
 
-void Journal::AppendBacklog(int64_t now_ns) {
+void Journal::AddToBacklog(const Frame& frame) {
+  backlog_.Absorb(frame);
+  if (std::exchange(was_slow_, true) || thinner_.is_thinned()) return;
+  thinner_.NoteLoss(thinner_.detail_until_ns());
+  SetInfo("summed", JsonObject().Add("reason", "slow disk").Add("from_ns", thinner_.detail_until_ns()).json());
+}
+
+void Journal::AppendBacklog() {
   if (backlog_.empty()) return;
   scratch_.Clear();
   backlog_.CopyTo(scratch_);
   backlog_.Clear();
-  AppendEvents(scratch_, now_ns);
-}
-
-// The first loss of detail gives the time, and the last the reason.
-void Journal::NoteSummed(std::string_view reason, int64_t from_ns) {
-  summed_from_ns_ = std::min(summed_from_ns_, from_ns);
-  SetInfo("summed", JsonObject().Add("reason", reason).Add("from_ns", summed_from_ns_).json());
+  thinner_.AddEvents(scratch_, backlog_until_ns_);
 }
 
 void Journal::AddInfo(const JsonObject& info, int64_t now_ns) {
   snapshot_.NoteNewInfo();
-  std::string bytes;
-  encoder_.EncodeInfo(info.json(), counts_[FrameKind::kInfo]++, now_ns, bytes);
-  Append(std::move(bytes));
+  if (layout_.Append(layout_.Encode(info, now_ns), FrameKind::kInfo) || writer_.keeps_only_snapshot()) return;
+  if (limit_ > writer_.share().most_bytes) return;
+  Notice("info", "--max-trace-size leaves no room for part of the process's description, such as its libraries");
 }
 
 void Journal::AddState(const Frame& state, const JsonObject& changing_info, int64_t now_ns) {
-  if (writer_.keeps_only_snapshot()) return;
-  std::string bytes;
-  if (capped_) {
-    scratch_.Clear();
-    tail_.CopyTo(scratch_);
-    EncodeTables(scratch_, FrameKind::kTail, now_ns, bytes);
-  }
-  EncodeTables(state, FrameKind::kState, now_ns, bytes);
-  if (!changing_info.empty()) encoder_.EncodeInfo(changing_info.json(), counts_[FrameKind::kInfo]++, now_ns, bytes);
-  if (capped_) return FillSlot(std::move(bytes));
-  Append(std::move(bytes));
+  if (!writer_.keeps_only_snapshot()) thinner_.AddState(state, changing_info, now_ns);
 }
 
 void Journal::AddSnapshot(const JsonObject& introduction, const JsonObject& changing_info, const Frame& state,
                           int64_t now_ns) {
   const DiskShare share = writer_.share();
   const auto encode = [&](std::string_view reason) {
-    return snapshot_.Encode(encoder_, introduction, changing_info, reason, state, share.most_bytes, now_ns);
+    return snapshot_.Encode(layout_.encoder(), introduction, changing_info, reason, state, share.most_bytes, now_ns);
   };
   if (writer_.is_staging()) writer_.PutStagedSnapshot(encode("snapshot"));
   if (!sparing_disk_ || writer_.keeps_only_snapshot()) writer_.PutSnapshot(encode(share.reason));
 }
 
 uint64_t Journal::unsummed_rows() const {
-  return writer_.keeps_only_snapshot() ? snapshot_.unsummed_rows() : backlog_.unsummed_rows() + tail_.unsummed_rows();
+  return writer_.keeps_only_snapshot() ? snapshot_.unsummed_rows()
+                                       : backlog_.unsummed_rows() + thinner_.unsummed_rows();
 }
 
-void Journal::EncodeTables(const Frame& frame, FrameKind::Value kind, int64_t now_ns, std::string& out) {
-  encoder_.EncodeTables(frame, kind, counts_[kind]++, now_ns, out);
-}
-
-void Journal::Append(std::string bytes) {
-  const uint64_t offset = end_;
-  end_ += bytes.size();
-  writer_.Put(offset, std::move(bytes));
-}
-
-void Journal::FillSlot(std::string bytes) {
-  const size_t needed = bytes.size() + kPaddingHeaderBytes;
-  if (needed <= slot_bytes_) {
-    PadTo(slot_bytes_, bytes);
-    writer_.Put(slots_at_ + next_slot_ * slot_bytes_, std::move(bytes));
-    next_slot_ ^= 1;
-    return;
-  }
-  slots_at_ = end_;
-  slot_bytes_ = (2 * needed / kLeastSlotBytes + 1) * kLeastSlotBytes;
-  PadTo(slot_bytes_, bytes);
-  PadTo(2 * slot_bytes_, bytes);
-  Append(std::move(bytes));
-  next_slot_ = 1;
+void Journal::StopSparingDisk() {
+  sparing_disk_ = false;
+  thinner_.NoteEnding();
 }
 
 bool Journal::DiskKeepsUp() {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <vector>
 
 #include "format/frame.h"
 
@@ -13,16 +14,21 @@ class SampleTotals {
  public:
   void Add(StackSampleRow row);
   void CopyTo(Frame& frame) const;
-  bool empty() const { return totals_.empty(); }
+
+  // Halves the bound. What took longest keeps its place.
+  void Shrink();
 
  private:
   struct Sum {
     int64_t start, end, duration;
   };
 
+  std::vector<StackSampleRow> Rows() const;
+
   // The thread, stack, offset and flags.
   std::map<std::tuple<int32_t, uint32_t, uint32_t, int32_t>, Sum> totals_;
   std::set<int32_t> threads_;
+  int halvings_ = 0;
 };
 
 }  // namespace rhpc

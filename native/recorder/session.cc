@@ -67,8 +67,9 @@ Session::Session(uint64_t origin_boot_ns)
     : pid_(getpid()),
       origin_boot_ns_(origin_boot_ns),
       origin_real_ns_(RealNsAt(origin_boot_ns)),
-      journal_(writer_),
-      collector_(intake_, origin_boot_ns, [this] { FinishFrame(); }) {}
+      stretches_(origin_real_ns_),
+      journal_(writer_, origin_real_ns_),
+      collector_(intake_, origin_boot_ns, [this] { FinishFrame(false); }) {}
 
 void Session::Start(uint64_t began_ns) {
   const Variables variables = CurrentVariables();
@@ -162,7 +163,7 @@ void Session::Write(uint32_t ticket, bool last) {
   collector_.DescribeOpenCalls(state_, last && cause && cause->how == std::string_view("exit"));
   collector_.RefreshModules();
   if (last) journal_.StopSparingDisk();
-  FinishFrame();
+  FinishFrame(true);
   const int64_t now_ns = collector_.now_ns();
   NoteState(state_, now_ns);
   if (journal_.DiskKeepsUp()) {
@@ -178,12 +179,15 @@ void Session::Write(uint32_t ticket, bool last) {
   writer_.Mark(ticket);
 }
 
-void Session::FinishFrame() {
+void Session::FinishFrame(bool ends_write) {
   Announce();
   Frame& frame = collector_.FinishFrame();
   watcher_.NoteGpusUsed(frame);
-  NoteProgress(frame, collector_.now_ns());
-  journal_.AddEvents(frame, collector_.now_ns());
+  const int64_t now_ns = collector_.now_ns();
+  NoteProgress(frame, now_ns);
+  stretches_.Add(frame, now_ns);
+  if (ends_write) stretches_.Close(state_, now_ns, PausedNs(now_ns), frame);
+  journal_.AddEvents(frame, now_ns);
 }
 
 void Session::Announce() {
@@ -191,7 +195,7 @@ void Session::Announce() {
   const int version = IdentityVersion();
   if (std::exchange(announced_, version) == version) return;
   const Identity identity = CurrentIdentity();
-  journal_.AddInfo(Introduction(identity), first ? 0 : collector_.now_ns());
+  journal_.Introduce(Introduction(identity), identity.TraceCount(), first ? 0 : collector_.now_ns());
   writer_.Place(identity);
 }
 
@@ -208,7 +212,7 @@ JsonObject Session::Introduction(const Identity& identity) const {
 bool Session::IsInfoDue(int64_t now_ns, uint32_t ticket) {
   const std::string threads = watcher_.threads();
   const bool stands_still = collector_.events() - std::exchange(told_.events, collector_.events()) <= kStillEvents;
-  const bool due = journal_.capped() || ticket != told_.ticket || now_ns - told_.at_ns >= kInfoPeriodNs ||
+  const bool due = journal_.overwrites_state() || ticket != told_.ticket || now_ns - told_.at_ns >= kInfoPeriodNs ||
                    (stands_still && threads != told_.threads);
   if (due) told_ = {now_ns, ticket, collector_.events(), threads};
   return due;
@@ -240,7 +244,7 @@ void Session::WriteEnding() {
   JsonObject ending = EndingInfo();
   if (!std::exchange(ending_written_, !ending.empty()) && ending.empty()) return;
   const std::string json = ending.empty() ? "null" : ending.Add("event_frames", journal_.event_frames()).json();
-  journal_.AddInfo(Introduction(CurrentIdentity()).Add("ending", RawJson{json}), collector_.now_ns());
+  journal_.AddEnding(Introduction(CurrentIdentity()).Add("ending", RawJson{json}), collector_.now_ns());
 }
 
 void Session::WriteSnapshot() {

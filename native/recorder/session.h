@@ -3,6 +3,7 @@
 #include "recorder/collector.h"
 #include "recorder/ending.h"
 #include "recorder/journal.h"
+#include "recorder/stretches.h"
 #include "recorder/watcher.h"
 #include "recorder/writer.h"
 
@@ -37,7 +38,7 @@ class Session {
   void Pass();
   void TakeEventsUntil(uint64_t boot_ns, const std::function<bool()>& done);
   void Write(uint32_t ticket, bool last);
-  void FinishFrame();
+  void FinishFrame(bool ends_write);
   void Announce();
   JsonObject Introduction(const Identity& identity) const;
   bool IsInfoDue(int64_t now_ns, uint32_t ticket);
@@ -61,6 +62,7 @@ class Session {
   uint64_t start_cost_ns_ = 0;
 
   // The collector's own.
+  StretchMeter stretches_;
   Journal journal_;
   Collector collector_;
   Frame state_;

@@ -11,20 +11,26 @@ Snapshot::Bytes Snapshot::Encode(FrameEncoder& encoder, JsonObject introduction,
     encoder.EncodeInfo(introduction.json(), 0, 0, info_);
   }
   EncodeNewStacks(encoder, now_ns);
-  changing_info.Add("summed", JsonObject().Add("reason", reason).Add("from_ns", 0));
-  scratch_.Clear();
-  tail_.CopyTo(scratch_);
-  const auto encode_body = [&] {
+  changing_info.Add("summed", JsonObject().Add("reason", reason).Add("from_ns", 0)).Add("windows", JsonList());
+  const auto encode_body = [&](bool with_samples) {
+    scratch_.Clear();
+    tail_.CopyTo(scratch_);
+    if (!with_samples) scratch_.table(StackSampleRow::kTable).Truncate(0);
     std::string body;
     encoder.EncodeTables(scratch_, FrameKind::kTail, count_, now_ns, body);
     encoder.EncodeTables(state, FrameKind::kState, count_, now_ns, body);
     encoder.EncodeInfo(changing_info.json(), ++count_, now_ns, body);
     return body;
   };
-  const Bytes whole{info_ + stacks_, encode_body()};
-  if (whole.head.size() + whole.body.size() + kPaddingHeaderBytes <= most_bytes) return whole;
-  scratch_.table(StackSampleRow::kTable).Truncate(0);
-  return {info_, encode_body()};
+  const auto fits = [&](const Bytes& bytes) {
+    return bytes.head.size() + bytes.body.size() + kPaddingHeaderBytes <= most_bytes;
+  };
+  Bytes bytes{info_ + stacks_, encode_body(true)};
+  if (fits(bytes)) return bytes;
+  do {
+    bytes = {info_, encode_body(false)};
+  } while (!fits(bytes) && tail_.Shrink());
+  return bytes;
 }
 
 // Now and then, the many small frames are put into one.

@@ -1,4 +1,4 @@
-// A whole small trace that can stand in for the real one: all its info, totals and the latest events, and its state.
+// A whole small trace that can stand in for the real one: all its info, a tail of the whole run, and its state.
 // It shows how a staged job is doing, and takes the place of a trace whose room the app needs.
 #pragma once
 #include <string>
@@ -17,18 +17,20 @@ class Snapshot {
     std::string head, body;
   };
 
+  explicit Snapshot(int64_t origin_real_ns) : tail_(/*keeps_events=*/true, origin_real_ns) {}
+
   void Absorb(const Frame& frame) { tail_.Absorb(frame); }
   void NoteNewInfo() { info_.clear(); }
   uint64_t unsummed_rows() const { return tail_.unsummed_rows(); }
 
-  // It leaves out the stacks where they would take it past `most_bytes`.
+  // To stay within `most_bytes` it leaves out the stacks, and then grows coarser.
   Bytes Encode(FrameEncoder& encoder, JsonObject introduction, JsonObject changing_info, std::string_view reason,
                const Frame& state, uint64_t most_bytes, int64_t now_ns);
 
  private:
   void EncodeNewStacks(FrameEncoder& encoder, int64_t now_ns);
 
-  Tail tail_{/*keeps_events=*/true};
+  Tail tail_;
   Frame scratch_;
   std::string info_, stacks_;
   StackTree::Written stacks_written_;

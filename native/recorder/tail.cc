@@ -4,37 +4,26 @@
 #include <numeric>
 #include <set>
 
+#include "recorder/rows.h"
+
 namespace rhpc {
 namespace {
 
 constexpr size_t kMostCommunicators = 128, kMostKeptTextBytes = 256 << 10;
-
-// Both have the row of their call as first column.
-constexpr size_t kTablesOfCalls[] = {MessageRow::kTable, CollectiveRow::kTable};
-
-// For each table, the rows that stay, rising.
-using Choice = std::array<std::vector<size_t>, kTableCount>;
-
-bool BelongsToCall(size_t table) { return std::count(std::begin(kTablesOfCalls), std::end(kTablesOfCalls), table); }
-
-// The size if it is not among them. Most lie in an unbroken run at the end, which needs no search.
-size_t IndexIn(const std::vector<size_t>& rising, size_t row) {
-  const size_t guess = rising.size() - 1 - (rising.back() - row);
-  if (guess < rising.size() && rising[guess] == row) return guess;
-  const auto found = std::lower_bound(rising.begin(), rising.end(), row);
-  return found != rising.end() && *found == row ? found - rising.begin() : rising.size();
-}
+constexpr int kMostHalvings = 8;
 
 // Goes through frames from the newest, and chooses rows while there is room.
 class Chooser {
  public:
-  Chooser() {
-    room_[CallRow::kTable] = 512;
-    room_[MessageRow::kTable] = 2048;
-    room_[CollectiveRow::kTable] = 1024;
-    room_[KernelRow::kTable] = 256;
-    room_[MemoryRow::kTable] = 64;
-    room_[SampleRow::kTable] = 256;
+  Chooser(bool keeps_events, int halvings) : most_text_bytes_(kMostKeptTextBytes >> halvings) {
+    room_[SampleRow::kTable] = std::max(256 >> halvings, 32);
+    if (!keeps_events) return;
+    most_communicators_ = std::max<size_t>(kMostCommunicators >> halvings, 1);
+    room_[CallRow::kTable] = 512 >> halvings;
+    room_[MessageRow::kTable] = 2048 >> halvings;
+    room_[CollectiveRow::kTable] = 1024 >> halvings;
+    room_[KernelRow::kTable] = 256 >> halvings;
+    room_[MemoryRow::kTable] = 64 >> halvings;
   }
 
   Choice Choose(const Frame& frame) {
@@ -55,14 +44,14 @@ class Chooser {
     size_t first = end - std::min(end, room_[table]);
     room_[table] -= end - first;
     size_t text_bytes = 0;
-    for (size_t row = end; frame.text_bytes() > kMostKeptTextBytes && row-- > first;) {
+    for (size_t row = end; frame.text_bytes() > most_text_bytes_ && row-- > first;) {
       for (size_t column = 0; column < kTables[table].column_count; column++) {
         const size_t id = frame.table(table).value(column, row);
         if (kTables[table].columns[column].type != ColumnType::kText || seen_texts_[id]) continue;
         seen_texts_[id] = true;
         text_bytes += frame.text(id).size();
       }
-      if (text_bytes > kMostKeptTextBytes) first = row, room_[table] = 0;
+      if (text_bytes > most_text_bytes_) first = row, room_[table] = 0;
     }
     rows.resize(end - first);
     std::iota(rows.begin(), rows.end(), first);
@@ -84,7 +73,7 @@ class Chooser {
     const Table& collectives = frame.table(CollectiveRow::kTable);
     constexpr size_t kCommunicator = offsetof(CollectiveRow, communicator) / 8;
     const size_t first = collectives.may_vary(kCommunicator) || !collectives.rows() ? 0 : collectives.rows() - 1;
-    for (size_t index = collectives.rows(); index-- > first && communicators_.size() < kMostCommunicators;) {
+    for (size_t index = collectives.rows(); index-- > first && communicators_.size() < most_communicators_;) {
       if (seen[collectives.value(kCommunicator, index)]) continue;
       const auto row = frame.Get<CollectiveRow>(index);
       seen[row.communicator] = true;
@@ -95,26 +84,13 @@ class Chooser {
     }
   }
 
+  size_t most_text_bytes_, most_communicators_ = 0;
   std::array<size_t, kTableCount> room_{};
   std::vector<bool> seen_texts_;
   std::set<std::string_view> communicators_;
 };
 
-void CopyRows(const Frame& from, const Choice& choice, Frame& to) {
-  const std::vector<size_t>& calls = choice[CallRow::kTable];
-  const size_t first_call = to.table(CallRow::kTable).rows();
-  std::vector<uint32_t> new_ids(from.text_count());
-  for (size_t table = 0; table < kTableCount; table++) {
-    const bool belongs_to_call = BelongsToCall(table);
-    to.CopyRows(table, from.table(table), choice[table], [&](size_t column, uint64_t value) -> uint64_t {
-      if (belongs_to_call && column == 0) return first_call + IndexIn(calls, value);
-      if (kTables[table].columns[column].type != ColumnType::kText || value == 0) return value;
-      return new_ids[value] ? new_ids[value] : new_ids[value] = to.Intern(from.text(value));
-    });
-  }
-}
-
-void SumOtherRows(const Frame& frame, const Choice& choice, Totals& totals) {
+void SumOtherRows(const Frame& frame, const Choice& choice, Totals& totals, History& history) {
   totals.ForgetTextIds();
   for (size_t table = 0; table < kTableCount; table++) {
     size_t from = 0;
@@ -124,30 +100,46 @@ void SumOtherRows(const Frame& frame, const Choice& choice, Totals& totals) {
     }
     totals.Add(frame, table, from, frame.table(table).rows());
   }
+  const size_t older_readings = frame.table(SampleRow::kTable).rows() - choice[SampleRow::kTable].size();
+  for (size_t row = 0; row < older_readings; row++) history.Add(frame.Get<SampleRow>(row));
+  for (size_t row = 0; row < frame.table(StretchRow::kTable).rows(); row++) history.Add(frame.Get<StretchRow>(row));
 }
 
 }  // namespace
 
 void Tail::Absorb(const Frame& frame) {
-  if (!keeps_events_) return totals_.AddAll(frame);
-  Chooser chooser;
+  empty_ &= frame.rows() == 0;
+  Chooser chooser(keeps_events_, halvings_);
   const Choice newer = chooser.Choose(frame), older = chooser.Choose(latest_);
   next_.Clear();
   CopyRows(latest_, older, next_);
   CopyRows(frame, newer, next_);
-  SumOtherRows(latest_, older, totals_);
-  SumOtherRows(frame, newer, totals_);
+  SumOtherRows(latest_, older, totals_, history_);
+  SumOtherRows(frame, newer, totals_, history_);
   std::swap(latest_, next_);
 }
 
 void Tail::CopyTo(Frame& frame) const {
-  Choice all;
-  for (size_t table = 0; table < kTableCount; table++) {
-    all[table].resize(latest_.table(table).rows());
-    std::iota(all[table].begin(), all[table].end(), 0);
-  }
-  CopyRows(latest_, all, frame);
+  history_.CopyTo(frame);
+  CopyAllRows(latest_, frame);
   totals_.CopyTo(frame);
+}
+
+bool Tail::Shrink() {
+  if (halvings_ == kMostHalvings) return false;
+  halvings_++;
+  Absorb(Frame());
+  totals_.Shrink();
+  history_.Shrink();
+  return true;
+}
+
+void Tail::Clear() {
+  empty_ = true;
+  halvings_ = 0;
+  latest_.Clear();
+  totals_.Clear();
+  history_ = History(origin_real_ns_);
 }
 
 }  // namespace rhpc

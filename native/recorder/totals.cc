@@ -1,6 +1,8 @@
 #include "recorder/totals.h"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 namespace rhpc {
 namespace {
@@ -38,11 +40,6 @@ bool IsNamedByApp(int64_t api) {
 }
 
 }  // namespace
-
-void Totals::AddAll(const Frame& frame) {
-  ForgetTextIds();
-  for (size_t table = 0; table < kTableCount; table++) Add(frame, table, 0, frame.table(table).rows());
-}
 
 void Totals::Add(const Frame& frame, size_t table, size_t from, size_t to) {
   if (table == CallRow::kTable) return AddCalls(frame, from, to);
@@ -118,8 +115,9 @@ void Totals::AddRun(const Frame& frame, const CallRow& row) {
 TotalRow& Totals::Find(int64_t api, std::string_view name, std::string_view site) {
   auto found = totals_.find(std::tuple(api, name, site));
   if (found != totals_.end()) return found->second;
-  if (bytes_ > kBytesWithSites && !site.empty()) return Find(api, name, "");
-  if (bytes_ > kBytesWithNames && IsNamedByApp(api) && name != kOtherNames) return Find(api, kOtherNames, "");
+  if (bytes_ > kBytesWithSites >> halvings_ && !site.empty()) return Find(api, name, "");
+  if (bytes_ > kBytesWithNames >> halvings_ && IsNamedByApp(api) && name != kOtherNames)
+    return Find(api, kOtherNames, "");
   bytes_ += kEntryBytes + name.size() + site.size();
   TotalRow& total = totals_[{api, std::string(name), std::string(site)}];
   total.api = api;
@@ -138,7 +136,24 @@ void Totals::CopyTo(Frame& frame) const {
   samples_.CopyTo(frame);
 }
 
+void Totals::Shrink() {
+  const auto before = std::exchange(totals_, {});
+  std::vector<const decltype(totals_)::value_type*> longest_first;
+  for (const auto& entry : before) longest_first.push_back(&entry);
+  std::stable_sort(longest_first.begin(), longest_first.end(),
+                   [](const auto* a, const auto* b) { return a->second.duration > b->second.duration; });
+  halvings_++;
+  bytes_ = 0;
+  ForgetTextIds();
+  for (const auto* entry : longest_first) {
+    const auto& [api, name, site] = entry->first;
+    Join(Find(api, name, site), entry->second);
+  }
+  samples_.Shrink();
+}
+
 void Totals::Clear() {
+  halvings_ = 0;
   totals_.clear();
   samples_ = {};
   bytes_ = 0;

@@ -18,10 +18,11 @@ class Totals {
 
   // Rows `from` up to `to`. Those of a table that holds no events are passed over.
   void Add(const Frame& frame, size_t table, size_t from, size_t to);
-  void AddAll(const Frame& frame);
 
   void CopyTo(Frame& frame) const;
-  bool empty() const { return totals_.empty() && samples_.empty(); }
+
+  // Halves the bound until it is cleared. What took longest keeps its site and name.
+  void Shrink();
   void Clear();
 
   // Counter values, which are not all of a kind that may be summed.
@@ -41,6 +42,7 @@ class Totals {
   std::map<std::tuple<int64_t, std::string, std::string>, TotalRow, std::less<>> totals_;
   SampleTotals samples_;
   size_t bytes_ = 0;
+  int halvings_ = 0;
   std::array<Recent, 256> recent_{};
   uint64_t unsummed_rows_ = 0;
 };

@@ -38,8 +38,8 @@ describe.skipIf(!canMount).concurrent('on a small disk (needs mount namespaces)'
   });
 
   test('as the app fills it, a trace gives its room back', async () => {
-    const fill = 'write disk/result 27000000 await-free 6000000 write disk/result 6000000 ranges 7';
-    const { stdout, trace } = await onSmallDisk('size=32m', 1, 'ranges-until-free 30500000', fill);
+    const fill = 'write disk/result 28500000 await-free 4500000 write disk/result 4500000 ranges 7';
+    const { stdout, trace } = await onSmallDisk('size=32m', 1, 'ranges-until-free 32000000', fill);
     expect(stdout).toMatch(/^\d+\nwritten\nwritten$/);
     expectExact([trace], Number.parseInt(stdout, 10) + 7, 'disk space');
     expect(trace.call.length).toBeGreaterThan(500);

@@ -3,6 +3,7 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 
+import { sum } from '../../aggregator/base/numbers.ts';
 import { withTrace } from '../../aggregator/store/trace-file.ts';
 import { FrameKind } from '../../tables/records.ts';
 import { readTrace, tracesIn } from '../support/traces.ts';
@@ -11,11 +12,9 @@ import { countOf, record, shim, start, until } from './support.ts';
 const sizeOf = ({ path }) => statSync(path).size;
 
 describe.concurrent('limits', () => {
-  const capped = { env: { ROCPROF_HPC_MAX_TRACE_SIZE: '100K' } };
-
-  test('past the cap, totals stay exact and the latest events are kept', async () => {
+  test('in a thinned trace, totals stay exact and the latest events are kept', async () => {
     const steps = 'ticks 300000 collective 7 ticks 200000 each 30000 kernels 2 collective 8 name 5';
-    const { trace } = await record('events', steps, capped);
+    const { trace } = await record('events', steps, { env: { ROCPROF_HPC_MAX_TRACE_SIZE: '100K' } });
     expect(trace.damage).toEqual([]);
     expect(sizeOf(trace)).toBeLessThanOrEqual(100_000);
     expect(spawnSync('zstd', ['--test', trace.path]).status).toBe(0);
@@ -28,45 +27,48 @@ describe.concurrent('limits', () => {
       ['communicator 8', 8],
     ]);
     expect(trace.info.summed.reason).toBe('size cap');
+    expect(sum(trace.stretch.map(({ kernels }) => kernels))).toBe(30_000);
     expect(Math.min(...trace.total.map(({ start }) => start))).toBeGreaterThanOrEqual(trace.info.summed.from_ns);
   });
 
-  test('a capped trace that is killed while a slot is being written falls back on the other', async () => {
-    const running = await start('events', 'ticks 400000 inside wait', capped);
-    const tails = (path) =>
+  test('a thinned trace that is killed while a slot is being written falls back on the other', async () => {
+    // Too small for a window, so all that follows the start is in the slots.
+    const running = await start('events', 'ticks 400000 inside wait', { env: { ROCPROF_HPC_MAX_TRACE_SIZE: '40K' } });
+    const drafts = (path) =>
       withTrace({ path, offset: 0, bytes: sizeOf({ path }) }, ({ frames }) =>
-        frames.filter(({ kind }) => kind === FrameKind.tail).sort((a, b) => a.index - b.index),
+        frames.filter(({ kind }) => kind === FrameKind.draft).sort((a, b) => a.lastNs - b.lastNs),
       );
     const isPastTicks = (trace) => trace.state.call.length === 1 && countOf(trace, 'tick') === 400_000;
     const { path } = await until(() => running.read().find(isPastTicks));
-    const { index } = tails(path).at(-1);
-    await until(() => tails(path).at(-1).index > index);
+    const seenNs = (await until(() => drafts(path).at(-1))).lastNs;
+    await until(() => drafts(path).filter(({ lastNs }) => lastNs > seenNs).length === 2);
     running.child.kill('SIGKILL');
     await running.finish();
     const bytes = readFileSync(path);
-    const { offset } = tails(path).at(-1);
+    const { offset } = drafts(path).at(-1);
     writeFileSync(path, bytes.fill(0, offset + 20, offset + 40));
     const trace = readTrace(path);
     expect(trace.damage).toHaveLength(1);
     expect([countOf(trace, 'tick'), trace.state.call[0].name]).toEqual([400_000, 'outer']);
   });
 
-  test('a summary-only trace holds totals alone, and does not grow with the calls', async () => {
-    const env = { ROCPROF_HPC_SUMMARY_ONLY: '1', ROCPROF_HPC_STACK_RATE: '0' };
-    const short = (await record('events', 'ticks 10', { env })).trace;
-    const long = (await record('events', 'ticks 1000000 sleep 1600 ticks 1', { env })).trace;
-    expect(long.call).toEqual([]);
-    expect(long.total).toMatchObject([{ name: 'tick', count: 1_000_001, bytes: 8_000_008 }]);
-    expect(long.info.summed).toEqual({ reason: 'summary only', from_ns: 0 });
-    expect(Math.abs(sizeOf(long) - sizeOf(short))).toBeLessThan(500);
+  test('a summary-only trace holds totals and stretches, and no events', async () => {
+    const { trace } = await record('events', 'ticks 1000000', { env: { ROCPROF_HPC_SUMMARY_ONLY: '1' } });
+    expect([trace.call, countOf(trace, 'tick')]).toEqual([[], 1_000_000]);
+    expect(trace.info).toMatchObject({ summed: { reason: 'summary only', from_ns: 0 }, windows: [] });
+    expect(trace.stretch.at(-1).end).toBeGreaterThanOrEqual(trace.total.at(-1).end);
   });
 
-  test('totals of names without end are bounded, and add up', async () => {
-    const { trace } = await record('events', 'names 100000 ticks 3', { env: { ROCPROF_HPC_SUMMARY_ONLY: '1' } });
-    expect(trace.total.length).toBeLessThan(10_000);
-    expect(trace.total.reduce((sum, { count }) => sum + count, 0)).toBe(100_003);
-    expect([countOf(trace, 'step 0'), countOf(trace, 'tick')]).toEqual([1, 3]);
-    expect(countOf(trace, '(other names)')).toBeGreaterThan(90_000);
+  test.each([
+    ['2M', 2e6, 7000],
+    ['40K', 40_000, 3000],
+  ])('totals of names without end are bounded, and add up, in %s', async (limit, mostBytes, mostInFrame) => {
+    const env = { ROCPROF_HPC_SUMMARY_ONLY: '1', ROCPROF_HPC_MAX_TRACE_SIZE: limit };
+    const { trace } = await record('events', 'names 100000 ticks 3', { env });
+    expect(sizeOf(trace)).toBeLessThanOrEqual(mostBytes);
+    expect(trace.total.length).toBeLessThan(mostInFrame * (trace.info.ending.event_frames + 1));
+    expect([sum(trace.total.map(({ count }) => count)), countOf(trace, 'tick')]).toEqual([100_003, 3]);
+    expect(countOf(trace, '(other names)')).toBeGreaterThan(0);
   });
 
   test.each(['stuck', 'full'])('while the disk is %s the app goes on, and its events are summed', async (trouble) => {
