@@ -50,9 +50,8 @@ export const traces: OptionGroup = {
       flag: 'max-trace-size',
       variable: 'ROCPROF_HPC_MAX_TRACE_SIZE',
       value: takes('SIZE', 'size'),
-      fallback: '1G',
       ours: true,
-      help: 'Past this size a rank keeps exact totals and only its latest events. 0 is no limit.',
+      help: 'Each rank thins its trace to stay under this size. 0 is no limit. Unless it is set, the ranks share 16G, with 8M to 256M each.',
     },
     {
       flag: 'stack-rate',
@@ -66,7 +65,7 @@ export const traces: OptionGroup = {
       flag: 'summary-only',
       variable: 'ROCPROF_HPC_SUMMARY_ONLY',
       ours: true,
-      help: 'Write totals alone, at a size that does not grow with the run.',
+      help: 'Keep no single events, only totals and how each rank spent its time: at most 2 MB a rank.',
     },
     {
       variable: 'ROCPROF_DATE_FORMAT',
