@@ -11,7 +11,7 @@ import type { TracedProcess } from '../model/job.ts';
 import type { Endpoint, GpuProgress, JobCommunicator, LooseEnds, Place } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import { parseRankList } from '../model/rank-list.ts';
-import { missesCalls } from '../model/unseen.ts';
+import { kernelsWatchedFromNs, missesCalls, showsLastKernels } from '../model/unseen.ts';
 import { communicates, isRange } from '../profile/activities.ts';
 import { ageOf, staleNs } from './freshness.ts';
 import { recentOf } from './recent.ts';
@@ -91,7 +91,7 @@ export function findPositions(merge: Merge, looseEnds: LooseEnds, live: boolean)
     for (const call of calls)
       call.needs = call.needs.filter(({ communicator }) => !missesCalls(process.info, communicator.library));
     const host = calls.filter((call) => !isRange(call.api) && holdsRankUp(call, merge, process, heardNs, lastCall));
-    const gpuProgress = process.info.gpu_stopped ? undefined : looseEnds.progress[process.index].gpu;
+    const gpuProgress = showsLastKernels(process) ? looseEnds.progress[process.index].gpu : undefined;
     const { gpu, kernel } =
       life === 'finished' ? {} : onGpu(gpuProgress, heardNs, enqueued.get(process.index), isSeenWaiting);
     const call =
@@ -200,9 +200,8 @@ function unfinishedOnGpu(merge: Merge, looseEnds: LooseEnds): Map<number, Enqueu
   const oldest = new Map<number, Enqueued>();
   // Such a trace has these as its calls in progress.
   if (!merge.job.processes[0].info.recordsDurations) return oldest;
-  // Once GPU tracing has stopped, a kernel that was not seen to end may have ended all the same.
-  const isWatched = ({ onGpu, endNs, process }: Endpoint): boolean =>
-    onGpu && (Number.isFinite(endNs) || !merge.job.processes[process].info.gpu_stopped);
+  const isWatched = ({ onGpu, calledNs, endNs, process }: Endpoint): boolean =>
+    onGpu && (Number.isFinite(endNs) || calledNs >= kernelsWatchedFromNs(merge.job.processes[process]));
   const consider = (end: Endpoint, lacksPartner: boolean, need: Need): void => {
     const isUnfinished = isWatched(end) ? !Number.isFinite(end.endNs) : lacksPartner;
     const ageNs = isUnfinished ? Number.POSITIVE_INFINITY : end.endNs - end.startNs;

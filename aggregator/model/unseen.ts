@@ -41,6 +41,15 @@ export const nsInDroppedKernels = (process: TracedProcess): number =>
 export const droppedKernelsMislead = (process: TracedProcess): boolean =>
   nsInDroppedKernels(process) > harmlessShare * (process.endNs - process.startNs);
 
+/** From when to its end all of its kernels were traced. An earlier one that was not seen to end may have ended all the same. */
+export function kernelsWatchedFromNs({ info: { gpu_stopped, gpu_windows }, shiftNs }: TracedProcess): number {
+  const [fromNs, toNs] = gpu_windows?.at(-1) ?? [Number.NEGATIVE_INFINITY, null];
+  return gpu_stopped || toNs !== null ? Number.POSITIVE_INFINITY : shiftNs + fromNs;
+}
+
+export const showsLastKernels = (process: TracedProcess): boolean =>
+  kernelsWatchedFromNs(process) < Number.POSITIVE_INFINITY;
+
 export function nsAfterGpuStopped({ info: { gpu_stopped, origin }, shiftNs, endNs }: TracedProcess): number {
   return gpu_stopped ? Math.max(0, endNs - shiftNs - Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns))) : 0;
 }

@@ -74,6 +74,10 @@ struct Host {
   void (*add_pause_hook)(void (*hook)(bool paused, void* data), void* data);  // runs on the thread that pauses
   void (*add_flush_hook)(void (*hook)(void* data), void* data);
   void (*flush)();
+  // The trace's time 0, on CLOCK_BOOTTIME.
+  int64_t (*origin_boot_ns)();
+  // A thread of the recorder's, which may call the GPU runtime and post. False if none can be made.
+  bool (*start_thread)(void (*run)(void* data), void* data);
 
   // dlsym, but that it never gives a wrapper of the preloaded library.
   void* (*look_up)(void* library, const char* name);

@@ -12,6 +12,7 @@
 #include "gpu_calls.h"
 #include "process/text.h"
 #include "rccl/call.h"
+#include "recorder/own_threads.h"
 #include "recorder/recorder.h"
 #include "recorder/unseen.h"
 #include "roctx/markers.h"
@@ -154,6 +155,13 @@ class RuntimeCalls {
   size_t depth_ = 0;
 };
 
+bool StartThread(void (*run)(void*), void* data) try {
+  StartOwnThread(Posts::kEvents, Runs::kGpuRuntime, [=] { run(data); });
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
 constexpr Host MakeHost() {
   Host host{};
   host.recording = [] { return ThreadLog::Current() != nullptr; };
@@ -173,6 +181,8 @@ constexpr Host MakeHost() {
   host.add_pause_hook = AddPauseHook;
   host.add_flush_hook = AddFlushHook;
   host.flush = Flush;
+  host.origin_boot_ns = []() -> int64_t { return OriginBootNs(); };
+  host.start_thread = StartThread;
   host.keep_text = [](const char* text, size_t length) { return KeepText({text, length}); };
   host.stream_id = StreamId;
   host.link = rccl::CurrentLink;

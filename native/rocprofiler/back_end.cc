@@ -30,9 +30,7 @@ int Initialize(void*, void*) {
     agents = new std::vector(sdk::Agents());
     const Contexts contexts = CreateContexts();
     for (auto part : {TraceSymbols, TraceRuntimes}) Try([&] { part(contexts.lasting); });
-    Try(InterceptRccl);
-    Try([&] { FollowGraphs(contexts.graphs, contexts.capturing); });
-    Try([&] { TraceMarkers(contexts.unpaused); });
+    for (auto part : {InterceptRccl, InterceptMarkers, FollowGraphs}) Try(part);
     for (auto part : {TraceRuntimeCalls, TraceMemory}) Try([&] { part(contexts.calls); });
     for (auto part : {TraceDispatches, TraceScratch}) Try([&] { part(contexts.queues); });
     bool counting = false;

@@ -88,10 +88,10 @@ std::vector<KeptText> KeepNames(const sdk::Domain& domain);
 // The parts. Each subscribes to what the settings ask of it, and throws sdk::Failure if the SDK refuses.
 void TraceSymbols(sdk::Handle context);
 void TraceRuntimes(sdk::Handle context);
-void TraceMarkers(sdk::Handle context);
+void InterceptMarkers();
 void InterceptRccl();
+void FollowGraphs();
 void TraceRuntimeCalls(sdk::Handle context);
-void FollowGraphs(sdk::Handle context, sdk::Handle while_capturing);
 void TraceDispatches(sdk::Handle context);
 void TraceMemory(sdk::Handle context);
 void TraceScratch(sdk::Handle context);
@@ -107,6 +107,9 @@ int64_t CurrentStream();
 
 // Of the graph that this thread is launching; null if none, or if that holds no RCCL operation.
 graphs::Replay* CurrentReplay();
+
+// Whether the gate has been closed since that launch began. Its further kernels would be taken for the missed ones.
+bool HasReplayLostKernels();
 
 // Warns if counters are being collected, which can deadlock RCCL.
 void NoteRcclInUse();

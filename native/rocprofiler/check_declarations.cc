@@ -41,19 +41,9 @@ void CheckConstants() {
 #define CREATOR(function) STREAM(function, 0)
   RHPC_HIP_STREAM_CALLS(STREAM)
   RHPC_HIP_STREAM_CREATORS(CREATOR)
-#define ARGUMENT(offset, field) SAME(offset, offsetof(rocprofiler_hip_api_args_t, field))
-  ARGUMENT(kWorkgroupsOffset, hipLaunchKernel.numBlocks);
-  ARGUMENT(kWorkgroupsOffset, hipExtLaunchKernel.numBlocks);
-  // As graphs/graphs.h has them, a word each.
-  ARGUMENT(8, hipStreamEndCapture.pGraph);
-  ARGUMENT(8, hipGraphInstantiate.graph);
-  ARGUMENT(8, hipGraphInstantiateWithFlags.graph);
-  ARGUMENT(8, hipGraphClone.originalGraph);
-  ARGUMENT(8, hipGraphExecUpdate.hGraph);
-  ARGUMENT(24, hipGraphExecUpdate.updateResult_out);
-  ARGUMENT(32, hipGraphAddChildGraphNode.childGraph);
-  ARGUMENT(16, hipGraphExecChildGraphNodeSetParams.childGraph);
-  ARGUMENT(0, hipGraphLaunch.graphExec);
+  SAME(kHipTable, ROCPROFILER_HIP_RUNTIME_TABLE);
+  SAME(kMarkerTable, ROCPROFILER_MARKER_CORE_TABLE);
+  SAME(kMarkerControlTable, ROCPROFILER_MARKER_CONTROL_TABLE);
 }
 
 void CheckRegistration() {
@@ -150,12 +140,6 @@ void CheckPayloads() {
     FIELD(vgprs, arch_vgpr_count);
     FIELD(agprs, accum_vgpr_count);
   }
-  {
-    COMPARE(MarkerPayload, rocprofiler_callback_tracing_marker_api_data_t);
-    FIELD(text, args.roctxMarkA.message);
-    FIELD(range_id, args.roctxRangeStop.id);
-    FIELD(result, retval);
-  }
 }
 
 #if ROCPROFILER_VERSION_MAJOR > 0 || ROCPROFILER_VERSION_MINOR > 4
@@ -235,6 +219,24 @@ struct CalledAlike<OurResult (*)(Ours...), TheirResult (*)(Theirs...)> {
   }
   static constexpr bool value = Compare();
 };
+
+#define ENTRY(Theirs, function, place, Ours)                                            \
+  static_assert(offsetof(Theirs, function##_fn) == offsetof(Table, functions[place]) && \
+                    CalledAlike<Ours, decltype(Theirs::function##_fn)>::value,          \
+                "differs: the place or the parameters of " #function);
+#define HIP_ENTRY(function, place, parameters) \
+  ENTRY(HipDispatchTable, function, place, std::add_pointer_t<int parameters>)
+RHPC_HIP_GRAPH_PLACES(HIP_ENTRY)
+RHPC_HIP_LAUNCH_PLACES(HIP_ENTRY)
+RHPC_HIP_WAIT_PLACES(HIP_ENTRY)
+ENTRY(HipDispatchTable, hipStreamGetCaptureInfo_v2, kCaptureInfoPlace, CaptureInfo)
+ENTRY(roctxCoreApiTable_t, roctxMarkA, kMarkPlace, void (*)(const char*))
+ENTRY(roctxCoreApiTable_t, roctxRangePushA, kPushPlace, int (*)(const char*))
+ENTRY(roctxCoreApiTable_t, roctxRangePop, kPopPlace, int (*)())
+ENTRY(roctxCoreApiTable_t, roctxRangeStartA, kStartPlace, uint64_t (*)(const char*))
+ENTRY(roctxCoreApiTable_t, roctxRangeStop, kStopPlace, void (*)(uint64_t))
+ENTRY(roctxControlApiTable_t, roctxProfilerPause, kPausePlace, int (*)(uint64_t))
+ENTRY(roctxControlApiTable_t, roctxProfilerResume, kResumePlace, int (*)(uint64_t))
 
 #define FUNCTION(name, parameters)                                                       \
   static_assert(CalledAlike<Status(*) parameters, decltype(&rocprofiler_##name)>::value, \

@@ -122,24 +122,25 @@ struct RuntimePayload {
   uint64_t size, version;
 };
 
-struct MarkerPayload {
-  uint64_t size;
-  union {
-    const char* text;
-    uint64_t range_id;
-  };
-  uint64_t second_argument, result;
-};
-
 // HIP's payloads hold a call's arguments as a struct would, from this offset on.
 inline constexpr size_t kArgumentsOffset = 8;
 
-inline constexpr int kRcclTable = 1 << 6;
-
-struct RcclTable {
+// A library's dispatch table. Functions keep their places, and new ones are added at the end.
+struct Table {
   uint64_t size;  // in bytes, which tells how many of the functions there are
-  void* functions[64];
+  void* functions[512];
 };
+
+inline constexpr int kHipTable = 1 << 1, kMarkerTable = 1 << 3, kMarkerControlTable = 1 << 4, kRcclTable = 1 << 6;
+inline constexpr size_t kMarkPlace = 0, kPushPlace = 1, kPopPlace = 2, kStartPlace = 3, kStopPlace = 4;
+inline constexpr size_t kPausePlace = 0, kResumePlace = 1;
+
+// Any address or handle among the parameters of a HIP call.
+using Pointer = const void*;
+
+// hipStreamGetCaptureInfo_v2.
+using CaptureInfo = int (*)(Pointer stream, int* status, uint64_t* id, Pointer* graph, Pointer, Pointer);
+inline constexpr size_t kCaptureInfoPlace = 340;
 
 inline constexpr int kAgentVersion = 1, kGpuAgent = 2;
 

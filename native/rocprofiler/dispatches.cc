@@ -22,7 +22,8 @@ struct Dispatch : Launch {
 };
 
 int AtLaunch(uint64_t, sdk::Handle, int, int, uint64_t correlation, sdk::Slot* external, void*) noexcept {
-  *external = IsGateOpen() ? reinterpret_cast<sdk::Slot>(new (std::nothrow) Dispatch{Launch::Here()}) : kLeftOut;
+  const bool is_kept = IsGateOpen() && !HasReplayLostKernels();
+  *external = is_kept ? reinterpret_cast<sdk::Slot>(new (std::nothrow) Dispatch{Launch::Here()}) : kLeftOut;
   WatchSdkMemory(correlation);
   return 0;
 }
@@ -130,6 +131,7 @@ class Dispatches final : public Listener {
     row.lds = info.group_bytes;
     row.scratch = info.private_bytes;
     host->Post(row);
+    NoteKernelEnded(dispatch.enqueued_ns, row.start);
   }
 
   const int enqueue_;

@@ -1,4 +1,7 @@
-// Starts and stops the SDK's services: for pauses, and for good once the SDK holds too much memory.
+// Starts and stops the SDK's services: for pauses, and to spread --max-sdk-memory over the run.
+//
+// The SDK keeps a small object for each correlation id and never frees it, so the newest id tells what it holds. The
+// first half of the budget is spent without a break, and the rest in the recorder's windows (base/windows.h).
 #pragma once
 #include <cstdint>
 
@@ -7,10 +10,7 @@
 namespace rhpc::rocprofiler {
 
 struct Contexts {
-  sdk::Handle lasting;    // never stopped, and costs the SDK no memory
-  sdk::Handle graphs;     // followed through pauses, or the numbers of their operations would slip
-  sdk::Handle capturing;  // runs while a graph is being captured
-  sdk::Handle unpaused;   // ranges must be followed through a pause
+  sdk::Handle lasting;  // never stopped, and costs the SDK no memory
   sdk::Handle calls;
   sdk::Handle queues;  // the services for which the SDK steps between the app and the GPU's queues
   sdk::Handle counting;
@@ -19,19 +19,20 @@ struct Contexts {
 Contexts CreateContexts();
 void OpenGate(const Contexts& contexts, bool counting);
 
-// False in a pause and past the cap. The parts in `queues` and `counting` have to ask, as those may run on.
-bool IsGateOpen();
+// Another number each time that the gate opens. It is 0 in a pause, between windows, and once the budget is spent.
+uint64_t GateOpening();
 
-// Whether --max-sdk-memory has been reached.
-bool IsSdkFull();
+// The parts in `queues` and `counting` have to ask, as those may run on.
+inline bool IsGateOpen() { return GateOpening() != 0; }
 
-// Counts a call about graphs. Past --max-sdk-memory those may take a quarter as much again, and then this is false.
-bool HasRoomForGraphCall();
+bool IsBetweenWindows();
 
 // The SDK is ending, and must not be called again.
 void RetireGate();
 
-// The SDK keeps a small object for each correlation id and never frees it, so the newest id tells what it holds.
 void WatchSdkMemory(uint64_t correlation);
+
+// Times of CLOCK_BOOTTIME.
+void NoteKernelEnded(int64_t enqueued_ns, int64_t start_ns);
 
 }  // namespace rhpc::rocprofiler

@@ -1,14 +1,14 @@
 // Graphs, as HIP's calls tell of them. HIP dispatches a graph's kernels inside hipGraphLaunch, on the calling thread,
 // and the SDK names no node, so a kernel is known by its function, its size and its order.
-#include <link.h>
+//
+// The calls are followed also while the gate is closed, or the numbers of the graphs' operations would slip.
 #include <pthread.h>
 
 #include <atomic>
-#include <cstring>
-#include <mutex>
-#include <utility>
+#include <tuple>
 
 #include "rocprofiler/back_end.h"
+#include "rocprofiler/detour.h"
 #include "rocprofiler/gate.h"
 #include "rocprofiler/hip_calls.h"
 
@@ -16,34 +16,25 @@ namespace rhpc::rocprofiler {
 namespace {
 
 using graphs::Call;
+using sdk::Pointer;
 
-std::optional<pthread_key_t> replay_key;  // as runtime_calls.cc's, for the same reason
+struct GraphLaunch {
+  std::unique_ptr<graphs::Replay> replay;
+  uint64_t opening;
+};
 
-using CaptureInfo = int (*)(const void* stream, int* status, uint64_t* id, const void** graph, void*, void*);
-constexpr int kCaptureActive = 1;
-constexpr uintptr_t kLegacyStream = 1;
-std::atomic<CaptureInfo> get_capture_info{nullptr};
+std::optional<pthread_key_t> launch_key;  // as runtime_calls.cc's, for the same reason
 
-// HIP is loaded by now, though perhaps privately and under a name of a wheel's choosing. Of several copies none is
-// asked, since one that the app does not use would start in the middle of its capture.
-void FindCaptureInfo() {
-  constexpr char kFunction[] = "hipStreamGetCaptureInfo_v2";
-  if (get_capture_info) return;
-  const char* path = nullptr;
-  const auto is_second = [](dl_phdr_info* module, size_t, void* path) -> int {
-    return std::strstr(module->dlpi_name, "/libamdhip64") &&
-           std::exchange(*static_cast<const char**>(path), module->dlpi_name);
-  };
-  if (dl_iterate_phdr(is_second, &path)) return;
-  void* found = host->look_up(RTLD_DEFAULT, kFunction);
-  if (void* hip = path && !found ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr)
-    found = host->look_up(hip, kFunction);
-  dlerror();
-  get_capture_info = reinterpret_cast<CaptureInfo>(found);
+const GraphLaunch* CurrentLaunch() {
+  return launch_key ? static_cast<const GraphLaunch*>(pthread_getspecific(*launch_key)) : nullptr;
 }
 
+constexpr int kCaptureActive = 1;
+constexpr uintptr_t kLegacyStream = 1;
+std::atomic<sdk::CaptureInfo> get_capture_info{nullptr};
+
 const void* GraphOf(const void* stream) {
-  const CaptureInfo ask = get_capture_info;
+  const sdk::CaptureInfo ask = get_capture_info;
   int status = 0;
   uint64_t id;
   const void* graph = nullptr;
@@ -53,118 +44,78 @@ const void* GraphOf(const void* stream) {
   return status == kCaptureActive ? graph : nullptr;
 }
 
-template <typename Value>
-Value ArgumentAt(const Event& event, size_t offset) {
-  Value value;
-  std::memcpy(&value, event.Argument(offset), sizeof value);
-  return value;
+template <typename Proceed>
+int Replay(Proceed proceed, const void* executable) {
+  GraphLaunch launch{graphs::Replay::Begin(executable), GateOpening()};
+  if (!launch.replay) return proceed();
+  pthread_setspecific(*launch_key, &launch);
+  const Finally ending{[] { pthread_setspecific(*launch_key, nullptr); }};
+  const int error = proceed();
+  if (error) graphs::LoseTrack("a launch of their graph failed");
+  return error;
 }
 
-class GraphCalls final : public Listener {
- public:
-  GraphCalls(const sdk::Domain& hip, sdk::Handle context, sdk::Handle while_capturing)
-      : context_(context), while_capturing_(while_capturing) {
-    for (const char* name : hip.operations()) calls_.push_back(graphs::CallNamed(name));
-  }
+// graphs::Follow reads only handles and addresses.
+Pointer AsPointer(Pointer argument) { return argument; }
+Pointer AsPointer(uint64_t) { return nullptr; }
 
-  std::vector<int> Wanted() const {
-    std::vector<int> operations;
-    for (size_t operation = 0; operation < calls_.size(); operation++) {
-      if (calls_[operation] != Call::kNone) operations.push_back(operation);
-    }
-    return operations;
-  }
+template <size_t kPlace, typename Function>
+void FollowCall(sdk::Table& table, Call call) {
+  Detour<Function>::Install(table, kPlace, [call](auto proceed, auto... parameters) {
+    const Pointer arguments[] = {AsPointer(parameters)...};
+    if (call == Call::kLaunch) return Replay(proceed, arguments[0]);
+    if (call == Call::kDestroy) return graphs::Follow(call, arguments, true), proceed();
+    const int error = proceed();
+    graphs::Follow(call, arguments, !error);
+    return error;
+  });
+}
 
-  void Hear(const Event& event, sdk::Slot&) override {
-    const Call call = calls_.at(event.operation);
-    const bool entering = event.phase == sdk::kPhaseEnter;
-    const auto* arguments = reinterpret_cast<const void* const*>(event.Argument(0));
-    if (call == Call::kLaunch) {
-      delete CurrentReplay();
-      pthread_setspecific(*replay_key, entering ? graphs::Replay::Begin(arguments[0]).release() : nullptr);
-    } else if (entering == (call == Call::kDestroy)) {
-      // The result lies elsewhere in each release. A call that fails makes no handle, but an update has to be asked.
-      const auto* update_result = call == Call::kUpdate ? static_cast<const int*>(arguments[3]) : nullptr;
-      if (call == Call::kBeginCapture || call == Call::kCaptureInto) FindCaptureInfo();
-      graphs::Follow(call, arguments, !update_result || *update_result == 0);
-      FollowLaunchesWhileCapturing();
-    }
-    if (entering || HasRoomForGraphCall()) return;
-    graphs::Stop("rocprofiler-sdk has reached --max-sdk-memory");
-    sdk::api.stop_context(context_);
-  }
+template <typename... Rest>
+void NoteLaunch(Pointer stub, sdk::Dimensions workgroups, sdk::Dimensions, Pointer, size_t, Pointer stream, Rest...) {
+  graphs::NoteLaunchInCapture(stream, {0, reinterpret_cast<uint64_t>(stub), workgroups.x});
+}
 
- private:
-  // In a context of their own, since graphs are often captured while recording is paused.
-  void FollowLaunchesWhileCapturing() {
-    const std::lock_guard lock(mutex_);
-    if (following_ == (graphs::IsAnyCaptureOpen() && !IsSdkFull())) return;
-    following_ = !following_;
-    (following_ ? sdk::api.start_context : sdk::api.stop_context)(while_capturing_);
-  }
+// A module's function has no stub. Six sizes and the bytes of LDS come before the stream.
+template <typename... Rest>
+void NoteLaunch(Pointer, uint32_t, Rest... rest) {
+  graphs::NoteLaunchInCapture(std::get<6>(std::tuple(rest...)), {});
+}
 
-  std::vector<Call> calls_;
-  const sdk::Handle context_, while_capturing_;
-  std::mutex mutex_;
-  bool following_ = false;
-};
-
-class CapturedLaunches final : public Listener {
- public:
-  explicit CapturedLaunches(const sdk::Domain& hip) {
-#define RHPC_USES_STREAM(function, offset) Add(hip, #function, offset);
-    RHPC_HIP_STREAM_CALLS(RHPC_USES_STREAM)
-  }
-
-  std::vector<int> Wanted() const {
-    std::vector<int> operations;
-    for (const Launch& launch : launches_) operations.push_back(launch.operation);
-    return operations;
-  }
-
-  void Hear(const Event& event, sdk::Slot&) override {
-    for (const Launch& launch : launches_) {
-      if (launch.operation != event.operation || event.phase != sdk::kPhaseEnter) continue;
-      graphs::Kernel kernel;
-      if (launch.is_by_stub)
-        kernel = {0, ArgumentAt<uint64_t>(event, 0), ArgumentAt<uint32_t>(event, kWorkgroupsOffset)};
-      graphs::NoteLaunchInCapture(ArgumentAt<const void*>(event, launch.stream_offset), kernel);
-    }
-  }
-
- private:
-  struct Launch {
-    int operation;
-    size_t stream_offset;
-    bool is_by_stub;
-  };
-
-  void Add(const sdk::Domain& hip, std::string_view name, size_t stream_offset) {
-    if (name.find("Kernel") == name.npos || hip.Find(name) < 0) return;
-    launches_.push_back({hip.Find(name), stream_offset, name.find("Module") == name.npos});
-  }
-
-  std::vector<Launch> launches_;
-};
+template <size_t kPlace, typename Function>
+void FollowLaunch(sdk::Table& table) {
+  Detour<Function>::Install(table, kPlace, [](auto proceed, auto... parameters) {
+    if (graphs::IsAnyCaptureOpen()) NoteLaunch(parameters...);
+    return proceed();
+  });
+}
 
 }  // namespace
 
-void FollowGraphs(sdk::Handle context, sdk::Handle while_capturing) {
+void FollowGraphs() {
   pthread_key_t key;
   if (!host->is_on("ROCPROF_RCCL_API_TRACE") || pthread_key_create(&key, nullptr) != 0) return;
-  replay_key = key;
+  launch_key = key;
   graphs::Start(host, GraphOf);
-  const sdk::Domain hip("HIP_RUNTIME_API");
-  // With no operations, the SDK would report all.
-  const auto listen = [&](sdk::Handle in, auto* listener) {
-    if (const std::vector<int> wanted = listener->Wanted(); !wanted.empty()) Listen(in, hip, *listener, wanted);
-  };
-  listen(while_capturing, new CapturedLaunches(hip));
-  listen(context, new GraphCalls(hip, context, while_capturing));
+  EditTable<sdk::kHipTable>("HIP", [](sdk::Table& table) {
+    get_capture_info = reinterpret_cast<sdk::CaptureInfo>(EntryOf(table, sdk::kCaptureInfoPlace));
+#define RHPC_FOLLOW_CALL(function, place, parameters) \
+  FollowCall<place, int parameters>(table, graphs::CallNamed(#function));
+#define RHPC_FOLLOW_LAUNCH(function, place, parameters) FollowLaunch<place, int parameters>(table);
+    using namespace sdk;
+    RHPC_HIP_GRAPH_PLACES(RHPC_FOLLOW_CALL)
+    RHPC_HIP_LAUNCH_PLACES(RHPC_FOLLOW_LAUNCH)
+  });
 }
 
 graphs::Replay* CurrentReplay() {
-  return replay_key ? static_cast<graphs::Replay*>(pthread_getspecific(*replay_key)) : nullptr;
+  const GraphLaunch* launch = CurrentLaunch();
+  return launch ? launch->replay.get() : nullptr;
+}
+
+bool HasReplayLostKernels() {
+  const GraphLaunch* launch = CurrentLaunch();
+  return launch && launch->opening != GateOpening();
 }
 
 }  // namespace rhpc::rocprofiler

@@ -69,5 +69,35 @@
 #define RHPC_HIP_STREAM_CREATORS(X) \
   X(hipExtStreamCreateWithCUMask) X(hipStreamCreate) X(hipStreamCreateWithFlags) X(hipStreamCreateWithPriority)
 
-// Among the arguments of a launch that takes the kernel's stub first.
-inline constexpr unsigned kWorkgroupsOffset = 8;
+// Places in HIP's dispatch table: X(function, place, parameters). Each returns an error number.
+#define RHPC_HIP_GRAPH_PLACES(X)                                                          \
+  X(hipGraphAddChildGraphNode, 118, (Pointer, Pointer, Pointer, size_t, Pointer))         \
+  X(hipGraphClone, 133, (Pointer, Pointer))                                               \
+  X(hipGraphDestroy, 136, (Pointer))                                                      \
+  X(hipGraphExecChildGraphNodeSetParams, 142, (Pointer, Pointer, Pointer))                \
+  X(hipGraphExecDestroy, 143, (Pointer))                                                  \
+  X(hipGraphExecUpdate, 153, (Pointer, Pointer, Pointer, Pointer))                        \
+  X(hipGraphInstantiate, 159, (Pointer, Pointer, Pointer, Pointer, size_t))               \
+  X(hipGraphInstantiateWithFlags, 160, (Pointer, Pointer, uint64_t))                      \
+  X(hipGraphInstantiateWithParams, 438, (Pointer, Pointer, Pointer))                      \
+  X(hipGraphLaunch, 166, (Pointer, Pointer))                                              \
+  X(hipGraphLaunch_spt, 420, (Pointer, Pointer))                                          \
+  X(hipStreamBeginCapture, 333, (Pointer, int))                                           \
+  X(hipStreamBeginCapture_spt, 421, (Pointer, int))                                       \
+  X(hipStreamBeginCaptureToGraph, 443, (Pointer, Pointer, Pointer, Pointer, size_t, int)) \
+  X(hipStreamEndCapture, 338, (Pointer, Pointer))                                         \
+  X(hipStreamEndCapture_spt, 422, (Pointer, Pointer))
+
+// The launches by which RCCL may put a kernel into a graph.
+#define RHPC_HIP_LAUNCH_PLACES(X)                                                                               \
+  X(hipExtLaunchKernel, 84, (Pointer, Dimensions, Dimensions, Pointer, size_t, Pointer, Pointer, Pointer, int)) \
+  X(hipLaunchKernel, 214, (Pointer, Dimensions, Dimensions, Pointer, size_t, Pointer))                          \
+  X(hipLaunchKernel_spt, 419, (Pointer, Dimensions, Dimensions, Pointer, size_t, Pointer))                      \
+  X(hipModuleLaunchKernel, 308,                                                                                 \
+    (Pointer, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, Pointer, Pointer, Pointer))
+
+#define RHPC_HIP_WAIT_PLACES(X)           \
+  X(hipDeviceSynchronize, 66, ())         \
+  X(hipEventSynchronize, 82, (Pointer))   \
+  X(hipStreamSynchronize, 346, (Pointer)) \
+  X(hipStreamSynchronize_spt, 412, (Pointer))

@@ -1,55 +1,51 @@
-// ROCTx calls that reach the SDK. The host drops those that the preloaded wrappers have seen.
+// ROCTx calls that reach the SDK's own ROCTx library. The host drops those that the preloaded wrappers have seen.
 #include "rocprofiler/back_end.h"
+#include "rocprofiler/detour.h"
 
 namespace rhpc::rocprofiler {
 namespace {
 
-constexpr std::pair<const char*, Marker> kMarkers[] = {
-    {"roctxMarkA", Marker::kMark},
-    {"roctxRangePushA", Marker::kPush},
-    {"roctxRangePop", Marker::kPop},
-    {"roctxRangeStartA", Marker::kStart},
-    {"roctxRangeStop", Marker::kStop},
-    {"roctxProfilerPause", Marker::kPause},
-    {"roctxProfilerResume", Marker::kResume},
-};
+void InterceptRanges(sdk::Table& table) {
+  Detour<void(const char*)>::Install(table, sdk::kMarkPlace, [](auto proceed, const char* text) {
+    host->marker(Marker::kMark, text, 0);
+    proceed();
+  });
+  Detour<int(const char*)>::Install(table, sdk::kPushPlace, [](auto proceed, const char* text) {
+    host->marker(Marker::kPush, text, 0);
+    return proceed();
+  });
+  Detour<int()>::Install(table, sdk::kPopPlace, [](auto proceed) {
+    host->marker(Marker::kPop, nullptr, 0);
+    return proceed();
+  });
+  Detour<uint64_t(const char*)>::Install(table, sdk::kStartPlace, [](auto proceed, const char* text) {
+    const uint64_t id = proceed();
+    host->marker(Marker::kStart, text, id);
+    return id;
+  });
+  Detour<void(uint64_t)>::Install(table, sdk::kStopPlace, [](auto proceed, uint64_t id) {
+    host->marker(Marker::kStop, nullptr, id);
+    proceed();
+  });
+}
 
-class Markers final : public Listener {
- public:
-  static void Trace(sdk::Handle context, std::string_view name) {
-    const sdk::Domain domain(name);
-    Markers& markers = *new Markers;
-    markers.meanings_.resize(domain.operations().size());
-    std::vector<int> operations;
-    for (const auto& [function, meaning] : kMarkers) {
-      const int operation = domain.Find(function);
-      if (operation < 0) continue;
-      operations.push_back(operation);
-      markers.meanings_[operation] = meaning;
-    }
-    Listen(context, domain, markers, operations);
-  }
-
-  void Hear(const Event& event, sdk::Slot&) override {
-    const Marker what = meanings_.at(event.operation);
-    const auto& payload = event.As<sdk::MarkerPayload>();
-    // A range's id is known once its call returns.
-    if (event.phase != (what == Marker::kStart ? sdk::kPhaseExit : sdk::kPhaseEnter)) return;
-    const bool has_text = what == Marker::kMark || what == Marker::kPush || what == Marker::kStart;
-    const uint64_t id = what == Marker::kStart ? payload.result : what == Marker::kStop ? payload.range_id : 0;
-    host->marker(what, has_text ? payload.text : nullptr, id);
-  }
-
- private:
-  std::vector<Marker> meanings_;
-};
+template <Marker kWhat>
+void InterceptControl(sdk::Table& table, size_t place) {
+  Detour<int(uint64_t)>::Install(table, place, [](auto proceed, uint64_t) {
+    host->marker(kWhat, nullptr, 0);
+    return proceed();
+  });
+}
 
 }  // namespace
 
-void TraceMarkers(sdk::Handle context) {
-  Markers::Trace(context, "MARKER_CONTROL_API");
+void InterceptMarkers() {
+  EditTable<sdk::kMarkerControlTable>("ROCTx", [](sdk::Table& table) {
+    InterceptControl<Marker::kPause>(table, sdk::kPausePlace);
+    InterceptControl<Marker::kResume>(table, sdk::kResumePlace);
+  });
   if (host->is_on("ROCPROF_MARKER_API_TRACE") || host->is_on("ROCPROF_KERNEL_RENAME")) {
-    Markers::Trace(context, "MARKER_CORE_API");
+    EditTable<sdk::kMarkerTable>("ROCTx", InterceptRanges);
   }
 }
 

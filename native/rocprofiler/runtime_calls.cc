@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "rocprofiler/back_end.h"
+#include "rocprofiler/detour.h"
+#include "rocprofiler/gate.h"
 #include "rocprofiler/hip_calls.h"
 
 namespace rhpc::rocprofiler {
@@ -55,13 +57,34 @@ bool Blocks(std::string_view name) {
   return has("Synchronize") || has("Memcpy") || has("hipFree") || has("hipHostFree");
 }
 
+constexpr char kHipVariable[] = "ROCPROF_HIP_RUNTIME_API_TRACE";
+
+bool RecordsBlockingCalls() { return host->is_on(kHipVariable) || !*host->setting(kHipVariable); }
+
+// The SDK reports nothing between windows. Waiting for the GPU would then pass for the host's own work, and a rank
+// that hangs there would stand in no call.
+template <size_t kPlace, typename Function>
+void RecordBetweenWindows(sdk::Table& table, const char* function) {
+  Detour<Function>::Install(table, kPlace, [name = host->Keep(function)](auto proceed, auto...) {
+    if (!IsBetweenWindows()) return proceed();
+    host->begin_call(Api::kHipRuntime, name, 0);
+    const Finally ending{host->end_call};
+    return proceed();
+  });
+}
+
+void RecordWaitsBetweenWindows(sdk::Table& table) {
+  using sdk::Pointer;
+#define RHPC_RECORD_WAIT(function, place, parameters) RecordBetweenWindows<place, int parameters>(table, #function);
+  RHPC_HIP_WAIT_PLACES(RHPC_RECORD_WAIT)
+}
+
 // Each call that the SDK reports costs time and memory, so by default it reports only those that block, which are
 // recorded, and those that name a stream, which are not.
 class HipCalls final : public Listener {
  public:
   explicit HipCalls(const sdk::Domain& domain) : calls_(domain.operations().size()) {
-    constexpr char kVariable[] = "ROCPROF_HIP_RUNTIME_API_TRACE";
-    const bool all = host->is_on(kVariable), blocking = !*host->setting(kVariable);
+    const bool all = host->is_on(kHipVariable), blocking = RecordsBlockingCalls();
     for (size_t operation = 0; operation < calls_.size(); operation++) {
       const char* name = domain.operations()[operation];
       if (all || (blocking && Blocks(name))) calls_[operation].name = host->Keep(name);
@@ -135,6 +158,7 @@ void TraceRuntimeCalls(sdk::Handle context) {
   for (const auto& [variable, name, api] : kPlainApis) {
     if (const auto domain = DomainIfOn(variable, name)) Listen(context, *domain, *new PlainCalls(*domain, api));
   }
+  if (RecordsBlockingCalls()) EditTable<sdk::kHipTable>("HIP", RecordWaitsBetweenWindows);
 }
 
 int64_t CurrentStream() { return stream_key ? reinterpret_cast<int64_t>(pthread_getspecific(*stream_key)) : 0; }

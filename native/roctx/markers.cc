@@ -14,13 +14,8 @@ constexpr const char* kSymbols[] = {"roctxMarkA",     "roctxRangePushA",    "roc
 
 thread_local bool passing_on __attribute__((tls_model("initial-exec"))) = false;
 
-// Set once a call that was passed on has come back through our own back end. rocprofiler-sdk keeps memory for every
-// call that it reports, so from then on the frequent ones stop here.
-std::atomic<bool> echoed{false};
-
 template <typename Result, typename... Parameters>
 Result PassOn(Marker what, const void* site, Parameters... parameters) {
-  if (what <= Marker::kPop && echoed.load(std::memory_order_relaxed)) return Result();
   const auto real = reinterpret_cast<Result (*)(Parameters...)>(library.Find(static_cast<size_t>(what), site));
   if (!real) return Result();
   struct Passing {
@@ -94,10 +89,7 @@ RHPC_EXPORT int roctxProfilerResume(uint64_t thread) {
 }
 
 void ReportMarker(Marker what, const char* text, uint64_t id) {
-  if (passing_on) {
-    if (what <= Marker::kPop) echoed.store(true, std::memory_order_relaxed);
-    return;
-  }
+  if (passing_on) return;
   switch (what) {
     case Marker::kMark:
       return Mark(text, nullptr);

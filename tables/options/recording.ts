@@ -211,7 +211,7 @@ export const backend: OptionGroup = {
       value: takes('SIZE', 'size'),
       fallback: '1G',
       ours: true,
-      help: 'Stop GPU tracing once rocprofiler-sdk has kept this much. 0 is no limit.',
+      help: 'What rocprofiler-sdk may keep. Past half of it, the GPU is traced in windows. 0 is no limit.',
     },
   ],
 };

@@ -131,7 +131,10 @@ describe('a healthy job that is cancelled is no hang', () => {
     expect(await hangsOf(write)).toEqual([]);
   });
 
-  test('whose kernels are no longer traced', async () => {
+  test.each([
+    ['no longer traced', { gpu_stopped: { boot_ns: '5002000000' } }],
+    ['not traced until the next window', { gpu_windows: [[0, 2e6]] }],
+  ])('whose kernels are %s', async (_, info) => {
     const write = (one, rank) => {
       one.rcclAllreduce();
       for (let step = 0; step < 200 + rank; step++) {
@@ -140,6 +143,23 @@ describe('a healthy job that is cancelled is no hang', () => {
       }
       one.standStill(one.nowNs + 1e6, undefined, 'SIGTERM');
     };
-    expect(await hangsOf(write, () => ({ ...withKernels(), gpu_stopped: { boot_ns: '5002000000' } }))).toEqual([]);
+    expect(await hangsOf(write, () => ({ ...withKernels(), ...info }))).toEqual([]);
+  });
+
+  test('whose last collective ran between two windows', async () => {
+    const write = (one) => {
+      one.rcclAllreduce();
+      one.nowNs = second;
+      one.rcclAllreduce(null);
+      one.nowNs = 2 * second;
+      one.kernel('gemm', 1e6);
+      one.standStill(30 * second, undefined, 'SIGTERM');
+    };
+    const gpu_windows = [
+      [0, 1e8],
+      [2 * second, null],
+    ];
+    expect(await hangsOf(write, () => ({ ...withKernels(), gpu_windows }))).toEqual([]);
+    expect(await hangsOf(write)).toHaveLength(1);
   });
 });

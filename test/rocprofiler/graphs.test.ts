@@ -48,13 +48,50 @@ test('replays are still numbered past --max-sdk-memory', async () => {
   expect(await of('1.0.0', steps, ['--max-sdk-memory', '2K'])).toEqual(['4 2 4', '4 3', '4 4', '4 5']);
 });
 
-test.for([
-  ['allreduce', ['rccl']],
-  ['saxpy', undefined],
-])('replays of %s take at most a quarter more than --max-sdk-memory', async ([captured, unseen]) => {
-  const steps = `stream communicator capture ${captured} end instantiate 1000*replay`;
+test('captures, replays and ranges cost the SDK no memory past --max-sdk-memory', async () => {
+  const steps = 'hidden stream communicator 200*saxpy capture allreduce end instantiate 1000*replay 500*mark';
   const env = { STAND_IN_COUNT_CORRELATIONS: '1' };
-  const { stdout, trace } = await profile('1.0.0', ['--max-sdk-memory', '5600', '--kernel-trace=no'], steps, env);
-  expect(stdout).toBe('125');
-  expect(trace.info.unseen?.map(({ what }) => what)).toEqual(unseen);
+  const { stdout, trace } = await profile('1.0.0', ['--max-sdk-memory', '5600'], steps, env);
+  const marks = trace.call.filter(({ name }) => name === 'here');
+  expect([stdout, replayed(trace).at(-1), marks.length, trace.info.unseen]).toEqual(['101', '4 1001', 500, undefined]);
+});
+
+test('a launch that fails leaves the numbers in doubt', async () => {
+  const { trace } = await profile('1.0.0', [], 'stream communicator capture allreduce end instantiate bad-replay');
+  expect(trace.info.unseen).toMatchObject([{ what: 'rccl', text: expect.stringContaining('a launch of their graph') }]);
+});
+
+// The budget is for 20,000 calls. The next window opens within about 2 s, but only when the program awaits it.
+describe.concurrent('past half of --max-sdk-memory', () => {
+  const inWindows = (before, after) =>
+    profile('1.0.0', ['--max-sdk-memory', '1120000'], `stream ${before} hold-window 10000*saxpy ${after}`, {
+      STAND_IN_COUNT_CORRELATIONS: '1',
+    });
+
+  test('the GPU is seen again in the next window, and the numbers hold', async ({ expect }) => {
+    const before = 'communicator capture allreduce end instantiate replay';
+    const after = 'sync 2*replay allreduce 9000*stencil sync await-window replay allreduce sync';
+    const { trace, stdout, stderr } = await inWindows(before, after);
+    expect(replayed(trace)).toEqual(['4 2 4', '4 3', '4 4', '4 5', '4 6 4', '4 7 4']);
+    expect([stdout, trace.kernel.length, trace.info.gpu_stopped]).toEqual(['10004', 10000, undefined]);
+    expect(trace.call.filter(({ name }) => name === 'hipDeviceSynchronize')).toHaveLength(3);
+    expect(trace.info.gpu_windows).toEqual([
+      [0, expect.any(Number)],
+      [trace.kernel.at(-2).start, null],
+    ]);
+    expect(stderr.match(/the GPU is traced in windows/g)).toHaveLength(1);
+  });
+
+  test('a window takes only a small part of the rest', async ({ expect }) => {
+    const { trace, stdout } = await inWindows('count', 'sync await-window hold-window 9000*saxpy');
+    const rest = Number(stdout) - 10001;
+    expect([rest > 16, rest < 2500, trace.info.gpu_stopped]).toEqual([true, true, undefined]);
+  });
+
+  test('a window that opens inside a launch gives no kernel to another operation', async ({ expect }) => {
+    const capture = 'capture communicator allreduce capture-await-window three allreduce end instantiate';
+    const { trace } = await inWindows(capture, 'replay sync');
+    expect(replayed(trace)).toEqual(['4 2', '3 2']);
+    expect(trace.kernel.filter(({ name }) => name.startsWith('nccl'))).toEqual([]);
+  });
 });

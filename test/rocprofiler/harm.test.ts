@@ -31,8 +31,7 @@ describe('an SDK that interposes on queues by default', () => {
   test('stops keeping memory at --max-sdk-memory all the same', async () => {
     const env = { STAND_IN_COUNT_CORRELATIONS: '1', ROCPROFILER_QUEUE_INTERPOSITION: '1' };
     const run = await profile('1.3.2', ['--max-sdk-memory', '5600'], 'mark 110*saxpy await-stop 500*saxpy sync', env);
-    // The mark is the SDK's first call.
-    expect([run.stdout, run.trace.kernel.length]).toEqual(['111', 99]);
+    expect([run.stdout, run.trace.kernel.length]).toEqual(['110', 100]);
   });
 });
 

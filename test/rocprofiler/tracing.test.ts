@@ -140,7 +140,7 @@ test('a rank that hangs on the GPU shows its kernels and the call that it is in'
   }
 });
 
-test('past --max-sdk-memory the SDK is told of nothing more, and the rest goes on', async () => {
+test('past a --max-sdk-memory that is too small to spread, the SDK is told of nothing more, and the rest goes on', async () => {
   const env = { STAND_IN_COUNT_CORRELATIONS: '1' };
   const { trace, stdout, stderr } = await profile('1.0.0', ['--max-sdk-memory', '5600'], '500*saxpy sync mark', env);
   expect(Number(stdout)).toBe(101);

@@ -12,7 +12,7 @@ import type { TracedProcess } from '../../model/job.ts';
 import type { GpuProgress, LooseEnds, Place } from '../../model/matches.ts';
 import { functionName } from '../../model/names.ts';
 import type { Strays } from '../../model/strays.ts';
-import { missesCalls } from '../../model/unseen.ts';
+import { missesCalls, showsLastKernels } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
 import { GpuFollower } from '../../profile/gpu-progress.ts';
 import { withFunctions } from '../../profile/habits.ts';
@@ -176,7 +176,7 @@ function scanRank(
     const { communicators, orphanKernels, unended } = endpoints.finish();
     if (process.matchedStrays) addMatchedStrays(context, process, loadPart(process.matchedStrays));
     const gpu = follower.finish(state, process.endNs, settings);
-    if (gpu && !process.info.gpu_stopped) {
+    if (gpu && showsLastKernels(process)) {
       // The host's own wait in MPI or RCCL has been counted.
       const untilNs = process.endNs - largest([0, ...openNs]);
       addStandstill(own, gpu, unended, process.endNs, untilNs, context.catalogue);

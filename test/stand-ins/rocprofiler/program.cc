@@ -46,6 +46,13 @@ static uint64_t Invoke(const char* name, Arguments... arguments) {
   return reinterpret_cast<uint64_t (*)(Arguments...)>(function)(arguments...);
 }
 
+// A pause has to wait until the back end has finished opening the window.
+static void AwaitWindow() {
+  standInAwait(true);
+  Invoke("roctxProfilerPause", 0L);
+  Invoke("roctxProfilerResume", 0L);
+}
+
 int main(int count, char** words) {
   hipStream_t stream = nullptr;
   void *memory = nullptr, *communicator = nullptr;
@@ -86,11 +93,13 @@ int main(int count, char** words) {
       {"three", [&] { Invoke("ncclCommInitRank", &communicator, 3, UniqueId{"three"}, 1); }},
       {"capture", [&] { hipStreamBeginCapture(stream, 0); }},
       {"end", [&] { hipStreamEndCapture(stream, &graph); }},
-      {"instantiate", [&] { earlier = executable, hipGraphInstantiate(&executable, graph), hipGraphDestroy(graph); }},
+      {"instantiate",
+       [&] { earlier = executable, hipGraphInstantiate(&executable, graph, 0, 0, 0), hipGraphDestroy(graph); }},
       {"update", [&] { hipGraphExecUpdate(executable, graph, nullptr, &devices); }},
       {"reverse", [&] { standInReverse(executable); }},
       {"switch", [&] { std::swap(executable, earlier); }},
       {"replay", [&] { hipGraphLaunch(executable, stream); }},
+      {"bad-replay", [&] { hipGraphLaunch(executable, nullptr); }},
       {"allreduce", [&] { Invoke("ncclAllReduce", host, host, 256L, 7, 2, communicator, stream); }},
       {"alltoall", [&] { Invoke("ncclAllToAll", host, host, 16L, 7, communicator, stream); }},
       {"poll", [&] { Invoke("ncclCommGetAsyncError", communicator, &devices); }},
@@ -104,7 +113,10 @@ int main(int count, char** words) {
       {"stop", [&] { Invoke("roctxRangeStop", range); }},
       {"pause", [] { Invoke("roctxProfilerPause", 0L); }},
       {"resume", [] { Invoke("roctxProfilerResume", 0L); }},
-      {"await-stop", standInAwaitStop},
+      {"await-stop", [] { standInAwait(false); }},
+      {"hold-window", standInHoldStarts},
+      {"await-window", AwaitWindow},
+      {"capture-await-window", [] { standInCapture(AwaitWindow); }},
       {"nap", [] { usleep(10'000); }},
       {"fork",
        [] {

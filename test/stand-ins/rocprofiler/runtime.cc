@@ -51,10 +51,37 @@ void Announce(const char* runtime, uint64_t version) {
   Traced("RUNTIME_INITIALIZATION", runtime, Traced::kNews).Tell(Bytes().Put(8, version));
 }
 
+// HIP's, RCCL's and ROCTx's public functions go through tables, which they hand to the SDK.
+template <int kPlaces>
+struct Table {
+  uint64_t size = sizeof(Table);
+  void* functions[kPlaces] = {};
+
+  template <typename Function>
+  void Put(int place, Function function) {
+    functions[place] = reinterpret_cast<void*>(function);
+  }
+
+  template <typename Function>
+  Function Through(int place, Function) const {
+    return reinterpret_cast<Function>(functions[place]);
+  }
+};
+
+// HIP's ends before the newest functions, and only those go through it that a tool has reason to edit.
+Table<440> hip;
+Table<6> ranges;
+Table<2> control;
+
+void FillTables();
+
 void Start() {
   static const bool started = [] {
+    FillTables();
+    void* roctx[] = {&ranges, &control};
     Register("hip_compiler", &symbols);
-    Register("hip", &symbols);
+    Register("hip", &hip);
+    rocprofiler_register_library_api_table("roctx", nullptr, 0, roctx, 2, nullptr);
     DrainAtExit(Drain);
     Announce("RUNTIME_INITIALIZATION_HIP", 60402);
     Bytes object;
@@ -111,10 +138,16 @@ void Dispatch(const void* function, const char* name, dim3 blocks, dim3 threads,
   });
 }
 
-void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds, hipStream_t stream) {
+hipError_t LaunchKernel(const void* function, dim3 blocks, dim3 threads, void** name, size_t lds, hipStream_t stream) {
   Call call("HIP_RUNTIME_API", "hipLaunchKernel", Bytes().Put(8, function).Put(16, blocks).Put(56, stream));
-  if (captured) return captured->push_back([=] { Dispatch(function, name, blocks, threads, lds); });
-  Dispatch(function, name, blocks, threads, lds);
+  const auto dispatch = [=] { Dispatch(function, reinterpret_cast<const char*>(name), blocks, threads, lds); };
+  return captured ? captured->push_back(dispatch) : dispatch(), hipSuccess;
+}
+
+// The kernel's name travels in place of its arguments.
+void Launch(const void* function, const char* name, dim3 blocks, dim3 threads, size_t lds, hipStream_t stream) {
+  Start();
+  hip.Through(214, LaunchKernel)(function, blocks, threads, (void**)name, lds, stream);
 }
 
 void Copy(size_t bytes, hipMemcpyKind kind) {
@@ -135,17 +168,14 @@ void Allocation(const char* operation, uint64_t agent, void* address, size_t byt
   allocation.Exit(Bytes().Put(8, start).Put(16, Now()).Put(24, agent).Put(32, address).Put(40, bytes));
 }
 
-// RCCL's public functions go through this table, which it hands to the SDK from ROCm 6.3.
-struct RcclTable {
-  uint64_t size;
-  void* functions[37];
-};
+// RCCL hands its table over from ROCm 6.3.
+using RcclTable = Table<37>;
 
 RcclTable& Rccl();
 
 template <typename Function>
-Function Through(int place, Function) {
-  return reinterpret_cast<Function>(Rccl().functions[place]);
+Function Through(int place, Function function) {
+  return Rccl().Through(place, function);
 }
 
 int InitRank(void** made, int size, UniqueId, int) {
@@ -173,16 +203,67 @@ int AllToAll(const void* from, void*, size_t count, int type, void* communicator
 }
 
 RcclTable& Rccl() {
-  static RcclTable table{sizeof table, {}};
+  static RcclTable table;
   static const bool registered = [] {
-    const auto put = [](int place, auto function) { table.functions[place] = reinterpret_cast<void*>(function); };
-    put(1, AllReduce), put(2, AllToAll), put(9, Send), put(17, InitRank), put(26, Poll);
+    table.Put(1, AllReduce), table.Put(2, AllToAll), table.Put(9, Send), table.Put(17, InitRank), table.Put(26, Poll);
     Start();
     Announce("RUNTIME_INITIALIZATION_RCCL", 22203);
     return kSdkVersion >= 500 && Register("rccl", &table) == 0;
   }();
   (void)registered;
   return table;
+}
+
+hipError_t DeviceSynchronize() {
+  Call call("HIP_RUNTIME_API", "hipDeviceSynchronize");
+  Drain();
+  while (getenv("STAND_IN_HANG")) pause();
+  return hipSuccess;
+}
+
+hipError_t BeginCapture(hipStream_t, int) { return captured = new Graph, hipSuccess; }
+hipError_t EndCapture(hipStream_t, Graph** graph) { return *graph = std::exchange(captured, nullptr), hipSuccess; }
+hipError_t Destroy(Graph* graph) { return delete graph, hipSuccess; }
+
+hipError_t CaptureInfo(hipStream_t, int* status, uint64_t*, Graph** graph, void*, void*) {
+  return *status = captured != nullptr, *graph = captured, hipSuccess;
+}
+
+hipError_t Instantiate(Graph** executable, Graph* graph, void*, char*, size_t) {
+  return *executable = new Graph(*graph), hipSuccess;
+}
+
+hipError_t Update(Graph* executable, Graph* graph, void*, int* result) {
+  *result = executable->size() != graph->size();
+  return *result ? hipErrorInvalidValue : (*executable = *graph, hipSuccess);
+}
+
+hipError_t LaunchGraph(Graph* executable, hipStream_t stream) {
+  Call call("HIP_RUNTIME_API", "hipGraphLaunch", Bytes().Put(8, executable).Put(16, stream));
+  if (!stream) return hipErrorInvalidValue;
+  for (const auto& dispatch : *executable) dispatch();
+  return hipSuccess;
+}
+
+void Mark(const char*) {}
+int Push(const char*) { return 0; }
+int Pop() { return 0; }
+uint64_t StartRange(const char*) { return 77; }
+void StopRange(uint64_t) {}
+int Control(uint64_t) { return 0; }
+
+void FillTables() {
+  hip.Put(66, DeviceSynchronize), hip.Put(136, Destroy), hip.Put(153, Update), hip.Put(159, Instantiate);
+  hip.Put(166, LaunchGraph), hip.Put(214, LaunchKernel), hip.Put(333, BeginCapture), hip.Put(338, EndCapture);
+  hip.Put(340, CaptureInfo);
+  ranges.Put(0, Mark), ranges.Put(1, Push), ranges.Put(2, Pop), ranges.Put(3, StartRange), ranges.Put(4, StopRange);
+  control.Put(0, Control), control.Put(1, Control);
+}
+
+template <typename Table, typename Function, typename... Arguments>
+auto Enter(const Table& table, int place, Function function, Arguments... arguments) {
+  Start();
+  return table.Through(place, function)(arguments...);
 }
 
 }  // namespace
@@ -231,49 +312,21 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void**
   return Launch(kernel, place.dli_sname, blocks, threads, lds, stream), hipSuccess;
 }
 
-hipError_t hipDeviceSynchronize() {
-  HIP_CALL();
-  Drain();
-  while (getenv("STAND_IN_HANG")) pause();
-  return hipSuccess;
+hipError_t hipDeviceSynchronize() { return Enter(hip, 66, DeviceSynchronize); }
+hipError_t hipStreamBeginCapture(hipStream_t stream, int mode) { return Enter(hip, 333, BeginCapture, stream, mode); }
+hipError_t hipStreamEndCapture(hipStream_t stream, Graph** graph) { return Enter(hip, 338, EndCapture, stream, graph); }
+hipError_t hipGraphLaunch(Graph* graph, hipStream_t stream) { return Enter(hip, 166, LaunchGraph, graph, stream); }
+hipError_t hipGraphDestroy(Graph* graph) { return Enter(hip, 136, Destroy, graph); }
+
+hipError_t hipGraphInstantiate(Graph** executable, Graph* graph, void* error_node, char* log, size_t log_bytes) {
+  return Enter(hip, 159, Instantiate, executable, graph, error_node, log, log_bytes);
 }
 
-hipError_t hipStreamBeginCapture(hipStream_t stream, int) {
-  HIP_CALL(Bytes().Put(8, stream));
-  return captured = new Graph, hipSuccess;
+hipError_t hipGraphExecUpdate(Graph* executable, Graph* graph, void* error_node, int* result) {
+  return Enter(hip, 153, Update, executable, graph, error_node, result);
 }
 
-hipError_t hipStreamGetCaptureInfo_v2(hipStream_t, int* status, uint64_t*, Graph** graph, void*, void*) {
-  return *status = captured != nullptr, *graph = captured, hipSuccess;
-}
-
-hipError_t hipStreamEndCapture(hipStream_t stream, Graph** graph) {
-  HIP_CALL(Bytes().Put(8, stream).Put(16, graph));
-  return *graph = std::exchange(captured, nullptr), hipSuccess;
-}
-
-hipError_t hipGraphInstantiate(Graph** executable, Graph* graph) {
-  HIP_CALL(Bytes().Put(8, executable).Put(16, graph));
-  return *executable = new Graph(*graph), hipSuccess;
-}
-
-hipError_t hipGraphExecUpdate(Graph* executable, Graph* graph, void*, int* result) {
-  HIP_CALL(Bytes().Put(8, executable).Put(16, graph).Put(32, result));
-  *result = executable->size() != graph->size();
-  if (!*result) *executable = *graph;
-  return hipSuccess;
-}
-
-hipError_t hipGraphLaunch(Graph* executable, hipStream_t stream) {
-  HIP_CALL(Bytes().Put(8, executable).Put(16, stream));
-  for (const auto& dispatch : *executable) dispatch();
-  return hipSuccess;
-}
-
-hipError_t hipGraphDestroy(Graph* graph) {
-  HIP_CALL(Bytes().Put(8, graph));
-  return delete graph, hipSuccess;
-}
+void standInCapture(void (*function)()) { captured->push_back(function); }
 
 void standInReverse(Graph* executable) { std::reverse(executable->begin(), executable->end()); }
 
@@ -319,17 +372,13 @@ void standInRegisterRccl(bool another) {
   Register("rccl", another ? &second : &Rccl());
 }
 
-void roctxMarkA(const char* text) { Call call("MARKER_CORE_API", __func__, Bytes().Put(8, text)); }
-int roctxRangePushA(const char* text) { return Call("MARKER_CORE_API", __func__, Bytes().Put(8, text)), 0; }
-int roctxRangePop() { return Call("MARKER_CORE_API", __func__), 0; }
-void roctxRangeStop(uint64_t id) { Call call("MARKER_CORE_API", __func__, Bytes().Put(8, id)); }
-int roctxProfilerPause(uint64_t) { return Call("MARKER_CONTROL_API", __func__), 0; }
-int roctxProfilerResume(uint64_t) { return Call("MARKER_CONTROL_API", __func__), 0; }
-
-uint64_t roctxRangeStartA(const char* text) {
-  Call call("MARKER_CORE_API", __func__, Bytes().Put(8, text));
-  return call.payload.Put(24, 77L), 77;
-}
+void roctxMarkA(const char* text) { Enter(ranges, 0, Mark, text); }
+int roctxRangePushA(const char* text) { return Enter(ranges, 1, Push, text); }
+int roctxRangePop() { return Enter(ranges, 2, Pop); }
+uint64_t roctxRangeStartA(const char* text) { return Enter(ranges, 3, StartRange, text); }
+void roctxRangeStop(uint64_t id) { Enter(ranges, 4, StopRange, id); }
+int roctxProfilerPause(uint64_t thread) { return Enter(control, 0, Control, thread); }
+int roctxProfilerResume(uint64_t thread) { return Enter(control, 1, Control, thread); }
 
 // The library is linked with -Bsymbolic-functions, so these are its own.
 void* standInFind(const char* function) {

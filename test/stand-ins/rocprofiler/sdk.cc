@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <list>
+#include <map>
 #include <sstream>
 #include <utility>
 
@@ -43,11 +44,8 @@ const std::vector<Domain>& Domains() {
         {"HSA_FINALIZE_EXT_API", {"hsa_ext_program_destroy"}},
         {"HIP_RUNTIME_API",
          {"hipDeviceSynchronize", "hipFree", "hipGetDeviceCount", "hipLaunchKernel", "hipMalloc", "hipMemcpy",
-          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate", "hipLaunchKernelExC", "hipStreamBeginCapture",
-          "hipStreamEndCapture", "hipGraphInstantiate", "hipGraphExecUpdate", "hipGraphLaunch", "hipGraphDestroy"}},
+          "hipMemcpyAsync", "hipSetDevice", "hipStreamCreate", "hipLaunchKernelExC", "hipGraphLaunch"}},
         {"HIP_COMPILER_API", {"__hipRegisterFatBinary"}},
-        {"MARKER_CORE_API", {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}},
-        {"MARKER_CONTROL_API", {"roctxProfilerPause", "roctxProfilerResume"}},
         {"CODE_OBJECT",
          {"CODE_OBJECT_NONE", "CODE_OBJECT_LOAD", "CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER",
           "CODE_OBJECT_HOST_KERNEL_SYMBOL_REGISTER"}},
@@ -81,8 +79,10 @@ struct Request {
 
 struct TableHook {
   void (*callback)(int, uint64_t, uint64_t, void**, uint64_t, void*);
+  int kind;
   void* data;
-} rccl_hook;
+};
+auto& table_hooks = *new std::vector<TableHook>;
 
 struct Tool {
   size_t size;
@@ -106,7 +106,7 @@ thread_local uint64_t open_correlation;
 uint64_t contexts;
 const pid_t first_pid = getpid();
 bool configuring, interposed;
-std::atomic<bool> queues_live;
+std::atomic<bool> queues_live, holding_starts;
 int initialized, finalized;
 void (*drain_gpus)();
 
@@ -115,6 +115,7 @@ void Finalize() {
   // In a forked child, the real SDK waits for ever here for the parent's kernels, or for its counting thread.
   if (getpid() != first_pid && ((queues_live && !subscriptions.empty()) || CountingContext())) abort();
   finalized = -1;
+  holding_starts = false;
   drain_gpus();
   for (const auto& [configure, tool, id] : clients) {
     if (tool && id[kFirstFamily ? 1 : 2] == kClientHandle) tool->finalize(tool->data);
@@ -243,14 +244,18 @@ extern "C" {
 
 int rocprofiler_set_api_table(const char* name, uint64_t version, uint64_t instance, void** tables, uint64_t count) {
   Initialize(nullptr);
-  if (rccl_hook.callback && name == std::string("rccl"))
-    rccl_hook.callback(64, version, instance, tables, count, rccl_hook.data);
+  const std::map<std::string, std::vector<int>> kinds = {{"hip", {2}}, {"roctx", {8, 16}}, {"rccl", {64}}};
+  for (size_t table = 0; kinds.count(name) && table < count; table++) {
+    for (const auto& [callback, kind, data] : table_hooks) {
+      if (kind == kinds.at(name).at(table)) callback(kind, version, instance, tables + table, 1, data);
+    }
+  }
   return 0;
 }
 
-int rocprofiler_at_intercept_table_registration(decltype(rccl_hook.callback) callback, int tables, void* data) {
-  if (!configuring || tables != 64) return 1;
-  return rccl_hook = {callback, data}, 0;
+int rocprofiler_at_intercept_table_registration(decltype(TableHook::callback) callback, int kind, void* data) {
+  if (!configuring) return 1;
+  return table_hooks.push_back({callback, kind, data}), 0;
 }
 
 int rocprofiler_is_initialized(int* status) { return *status = initialized, 0; }
@@ -275,6 +280,7 @@ int rocprofiler_create_context(uint64_t* context) { return configuring && !*cont
 // In the real SDK, this can hang the GPU where the queues are interposed and live.
 int rocprofiler_start_context(uint64_t context) {
   if (interposed && queues_live && FollowsQueues(context)) abort();
+  while (holding_starts) usleep(1000);
   return context_started[context] = true, 0;
 }
 
@@ -284,10 +290,12 @@ int rocprofiler_stop_context(uint64_t context) {
   return context_started[context] = false, 0;
 }
 
-// Returns once no context follows the queues.
-void standInAwaitStop() {
+void standInHoldStarts() { holding_starts = true; }
+
+void standInAwait(bool following) {
+  holding_starts = false;
   for (uint64_t context = 1; context <= contexts; context++) {
-    while (FollowsQueues(context) && context_started[context]) usleep(1000);
+    while (FollowsQueues(context) && context_started[context] != following) usleep(1000);
   }
 }
 

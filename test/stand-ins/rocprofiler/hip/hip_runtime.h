@@ -9,7 +9,7 @@ struct dim3 {
   dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
-enum hipError_t { hipSuccess };
+enum hipError_t { hipSuccess, hipErrorInvalidValue };
 enum hipMemcpyKind { hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
 using hipStream_t = struct Stream*;
 
@@ -28,10 +28,10 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void**
                            hipStream_t stream);
 // Work completes here, on another thread, or else at exit. With STAND_IN_HANG set, it never returns.
 hipError_t hipDeviceSynchronize();
-// A capture takes in all streams. An update fails if the number of kernels differs.
+// A capture takes in all streams. An update fails if the number of kernels differs, and a launch on no stream.
 hipError_t hipStreamBeginCapture(hipStream_t stream, int mode);
 hipError_t hipStreamEndCapture(hipStream_t stream, Graph** graph);
-hipError_t hipGraphInstantiate(Graph** executable, Graph* graph);
+hipError_t hipGraphInstantiate(Graph** executable, Graph* graph, void* error_node, char* log, size_t log_bytes);
 hipError_t hipGraphExecUpdate(Graph* executable, Graph* graph, void* error_node, int* result);
 hipError_t hipGraphLaunch(Graph* executable, hipStream_t stream);
 hipError_t hipGraphDestroy(Graph* graph);
@@ -42,7 +42,11 @@ void standInCall(const char* domain, const char* function);
 void standInUnload();
 // Its kernels are then dispatched last first, as parallel branches may be.
 void standInReverse(Graph* executable);
-void standInAwaitStop();
+// No context starts until standInAwait, which returns once the queues are followed, or are not.
+void standInHoldStarts();
+void standInAwait(bool following);
+// Puts a function into the graph that is being captured. It runs inside each launch, between the kernels.
+void standInCapture(void (*function)());
 void standInLaunchConfigured(hipStream_t stream);
 void standInRegisterRccl(bool another);
 // One of the library's own RCCL and ROCTx functions, past any preloaded one.
