@@ -33,7 +33,7 @@ export async function follow(paths: () => string[], options: FollowOptions): Pro
   let wokenMs = Number.NEGATIVE_INFINITY;
   for (let looks = 0; ; looks++) {
     const startMs = Date.now();
-    for (const line of await watch.look(startMs)) screen.print(line);
+    await watch.look(startMs, screen.print);
     const workMs = Date.now() - startMs;
     const { running, latest } = watch;
     for (const run of running) {

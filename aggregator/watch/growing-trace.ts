@@ -94,6 +94,11 @@ export class GrowingTrace {
     return { ...this.part, excerpt: this.place.excerpt(this.part) };
   }
 
+  /** The longest that such a call has taken, if that is near to a hang; else 0. */
+  longestNs(name: string): number {
+    return this.place.longest.get(name)?.ns ?? 0;
+  }
+
   /** A count that begins now must begin with the frames that have been read. */
   forgetPlace(): void {
     this.place = new Place();
@@ -130,7 +135,7 @@ class Place {
   /** The first frame, and those of stacks. */
   private readonly lasting: ByteRange[] = [];
   private readonly byInfoKey = new Map<string, FrameEntry>();
-  private readonly longest = new Map<string, { ns: number; frame: FrameEntry }>();
+  readonly longest = new Map<string, { ns: number; frame: FrameEntry }>();
 
   isInSlots({ offset }: FrameEntry): boolean {
     return this.slots !== undefined && offset >= this.slots[0] && offset < this.slots[1];
@@ -144,8 +149,10 @@ class Place {
   excerpt(part: FilePart): FilePart['excerpt'] {
     if (this.isRewritten) return undefined;
     const longest = Array.from(this.longest.values(), ({ frame }) => frame);
-    const frames = [...this.byInfoKey.values(), ...longest, ...this.recent, ...(this.state ? [this.state] : [])];
-    return { ranges: this.joined(part, [...this.lasting, ...frames.map(rangeOf)]), leftOut: this.leftOut };
+    const frames = [...this.byInfoKey.values(), ...longest, ...(this.state ? [this.state] : [])];
+    // One range is looked through faster than many.
+    const last: ByteRange[] = this.recent.slice(0, 1).map((frame) => [rangeOf(frame)[0], this.readUntil]);
+    return { ranges: this.joined(part, [...this.lasting, ...frames.map(rangeOf), ...last]), leftOut: this.leftOut };
   }
 
   /** Returns the keys of the info that it has not read before. */

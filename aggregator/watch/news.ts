@@ -12,7 +12,16 @@ const lastedNs = { atFirst: 3e9, most: 60e9 };
 export class News {
   standing: Finding[] = [];
   private leastLastedNs = lastedNs.atFirst;
+  private isWarning = false;
+  private hasWarnedInVain = false;
   private told?: { atNs: number; stepNs: number };
+
+  /** Before the faults are known. Of a standstill that proved to be none, one line is enough. */
+  onStandstill(text: string | undefined): string[] {
+    if (!text || this.standing.length > 0 || this.hasWarnedInVain) return [];
+    this.isWarning = true;
+    return [`hang: ${text}`];
+  }
 
   /** A line for each. */
   onFaults(findings: Finding[]): string[] {
@@ -21,8 +30,11 @@ export class News {
     const [kinds, known] = [new Set(faults.map(({ kind }) => kind)), new Set(this.standing.map(keyOf))];
     // A hang that ends in a death is not over.
     const over = this.standing.filter(({ kind }) => !kinds.has(kind) && !kinds.has('incomplete'));
-    this.standing = faults;
+    const isInVain = this.isWarning && faults.length === 0;
+    [this.standing, this.isWarning] = [faults, false];
+    this.hasWarnedInVain ||= isInVain;
     return [
+      ...(isInVain ? ['hang: It is none so far: the ranks that are awaited are getting on.'] : []),
       ...over.map(({ kind, ranks }) => `${kind}: It is over${ranks.length > 0 ? ` for ${nameRanks(ranks)}` : ''}.`),
       ...faults.flatMap((one) => (known.has(keyOf(one)) ? [] : `${one.kind}: ${one.text}`)),
     ];

@@ -15,6 +15,7 @@ import type { GrowingFolder, WatchedFile } from './growing-folder.ts';
 import type { GrowingTrace } from './growing-trace.ts';
 import { MemoryNews } from './memory-news.ts';
 import { News } from './news.ts';
+import { describeStandstill } from './standstill.ts';
 import { type Pace, Tally } from './tally.ts';
 
 export interface Rank {
@@ -29,6 +30,10 @@ export interface Rank {
 /** The findings of the ends of these traces. Undefined if those could not be read this time. */
 export type Judge = (traces: FilePart[], live: boolean) => Promise<Finding[] | undefined>;
 
+export type Print = (lines: string[]) => void;
+
+/** Judging takes about a millisecond a rank, so of a larger job the bare waiting is told first. */
+const leastRanksForFirstWord = 2000;
 /** A wait that was found harmless is judged again once it is this much longer. */
 const longerFactor = 1.5;
 /** Otherwise the judging takes at most this share of the time, and never over half. */
@@ -67,13 +72,14 @@ export class WatchedRun {
     return this.ranks.every(({ info }) => info.ending) && isTold;
   }
 
-  /** Gives what is new. A hang is judged again once it would have lasted `mostHungNs`. */
-  async look(nowMs: number, mostHungNs: number): Promise<string[]> {
+  /** Prints what is new. A hang is judged again once it would have lasted `mostHungNs`. */
+  async look(nowMs: number, mostHungNs: number, print: Print): Promise<void> {
     this.findRunning();
-    const lines = this.isWorthJudging(nowMs, mostHungNs) ? await this.judgeFaults(nowMs) : [];
-    if (this.running.length === 0) return lines;
+    if (this.isWorthJudging(nowMs, mostHungNs)) await this.judgeFaults(nowMs, print);
+    if (this.running.length === 0) return;
     this.pace = await this.findPace(nowMs);
-    return [...lines, ...(this.pace ? this.news.onPace(this.pace) : []), ...this.memory.look(this.running, nowMs)];
+    print(this.pace ? this.news.onPace(this.pace) : []);
+    print(this.memory.look(this.running, nowMs));
   }
 
   /** One line. */
@@ -104,6 +110,7 @@ export class WatchedRun {
     }
     const dead = this.dead().length;
     if (dead > 0) note('deaths', dead * leastHangNs);
+    else this.judgedNs.delete('deaths');
     return found;
   }
 
@@ -134,24 +141,25 @@ export class WatchedRun {
     return restedMs >= judged.tookMs / (isUrgent ? 1 : idleShare);
   }
 
-  private async judgeFaults(nowMs: number): Promise<string[]> {
+  private async judgeFaults(nowMs: number, print: Print): Promise<void> {
     const startMs = performance.now();
     await this.folder.visitAll(new Set(this.traces.map(({ file }) => file)), nowMs);
     // Files have moved, so the runs must be sorted out first.
-    if (this.folder.needsListing) return [];
+    if (this.folder.needsListing) return;
     for (const rank of this.ranks) rank.info = rank.trace.surveyed?.info ?? rank.info;
     this.findRunning();
+    if (this.ranks.length >= leastRanksForFirstWord) print(this.news.onStandstill(describeStandstill(this.running)));
     const findings = await this.judge(
       this.traces.map(({ trace }) => trace.end()),
       this.running.length > 0,
     );
-    if (!findings) return [];
+    if (!findings) return;
     for (const [what, ns] of this.suspicions()) this.judgedNs.set(what, Math.max(ns, this.judgedNs.get(what) ?? 0));
     this.judged = { atMs: nowMs, tookMs: performance.now() - startMs, wasOver: this.running.length === 0 };
     // Of a running job, a trace that is missing or cut is no news.
     const hasDead = this.dead().length > 0;
     const isDeath = ({ evidence }: Finding): boolean => hasDead && evidence?.first_rank !== undefined;
-    return this.news.onFaults(findings.filter((one) => one.kind !== 'incomplete' || isDeath(one)));
+    print(this.news.onFaults(findings.filter((one) => one.kind !== 'incomplete' || isDeath(one))));
   }
 
   /** Ranks keep step, so one of them tells the job's. The first and the last often have other duties. */

@@ -53,8 +53,8 @@ export class Watch {
     return this.folder.needsListing || this.folder.files.some(({ stamp }) => !stamp);
   }
 
-  /** Gives a line for each thing that has begun or ended. */
-  async look(nowMs: number): Promise<string[]> {
+  /** Prints a line for each thing that has begun or ended. */
+  async look(nowMs: number, print: (line: string) => void): Promise<void> {
     const { folder, options } = this;
     await folder.visitSome(options.inJob ? visitsPerLook.inJob : visitsPerLook.outside, nowMs);
     if (this.isListingDue(nowMs)) {
@@ -69,17 +69,16 @@ export class Watch {
     }
     if (folder.hasChanged) this.sortIntoRuns();
     this.chooseRuns();
-    const lines: string[] = [];
     for (const [name, run] of this.runs) {
-      const news = await run.look(nowMs, options.mostHungNs ?? Number.POSITIVE_INFINITY);
-      lines.push(...news.map((line) => (this.names.size > 1 ? `(run ${name}) ${line}` : line)));
+      await run.look(nowMs, options.mostHungNs ?? Number.POSITIVE_INFINITY, (lines) => {
+        for (const line of lines) print(this.names.size > 1 ? `(run ${name}) ${line}` : line);
+      });
       this.latest = { info: run.ranks[0].info, wallNs: run.wallNs };
       if (!run.isSettled || folder.needsListing) continue;
       for (const { file } of run.traces) folder.retire(file);
       this.runs.delete(name);
       folder.hasChanged = true;
     }
-    return lines;
   }
 
   close(): void {

@@ -9,8 +9,9 @@ interface Followed {
   /** For each second of the job, of one core. */
   percents: number[];
   inJobPercents: number[];
-  /** From the hang's start to its line. */
+  /** From the hang's start to its first line, and to the one with the cause. */
   toldSeconds: number;
+  causeSeconds: number;
 }
 
 const stepping = { stepMs: 200 };
@@ -23,9 +24,10 @@ async function followJob(folder: string, shape: GrowingShape, firstSeconds: numb
     job.advance(seconds, doing);
     nowMs += 1000 * seconds;
   };
-  const look = async (watch: Watch): Promise<{ lines: string[]; cpuSeconds: number }> => {
-    const before = process.cpuUsage();
-    const lines = await watch.look(nowMs);
+  const look = async (watch: Watch) => {
+    const [before, startMs] = [process.cpuUsage(), performance.now()];
+    const lines: { text: string; seconds: number }[] = [];
+    await watch.look(nowMs, (text) => lines.push({ text, seconds: (performance.now() - startMs) / 1000 }));
     const { user, system } = process.cpuUsage(before);
     return { lines, cpuSeconds: (user + system) / 1e6 };
   };
@@ -36,18 +38,24 @@ async function followJob(folder: string, shape: GrowingShape, firstSeconds: numb
     advance(1, stepping);
     for (const [at, list] of [percents, inJobPercents].entries()) {
       const { lines, cpuSeconds } = await look(watches[at]);
-      if (lines.length > 0) throw new Error(`a healthy job got a line: ${lines[0]}`);
+      if (lines.length > 0) throw new Error(`a healthy job got a line: ${lines[0].text}`);
       list.push(100 * cpuSeconds);
     }
   }
   for (let second = 1; second <= 15; second++) {
     advance(1, { absent: 37 });
-    const { lines, cpuSeconds } = await look(watches[1]);
+    const { lines } = await look(watches[1]);
     if (lines.length === 0) continue;
-    if (!/^hang: .*\brank 37 never/.test(lines[0])) throw new Error(`the watch went wrong: ${lines[0]}`);
+    const [first, last] = [lines[0], lines[lines.length - 1]];
+    if (!/^hang: .*\brank 37 never/.test(last.text)) throw new Error(`the watch went wrong: ${last.text}`);
     for (const watch of watches) watch.close();
     // A real rank's last write is up to a second old, and the next look up to a second away.
-    return { percents, inJobPercents, toldSeconds: second + 2 + cpuSeconds };
+    return {
+      percents,
+      inJobPercents,
+      toldSeconds: second + 2 + first.seconds,
+      causeSeconds: second + 2 + last.seconds,
+    };
   }
   throw new Error('the hang was not told');
 }
@@ -60,7 +68,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
   ];
   const rows: Row[] = [];
   for (const [name, shape, seconds] of jobs) {
-    const { percents, inJobPercents, toldSeconds } = await followJob(bench.folder(), shape, seconds);
+    const { percents, inJobPercents, toldSeconds, causeSeconds } = await followJob(bench.folder(), shape, seconds);
     rows.push(
       {
         what: `following ${name}, of one core`,
@@ -69,7 +77,13 @@ export default async function measure(bench: Bench): Promise<Row[]> {
         baselines: { 'from inside the job': inJobPercents },
         target: { atMost: 100 },
       },
-      { what: 'its hang is told within', unit: 's', ours: [toldSeconds], target: { atMost: 15 } },
+      {
+        what: 'its hang is told within',
+        unit: 's',
+        ours: [toldSeconds],
+        baselines: { 'with its cause': [causeSeconds] },
+        target: { atMost: 15 },
+      },
     );
   }
   return rows;

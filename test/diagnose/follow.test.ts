@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { judge } from '../../aggregator/commands/follow.ts';
+import { describeStandstill } from '../../aggregator/watch/standstill.ts';
 import { Watch } from '../../aggregator/watch/watch.ts';
 import { GrowingJob } from '../../bench/generate/growing-job.ts';
 import { cli, mustRun } from '../support/cli.ts';
@@ -19,9 +20,11 @@ function watching(folder, options = {}) {
   onTestFinished(() => watch.close());
   let nowMs = Date.now();
   // However long a look takes here, the watch has rested for longer.
-  const look = (seconds = 3600) => {
+  const look = async (seconds = 3600) => {
     nowMs += 1000 * seconds;
-    return watch.look(nowMs);
+    const lines = [];
+    await watch.look(nowMs, (line) => lines.push(line));
+    return lines;
   };
   const after = (job, seconds, doing) => {
     job.advance(seconds, doing);
@@ -68,6 +71,18 @@ test('of a long trace only the end is judged, and a wait as long as an early one
   expect(await after(job, 10, { absent: 1 })).toEqual([expect.stringMatching(/^hang: .* waited 25 s/)]);
   const [{ bytes, excerpt }] = judged.at(-1);
   expect(excerpt.ranges.reduce((sum, [from, to]) => sum + to - from, 0)).toBeLessThan(bytes / 10);
+});
+
+test('the first word on a large job says who waits and who does not, unless such waits are usual', async () => {
+  const folder = scratchFolder();
+  const [{ watch, after }, job] = [watching(folder), new GrowingJob(folder, { ranks: 4 })];
+  job.advance(1, { stepMs: 200 });
+  await after(job, 6, { absent: 2 });
+  const word = () => describeStandstill(watch.running[0].running);
+  expect(word()).toMatch(/^3 of 4 ranks have waited up to 6 s in MPI_Allreduce; rank 2 is not waiting\./);
+  job.advance(1, { stepMs: 200 });
+  await after(job, 6, { absent: 2 });
+  expect(word()).toBeUndefined();
 });
 
 test("in a job, an earlier attempt's hang is passed over, and each step that starts is watched", async () => {
