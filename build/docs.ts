@@ -27,7 +27,7 @@ const tablesByPage = {
   'docs/rocprofv3.md': optionGroups.filter(isOnlyForRocprofv3Users).map(table),
   'docs/trace-format.md': [...Object.entries(recordTables).map(recordTable), enumerations()],
   'docs/exports.md': [gauges()],
-  'docs/verdict.md': [findingKinds()],
+  'docs/findings.md': [findingKinds()],
 };
 
 /** By path: each page as it should be. */
@@ -62,9 +62,9 @@ function recordTable(
 
 function findingKinds(): string {
   const rows = Object.entries(findingTable).map(
-    ([kind, { means, ranks }]) => `| \`${kind}\` | ${means} | ${ranks} |\n`,
+    ([kind, { means, ranks }]) => `| [\`${kind}\`](#${kind}) | ${means} | ${ranks} |\n`,
   );
-  return `| kind | means | \`ranks\` |\n| --- | --- | --- |\n${rows.join('')}`;
+  return `| kind | means | ranks named |\n| --- | --- | --- |\n${rows.join('')}`;
 }
 
 function gauges(): string {

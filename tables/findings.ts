@@ -1,4 +1,4 @@
-// The kinds of finding, in order. The type, the verdict's choice, the page's links and the table in docs/verdict.md
+// The kinds of finding, in order. The type, the verdict's choice, the page's links and the table in docs/findings.md
 // derive from this, and aggregator/findings/kinds/ has a file for each.
 
 export interface FindingRow {
@@ -37,8 +37,7 @@ export const findingTable = {
   },
   binding: {
     about: 'placement',
-    means:
-      'Ranks share a core or a GPU, sit far from their GPU or use plain sockets; or some nodes differ from the rest',
+    means: 'Ranks are badly placed on cores, GPUs or the network, or some nodes differ from the rest',
     ranks: 'those affected',
     evidence: ['nodes'],
   },
@@ -50,8 +49,7 @@ export const findingTable = {
   },
   gpu_idle: {
     about: 'time',
-    means:
-      'A GPU has nothing to run, because its host works, waits for input, synchronises, launches tiny kernels or copies',
+    means: 'A GPU has nothing to run',
     ranks: 'those whose GPUs are idle, if not all',
     evidence: lateness,
   },
@@ -87,16 +85,13 @@ export const findingTable = {
   },
   slow_link: {
     about: 'time',
-    means:
-      'Even the fastest messages of 32 kB or more between two nodes take three times what they take elsewhere. Needs ' +
-      "three pairs of nodes, and receives that complete alone rather than in one wait with other peers'",
+    means: 'Large messages between two nodes are always far slower than between others',
     ranks: 'none',
     evidence: lateness,
   },
   straggler: {
     about: 'time',
-    means:
-      'A rank, several alike or a whole node works longer than its peers again and again, throughout or for a while',
+    means: 'A rank, a few ranks or a node works longer than its peers, again and again',
     ranks: 'those',
     evidence: lateness,
   },
@@ -120,8 +115,7 @@ export const findingTable = {
   },
   imbalance: {
     about: 'time',
-    means:
-      'A role has more work than another, work differs among many peers or from step to step, ranks have none, or they work in turn',
+    means: 'The work is divided unevenly, and no single rank is slow',
     ranks: 'those of the overloaded role, or the busy one of two',
     evidence: lateness,
   },

@@ -1,4 +1,4 @@
-// What can be changed in a job before it is run again on paper, and what comes of it. docs/what-if.md has the method.
+// What can be changed in a job before it is run again on paper, and what comes of it. docs/methods/replay.md has the method.
 import type { IdlePiece } from './gpu-use.ts';
 import type { Cells } from './work-table.ts';
 

@@ -4,6 +4,7 @@
 //   rocprof-hpc mpirun -n 2 ./network sums          (no argument lists the cases)
 //   rocprof-hpc mpirun -n 2 ./network sums mended   (the same values, sent together)
 //
+// Within one node, small transfers are too quick to matter: use two nodes, or give mpirun `--mca btl tcp,self`.
 // The cases with large transfers are healthy until a link is slowed down, for a while or throughout. On one node:
 //
 //   tc qdisc add dev eth0 root tbf rate 100mbit burst 32kb latency 400ms; sleep 1; tc qdisc del dev eth0 root

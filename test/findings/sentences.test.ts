@@ -45,9 +45,9 @@ test('"between" names the usual call before, and "above all" the call with the m
   expect(verdict).toContain('between app+0x100 and MPI_Send at app+0x300');
 });
 
-const queries = [...readFileSync(installed('docs/verdict.md'), 'utf8').matchAll(/`(SELECT .*?)`/g)];
+const queries = [...readFileSync(installed('docs/methods/verdict.md'), 'utf8').matchAll(/`(SELECT .*?)`/g)];
 
-test("the queries of docs/verdict.md give the sentences' figures", async () => {
+test("the queries of docs/methods/verdict.md give the sentences' figures", async () => {
   const job = simulate(4, function* (rank, mpi) {
     for (let step = 0; step < 60; step++) {
       mpi.kernel('force_lj', (rank === 2 && step >= 40 ? 25 : 10) * ms);

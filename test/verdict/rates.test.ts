@@ -1,4 +1,4 @@
-// The seeded part of `npm run bench -- verdict`, on small jobs. docs/detector.md has the rates on jobs of all sizes.
+// The seeded part of `npm run bench -- verdict`, on small jobs. docs/methods/accuracy.md has the rates on jobs of all sizes.
 import { beforeAll, expect, test } from 'vitest';
 import { describe } from '../../bench/verdict/describe.ts';
 import { ratesOf, targets } from '../../bench/verdict/rates.ts';
