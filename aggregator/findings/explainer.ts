@@ -1,11 +1,15 @@
 // Sets a rank beside its peers, or beside its own past, over the whole run or a part of it.
 import { join } from 'node:path';
-import { domainOfApi } from '../../tables/records.ts';
+import { Api, domainOfApi } from '../../tables/records.ts';
 import { entry } from '../base/numbers.ts';
 import { loadProfile } from '../merge/passes/scan.ts';
-import { profileWithin, type WindowProfile } from '../merge/window-profile.ts';
+import { profileWithin, type WindowProfile, withWholeSums } from '../merge/window-profile.ts';
+import type { TracedProcess } from '../model/job.ts';
 import type { Merge } from '../model/merge.ts';
-import { allCells, type Cells, lengthOver, spanOver, type WorkRow } from '../model/work-table.ts';
+import { detailOf, lengthOf, windowsIn } from '../model/thinning.ts';
+import { allCells, type Cells, lengthOver, type Span, spanOver, type WorkRow } from '../model/work-table.ts';
+import { blocksOnGpu } from '../profile/activities.ts';
+import type { Activity } from '../profile/activity-sums.ts';
 import { rowOf } from '../profile/name-rows.ts';
 import type { Results } from '../summarise/job-samples.ts';
 import { type Against, againstPeers, type Explanation, explain, type Sampled } from './explain.ts';
@@ -21,6 +25,17 @@ const mostRows = 4e6;
 const someOf = <One>(all: One[], most = mostPeers): One[] =>
   all.filter((_, index) => index % Math.ceil(all.length / most) === 0);
 
+/** Ranks whose GPUs were traced for unlike parts of that time compare only once each stands for all of it. */
+function fillGpuGaps(activities: Activity[], process: TracedProcess, span: Span): void {
+  const tracedNs = lengthOf(windowsIn(detailOf(process, process.info.gpu_windows ?? []), span));
+  for (const activity of tracedNs > 0 ? activities : []) {
+    const isOnGpu = activity.api === Api.kernel || activity.api === Api.memoryCopy;
+    if (!isOnGpu && (activity.api !== Api.hipRuntime || blocksOnGpu(activity))) continue;
+    const fields = ['count', 'totalNs', 'bytes', 'workItems', ...(isOnGpu ? ['workNs' as const] : [])] as const;
+    for (const field of fields) activity[field] *= lengthOf([span]) / tracedNs;
+  }
+}
+
 export class Explainer {
   private readonly profiles = new Map<string, WindowProfile>();
 
@@ -31,7 +46,7 @@ export class Explainer {
 
   /** What holds the `excessNs` of the first over the others. */
   explain(own: Part, others: Part[], excessNs: number, against: Against = againstPeers): Promise<Explanation> {
-    const { work, plan } = this.results;
+    const { work, plan, clocks } = this.results;
     const all = allCells(work);
     // The scan's profile will do, if what lies outside the cells could not pass for the excess.
     const isWhole =
@@ -40,7 +55,9 @@ export class Explainer {
       lengthOver(own[0], all) - lengthOver(...own) < excessNs / 4;
     const rows = plan.job.processes.find(({ rank }) => rank === own[0].rank)?.rows ?? 0;
     const most = isWhole ? mostPeers : Math.max(3, Math.min(mostPeers, mostRows / rows));
-    const [profile, ...compared] = [own, ...someOf(others, most)].map((part) => this.profileOf(part, isWhole));
+    const isAgainstPeers = plan.thinning && !isWhole && others[0][0] !== own[0];
+    const span = isAgainstPeers ? withWholeSums(plan, clocks, own[0].rank, spanOver(...own)) : undefined;
+    const [profile, ...compared] = [own, ...someOf(others, most)].map((part) => this.profileOf(part, isWhole, span));
     // In a short part, the peers may only have waited.
     const wholePeer = isWhole || others[0][0] === own[0] ? undefined : this.wholeProfileOf(others[0][0]);
     const sampled = against.inCalls
@@ -59,17 +76,20 @@ export class Explainer {
     return this.profileOf([row, allCells(this.results.work)], true);
   }
 
-  private profileOf([row, cells]: Part, isWhole: boolean): WindowProfile {
+  private profileOf([row, cells]: Part, isWhole: boolean, span: Span = spanOver(row, cells)): WindowProfile {
     const { plan, clocks, ranks, work, totals } = this.results;
-    const key = isWhole ? `${row.rank}` : `${row.rank}-${cells.from}-${cells.to}`;
+    const key = isWhole ? `${row.rank}` : `${row.rank}-${span.startNs}-${span.endNs}`;
     return entry(this.profiles, key, () => {
       const scanned = ranks[work.rows.indexOf(row)];
       const profile = isWhole
         ? { ...loadProfile(plan, scanned), rank: row.rank, samples: scanned.samples }
-        : profileWithin(plan, clocks, row.rank, spanOver(row, cells), join(this.merge.scratch, `part-${key}.samples`));
+        : profileWithin(plan, clocks, row.rank, span, join(this.merge.scratch, `part-${key}.samples`));
       for (const activity of profile.activities) {
         const domain = domainOfApi[activity.api];
         if (domain === 'marker' || domain === 'kernel') activity.name = rowOf(totals, domain, activity.name);
+      }
+      for (const process of plan.job.processes.filter(({ rank, info }) => rank === row.rank && info.gpu_windows)) {
+        fillGpuGaps(profile.activities, process, isWhole ? process : span);
       }
       return profile;
     });

@@ -66,6 +66,22 @@ export function profileWithin(
   return { rank, activities, gauges, samples };
 }
 
+/** The span with all of each sum of that rank's that reaches into it, since what happened in it may lie anywhere in those. */
+export function withWholeSums(plan: TaskPlan, clocks: NodeClock[], rank: number, span: Span): Span {
+  const [[main]] = [...ranksOfTask(plan, plan.taskOfRank[rank])].filter(([first]) => first.rank === rank);
+  const wider = { ...span };
+  for (const { total } of readEvents(main, {
+    ...{ settings: plan.settings, clock: clocks[main.node], need: { tables: ['total'] } },
+    wanted: (firstNs, lastNs) => lastNs >= span.startNs && firstNs <= span.endNs,
+  })) {
+    for (const row of rowsIn(total, span)) {
+      wider.startNs = Math.min(wider.startNs, total.start[row]);
+      wider.endNs = Math.max(wider.endNs, total.end[row]);
+    }
+  }
+  return wider;
+}
+
 type Timed = Pick<Columns<'call'>, 'length' | 'start' | 'end'>;
 
 function rowsIn({ length, start, end }: Timed, { startNs, endNs }: Span): number[] {

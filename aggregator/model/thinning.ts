@@ -45,9 +45,7 @@ export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | un
     const ofCalls = sumsFromNs(process) < never ? [[0, sumsFromNs(process)], ...windows] : undefined;
     for (const own of [ofCalls, gpu_windows]) if (own) later = common(later, detailOf(process, own));
   }
-  // A sliver, as where the job ends, would stand for far too much.
-  const usualNs = median(later.map((window) => lengthOf([window])));
-  later = later.filter((window) => lengthOf([window]) >= leastOfUsual * usualNs);
+  later = withoutSlivers(later);
   const edgesNs = [firstNs];
   for (let at = 1; at < later.length; at++) {
     const ns = Math.round((later[at - 1].endNs + later[at].startNs) / 2);
@@ -62,6 +60,12 @@ export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | un
 export function detailOf({ shiftNs, endNs, info }: TracedProcess, windows: (number | null)[][]): Span[] {
   const spans = windows.map(([from, to]) => ({ startNs: shiftNs + (from ?? 0), endNs: shiftNs + (to ?? never) }));
   return info.ending ? [...spans, { startNs: Math.max(endNs, spans.at(-1)?.endNs ?? 0), endNs: never }] : spans;
+}
+
+/** A sliver, as where the job ends, would stand for far too much. */
+export function withoutSlivers(windows: Span[]): Span[] {
+  const usualNs = median(windows.map((window) => lengthOf([window])));
+  return windows.filter((window) => lengthOf([window]) >= leastOfUsual * usualNs);
 }
 
 function common(some: Span[], others: Span[]): Span[] {

@@ -389,6 +389,7 @@ export class ProcessProfiler {
       if (!windows || count <= 0) continue;
       this.recurrence.addTotal(number, total.start[row], total.end[row], count);
       if (api === Api.kernel) addTo(this.summedKernels, number, count);
+      else if (api === Api.mpi && isOfClass(kind.name, 'poll')) this.rank.pollingNs += durationNs;
       if (computes) this.sums.addTo(number, Sum.work, durationNs);
       else if (api === Api.kernel) this.rank.communicatesOnGpu = true;
     }

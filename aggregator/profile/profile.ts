@@ -119,7 +119,7 @@ export class RankProfiler {
   private readonly grain: Grain;
   private readonly stops: HostStops;
   private readonly profilers: ProcessProfiler[] = [];
-  private readonly stretches = new Stretches();
+  private readonly stretches: Stretches;
   private sampledRunningNs = 0;
   /** Outside calls. */
   private readonly ofMainThread = { allNs: 0, awakeNs: 0 };
@@ -145,6 +145,7 @@ export class RankProfiler {
     const timeUse = new TimeUse(timeBins, hasGpu);
     this.tally = new RankTally(timeUse, stays, hasGpu, detailEndNs, grain.mostCells, settings, thinning?.windows);
     this.grain = grain;
+    this.stretches = new Stretches(detailEndNs);
     this.stops = new HostStops(processes[0], timeBins, thinning !== undefined);
   }
 
@@ -191,7 +192,7 @@ export class RankProfiler {
     const workCallsNs = timeIn(byProcess[0], (activity) => communicates(activity.api) && !isSetup(activity));
     samples?.endCalls(windows && part ? stretches.inCallsOver(part) : (workCallsNs ?? 0));
     const activities = byProcess.length === 1 ? byProcess[0] : byProcess.flat();
-    if (windows) followStretches(tally, stretches, activities);
+    if (windows) followStretches(tally, stretches, activities, this.ofMainThread.allNs - this.ofMainThread.awakeNs);
     let { startNs, endNs } = processes[0];
     for (const process of processes) {
       startNs = Math.min(startNs, process.startNs);

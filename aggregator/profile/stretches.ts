@@ -1,7 +1,7 @@
 // A rank's use of time from its `stretch` rows, which go on where its events were thinned out.
 import { largest, sum } from '../base/numbers.ts';
 import type { Columns } from '../model/batch.ts';
-import { lengthOf, windowsIn } from '../model/thinning.ts';
+import { lengthOf, windowsIn, withoutSlivers } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import { Spread } from './spread.ts';
 
@@ -36,6 +36,9 @@ export class Stretches {
   /** The longest time over which something is only an average. */
   resolutionNs = 0;
 
+  /** Before `fromNs` the rank's single events tell more. */
+  constructor(private readonly fromNs: number) {}
+
   /** Later rows are the next process's. */
   begin(): void {
     this.all.push([]);
@@ -47,7 +50,7 @@ export class Stretches {
       for (const amount of amounts) stretch[amount] = rows[amount][row];
       if (stretch.endNs <= stretch.startNs) continue;
       this.all[this.all.length - 1].push(stretch);
-      this.resolutionNs = Math.max(this.resolutionNs, stretch.endNs - stretch.startNs);
+      this.resolutionNs = Math.max(this.resolutionNs, stretch.endNs - Math.max(this.fromNs, stretch.startNs));
     }
   }
 
@@ -70,8 +73,10 @@ export class Stretches {
   /** Where a process's GPU was traced only in these windows, each stands for the time up to the next. */
   fillGpuGaps(process: number, windows: Span[]): void {
     const runs: Stretch[][] = [];
-    for (const stretch of this.all[process]) {
-      const opens = windows.some(({ startNs }) => startNs >= stretch.startNs && startNs < stretch.endNs);
+    const stretches = this.all[process];
+    const later = withoutSlivers(windowsIn(windows.slice(1), { startNs: 0, endNs: stretches.at(-1)?.endNs ?? 0 }));
+    for (const stretch of stretches) {
+      const opens = later.some(({ startNs }) => startNs >= stretch.startNs && startNs < stretch.endNs);
       if (runs.length === 0 || opens || stretch.endNs <= windows[0].endNs) runs.push([]);
       runs[runs.length - 1].push(stretch);
     }

@@ -7,7 +7,13 @@ import { busyGapNs } from './polling.ts';
 import type { RankTally } from './process-profile.ts';
 import type { Stretches } from './stretches.ts';
 
-export function followStretches(tally: RankTally, stretches: Stretches, activities: Activity[]): void {
+/** `asleepNs` is its main thread's, outside calls. */
+export function followStretches(
+  tally: RankTally,
+  stretches: Stretches,
+  activities: Activity[],
+  asleepNs: number,
+): void {
   const { timeUse, hasGpu } = tally;
   const totalOf = (field: 'totalNs' | 'count', counts: (activity: Activity) => boolean): number =>
     sum(activities.map((activity) => (counts(activity) ? activity[field] : 0)));
@@ -16,10 +22,10 @@ export function followStretches(tally: RankTally, stretches: Stretches, activiti
   const betweenNs = stretches.totalOf('betweenPolls');
   const polls = totalOf('count', ({ api, name }) => api === Api.mpi && isOfClass(name, 'poll'));
   const wasSeen = tally.foldedIdleNs > 0;
-  // Where no loop of polls was seen, only a tight one is known to be waiting, and any other may be.
+  // Where no loop of polls was seen, only one that is tight or naps is known to be waiting, and any other may be.
   const notWaiting = wasSeen
     ? Math.min(1, tally.betweenPollsNs / tally.foldedIdleNs)
-    : Number(betweenNs > polls * busyGapNs);
+    : Number(betweenNs > Math.max(polls * busyGapNs, 2 * asleepNs));
   const untilDone = wasSeen ? tally.untilDoneNs / tally.betweenPollsNs || 0 : 1;
   tally.betweenPollsNs = Math.max(tally.betweenPollsNs, notWaiting * betweenNs);
   tally.untilDoneNs = untilDone * tally.betweenPollsNs;

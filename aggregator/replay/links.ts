@@ -175,7 +175,7 @@ export class LinkWriter {
       firstEndNs = Math.min(firstEndNs, endNs[row]);
     }
     if (allFlags & EndpointFlag.onGpu || (!(anyFlags & EndpointFlag.untimed) && firstEndNs >= lastReadyNs)) return true;
-    if (!(allFlags & EndpointFlag.untimed)) this.counts.unknown += end - first;
+    if (!(allFlags & EndpointFlag.untimed) && !this.detail.excuses(lastReadyNs)) this.counts.unknown += end - first;
     return false;
   }
 

@@ -17,8 +17,8 @@ import {
 } from '../model/work-table.ts';
 import { sampledOver, type TimeCurve } from '../profile/time-curve.ts';
 
-/** Windows that show less of a change cannot tell what part of it delays the job. */
-const leastShown = 1 / 3;
+/** Fewer windows, or those that show less of a change, cannot tell what part of it delays the job. */
+const [leastShown, fewestWindows] = [1 / 3, 3];
 /** At a window's edges, partners and pieces of work are missing. */
 const [stepsAtEdges, blurWithoutSteps] = [2, 0.25];
 
@@ -28,8 +28,7 @@ const changesWork = (change: Change): change is OfWork =>
   ['likePeers', 'redeal', 'balance', 'scale', 'relieve'].includes(change.kind);
 
 /** A cell of many steps hides what varies among them. */
-const showsInTable = (change: Change): boolean =>
-  changesWork(change) && !(change.kind === 'balance' && change.between === 'steps');
+const evensSteps = (change: Change): boolean => change.kind === 'balance' && change.between === 'steps';
 
 export function gapsOf(thinning: Thinning | undefined): Float64Array {
   const edgesNs = thinning?.windows.flatMap(({ startNs, endNs }) => [startNs, endNs]) ?? [];
@@ -82,13 +81,16 @@ export class WholeRun {
   /** `savingNs` is what the windows make it seem. */
   corrected(changes: Scenario, savingNs: number): number {
     const { exactNs, sampledNs, gainNs, blurredNs } = this.takenOff(changes.filter(changesWork));
-    const wholeNs = savingNs / (1 - this.blurIn(judgedCells(this.work)) / stepsAtEdges);
+    // Work that is evened out gains nothing in a window's first step.
+    const wholeNs = savingNs / (changes.some(evensSteps) ? 1 - this.blurIn(judgedCells(this.work)) / stepsAtEdges : 1);
     if (!(exactNs > 0)) return wholeNs;
     // How much of that work delays the job: the table's answer stands, as far as the windows do not rule it out.
     const sure = sampledNs >= leastShown * exactNs ? 1 - blurredNs / exactNs : 0;
     const seen = Math.max(0, Math.min(1, savingNs / sampledNs));
     const delaying = sure > 0 ? Math.max(seen * sure, Math.min(seen / sure ** 2, gainNs / exactNs)) : gainNs / exactNs;
-    const restNs = changes.every(showsInTable) ? 0 : wholeNs - delaying * sampledNs;
+    const restNs = changes.every((change) => changesWork(change) && !evensSteps(change))
+      ? 0
+      : wholeNs - delaying * sampledNs;
     return Math.min(this.work.edgesNs[allCells(this.work).to], delaying * exactNs + restNs);
   }
 
@@ -97,11 +99,14 @@ export class WholeRun {
     return changes.every(changesWork) ? Math.round(this.takenOff(changes).gainNs) : null;
   }
 
-  /** The share of these cells that the edges of their windows stand for. */
+  /** The share of these cells that their windows say nothing sure of, as at their edges. */
   private blurIn(cells: Cells): number {
     const { work, thinning } = this;
-    const later = windowsIn(thinning.windows, spanOver(work, cells)).filter(({ weight }) => weight > 1);
+    const span = spanOver(work, cells);
+    const inside = windowsIn(thinning.windows, span);
+    const later = inside.filter(({ weight }) => weight > 1);
     if (later.length === 0) return 0;
+    if (later.length < fewestWindows) return 1 - (lengthOf(inside) - lengthOf(later)) / lengthOf([span]);
     const steps = stepsIn(work, cells);
     return steps > 0 ? Math.min(1, (stepsAtEdges * sum(later.map(({ weight }) => weight))) / steps) : blurWithoutSteps;
   }

@@ -89,6 +89,8 @@ export function gpuTimeOf(results: PassResults, over: 'job' | 'judged'): (GpuTim
     const untilNs = over === 'job' ? workEndNs : span.endNs;
     const after = splitOver(curve, { startNs: Math.min(untilNs, gpu?.use.span.endNs ?? untilNs), endNs: untilNs });
     idle.end = take(after.idleNs ?? after.computeNs);
+    // The reasons of a thinned job are estimates, and what they leave is no start-up.
+    if (results.thinning && gpu) idle.host += take(leftNs - gpu.use.idle.startUp.ns);
     idle.startUp = leftNs;
     return { usefulNs, idleNs: idle, unseenNs };
   });

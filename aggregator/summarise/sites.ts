@@ -1,6 +1,7 @@
 // The longest call sites.
 import type { PassResults } from '../merge/run-passes.ts';
 import type { Summary } from '../model/summary.ts';
+import type { Total } from '../profile/total.ts';
 import { longestFirst, spreadOf } from '../profile/totals.ts';
 import type { CallSites } from '../read/sites/call-sites.ts';
 
@@ -13,7 +14,11 @@ export async function summariseSites(
 ): Promise<Summary['sites']> {
   const { places } = results.endpoints.catalogue;
   const waits = new Map(places.map(({ name, site }, place) => [`${name}\0${site}`, results.causes.byPlaceNs[place]]));
-  const waitOf = ({ name, site }: { name: string; site: string }): number | undefined => waits.get(`${name}\0${site}`);
+  const waitOf = ({ domain, name, site, totalNs }: Total): number | undefined => {
+    const ns = waits.get(`${name}\0${site}`);
+    // An estimate may overshoot.
+    return ns && results.thinning && domain === 'mpi' ? Math.min(ns, totalNs) : ns;
+  };
   // An RCCL call is brief however long its kernel waits.
   const sites = longestFirst(results.totals.sites.values())
     .sort((a, b) => Math.max(b.totalNs, waitOf(b) ?? 0) - Math.max(a.totalNs, waitOf(a) ?? 0))
