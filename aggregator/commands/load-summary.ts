@@ -22,7 +22,7 @@ export async function loadSummary(path: string, run: string | undefined): Promis
 
 function readSummary(file: string): Compared {
   const wayOut = 'give the traces, or the summary.json that "rocprof-hpc report" wrote';
-  const summary = readSummaryFile(file, summarySchema.pick(compared), wayOut);
+  const summary = readSummaryFile(file, summarySchema.pick(compared).partial({ time: true }), wayOut);
   const { slurm, ...job } = summary.job;
   return { ...summary, job: { ...maskInfo(job), slurm: slurm && maskSlurmView(slurm) } };
 }

@@ -23,6 +23,7 @@ import { type NamedJob, nameJob } from '../read/named-job.ts';
 import { isOutOfRoom, noScratch, Scratch } from '../store/scratch.ts';
 import { withTrace } from '../store/trace-file.ts';
 import { divideTime } from '../summarise/division.ts';
+import { withHostLosses } from '../summarise/efficiency.ts';
 import { functionsByRank, stackTimesOf } from '../summarise/functions.ts';
 import { heatMapOf } from '../summarise/heat-map.ts';
 import { JobSamples } from '../summarise/job-samples.ts';
@@ -146,7 +147,9 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
     },
     batch: named.batch,
     sites: [...new Set([...summary.sites.map(({ address }) => address), ...sites.all])],
-    heatMap: heatMapOf(results),
+    get heatMap() {
+      return heatMapOf(results, summary);
+    },
     work: results.work,
     matrix: results.messages.matrix,
     gaugeBands: results.gaugeBands,
@@ -171,8 +174,10 @@ async function conclude(named: NamedJob, passed: PassResults, scratch: Scratch, 
   Object.assign(summary, await diagnose(merged, looseEndsOf(results), options.live ?? isRunning, results));
   if (replay.error === undefined) await merged.replay([]);
   addLosses(results, summary.ranks);
-  summary.time = divideTime(summary);
-  if (!job.processes[0].info.recordsDurations) dropTimes(summary, job);
+  if (job.processes[0].info.recordsDurations) {
+    summary.time = divideTime(summary);
+    summary.efficiency = withHostLosses(summary);
+  } else dropTimes(summary, job);
   Object.assign(summary, verdictOf(results, summary));
   return merged;
 }

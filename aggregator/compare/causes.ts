@@ -13,6 +13,7 @@ const mostListed = 4;
 /** They say where a run's files went, or repeat the modules. */
 const incidental = /^(ROCPROF_OUTPUT_(PATH|FILE_NAME)|ROCPROF_HPC_WRAPPED|LOADEDMODULES|_LMFILES_)$/;
 
+/** What a user sets comes first. Libraries come last, since another program or module brings dozens. */
 export function findCauses(a: Compared, b: Compared): Cause[] {
   const differing = (kind: Cause['kind'], factsOf: (summary: Compared) => Facts): Cause[] => {
     const [before, after] = [factsOf(a), factsOf(b)];
@@ -22,13 +23,13 @@ export function findCauses(a: Compared, b: Compared): Cause[] {
   };
   return [
     ...differing('command', ({ job }) => new Map([['command line', job.command.join(' ')]])),
-    ...differing('library', ({ job }) => new Map(Object.entries(job.versions))),
-    ...libraryCauses(a, b),
-    ...differing('module', modulesOf),
+    ...bindingCauses(a, b),
     ...differing('variable', ({ job }) => variablesOf(job.environment)),
     ...differing('option', ({ job }) => variablesOf(job.configuration)),
     ...differing('node', nodesOf),
-    ...bindingCauses(a, b),
+    ...differing('module', modulesOf),
+    ...differing('library', ({ job }) => new Map(Object.entries(job.versions))),
+    ...libraryCauses(a, b),
   ];
 }
 

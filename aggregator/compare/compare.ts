@@ -1,11 +1,14 @@
 import { formatChange, formatDuration, formatPercent } from '../base/units.ts';
 import { functionName, shortName } from '../model/names.ts';
+import { nameRanks } from '../model/rank-list.ts';
+import { shareNames } from '../model/time-shares.ts';
 import { findCauses } from './causes.ts';
 import type { Compared } from './compared.ts';
+import { findingChanges, originsOf } from './findings.ts';
 import { functionChanges } from './functions.ts';
 import { siteChanges } from './sites.ts';
-import { callChanges, collectiveChanges, partChanges } from './times.ts';
-import type { Diff, RunHeading } from './types.ts';
+import { callChanges, collectiveChanges, partChanges, shareChanges } from './times.ts';
+import type { Diff, FindingChange, Origin, RunHeading } from './types.ts';
 
 export interface NamedRun {
   path: string;
@@ -15,16 +18,26 @@ export interface NamedRun {
 /** Two runs of one job differ by this much for no reason. */
 const noise = 0.01;
 
+const olderRelease =
+  'A summary is from an older release, so useful work includes sleep and I/O, and GPU idle includes start-up.';
+
 export function compare(runA: NamedRun, runB: NamedRun): Diff {
   const [a, b] = [headingOf(runA), headingOf(runB)];
   const speedup = a.wall_ns / b.wall_ns;
   const scaling = { speedup, strong_efficiency: (speedup * a.ranks) / b.ranks, weak_efficiency: speedup };
+  const change = b.wall_ns / a.wall_ns - 1;
+  const findings = findingChanges(runA.summary, runB.summary);
+  const [slower, faster] = change > 0 ? [runB, runA] : [runA, runB];
+  const blamed = findings.find(explains({ a, change }))?.ranks ?? [];
   const facts = {
     a,
     b,
-    change: b.wall_ns / a.wall_ns - 1,
+    change,
     scaling: a.ranks === b.ranks ? null : scaling,
+    findings,
+    origins: originsOf(blamed, slower.summary, faster.summary, (noise * a.wall_ns) / 2),
     causes: findCauses(runA.summary, runB.summary),
+    shares: shareChanges(runA.summary, runB.summary),
     parts: partChanges(runA.summary, runB.summary),
     calls: callChanges(runA.summary, runB.summary),
     sites: siteChanges(runA.summary, runB.summary),
@@ -34,15 +47,16 @@ export function compare(runA: NamedRun, runB: NamedRun): Diff {
       ...notesOn('A', runA.summary, a),
       ...notesOn('B', runB.summary, b),
       ...notesOnSamples(runA.summary, runB.summary),
+      ...(runA.summary.time && runB.summary.time ? [] : [olderRelease]),
     ],
   };
   return { schema: 1, verdict: verdictOf(facts), ...facts };
 }
 
-function headingOf({ path, summary: { job, ranks, nodes } }: NamedRun): RunHeading {
+function headingOf({ path, summary: { job, ranks, nodes, verdict } }: NamedRun): RunHeading {
   const complete = ranks.every((row) => row.complete);
   const wall_ns = Math.max(1, job.wall_ns);
-  return { path, job: job.id, command: job.command, ranks: job.size, nodes: nodes.length, wall_ns, complete };
+  return { path, job: job.id, command: job.command, ranks: job.size, nodes: nodes.length, wall_ns, complete, verdict };
 }
 
 function notesOn(name: string, { ranks, job }: Compared, { complete }: RunHeading): string[] {
@@ -57,7 +71,28 @@ function notesOnSamples(a: Compared, b: Compared): string[] {
   return inA === inB ? [] : [`Only ${inA ? 'A' : 'B'} has stack samples, so functions are not compared.`];
 }
 
-function verdictOf({ a, b, change, scaling, parts, calls, functions }: Omit<Diff, 'schema' | 'verdict'>): string {
+/** Whether a change goes the way of the wall time's, and is more than noise. */
+const explains =
+  ({ a, change }: Pick<Diff, 'a' | 'change'>) =>
+  ({ change_ns }: { change_ns: number }): boolean =>
+    Math.abs(change) >= noise && change_ns * Math.sign(change) >= noise * a.wall_ns;
+
+function describeFinding({ kind, ranks, only, a_ns, b_ns }: FindingChange): string {
+  const name = `\`${kind}\`${ranks.length > 0 ? ` on ${nameRanks(ranks)}` : ''}`;
+  const [inA, inB] = [a_ns, b_ns].map((ns) => formatDuration(ns ?? 0));
+  return only
+    ? `Only ${only.toUpperCase()} has the finding ${name}, which costs ${only === 'a' ? inA : inB}.`
+    : `The finding ${name} costs ${inB} against ${inA}.`;
+}
+
+function describeOrigin({ domain, name, rank, slower_ns, faster_ns }: Origin, change: number): string {
+  const [slower, faster] = change > 0 ? 'BA' : 'AB';
+  const short = domain === 'function' ? functionName(name) : shortName(name);
+  return `In ${slower}, rank ${rank} spends ${formatDuration(slower_ns)} in \`${short}\`, against at most ${formatDuration(faster_ns)} in ${faster}.`;
+}
+
+function verdictOf(diff: Omit<Diff, 'schema' | 'verdict'>): string {
+  const { a, b, change, scaling, findings, origins, shares, calls, functions } = diff;
   const times = `${formatDuration(b.wall_ns)} against ${formatDuration(a.wall_ns)}`;
   const isSame = Math.abs(change) < noise;
   const outcome = isSame
@@ -67,17 +102,23 @@ function verdictOf({ a, b, change, scaling, parts, calls, functions }: Omit<Diff
     ? ` From ${a.ranks} to ${b.ranks} ranks that is a scaling efficiency of ${formatPercent(scaling.strong_efficiency)} ` +
       `for the same total work, or ${formatPercent(scaling.weak_efficiency)} for the same work a rank.`
     : '';
-  const isTelling = ({ change_ns }: { change_ns: number }): boolean =>
-    !isSame && change_ns * Math.sign(change) >= noise * a.wall_ns;
-  const [part, call] = [parts.find(isTelling), calls.find(isTelling)];
+  const isTelling = explains(diff);
+  const [finding, part, call] = [findings.find(isTelling), shares.find(isTelling), calls.find(isTelling)];
+  const cause = finding ? ` ${describeFinding(finding)}` : '';
+  if (origins.length > 0) {
+    const waiting = shares.find((row) => row.share === 'waiting' && isTelling(row));
+    const symptom = waiting ? ` Waiting (${formatChange(waiting.change_ns)} a rank) follows from that.` : '';
+    return `${outcome}${efficiency}${cause} ${describeOrigin(origins[0], change)}${symptom}`;
+  }
   const where = [
-    ...(part ? [`${part.name} (${formatChange(part.change_ns)} a rank)`] : []),
+    ...(part ? [`${shareNames[part.share]} (${formatChange(part.change_ns)} a rank)`] : []),
     ...(call ? [`${shortName(call.name)} (${formatChange(call.change_ns)} a rank)`] : []),
   ];
-  const largest = where.length > 0 ? ` The largest change is in ${where.join(', and by name in ')}.` : '';
+  const link = part?.share === 'waiting' ? ', which shows in ' : ', and by name in ';
+  const largest = where.length > 0 ? ` The largest change is in ${where.join(link)}.` : '';
   const sampled = functions.find(isTelling);
   const inFunction =
     sampled &&
     ` Among functions it is in \`${functionName(sampled.name)}\` (${formatChange(sampled.change_ns)} a rank).`;
-  return outcome + efficiency + largest + (inFunction ?? '');
+  return outcome + efficiency + cause + largest + (inFunction ?? '');
 }

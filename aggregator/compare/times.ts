@@ -2,8 +2,9 @@
 
 import { groupBy } from '../base/lists.ts';
 import { sum } from '../base/numbers.ts';
+import { jobShares, shares } from '../model/time-shares.ts';
 import type { Compared } from './compared.ts';
-import type { CallChange, CollectiveChange, PartChange, TimeChange } from './types.ts';
+import type { CallChange, CollectiveChange, PartChange, ShareChange, TimeChange } from './types.ts';
 
 type RankRow = Compared['ranks'][number];
 
@@ -29,6 +30,18 @@ export function partChanges(a: Compared, b: Compared): PartChange[] {
     return isMeasured ? [{ name: name as PartChange['name'], ...change(before, after) }] : [];
   });
   return changes.sort(byLargestChange);
+}
+
+/** The summary of an older release has no division of the time, so then only the coarse parts compare. */
+export function shareChanges(a: Compared, b: Compared): ShareChange[] {
+  if (!a.time || !b.time) return partChanges(a, b).map(({ name, ...times }) => ({ share: name, ...times }));
+  const [before, after] = [a.time, b.time].map(
+    (time) => (share: ShareChange['share']) => jobShares(time)[share] * time.elapsed_ns,
+  );
+  return shares
+    .map((share) => ({ share, ...change(before(share), after(share)) }))
+    .filter(({ a_ns, b_ns }) => a_ns + b_ns > 0)
+    .sort(byLargestChange);
 }
 
 export function callChanges(a: Compared, b: Compared): CallChange[] {

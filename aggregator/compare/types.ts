@@ -1,4 +1,6 @@
 // What `diff` finds, and what `diff --json` prints. `a` is the earlier or reference run. Durations are nanoseconds.
+import type { Finding } from '../model/summary.ts';
+import type { Share } from '../model/time-shares.ts';
 
 export interface RunHeading {
   /** The path that named it. */
@@ -10,6 +12,29 @@ export interface RunHeading {
   wall_ns: number;
   /** Every rank ended normally and has a whole trace. */
   complete: boolean;
+  /** Its own report's. */
+  verdict: string;
+}
+
+/** `text` is B's if that has it. */
+export interface FindingChange extends Pick<Finding, 'kind' | 'ranks' | 'text'> {
+  /** Null if both runs have it. */
+  only: 'a' | 'b' | null;
+  /** Its cost; null where a run lacks it, or has no price for it. */
+  a_ns: number | null;
+  b_ns: number | null;
+  change_ns: number;
+}
+
+/** A kernel, a range or a function in which a rank that a finding names loses the time. */
+export interface Origin {
+  /** `kernel`, `marker` or `function`. */
+  domain: string;
+  name: string;
+  rank: number;
+  /** That rank's total in the slower run, and the greatest of any rank in the faster one. */
+  slower_ns: number;
+  faster_ns: number;
 }
 
 /** Something that differs between the runs and may explain the times. Null where a run does not have it. */
@@ -29,6 +54,10 @@ export interface TimeChange {
 
 export interface PartChange extends TimeChange {
   name: 'compute' | 'transfer' | 'waiting' | 'copies' | 'idle';
+}
+
+export interface ShareChange extends TimeChange {
+  share: Share;
 }
 
 export interface CallChange extends TimeChange {
@@ -80,8 +109,13 @@ export interface Diff {
   change: number;
   /** Null for runs of one size. `strong` takes the total work as the same, `weak` the work of each rank. */
   scaling: { speedup: number; strong_efficiency: number; weak_efficiency: number } | null;
+  findings: FindingChange[];
+  /** Of the finding that explains most of the change. */
+  origins: Origin[];
   causes: Cause[];
-  /** Where a rank's time went. */
+  /** Where a rank's time went, as the reports divide it. Largest change first. */
+  shares: ShareChange[];
+  /** The same more coarsely: `compute` includes sleep and I/O, and `idle` start-up. */
   parts: PartChange[];
   /** Largest change first, whichever way. */
   calls: CallChange[];

@@ -4,7 +4,8 @@ import { formatDuration, formatPercent } from '../base/units.ts';
 import { listed } from '../base/words.ts';
 import { judgedName } from '../model/judged-time.ts';
 import type { Settings } from '../model/merge.ts';
-import { functionName, shortName } from '../model/names.ts';
+import { functionName } from '../model/names.ts';
+import { shortNames } from '../model/short-names.ts';
 import type { Summary } from '../model/summary.ts';
 import { meanShares, timeShares } from '../model/time-shares.ts';
 import { garbageCollection } from '../summarise/named-stack.ts';
@@ -25,16 +26,15 @@ function usefulTimeIn({ calls, functions, ranks }: Summary, settings: Settings):
   const kernels = calls.filter(({ domain, name }) => domain === 'kernel' && !isCommunicationKernel(name, settings));
   const rows: [name: string, ns: number][] =
     kernels.length > 0
-      ? kernels.map(({ name, total_ns }) => [shortName(name), total_ns])
+      ? kernels.map(({ name, total_ns }) => [name, total_ns])
       : functions
           .filter(({ name }) => name !== garbageCollection.name)
           .map(({ name, self_ns, blocked_ns }) => [functionName(name), self_ns - blocked_ns]);
   rows.sort((a, b) => b[1] - a[1]);
   const leastNs = Math.max(0.05 * ranks[0].wall_ns * ranks.length, (rows[0]?.[1] ?? 0) / 5);
-  return rows
-    .filter(([, ns]) => ns >= leastNs)
-    .slice(0, mostNamed)
-    .map(([name, ns]) => `\`${name}\` (${formatDuration(ns / ranks.length)} a rank)`);
+  const named = rows.filter(([, ns]) => ns >= leastNs).slice(0, mostNamed);
+  const shorts = shortNames(named.map(([name]) => name));
+  return named.map(([name, ns]) => `\`${shorts.get(name)}\` (${formatDuration(ns / ranks.length)} a rank)`);
 }
 
 function whatWasChecked({ job, ranks, waiting }: Summary): string {

@@ -3,9 +3,9 @@ import { sum } from '../base/numbers.ts';
 import { formatDuration, formatPercent } from '../base/units.ts';
 import { listed } from '../base/words.ts';
 import type { PassResults } from '../merge/run-passes.ts';
-import { judgedName, judgedRanks } from '../model/judged-time.ts';
+import { judgedName } from '../model/judged-time.ts';
 import type { Summary } from '../model/summary.ts';
-import { meanShares, type Share, shareNames, shares, sharesOf } from '../model/time-shares.ts';
+import { meanShares, rankShares, type Share, shareNames, shares } from '../model/time-shares.ts';
 
 /** POP calls an efficiency of 80% acceptable. */
 const mostLost = 0.2;
@@ -34,14 +34,13 @@ export interface Unexplained {
 /** Over the steps, and else over the whole job. Ranks that only answer others wait by design, and are left out. */
 export function unexplainedLoss({ roles }: PassResults, summary: Summary): Unexplained | undefined {
   const servers = new Set(roles.flatMap(({ serves, ranks }) => (serves ? ranks : [])));
-  const bases = [{ rows: judgedRanks(summary), name: judgedName(summary), leastNs: 0 }];
-  if (bases[0].rows !== summary.ranks && !summary.analysed) {
-    bases.push({ rows: summary.ranks, name: 'the job', leastNs: usualSetupNs });
-  }
+  const { whole, judged } = rankShares(summary);
+  const bases = [{ rows: judged, name: judgedName(summary), leastNs: 0 }];
+  if (judged !== whole && !summary.analysed) bases.push({ rows: whole, name: 'the job', leastNs: usualSetupNs });
   for (const { rows, name, leastNs } of bases) {
-    const working = rows.filter(({ rank }) => !servers.has(rank));
-    const parts = meanShares(working.map(sharesOf));
-    const meanNs = sum(working.map(({ wall_ns }) => wall_ns)) / working.length;
+    const working = rows.filter((_, index) => !servers.has(summary.ranks[index].rank));
+    const parts = meanShares(working);
+    const meanNs = sum(working.map((own) => sum(Object.values(own)))) / working.length;
     const excused = parts.unrecorded + (parts.setup * meanNs < usualSetupNs ? parts.setup : 0);
     const useful = parts.compute + parts.overlapped;
     const lost = 1 - useful - excused;

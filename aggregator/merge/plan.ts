@@ -4,6 +4,7 @@
 import { largest, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import { historyDepthOf } from '../causes/inheritance.ts';
+import { wasCutOff } from '../model/cut-off.ts';
 import type { Job } from '../model/job.ts';
 import type { Settings } from '../model/merge.ts';
 import { detailEndOf, type Thinning, thinningOf } from '../model/thinning.ts';
@@ -46,6 +47,8 @@ export interface TaskPlan {
   taskOfRank: Int32Array;
   /** -1 for a rank with no trace. */
   nodeOfRank: Int32Array;
+  /** By rank, of those that did not end in order: the last sign of life. */
+  cutOffNs: Map<number, number>;
   timeBins: TimeBins;
   grain: Grain;
   ranksPerRow: number;
@@ -127,6 +130,9 @@ export function planMerge(job: Job, settings: Settings, mostTasks = Number.POSIT
     leastReplayBuckets: 8,
     taskOfRank,
     nodeOfRank,
+    cutOffNs: new Map(
+      job.processes.filter(({ main, info }) => main && wasCutOff(info)).map(({ rank, endNs }) => [rank, endNs]),
+    ),
     timeBins: { bins: heatBins, binNs: Math.ceil(job.endNs / heatBins) },
     grain: { mostCells, gridNs: Math.max(1, Math.ceil(job.endNs / Math.min(heatBins, mostCells / 2))) },
     ranksPerRow: Math.ceil(job.size / mostHeatRows),

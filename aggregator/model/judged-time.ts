@@ -1,7 +1,7 @@
 // The one base of the shares that a summary shows. It runs in the browser too.
 import type { Summary } from './summary.ts';
 
-type Judged = Pick<Summary, 'ranks' | 'steps' | 'analysed' | 'detail'>;
+export type Judged = Pick<Summary, 'ranks' | 'steps' | 'analysed' | 'detail'>;
 
 /** Whether some trace keeps nothing but totals from a time on. */
 export const isCutShort = ({ ranks, detail }: Pick<Judged, 'ranks' | 'detail'>): boolean =>
@@ -16,7 +16,7 @@ export function judgedRanks(summary: Judged): Summary['ranks'] {
   return isInSteps(summary) ? summary.ranks.map(inSteps) : summary.ranks;
 }
 
-export const inSteps = (row: Summary['ranks'][number]): Summary['ranks'][number] => ({
+const inSteps = (row: Summary['ranks'][number]): Summary['ranks'][number] => ({
   ...row,
   ...row.in_steps,
   setup_ns: null,

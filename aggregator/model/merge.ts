@@ -7,6 +7,7 @@ import type { Collective, Message, PathSegment, Place, Wait } from './matches.ts
 import type { Replayed, Scenario } from './scenario.ts';
 import type { SomeStacks, Stacks } from './stacks.ts';
 import type { Summary } from './summary.ts';
+import type { Share } from './time-shares.ts';
 import type { Role, Span, WorkTable } from './work-table.ts';
 
 export interface SourceLocation {
@@ -15,17 +16,14 @@ export interface SourceLocation {
   line: number | null;
 }
 
-/** Ranks by time. Row `r` holds the mean over the traced ranks from `r * ranksPerRow` on; NaN if there are none. */
+/** Ranks by time. Row `r` holds the mean over the traced ranks from `r * ranksPerRow` on. */
 export interface HeatMap {
   rows: number;
   ranksPerRow: number;
   bins: number;
   binNs: number;
-  /** Shares of each bin, row after row. The rest is compute. */
-  transfer: Float32Array;
-  waiting: Float32Array;
-  /** Outside communication, with no kernel running on the rank's GPU. */
-  idle: Float32Array;
+  /** Fractions of each bin, row after row, for the shares that occur. They add up to 1 where there is detail. */
+  shares: Partial<Record<Share, Float32Array>>;
 }
 
 /** Matched messages from the ranks of a row to those of a column. */

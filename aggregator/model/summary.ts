@@ -408,6 +408,10 @@ export const summarySchema = z.object({
         .nullable()
         .default(null)
         .describe("The busiest GPU's share of time in kernels, communication and copies; null without GPUs"),
+      running: z
+        .number()
+        .default(1)
+        .describe('What is left of the time outside communication without I/O, sleep, collections and lack of cores'),
       ranges: z.array(efficiency.extend({ name: text })),
     })
     .nullable(),

@@ -1,5 +1,5 @@
 // Where a rank's time went: useful work and named losses, which add up. It runs in the browser too.
-import { exposedWaitNs, judgedRanks } from './judged-time.ts';
+import { exposedWaitNs, type Judged, judgedRanks } from './judged-time.ts';
 import type { Summary } from './summary.ts';
 
 export const shareNames = {
@@ -40,10 +40,37 @@ export const lossShares = {
   unrecorded_ns: 'unrecorded',
 } as const satisfies Record<keyof Summary['time']['losses'], Share>;
 
-/** By rank, over the steps if the job has any. */
-export function timeShares(summary: Summary): TimeShares[] {
-  return judgedRanks(summary).map(sharesOf);
+export interface RankShares {
+  whole: TimeShares[];
+  /** Over the steps, if the job has any. Else it is `whole` itself. */
+  judged: TimeShares[];
 }
+
+const known = new WeakMap<Summary['ranks'], RankShares>();
+
+/** By rank. They are worked out once, so the rows must have their losses. */
+export function rankShares(summary: Judged): RankShares {
+  if (!known.has(summary.ranks)) {
+    const [whole, rows] = [summary.ranks.map(sharesOf), judgedRanks(summary)];
+    known.set(summary.ranks, { whole, judged: rows === summary.ranks ? whole : rows.map(sharesOf) });
+  }
+  return known.get(summary.ranks) as RankShares;
+}
+
+export const timeShares = (summary: Judged): TimeShares[] => rankShares(summary).judged;
+
+/** Over all of the job's time. A rank that starts late or ends early holds its place in the job all the same. */
+export function sharesInJob(summary: Judged, elapsedNs: number): TimeShares[] {
+  const absentNs = (index: number): number => Math.max(0, elapsedNs - summary.ranks[index].wall_ns);
+  return rankShares(summary).whole.map((own, index) => ({ ...own, setup: own.setup + absentNs(index) }));
+}
+
+/** For a chart, in which useful work is one part whatever runs beside it. */
+export const usefulAsOne = (parts: TimeShares): TimeShares => ({
+  ...parts,
+  compute: parts.compute + parts.overlapped,
+  overlapped: 0,
+});
 
 export function allMatched({ messages, collectives }: Summary): boolean {
   return messages.unmatched === 0 && collectives.every(({ unmatched }) => unmatched === 0);

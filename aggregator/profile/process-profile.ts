@@ -8,6 +8,7 @@ import { addTo, entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
 import { StayKind, type Stays } from '../match/stays.ts';
 import { type Batch, type Columns, endOfRun, unrecordedCall } from '../model/batch.ts';
+import { leastUnendedNs } from '../model/cut-off.ts';
 import type { Place } from '../model/matches.ts';
 import type { Settings } from '../model/merge.ts';
 import { type Window, windowAt } from '../model/thinning.ts';
@@ -60,9 +61,6 @@ export class RankTally {
 }
 
 export const isSetup = ({ api, name }: Kind): boolean => api === Api.mpi && isOfClass(name, 'init', 'finalize');
-
-/** A call that was cut off sooner may as well have been moving data. */
-const leastUnendedNs = 1e9;
 
 // By row of the batch at hand.
 let durationsNs = new Float64Array(0);

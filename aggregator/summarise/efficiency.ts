@@ -1,10 +1,14 @@
 // POP's efficiencies, and TALP's for GPUs. With U the useful time of a rank or a GPU, M the time that a GPU spends moving
 // data beside it, and T the elapsed time: load balance is mean(U) / max(U), and parallel efficiency mean(U) / T.
 // Communication efficiency is max(U) / T, which on GPUs is split into max(U) / max(U + M) and orchestration, max(U + M) / T.
+// Without a GPU, U is all of a rank's own time, since a rank that sleeps or writes is as late as one that computes.
+// A last factor, `running`, then takes out of the parallel efficiency what of that was no work.
 
 import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
+import { judgedRanks } from '../model/judged-time.ts';
 import type { Summary } from '../model/summary.ts';
+import { rankShares } from '../model/time-shares.ts';
 import { ranksMissingCalls } from '../model/unseen.ts';
 import { judgedCells, recordedOver, spanOver, sumOver } from '../model/work-table.ts';
 import { elapsedNs, usefulNs } from '../profile/profile.ts';
@@ -62,10 +66,23 @@ export function summariseEfficiency(results: PassResults): Summary['efficiency']
       name: range.name,
       ...pop((share * range.workNs) / range.ranks, range.mostRankWorkNs, range.mostRankNs),
     }));
-  const whole = { ...pop(sum(useful) / useful.length, mostNs, spanNs), orchestration: null, ranges };
+  const whole = { ...pop(sum(useful) / useful.length, mostNs, spanNs), orchestration: null, running: 1, ranges };
   if (!hasGpus) return whole;
   const occupiedNs = Math.min(spanNs, largest(workers.map((worker) => worker.occupiedNs)));
   return { ...whole, communication: mostNs / occupiedNs, orchestration: occupiedNs / spanNs };
+}
+
+/** To be called once the ranks' losses are known. */
+export function withHostLosses(summary: Summary): Summary['efficiency'] {
+  const { efficiency } = summary;
+  if (!efficiency) return null;
+  const { judged } = rankShares(summary);
+  const lostNs = judgedRanks(summary).map(({ compute_ns, idle_ns, copy_ns }, index) =>
+    (idle_ns ?? copy_ns) === null ? (compute_ns ?? 0) - judged[index].unrecorded - judged[index].compute : 0,
+  );
+  const usefulNs = sum(judged.map(({ compute, overlapped }) => compute + overlapped));
+  const running = sum(lostNs) > 0 ? usefulNs / (usefulNs + sum(lostNs)) : 1;
+  return { ...efficiency, parallel: running * efficiency.parallel, running };
 }
 
 /** `all` is the time in which any of the rank's GPUs was at work. */

@@ -33,7 +33,7 @@ function blockedNsOf(rank: RankFigures, partNs = usefulNs(rank)): number | null 
 
 /** To be called after the replay, which alone tells the time of transfers. */
 export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
-  const { work } = results;
+  const { work, plan } = results;
   const small = transferTimes(results, 'small');
   const [onFiles, collecting] = [ioByRank(results), collectingByRank(results)];
   for (const over of ['job', 'judged'] as const) {
@@ -54,7 +54,10 @@ export function addLosses(results: PassResults, ranks: Summary['ranks']): void {
       const blockedNs = blockedNsOf(results.ranks[index], over === 'job' ? undefined : row.in_steps?.work_ns);
       losses.blocked_ns = rounded(blockedNs && Math.max(0, blockedNs - (losses.io_ns ?? 0)));
       losses.garbage_collection_ns = rounded(collecting[index]?.[part]);
-      if (over === 'job') row.idle_outside_steps_ns = rounded(gpu && gpu.idleNs.startUp + gpu.idleNs.end);
+      if (over === 'job')
+        row.idle_outside_steps_ns = rounded(
+          gpu && gpu.idleNs.startUp + (plan.cutOffNs.has(row.rank) ? 0 : gpu.idleNs.end),
+        );
     }
   }
 }

@@ -49,7 +49,7 @@ export async function summarise(
       ...hoursLost(ranks, nodes, hasWaits),
       energy_joules: energyOf(nodes),
     },
-    time: divideTime({ job: { wall_ns: 0 }, ranks: [], analysed: null }),
+    time: divideTime({ job: { wall_ns: 0 }, ranks: [], steps: null, detail: null, analysed: null }),
     ranks,
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
     analysed: analysedPart(results),

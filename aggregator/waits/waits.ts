@@ -3,6 +3,7 @@ import { type EndpointColumns, EndpointFlag } from '../../tables/endpoints.ts';
 import { bucketAt } from '../base/lists.ts';
 import type { Join } from '../match/join.ts';
 import { alignTime } from '../model/align-time.ts';
+import { leastUnendedNs } from '../model/cut-off.ts';
 import type { NodeClock } from '../model/job.ts';
 import type { Detail } from '../model/thinning.ts';
 import type { RecordWriter } from '../store/spill.ts';
@@ -58,6 +59,7 @@ export class WaitSpiller {
     private readonly edgesNs: number[],
     readonly detail: Detail,
     clocks: NodeClock[],
+    private readonly cutOffNs = new Map<number, number>(),
   ) {
     this.reachesNs = new Float64Array(edgesNs.length - 1).fill(never);
     this.errorsNs = Float64Array.from(clocks, ({ errorNs }) => errorNs ?? never);
@@ -77,9 +79,12 @@ export class WaitSpiller {
     this.used = used + Held.fields;
   }
 
-  addUnseen({ startNs, endNs }: EndpointColumns, side: number, kind = WaitKind.unseen): void {
+  /** A long stay that its rank did not long outlive was broken off, as by `ncclCommAbort`, and so was a wait. */
+  addUnseen({ startNs, endNs, rank }: EndpointColumns, side: number, kind = WaitKind.unseen): void {
     const lengthNs = endNs[side] - startNs[side];
-    if (lengthNs >= shortestWaitNs && lengthNs < never) this.add(side, side, lengthNs, 0, kind, false);
+    if (!(lengthNs >= shortestWaitNs && lengthNs < never)) return;
+    const isLast = lengthNs >= leastUnendedNs && (this.cutOffNs.get(rank[side]) ?? never) - endNs[side] < lengthNs;
+    this.add(side, side, lengthNs, 0, isLast && kind === WaitKind.unseen ? WaitKind.unended : kind, false);
   }
 
   /** At the edge of a window the partner is only missing from the trace, and the stay is taken for a wait of that `kind`. */

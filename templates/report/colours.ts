@@ -1,26 +1,27 @@
-// One colour for each kind of time, in every chart. They are told apart without red or green, and read on light and
-// dark pages alike, so a canvas need not be drawn again when the page changes or is printed.
+// One colour for each kind of time, in every chart. They read on light and dark pages alike,
+// so a canvas need not be drawn again when the page changes or is printed.
 import type { Share } from '../../aggregator/model/time-shares.ts';
 
 export type Colour = readonly [red: number, green: number, blue: number, opacity: number];
 
 export type Paint = [colour: Colour, share: number][];
 
+/** All but the last stand out from either page by 3 to 1, so that none looks like an empty track. */
 export const shareColours: Record<Share, Colour> = {
-  compute: [122, 152, 172, 0.42],
-  overlapped: [38, 166, 154, 0.9],
-  transfer: [56, 116, 222, 1],
-  communication: [56, 116, 222, 0.45],
-  waiting: [240, 126, 40, 1],
-  latency: [53, 167, 216, 1],
-  io: [141, 154, 46, 1],
-  starved: [214, 51, 108, 0.8],
-  blocked: [96, 104, 120, 0.8],
-  collecting: [226, 184, 40, 1],
-  unrecorded: [140, 140, 140, 0.05],
-  setup: [168, 150, 112, 0.6],
-  copies: [158, 112, 208, 1],
-  idle: [128, 96, 84, 0.75],
+  compute: [84, 150, 142, 1],
+  overlapped: [84, 150, 142, 1],
+  transfer: [56, 108, 222, 1],
+  communication: [120, 135, 205, 1],
+  waiting: [230, 112, 20, 1],
+  latency: [30, 150, 205, 1],
+  io: [134, 146, 36, 1],
+  starved: [205, 75, 125, 1],
+  blocked: [104, 112, 128, 1],
+  collecting: [178, 134, 10, 1],
+  setup: [156, 142, 112, 1],
+  copies: [150, 98, 66, 1],
+  idle: [148, 96, 214, 1],
+  unrecorded: [140, 140, 140, 0.2],
 };
 
 export const blame = '#d6336c';

@@ -1,6 +1,6 @@
-// diff.html: what changed between two runs. The causes come before the times.
+// diff.html: what changed between two runs. The verdicts come first, then the causes, and then the times.
 
-import { largest } from '../../aggregator/base/numbers.ts';
+import { largest, sum } from '../../aggregator/base/numbers.ts';
 import { formatChange, formatCount, formatDuration, formatPercent } from '../../aggregator/base/units.ts';
 import { counted } from '../../aggregator/base/words.ts';
 import type {
@@ -8,24 +8,39 @@ import type {
   Cause,
   CollectiveChange,
   Diff,
+  FindingChange,
   FunctionChange,
-  PartChange,
+  Origin,
   RunHeading,
+  ShareChange,
   SiteChange,
   TimeChange,
 } from '../../aggregator/compare/types.ts';
+import { formatRankList } from '../../aggregator/model/rank-list.ts';
 import { meanShares, shareNames } from '../../aggregator/model/time-shares.ts';
+import { costIn, domainName, originTime } from '../../aggregator/write/diff-wording.ts';
 import { notMeasured, siteLine, sourceLine } from '../../aggregator/write/wording.ts';
-import { Meter, Sentence, ShareBar, ShareLegend } from './parts/marks.tsx';
+import { Legend, Meter, Sentence, ShareBar, shareEntry } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
-import { figure, name, Table, text } from './parts/table.tsx';
+import { figure, name, oneRank, Table, text } from './parts/table.tsx';
 
 /** A smaller change is not shown as a slowdown. */
 const noise = 0.02;
 
+const ofMeanRank = 'The times are those of the mean rank.';
+
 function Comparison({ diff }: { diff: Diff }) {
   const { a, b, change, scaling, notes } = diff;
-  const sections = [causes(diff), parts(diff), functions(diff), calls(diff), sites(diff), collectives(diff)];
+  const sections = [
+    findings(diff),
+    origins(diff),
+    causes(diff),
+    parts(diff),
+    functions(diff),
+    calls(diff),
+    sites(diff),
+    collectives(diff),
+  ];
   return (
     <Page sections={sections.filter((section) => section !== null)}>
       <header>
@@ -37,12 +52,22 @@ function Comparison({ diff }: { diff: Diff }) {
           <b>B</b> {describe(b)}
         </p>
       </header>
-      <section id="verdict" aria-label="Verdict">
+      <section id="verdict" aria-label="Verdict" tabIndex={-1}>
         <div class={change > noise ? 'verdict fault' : 'verdict'}>
           <h2>Verdict</h2>
           <p class="headline">
             <Sentence text={diff.verdict} />
           </p>
+        </div>
+        <div class="columns verdicts">
+          {Object.entries({ A: a, B: b }).map(([run, { verdict }]) => (
+            <article key={run} class="card">
+              <h3>{run}'s own verdict</h3>
+              <p>
+                <Sentence text={verdict} />
+              </p>
+            </article>
+          ))}
         </div>
         <Figures
           figures={[
@@ -69,6 +94,47 @@ function describe({ path, job, ranks, nodes, complete, command }: RunHeading): s
   return [path, job && `job ${job}`, size, !complete && 'incomplete', command.join(' ')].filter(Boolean).join(' · ');
 }
 
+function findings({ findings: rows }: Diff): Section | null {
+  if (rows.length === 0) return null;
+  const cost = (run: 'a' | 'b') => ({
+    ...figure<FindingChange>(`Cost in ${run.toUpperCase()}`, (row) => row[`${run}_ns`]),
+    cell: (row: FindingChange) => costIn(run, row),
+  });
+  const body = (
+    <Table<FindingChange>
+      label="Findings"
+      rows={rows}
+      columns={[
+        text('Finding', (row) => row.kind),
+        { ...text('Ranks', (row) => formatRankList(row.ranks, 8)), holdsRank: (row, rank) => row.ranks.includes(rank) },
+        cost('a'),
+        cost('b'),
+        { ...text('What it says', (row) => row.text), cell: (row) => <Sentence text={row.text} /> },
+      ]}
+    />
+  );
+  return { id: 'findings', tab: 'Findings', title: 'Findings', body };
+}
+
+function origins(diff: Diff): Section | null {
+  if (diff.origins.length === 0) return null;
+  const body = (
+    <Table<Origin>
+      label="Where it starts"
+      rows={diff.origins}
+      columns={[
+        name('Name', (row) => row.name),
+        text('Kind', (row) => domainName(row.domain)),
+        oneRank('Rank', (row) => row.rank, new Set(diff.origins.map(({ rank }) => rank))),
+        figure('Most on a rank in A', (row) => originTime('a', diff, row), formatDuration),
+        figure('Most on a rank in B', (row) => originTime('b', diff, row), formatDuration),
+      ]}
+    />
+  );
+  const lead = "Where the finding's ranks lose the time. The others wait for them, which shows in communication below.";
+  return { id: 'origins', tab: 'Start', title: 'Where it starts', lead, body };
+}
+
 function causes({ causes: rows }: Diff): Section {
   const columns = [
     text<Cause>('Kind', (row) => row.kind),
@@ -85,33 +151,32 @@ function causes({ causes: rows }: Diff): Section {
   return { id: 'causes', tab: 'Causes', title: 'What differs', body };
 }
 
-function parts({ parts: rows }: Diff): Section {
-  const none = meanShares([]);
-  // These parts hold the host's losses too.
-  const names = { ...shareNames, compute: 'compute' };
+function parts({ shares: rows }: Diff): Section {
   const keys = ['a_ns', 'b_ns'] as const;
-  const whole = largest(keys.map((key) => rows.reduce((sum, row) => sum + row[key], 0))) || 1;
+  const lengthOf = (key: (typeof keys)[number]): number => sum(rows.map((row) => row[key]));
   const body = (
     <>
-      <ShareLegend names={names} shown={rows.map((row) => row.name)} />
+      <Legend entries={rows.map(({ share }) => shareEntry(share))} />
       {keys.map((key) => (
         <div key={key} class="run">
           <b>{key[0].toUpperCase()}</b>
           <ShareBar
-            names={names}
-            whole={whole}
-            parts={{ ...none, ...Object.fromEntries(rows.map((row) => [row.name, row[key]])) }}
+            length={lengthOf(key) / (largest(keys.map(lengthOf)) || 1)}
+            fractions={meanShares([
+              { ...meanShares([]), ...Object.fromEntries(rows.map((row) => [row.share, row[key]])) },
+            ])}
           />
         </div>
       ))}
-      <Table<PartChange>
+      <Table<ShareChange>
         label="Parts"
         rows={rows}
-        columns={[text('Part', (row) => row.name), ...changeColumns(rows)]}
+        first={rows.length}
+        columns={[text('Part', (row) => shareNames[row.share]), ...changeColumns(rows)]}
       />
     </>
   );
-  return { id: 'time', tab: 'Time', title: 'Where the time went', lead: 'All times are the mean of a rank.', body };
+  return { id: 'time', tab: 'Time', title: 'Where the time went', lead: ofMeanRank, body };
 }
 
 function calls({ calls: rows }: Diff): Section | null {
@@ -124,13 +189,13 @@ function calls({ calls: rows }: Diff): Section | null {
       searchable
       columns={[
         name('Name', (row) => row.name),
-        text('Kind', (row) => (row.domain === 'marker' ? 'range' : row.domain)),
+        text('Kind', (row) => domainName(row.domain)),
         ...callColumns(rows),
         figure('In transfer', (row) => row.transfer_change_ns, formatChange),
       ]}
     />
   );
-  return { id: 'calls', tab: 'Calls', title: 'Calls, kernels and ranges', body };
+  return { id: 'calls', tab: 'Calls', title: 'Calls, kernels and ranges', lead: ofMeanRank, body };
 }
 
 function functions({ functions: rows }: Diff): Section | null {
@@ -142,7 +207,7 @@ function functions({ functions: rows }: Diff): Section | null {
     figure<FunctionChange>('With callees', (row) => row.total.change_ns, formatChange),
   ];
   const body = <Table<FunctionChange> label="Functions" rows={rows} first={15} searchable columns={columns} />;
-  return { id: 'functions', tab: 'Functions', title: 'Self time by function', body };
+  return { id: 'functions', tab: 'Functions', title: 'Self time by function', lead: ofMeanRank, body };
 }
 
 function sites({ sites: rows }: Diff): Section | null {
@@ -154,15 +219,15 @@ function sites({ sites: rows }: Diff): Section | null {
     ...callColumns(rows),
   ];
   const body = <Table<SiteChange> label="Call sites" rows={rows} first={15} searchable columns={columns} />;
-  return { id: 'sites', tab: 'Sites', title: 'Call sites', body };
+  return { id: 'sites', tab: 'Sites', title: 'Call sites', lead: ofMeanRank, body };
 }
 
 function callColumns<Row extends CallChange | SiteChange>(rows: Row[]) {
   return [
     figure<Row>(
       'Count',
-      (row) => row.b_count - row.a_count,
-      (more, row) => `${more ? `${formatCount(row.a_count)} → ` : ''}${formatCount(row.b_count)}`,
+      (row) => row.b_count,
+      (count, row) => `${count !== row.a_count ? `${formatCount(row.a_count)} → ` : ''}${formatCount(row.b_count)}`,
     ),
     ...changeColumns(rows),
     figure<Row>('In waiting', (row) => row.wait_change_ns, formatChange),
@@ -181,7 +246,7 @@ function collectives({ collectives: rows }: Diff): Section | null {
   });
   const named = text<CollectiveChange>('Collective', ({ library, op }) => `${library.toUpperCase()} ${op}`);
   const body = <Table label="Collectives" rows={rows} columns={[named, ...columns]} />;
-  return { id: 'collectives', tab: 'Collectives', title: 'Collectives', body };
+  return { id: 'collectives', tab: 'Collectives', title: 'Collectives', lead: ofMeanRank, body };
 }
 
 function changeColumns(rows: TimeChange[]) {

@@ -1,24 +1,31 @@
 import type { Finding } from '../../aggregator/model/summary.ts';
-import { meanShares } from '../../aggregator/model/time-shares.ts';
-import type { PageRank, ReportData } from '../../aggregator/write/html/report-data.ts';
+import { unpackRanks } from '../../aggregator/write/html/packed-ranks.ts';
+import type { PageFinding, PageRank, ReportData } from '../../aggregator/write/html/report-data.ts';
 
 export type Job = Omit<ReportData, 'ranks'> & { ranks: PageRank[] };
 
-/** The ranks and the moment that the charts mark: those of the finding that the reader last followed. */
-export type Focus = Pick<Finding, 'ranks' | 'window' | 'functions'>;
+/** What the charts mark: the finding that the reader last followed. `finding` is its index. */
+export type Focus = Partial<PageFinding> & { ranks: number[]; finding: number | null };
 
 export function jobOf(data: ReportData): Job {
-  const { keys, rows } = data.ranks;
-  const none = meanShares([]);
-  const ranks = rows.map((row) => {
-    const rank: Record<string, unknown> = { ...none };
-    for (let index = 0; index < keys.length; index++) rank[keys[index]] = row[index];
-    return rank as PageRank;
-  });
-  return { ...data, ranks };
+  return { ...data, ranks: unpackRanks(data.ranks, (column) => bytesOf(column).buffer) };
 }
 
-export function bytesOf(base64: string): Uint8Array {
+/** The index of the finding that the verdict tells, or -1. */
+export const toldFinding = ({ findings, verdict }: Job): number =>
+  findings.rows.findIndex(({ text }) => verdict.includes(text));
+
+/** Until the address names another, it is the verdict's. */
+export function focusOf(job: Job, addressed: number | null): Focus {
+  const { rows } = job.findings;
+  const finding = addressed !== null && rows[addressed] ? addressed : toldFinding(job);
+  return finding < 0 ? { ranks: [], finding: null } : { ...rows[finding], finding };
+}
+
+export const isDuring = (window: Finding['window'], startNs: number, endNs: number): boolean =>
+  !window || (startNs <= window.end_ns && endNs >= window.start_ns);
+
+export function bytesOf(base64: string): Uint8Array<ArrayBuffer> {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);

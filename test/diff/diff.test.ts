@@ -44,17 +44,24 @@ describe.concurrent('diff', () => {
     expect(diff.change).toBeCloseTo(0.5, 3);
     expect(diff.scaling).toBeNull();
     expect(diff.causes).toEqual([
+      { kind: 'binding', name: 'CPUs of rank 0 (and 3 more)', a: '0', b: '8' },
+      { kind: 'variable', name: 'NCCL_ALGO', a: null, b: 'Tree' },
+      { kind: 'node', name: 'hosts', a: 'c01', b: 'c02' },
+      { kind: 'module', name: 'rocm', a: 'rocm/6.4', b: 'rocm/7.0' },
       {
         kind: 'library',
         name: 'librccl.so',
         a: '/opt/rocm-6.4/librccl.so.1 (64)',
         b: '/opt/rocm-7.0/librccl.so.1 (70)',
       },
-      { kind: 'module', name: 'rocm', a: 'rocm/6.4', b: 'rocm/7.0' },
-      { kind: 'variable', name: 'NCCL_ALGO', a: null, b: 'Tree' },
-      { kind: 'node', name: 'hosts', a: 'c01', b: 'c02' },
-      { kind: 'binding', name: 'CPUs of rank 0 (and 3 more)', a: '0', b: '8' },
     ]);
+    expect(diff.findings[0]).toMatchObject({ kind: 'straggler', ranks: [0], only: 'b' });
+    expect(diff.origins).toEqual([
+      { domain: 'marker', name: 'solve', rank: 0, slower_ns: 1300 * ms, faster_ns: 900 * ms },
+    ]);
+    expect(diff.verdict).toMatch(
+      /Only B has the finding `straggler` on rank 0.* in `solve`.* Waiting \(\+300 ms a rank\) follows/,
+    );
     expect(diff.calls.slice(0, 2)).toMatchObject([
       { name: 'MPI_Allreduce', change_ns: 400 * ms, wait_change_ns: 300 * ms, transfer_change_ns: 100 * ms },
       { name: 'solve', domain: 'marker', change_ns: 100 * ms, wait_change_ns: null },
@@ -75,9 +82,18 @@ describe.concurrent('diff', () => {
     const { stdout, exitCode } = await cli(['diff', kept, after, '-d', folder]);
     expect(exitCode).toBe(0);
     expect(stdout).toMatch(
-      /^B took 50% longer than A[\s\S]*NCCL_ALGO +- +Tree[\s\S]*^MPI_Allreduce .* \+300 ms +\+100 ms/m,
+      /^B took 50% longer than A[\s\S]*^A's verdict: [\s\S]*^B's verdict: Rank 0 [\s\S]*^solve +range +0 +900 ms +1.3 s[\s\S]*NCCL_ALGO +- +Tree[\s\S]*^MPI_Allreduce .* \+300 ms +\+100 ms/m,
     );
     expect(readFileSync(join(folder, 'diff.html'), 'utf8')).toContain('NCCL_ALGO');
+  });
+
+  test('a cause that is gone is told too, and a summary without a division of the time compares coarsely', async () => {
+    const older = join(scratchFolder(), 'summary.json');
+    writeFileSync(older, JSON.stringify({ ...(await summaryOf([after])), time: undefined }));
+    const { verdict, shares, notes } = await diffOf(older, kept);
+    expect(verdict).toMatch(/Only A has the finding `straggler` on rank 0.* In A, rank 0 spends 1.3 s in `solve`/);
+    expect(shares[0]).toMatchObject({ share: 'waiting', change_ns: -300 * ms });
+    expect(notes).toEqual([expect.stringContaining('older release')]);
   });
 
   test('gives the scaling efficiency of runs of different sizes', async () => {
@@ -101,7 +117,7 @@ describe.concurrent('diff', () => {
 
   test.each([
     ['{"schema": 1, "job": {', /cannot be read as JSON/],
-    ['{"schema": 1}', /not a whole summary \(job/],
+    ['{"schema": 1}', /not a whole summary \(verdict/],
     ['{"schema": 2}', /schema 2/],
   ])('refuses %s in one line', async (text, message) => {
     const file = join(scratchFolder(), 'summary.json');

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { sum } from '../../aggregator/base/numbers.ts';
 import { sharesOf } from '../../aggregator/model/time-shares.ts';
 import { Gauge } from '../../tables/records.ts';
+import { sleepingJob } from '../report/jobs.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 
 const jobOf = (workOf, size = 4) =>
@@ -34,6 +35,13 @@ test("a rank's parts add up whatever its samples and gauges claim, and none is n
     expect(Math.min(...parts)).toBeGreaterThanOrEqual(0);
   });
   fc.assert(addsUp, { seed: 17, numRuns: 500 });
+});
+
+test('sleep makes a rank late, and is no work in the parallel efficiency', async () => {
+  const { efficiency, time } = await summaryOf(sleepingJob());
+  expect(time.useful_ns / time.elapsed_ns).toBeCloseTo(0.1875);
+  const near = (value) => expect.closeTo(value, 2);
+  expect(efficiency).toMatchObject({ parallel: near(0.1875), load_balance: near(0.75), running: near(0.25) });
 });
 
 test('an all-clear says what was checked, and what the traces could not tell', async () => {

@@ -120,7 +120,8 @@ describe('one rank whose steps are 60 ms of input, 10 of a copy and 30 of kernel
       });
       expect(roles[0].busy).toBeCloseTo(0.3);
       expect(time.useful_ns / time.elapsed_ns).toBeCloseTo(0.3);
-      expect(heatMap.idle.reduce((a, b) => a + b) / heatMap.bins).toBeCloseTo(0.7);
+      const meanOf = (cells) => cells.reduce((a, b) => a + b) / heatMap.bins;
+      expect([heatMap.shares.idle, heatMap.shares.copies].map(meanOf)).toEqual([near(0.6), near(0.1)]);
       expect(verdict).toMatch(
         /^The GPU is idle for 60% of the steps' time\. Meanwhile the host waits for input in `train` \(train.py:31\), called from `main`, mostly in `_BaseDataLoaderIter.__next__`\. Removing that would save 1\.2 s, 60% of the job\./,
       );

@@ -66,7 +66,7 @@ test('diff pairs functions over moved lines, namesakes, a rebuild and another si
     ['(nameless in libown.so)', null, 90, 90],
     ['step', '/app/a.py', 60, 60],
   ]);
-  expect(diff.verdict).toContain('Among functions it is in `force` (+300 ms a rank).');
+  expect(diff.verdict).toContain('In B, rank 1 spends 600 ms in `force`, against at most 200 ms in A.');
   expect(diffLines(diff, 110).join('\n')).toMatch(/^force +force\.py:44 +150 ms +450 ms +\+300 ms +\+300 ms$/m);
 });
 

@@ -100,11 +100,14 @@ test.each(['host-delay-4', 'slow-kernel-4'])(
   },
 );
 
-test('the time in a kernel that hangs is waiting', async () => {
-  const { ranks, waiting } = await summaryOf(fixture('stall-4-live'));
-  expect(ranks.map(({ wait_ns }) => wait_ns > 9e9)).toEqual([true, false, true, true]);
-  expect(waiting.unended_ns).toBeGreaterThan(3 * 9e9);
-});
+test.each(['stall-4-live', 'stall-4'])(
+  'the time in a kernel that hangs is waiting, also once it is aborted: %s',
+  async (name) => {
+    const { ranks, waiting } = await summaryOf(fixture(name));
+    expect(ranks.map(({ wait_ns }) => wait_ns > 9e9)).toEqual([true, false, true, true]);
+    expect(waiting.unended_ns).toBeGreaterThan(3 * 9e9);
+  },
+);
 
 test('copies, blocking calls and the GPU are described', () => {
   const [{ memory, call, info }] = tracesByRank(fixture('graph-2'));

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { report } from '../../aggregator/commands/report.ts';
-import { Api, MessageFlag, SampleFlag } from '../../tables/records.ts';
+import { Api, Gauge, MessageFlag, SampleFlag } from '../../tables/records.ts';
 import { communicator, ms, simulate, traceOf } from '../support/jobs.ts';
 import { sampled } from '../support/samples.ts';
 import { scratchFolder } from '../support/traces.ts';
@@ -71,8 +71,22 @@ export function slowingJob() {
   return simulate(5, program);
 }
 
-/** Two ranks launch a kernel and an all-reduce in each step. Rank 1's kernel takes 5 ms longer; a transfer takes 1 ms. */
-export function gpuJob() {
+/** Two ranks sleep for three quarters of their own time, of which rank 1 has twice as much. Waiting spins. */
+export function sleepingJob() {
+  return simulate(2, function* (rank, calls) {
+    for (let step = 1; step <= 20; step++) {
+      calls.work((rank + 1) * 400 * ms);
+      yield calls.collective();
+      const cpuNs = calls.now - step * (rank + 1) * 300 * ms;
+      const readings = { mainCpuNs: cpuNs, cpuNs, runQueueNs: 0, mainRunQueueNs: 0, busyThreads: 1 };
+      for (const [name, value] of Object.entries(readings))
+        calls.writer.add('sample', { time: calls.now, gauge: Gauge[name], agent: -1, value });
+    }
+  });
+}
+
+/** Two ranks launch a kernel and an all-reduce in each step. Rank 1's kernel takes `lateNs` longer; a transfer takes 1 ms. */
+export function gpuJob(lateNs = 5 * ms) {
   const folder = scratchFolder();
   for (const rank of [0, 1]) {
     const gpu = (id) => ({
@@ -87,8 +101,8 @@ export function gpuJob() {
     });
     const [thread, agent] = [100 + rank, 2 + rank];
     for (let step = 1; step <= steps; step++) {
-      const at = 10 * ms * step;
-      const [computed, reduced] = [at + (rank ? 8 : 3) * ms, at + 9 * ms];
+      const at = (5 * ms + lateNs) * step;
+      const [computed, reduced] = [at + 3 * ms + rank * lateNs, at + 4 * ms + lateNs];
       const launch = { thread, correlation: step };
       trace.add('call', { start: at, end: at + 10, api: Api.hipRuntime, name: 'hipLaunchKernel', ...launch });
       const call = trace.add('call', { start: at + 20, end: at + 30, thread, api: Api.rccl, name: 'ncclAllReduce' });

@@ -13,6 +13,7 @@ const debianPackages = {
     ['slurmctld', 'slurmd', 'slurm-client', 'slurm-wlm-basic-plugins', 'munge', 'libpmix-dev', 'iproute2', 'procps'],
     [
       'chromium',
+      'firefox-esr',
       'otf2-tools',
       'libotf2-trace-dev',
       'zstd',

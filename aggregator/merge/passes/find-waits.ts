@@ -24,7 +24,7 @@ export function findWaits(
   const spill = new RecordWriter(`${stem}.waits`, plan.bucketEdgesNs.length - 1, Found.fields);
   const join = Join.open(endpoints, clocks);
   const detail = new Detail(plan, clocks);
-  const waits = new WaitSpiller(join, spill, plan.bucketEdgesNs, detail, clocks);
+  const waits = new WaitSpiller(join, spill, plan.bucketEdgesNs, detail, clocks, plan.cutOffNs);
   const messages = emptyMessageTotals(plan.job);
   const collectives = new CollectiveAnalyser(join, waits);
   const moments = momentFile(plan, stem, task);

@@ -1,17 +1,20 @@
 // report.html: the summary and the merge's pictures, cut down to what a page can show.
 import { release } from '../../base/installation.ts';
-import { judgedRanks } from '../../model/judged-time.ts';
+import { append } from '../../base/lists.ts';
+import { sum } from '../../base/numbers.ts';
 import type { Merge } from '../../model/merge.ts';
 import { baseName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
+import { runsOf } from '../../model/rank-runs.ts';
 import type { Summary } from '../../model/summary.ts';
-import { shares, timeShares } from '../../model/time-shares.ts';
+import { meanShares, rankShares, sharesInJob, usefulAsOne } from '../../model/time-shares.ts';
 import type { WorkTable } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
 import { describeUsage } from '../usage-line.ts';
 import { htmlDocument } from './document.ts';
 import { pageNodes } from './nodes.ts';
-import type { Listed, PageRank, ReportData } from './report-data.ts';
+import { packRanks } from './packed-ranks.ts';
+import type { Listed, PageFinding, PageRank, ReportData } from './report-data.ts';
 
 const bytesPerList = 500_000;
 const longestText = 4000;
@@ -23,7 +26,8 @@ export function reportPage(merge: Merge): string {
   return htmlDocument('job-report', title, [...gist], reportData(merge));
 }
 
-function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
+function reportData(merge: Merge): ReportData {
+  const { summary, heatMap, matrix, work } = merge;
   const inDomains = (wanted: (domain: string) => boolean) =>
     listed(summary.calls.filter((call) => wanted(call.domain)));
   const { job, verdict, steps, messages, waiting, unlinked_kernels, pc_sampling, replay_error, analysed } = summary;
@@ -35,13 +39,13 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     ...pageNodes(summary.nodes),
     release: release(),
     usage: describeUsage(summary),
-    findings: listed(summary.findings),
+    findings: listed(pageFindings(merge)),
     notes: listed(summary.notes).rows,
-    states: listed(summary.states.map((row) => ({ ...row, ranks: fold(row.ranks), awaits: fold(row.awaits) }))),
+    states: listed(summary.states.map((row) => ({ ...withRanks(row), awaits: fold(row.awaits) }))),
     missingRanks: fold(summary.missing_ranks),
     pace: paceRows(work),
-    roles: listed(summary.roles.map((row) => ({ ...row, ranks: fold(row.ranks) }))),
-    ranks: pageRanks(summary),
+    roles: listed(summary.roles.map(withRanks)),
+    ...pageRanks(summary),
     kernels: inDomains((domain) => domain === 'kernel'),
     ranges: inDomains((domain) => domain === 'marker'),
     calls: inDomains((domain) => domain !== 'kernel' && domain !== 'marker'),
@@ -50,9 +54,7 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     counters: listed(summary.counters),
     instructions: listed(summary.instructions),
     attFiles: listed(summary.att_files.flatMap(({ rank, files }) => files.map((file) => ({ rank, file })))),
-    collectives: listed(
-      summary.collectives.map((row) => ({ ...row, ranks: fold(row.ranks), members: row.ranks.length })),
-    ),
+    collectives: listed(summary.collectives.map((row) => ({ ...withRanks(row), members: row.ranks.length }))),
     worst: listed(summary.worst_collectives).rows,
     efficiency: summary.efficiency && { ...summary.efficiency, ranges: listed(summary.efficiency.ranges).rows },
     criticalPath: summary.critical_path && {
@@ -64,15 +66,35 @@ function reportData({ summary, heatMap, matrix, work }: Merge): ReportData {
     otherRuns: listed(summary.other_runs),
     heatMap: {
       ...heatMap,
-      transfer: shareBytes(heatMap.transfer),
-      waiting: shareBytes(heatMap.waiting),
-      idle: shareBytes(heatMap.idle),
+      shares: Object.fromEntries(Object.entries(heatMap.shares).map(([share, cells]) => [share, shareBytes(cells)])),
     },
     matrix: { ...matrix, bytes: floats(matrix.bytes), counts: floats(matrix.counts) },
   };
 }
 
 const fold = (ranks: number[]): string => formatRankList(ranks, 8);
+
+const withRanks = <Row extends { ranks: number[] }>(row: Row) => ({
+  ...row,
+  ranks: fold(row.ranks),
+  runs: runsOf(row.ranks),
+});
+
+function pageFindings({ summary, criticalPath }: Merge): PageFinding[] {
+  const findings = summary.findings.map((finding): PageFinding => ({ ...finding }));
+  const byRank = new Map<number, PageFinding[]>();
+  for (const finding of summary.critical_path ? findings.filter(({ window }) => window) : []) {
+    finding.onPathNs = 0;
+    for (const rank of finding.ranks) append(byRank, rank, finding);
+  }
+  for (const { rank, startNs, endNs } of byRank.size > 0 ? criticalPath() : []) {
+    for (const finding of byRank.get(rank) ?? []) {
+      const { start_ns, end_ns } = finding.window as NonNullable<PageFinding['window']>;
+      finding.onPathNs = (finding.onPathNs ?? 0) + Math.max(0, Math.min(endNs, end_ns) - Math.max(startNs, start_ns));
+    }
+  }
+  return findings;
+}
 
 function listed<Row>(all: Row[]): Listed<Row> {
   const rows: Row[] = [];
@@ -96,28 +118,33 @@ function paceRows(work: WorkTable): ReportData['pace'] {
   }));
 }
 
-function pageRanks(summary: Summary): ReportData['ranks'] {
-  const [ranks, { nodes }] = [judgedRanks(summary), summary];
-  const parts = timeShares(summary);
-  const nodeIndex = new Map(nodes.map(({ host }, index) => [host, index]));
-  const rows = ranks.map((row, index): PageRank => {
-    const { rank, cpus, gpus, complete, wall_ns, wait_ns, caused_wait_ns, critical_path_ns } = row;
-    const node = nodeIndex.get(row.host) ?? 0;
-    return { rank, node, cpus, gpus, complete, wall_ns, wait_ns, caused_wait_ns, critical_path_ns, ...parts[index] };
-  });
-  const rounded = (value: unknown): unknown => (typeof value === 'number' ? Math.round(value) : value);
-  const unused = new Set<string>(shares.filter((share) => rows.every((row) => row[share] === 0)));
-  const keys = Object.keys(rows[0] ?? {}).filter((key) => !unused.has(key)) as (keyof PageRank)[];
-  return { keys, rows: rows.map((row) => keys.map((key) => rounded(row[key]))) };
-}
-
-function shareBytes(shares: Float32Array): string {
-  const bytes = Uint8Array.from(shares, (share) =>
-    Number.isNaN(share) ? 255 : Math.round(250 * Math.max(0, Math.min(1, share))),
+function pageRanks(summary: Summary): Pick<ReportData, 'ranks' | 'ranksOver' | 'waitingInSteps'> {
+  const { whole, judged } = rankShares(summary);
+  const inSteps = judged !== whole && !summary.analysed;
+  // A hang comes after the last step, and is what its job's bars have to show.
+  const isWhole = judged === whole || (inSteps && summary.findings.some(({ kind }) => kind === 'hang'));
+  const parts = isWhole ? sharesInJob(summary, summary.job.wall_ns) : judged;
+  const nodeIndex = new Map(summary.nodes.map(({ host }, index) => [host, index]));
+  const rows = summary.ranks.map(
+    ({ rank, host, cpus, gpus, complete, caused_wait_ns, critical_path_ns }, index): PageRank =>
+      Object.assign(usefulAsOne(parts[index]), {
+        ...{ rank, cpus, gpus, complete, node: nodeIndex.get(host) ?? 0 },
+        wall_ns: sum(Object.values(parts[index])),
+        hidden_ns: parts[index].overlapped,
+        caused_wait_ns: caused_wait_ns ?? 0,
+        critical_path_ns: critical_path_ns ?? 0,
+      }),
   );
-  return Buffer.from(bytes.buffer).toString('base64');
+  return {
+    ranks: packRanks(rows, base64),
+    ranksOver: isWhole ? 'the job' : inSteps ? 'the steps' : 'that part',
+    waitingInSteps: inSteps ? meanShares(judged).waiting : null,
+  };
 }
 
-function floats(values: Float64Array): string {
-  return Buffer.from(Float32Array.from(values).buffer).toString('base64');
-}
+const base64 = (bytes: ArrayBuffer): string => Buffer.from(bytes).toString('base64');
+
+const shareBytes = (shares: Float32Array): string =>
+  base64(Uint8Array.from(shares, (share) => Math.round(250 * Math.min(1, share))).buffer);
+
+const floats = (values: Float64Array): string => base64(Float32Array.from(values).buffer);

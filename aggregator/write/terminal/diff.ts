@@ -1,4 +1,4 @@
-// A comparison on a terminal: the causes first, then the times.
+// A comparison on a terminal: the verdicts, the causes, and then the times.
 
 import { formatChange, formatDuration } from '../../base/units.ts';
 import type {
@@ -6,17 +6,23 @@ import type {
   Cause,
   CollectiveChange,
   Diff,
+  FindingChange,
   FunctionChange,
-  PartChange,
+  Origin,
   RunHeading,
+  ShareChange,
   SiteChange,
   TimeChange,
 } from '../../compare/types.ts';
-import { functionName, shortName } from '../../model/names.ts';
+import { functionName } from '../../model/names.ts';
+import { formatRankList } from '../../model/rank-list.ts';
+import { shortNames } from '../../model/short-names.ts';
+import { shareNames } from '../../model/time-shares.ts';
+import { costIn, domainName, originTime } from '../diff-wording.ts';
 import { siteName, sourceLine } from '../wording.ts';
 import { type Column, table, wrap } from './text.ts';
 
-const mostRows = { causes: 20, functions: 10, calls: 15, sites: 8, collectives: 6 };
+const mostRows = { findings: 6, causes: 20, functions: 10, calls: 15, sites: 8, collectives: 6 };
 const sharedShown = 12;
 
 const timeColumns: Column<TimeChange>[] = [
@@ -46,8 +52,32 @@ function differingPart(value: string | null, other: string | null): string {
   return shared > 2 * sharedShown ? `…${value.slice(shared - sharedShown)}` : value;
 }
 
-const partColumns: Column<PartChange>[] = [
-  { title: 'Time of a mean rank', cell: ({ name }) => name, text: true },
+const findingColumns: Column<FindingChange>[] = [
+  { title: 'Findings', cell: ({ kind }) => kind, text: true },
+  { title: 'ranks', cell: ({ ranks }) => formatRankList(ranks, 4), text: true },
+  { title: 'cost in A', cell: (row) => costIn('a', row) },
+  { title: 'cost in B', cell: (row) => costIn('b', row) },
+];
+
+/** Of the names that are shown together, no two are shortened alike. */
+function nameColumn(title: string, rows: { name: string }[], longest: number): Column<{ name: string }> {
+  const shorts = shortNames(
+    rows.map(({ name }) => name),
+    longest,
+  );
+  return { title, cell: ({ name }) => shorts.get(name) ?? name, text: true, keepsEnd: true };
+}
+
+const originColumns = (diff: Diff): Column<Origin>[] => [
+  nameColumn('Where it starts', diff.origins, 60),
+  { title: 'kind', cell: ({ domain }) => domainName(domain), text: true },
+  { title: 'rank', cell: ({ rank }) => String(rank) },
+  { title: 'most in A', cell: (row) => formatDuration(originTime('a', diff, row)) },
+  { title: 'most in B', cell: (row) => formatDuration(originTime('b', diff, row)) },
+];
+
+const shareColumns: Column<ShareChange>[] = [
+  { title: 'Time of a mean rank', cell: ({ share }) => shareNames[share], text: true },
   ...timeColumns,
 ];
 
@@ -63,9 +93,9 @@ const countColumn: Column<SiteChange | CallChange> = {
   cell: ({ a_count, b_count }) => [...new Set([a_count, b_count].map(shortCount))].join(' to '),
 };
 
-const callColumns: Column<CallChange>[] = [
-  { title: 'By call, kernel and range', cell: ({ name }) => shortName(name), text: true },
-  { title: 'domain', cell: ({ domain }) => domain },
+const callColumns = ({ calls }: Diff): Column<CallChange>[] => [
+  nameColumn('By call, kernel and range', calls.slice(0, mostRows.calls), 48),
+  { title: 'kind', cell: ({ domain }) => domainName(domain) },
   ...timeColumns,
   waitColumn,
   {
@@ -109,12 +139,15 @@ export function diffLines(diff: Diff, width: number): string[] {
   ];
   return [
     ...[diff.verdict, ...diff.notes].flatMap((text) => wrap(text, width)),
+    ...runs.flatMap(({ name, verdict }) => ['', ...wrap(`${name}'s verdict: ${verdict}`, width, 5)]),
     ...section(runColumns, runs),
+    ...section(findingColumns, diff.findings, mostRows.findings),
+    ...section(originColumns(diff), diff.origins),
     ...(diff.causes.length === 0 ? ['', 'No recorded library, module, variable, node or binding differs.'] : []),
     ...section(causeColumns, diff.causes, mostRows.causes),
-    ...section(partColumns, diff.parts),
+    ...section(shareColumns, diff.shares),
     ...section(functionColumns, diff.functions, mostRows.functions),
-    ...section(callColumns, diff.calls, mostRows.calls),
+    ...section(callColumns(diff), diff.calls, mostRows.calls),
     ...section(siteColumns, diff.sites, mostRows.sites),
     ...section(collectiveColumns, diff.collectives, mostRows.collectives),
   ];

@@ -23,6 +23,8 @@ interface Props {
   height?: string;
   across: Tick[];
   down: Tick[];
+  /** The cell that is picked at first. */
+  start?: [row: number, column: number];
   children?: ComponentChildren;
 }
 
@@ -30,11 +32,11 @@ const steps: Record<string, number[]> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], A
 const mostRuledRows = 32;
 const stackPixels = 24;
 
-export function Grid({ label, cells, height, across, down, children }: Props) {
+export function Grid({ label, cells, height, across, down, start, children }: Props) {
   const { rows, columns } = cells;
   const depth = rows <= mostRuledRows ? stackPixels : 1;
   const canvas = useRef<HTMLCanvasElement>(null);
-  const [picked, setPicked] = useState<number[] | null>(null);
+  const [picked, setPicked] = useState<number[] | null>(start ?? null);
   useLayoutEffect(() => {
     canvas.current?.getContext('2d')?.putImageData(imageOf(cells, depth), 0, 0);
   }, [cells]);
@@ -71,7 +73,7 @@ export function Grid({ label, cells, height, across, down, children }: Props) {
         tabIndex={0}
         onKeyDown={onKeyDown}
         onPointerMove={onPointerMove}
-        onPointerLeave={() => setPicked(null)}
+        onPointerLeave={() => setPicked(start ?? null)}
       >
         <canvas ref={canvas} width={columns} height={rows * depth} />
         {rows <= mostRuledRows &&

@@ -1,24 +1,22 @@
 // Small pictures and labels that stand in a line of text or a table's cell.
 
 import { formatPercent } from '../../../aggregator/base/units.ts';
-import { shortName } from '../../../aggregator/model/names.ts';
+import { shortNames } from '../../../aggregator/model/short-names.ts';
 import { type Share, shareNames, shares, type TimeShares } from '../../../aggregator/model/time-shares.ts';
 import { css, shareColours } from '../colours.ts';
+import { hinted } from './hint.tsx';
 
-const nameLength = 60;
 const unbrokenLength = 28;
 
 export const percent = (fraction: number): string => `${100 * fraction}%`;
 
 /** A long name is shortened, and opens to its whole text. */
-export function Name({ name }: { name: string }) {
-  if (name.length <= nameLength)
-    return <code class={name.length <= unbrokenLength ? 'unbroken' : undefined}>{name}</code>;
-  const short = shortName(name, nameLength);
+export function Name({ name, short = shortNames([name]).get(name) }: { name: string; short?: string }) {
+  if (short === name) return <code class={name.length <= unbrokenLength ? 'unbroken' : undefined}>{name}</code>;
   return (
     <details class="name">
       <summary>
-        <code>{short.length > nameLength ? `${short.slice(0, nameLength - 12)}…${short.slice(-9)}` : short}</code>
+        <code>{short}</code>
       </summary>
       <code>{name}</code>
     </details>
@@ -43,21 +41,37 @@ export function Legend({ entries }: { entries: [label: string, colour: string][]
   );
 }
 
-type Named = { names?: Record<Share, string> };
+/** Useful work, and the losses that do not round to nothing, as the terminal has them. */
+export const tellingShares = (fractions: TimeShares): Share[] =>
+  shares.filter((share) => share === 'compute' || fractions[share] >= 0.0005);
 
-export function ShareLegend({ shown, parts, names = shareNames }: { shown: Share[]; parts?: TimeShares } & Named) {
-  const label = (share: Share): string => names[share] + (parts ? ` ${formatPercent(parts[share])}` : '');
-  return <Legend entries={shown.map((share) => [label(share), css(shareColours[share])])} />;
+const shareText = (share: Share, fractions: TimeShares): string =>
+  `${shareNames[share]} ${formatPercent(fractions[share])}`;
+
+/** The one way in which every chart puts a division of time into words. */
+export const describeShares = (fractions: TimeShares): string =>
+  tellingShares(fractions)
+    .map((share) => shareText(share, fractions))
+    .join(', ');
+
+export const shareEntry = (share: Share): [string, string] => [shareNames[share], css(shareColours[share])];
+
+export function ShareLegend({ fractions }: { fractions: TimeShares }) {
+  return (
+    <Legend entries={tellingShares(fractions).map((share) => [shareText(share, fractions), shareEntry(share)[1]])} />
+  );
 }
 
-export function ShareBar({ parts, whole, names = shareNames }: { parts: TimeShares; whole: number } & Named) {
-  const shown = shares.filter((share) => parts[share] > 0);
-  const label = shown.map((share) => `${names[share]} ${formatPercent(parts[share] / whole)}`).join(', ');
+/** `length` is the part of its place that it fills. */
+export function ShareBar({ fractions, length = 1 }: { fractions: TimeShares; length?: number }) {
+  const words = describeShares(fractions);
   return (
-    <div class="stack" role="img" aria-label={label} title={label}>
-      {shown.map((share) => (
-        <i key={share} style={{ width: percent(parts[share] / whole), background: css(shareColours[share]) }} />
-      ))}
+    <div class="stack" style={{ width: percent(length) }} role="img" aria-label={words} {...hinted(words)}>
+      {shares
+        .filter((share) => fractions[share] > 0)
+        .map((share) => (
+          <i key={share} style={{ width: percent(fractions[share]), background: css(shareColours[share]) }} />
+        ))}
     </div>
   );
 }

@@ -6,6 +6,9 @@ import '../table.css';
 import '../charts.css';
 import '../print.css';
 import { type ComponentChildren, render, type VNode } from 'preact';
+import type { Finding } from '../../../aggregator/model/summary.ts';
+import { linkTo } from './address.ts';
+import { Hint } from './hint.tsx';
 
 export interface Section {
   id: string;
@@ -14,7 +17,20 @@ export interface Section {
   tab?: string;
   /** How to read it. */
   lead?: string;
+  /** A sentence on what it shows of the finding in focus. */
+  shows?: ComponentChildren;
+  /** False for a finding of which it has nothing to show, and which then does not link to it. */
+  bearsOn?(finding: Finding): boolean;
   body: ComponentChildren;
+}
+
+interface Props {
+  sections: Section[];
+  /** The one in focus. The sections' searches, orders and pages start anew with each. */
+  finding?: number | null;
+  /** What stands between a section's title and its body. */
+  above?(section: Section): ComponentChildren;
+  children: ComponentChildren;
 }
 
 export function mount<Data>(view: (data: Data) => VNode): void {
@@ -22,27 +38,29 @@ export function mount<Data>(view: (data: Data) => VNode): void {
   render(view(data), document.getElementById('page') as HTMLElement);
 }
 
-export function Page({ sections, children }: { sections: Section[]; children: ComponentChildren }) {
+export function Page({ sections, finding = null, above, children }: Props) {
   return (
     <>
       <nav aria-label="Sections">
         <div>
-          <a class="brand" href="#verdict">
+          <a class="brand" href={linkTo('verdict', finding)}>
             rocprof-hpc
           </a>
-          {sections.map(({ id, tab }) => tab && <a href={`#${id}`}>{tab}</a>)}
+          {sections.map(({ id, tab }) => tab && <a href={linkTo(id, finding)}>{tab}</a>)}
         </div>
       </nav>
       <main>
         {children}
-        {sections.map(({ id, title, lead, body }) => (
-          <section key={id} id={id} aria-label={title}>
-            <h2>{title}</h2>
-            {lead && <p class="lead">{lead}</p>}
-            {body}
+        {sections.map((section) => (
+          <section key={`${section.id} ${finding}`} id={section.id} aria-label={section.title} tabIndex={-1}>
+            <h2>{section.title}</h2>
+            {section.lead && <p class="lead">{section.lead}</p>}
+            {above?.(section)}
+            {section.body}
           </section>
         ))}
       </main>
+      <Hint />
     </>
   );
 }
@@ -55,9 +73,10 @@ export function Figures({ figures }: { figures: (Figure | false | null)[] }) {
       {figures.map(
         (figure) =>
           figure && (
-            <div title={figure[2]}>
+            <div>
               <dt>{figure[0]}</dt>
               <dd>{figure[1]}</dd>
+              {figure[2] && <dd class="small">{figure[2]}</dd>}
             </div>
           ),
       )}

@@ -1,16 +1,24 @@
-// A table that sorts by any column, searches its text, and shows a few rows at a time.
+// A table that sorts by any column, searches its text and its ranks, and shows a page of rows at a time.
 import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { formatCount } from '../../../aggregator/base/units.ts';
+import { isAmong, type RankRuns } from '../../../aggregator/model/rank-runs.ts';
+import { shortNames } from '../../../aggregator/model/short-names.ts';
 import { notMeasured } from '../../../aggregator/write/wording.ts';
+import { hinted } from './hint.tsx';
 import { Name } from './marks.tsx';
+import { usePages } from './pager.tsx';
+import { found, Search } from './search.tsx';
 
 export interface Column<Row> {
   title: string;
-  /** What it sorts by. Text is also searched. */
+  /** What it sorts by, which the row must show. Text is also searched. */
   value(row: Row): string | number | null;
-  cell(row: Row): ComponentChildren;
+  /** `short` is the short form of its `name`. */
+  cell(row: Row, short?: string): ComponentChildren;
   kind: 'text' | 'figure' | 'wide';
+  name?(row: Row): string;
+  holdsRank?(row: Row, rank: number): boolean;
 }
 
 export function text<Row>(title: string, value: (row: Row) => string): Column<Row> {
@@ -18,26 +26,37 @@ export function text<Row>(title: string, value: (row: Row) => string): Column<Ro
 }
 
 export function name<Row>(title: string, value: (row: Row) => string): Column<Row> {
-  return { title, value, cell: (row) => <Name name={value(row)} />, kind: 'text' };
+  return { title, value, name: value, cell: (row, short) => <Name name={value(row)} short={short} />, kind: 'text' };
 }
 
-/** A function over its place in the source, which shows the file's whole `path` when pointed at. */
+/** A list of ranks, in which a search finds each of them. */
+export function rankList<Row extends { ranks: string; runs: RankRuns }>(): Column<Row> {
+  return { ...text<Row>('Ranks', (row) => row.ranks), holdsRank: (row, rank) => isAmong(row.runs, rank) };
+}
+
+export function oneRank<Row>(title: string, rankOf: (row: Row) => number | null, marked?: Set<number>): Column<Row> {
+  const cell = (rank: number) => <span class={marked?.has(rank) ? 'blamed' : undefined}>rank {rank}</span>;
+  return { ...figure(title, rankOf, cell), holdsRank: (row, rank) => rankOf(row) === rank };
+}
+
+/** A function over its place in the source, whose hint is the file's whole `path`. */
 export function placed<Row>(
   title: string,
   partsOf: (row: Row) => { name: string | null; place: string; path: string | null },
 ): Column<Row> {
-  const cell = (row: Row): ComponentChildren => {
+  const cell = (row: Row, short?: string): ComponentChildren => {
     const { name, place, path } = partsOf(row);
     return (
       <>
-        {name && <Name name={name} />}
-        <div class={name ? 'small' : undefined} title={path ?? undefined}>
+        {name && <Name name={name} short={short} />}
+        <div class={name ? 'small' : undefined} {...(path?.includes('/') && hinted(path))}>
           {place}
         </div>
       </>
     );
   };
-  return { title, value: (row) => `${partsOf(row).name ?? ''} ${partsOf(row).place}`, cell, kind: 'text' };
+  const nameOf = (row: Row): string => partsOf(row).name ?? '';
+  return { title, value: (row) => `${nameOf(row)} ${partsOf(row).place}`, name: nameOf, cell, kind: 'text' };
 }
 
 export function figure<Row>(
@@ -55,10 +74,13 @@ export function figure<Row>(
 interface Props<Row> {
   label: string;
   columns: (Column<Row> | false)[];
+  /** Must keep its identity between renderings. */
   rows: Row[];
   /** How many rows summary.json has. */
   of?: number;
+  /** The rows of a page. */
   first?: number;
+  /** Those come first, until the reader sorts. */
   isMarked?: (row: Row) => boolean;
   searchable?: boolean;
 }
@@ -67,19 +89,24 @@ export function Table<Row>({ label, rows, of = rows.length, first = 10, isMarked
   const columns = props.columns.filter((column) => column !== false);
   const [search, setSearch] = useState('');
   const [order, setOrder] = useState<{ column: number; sign: number } | null>(null);
-  const [count, setCount] = useState(first);
-  const found = useMemo(() => {
-    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-    const texts = columns.filter(({ kind }) => kind === 'text');
-    const holdsWords = (row: Row): boolean => {
-      const line = texts.map(({ value }) => String(value(row)).toLowerCase()).join(' ');
-      return words.every((word) => line.includes(word));
-    };
-    const matching = words.length > 0 ? rows.filter(holdsWords) : [...rows];
-    if (!order) return matching;
+  const shorts = useMemo(() => columns.map(({ name }) => name && shortNames(rows.map(name))), [rows]);
+  const shortIn = (column: number, row: Row) => shorts[column]?.get(columns[column].name?.(row) ?? '');
+  const sorted = useMemo(() => {
+    if (!order) return isMarked ? [...rows.filter(isMarked), ...rows.filter((row) => !isMarked(row))] : rows;
     const { value } = columns[order.column];
-    return matching.sort((a, b) => order.sign * compare(value(a), value(b)));
-  }, [rows, search, order]);
+    return rows.toSorted((a, b) => order.sign * compare(value(a), value(b)));
+  }, [rows, order]);
+  const matching = useMemo(() => {
+    const isSearched = ({ kind, holdsRank }: Column<Row>): boolean => kind === 'text' && !holdsRank;
+    return found(sorted, search, {
+      textOf: (row) =>
+        columns
+          .map((column, at) => (isSearched(column) ? `${column.value(row)} ${shortIn(at, row) ?? ''}` : ''))
+          .join(' '),
+      holdsRank: (row, rank) => columns.some(({ holdsRank }) => holdsRank?.(row, rank)),
+    });
+  }, [sorted, search]);
+  const [shown, pager] = usePages(matching, first);
   const sortBy = (column: number): void =>
     setOrder({ column, sign: order?.column === column ? -order.sign : columns[column].kind === 'text' ? 1 : -1 });
   return (
@@ -104,11 +131,11 @@ export function Table<Row>({ label, rows, of = rows.length, first = 10, isMarked
             </tr>
           </thead>
           <tbody>
-            {found.slice(0, count).map((row) => (
+            {shown.map((row) => (
               <tr key={row} class={isMarked?.(row) ? 'marked' : undefined}>
-                {columns.map(({ title, cell, kind }) => (
+                {columns.map(({ title, cell, kind }, index) => (
                   <td key={title} class={kind}>
-                    {cell(row)}
+                    {cell(row, shortIn(index, row))}
                   </td>
                 ))}
               </tr>
@@ -116,38 +143,13 @@ export function Table<Row>({ label, rows, of = rows.length, first = 10, isMarked
           </tbody>
         </table>
       </div>
-      <More shown={count} found={found.length} onMore={setCount} />
+      {pager}
       {of > rows.length && (
         <p class="small">
           This page holds the first {formatCount(rows.length)} of {formatCount(of)}; summary.json has them all.
         </p>
       )}
     </div>
-  );
-}
-
-export function Search({ label, onSearch }: { label: string; onSearch: (text: string) => void }) {
-  const prompt = `Search ${label.toLowerCase()}`;
-  return (
-    <input
-      type="search"
-      placeholder={prompt}
-      aria-label={prompt}
-      onInput={(event) => onSearch(event.currentTarget.value)}
-    />
-  );
-}
-
-export function More({ shown, found, onMore }: { shown: number; found: number; onMore: (count: number) => void }) {
-  if (found === 0) return <p class="small">Nothing matches.</p>;
-  if (found <= shown) return null;
-  return (
-    <p class="small">
-      {formatCount(shown)} of {formatCount(found)}{' '}
-      <button type="button" onClick={() => onMore(4 * shown)}>
-        Show more
-      </button>
-    </p>
   );
 }
 

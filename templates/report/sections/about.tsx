@@ -46,5 +46,10 @@ export function about({ job, release, skipped, otherRuns, missingRanks }: Job): 
       )}
     </>
   );
-  return { id: 'about', tab: 'Run', title: 'About this run', body };
+  const lacks = [
+    missingRanks && `Ranks ${missingRanks} have no trace.`,
+    skipped.of > 0 && `${counted(skipped.of, 'file')} skipped.`,
+  ];
+  const shows = lacks.filter(Boolean).join(' ');
+  return { id: 'about', tab: 'Run', title: 'About this run', shows, bearsOn: () => shows !== '', body };
 }

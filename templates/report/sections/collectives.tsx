@@ -1,28 +1,47 @@
 // The collectives with the most waiting, each drawn across its ranks.
-import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/base/words.ts';
-import { shortName } from '../../../aggregator/model/names.ts';
+import { shortNames } from '../../../aggregator/model/short-names.ts';
 import { formatSpeed } from '../../../aggregator/write/wording.ts';
 import { axisText, css, shareColours } from '../colours.ts';
-import type { Job } from '../job.ts';
+import { type Focus, isDuring, type Job } from '../job.ts';
+import { hinted } from '../parts/hint.tsx';
 import { Legend, percent } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
-import { More } from '../parts/table.tsx';
+import { usePages } from '../parts/pager.tsx';
 
 type Instance = Job['worst'][number];
 
 const mostLabelled = 12;
 const colours = { queued: axisText, waiting: css(shareColours.waiting), transfer: css(shareColours.transfer) };
 
-export function collectives({ worst }: Job): Section | null {
+export function collectives({ worst }: Job, focus: Focus): Section | null {
   if (worst.length === 0) return null;
-  const lead = 'A bar is one rank, from its arrival to its end. The one that starts last kept the others waiting.';
-  return { id: 'collectives', tab: 'Collectives', title: 'Worst collectives', lead, body: <Worst worst={worst} /> };
+  const own = worst.filter((instance) => isOf(focus, instance));
+  const why = [focus.ranks.length > 0 && 'waited for a marked rank', focus.window && 'fall in that time'].filter(
+    Boolean,
+  );
+  return {
+    id: 'collectives',
+    tab: 'Collectives',
+    title: 'Worst collectives',
+    lead: 'A bar is one rank, from its arrival to its end. The one that starts last kept the others waiting.',
+    shows:
+      why.length > 0
+        ? `${own.length} of these ${worst.length} ${why.join(' and ')}. They come first.`
+        : 'It names no rank and no moment.',
+    bearsOn: (finding) => worst.some((instance) => isOf(finding, instance)),
+    body: <Worst worst={[...new Set([...own, ...worst])]} marked={new Set(focus.ranks)} />,
+  };
 }
 
-function Worst({ worst }: { worst: Instance[] }) {
-  const [count, setCount] = useState(4);
+function isOf({ ranks, window }: Pick<Focus, 'ranks' | 'window'>, { last_rank, members }: Instance): boolean {
+  const isThen = members.some(({ start_ns, end_ns }) => isDuring(window, start_ns, end_ns));
+  return isThen && (ranks.length === 0 || ranks.includes(last_rank));
+}
+
+function Worst({ worst, marked }: { worst: Instance[]; marked: Set<number> }) {
+  const [shown, pager] = usePages(worst, 4);
   const onGpu = worst.some(({ library }) => library === 'rccl');
   const entries = Object.entries(colours).filter(([kind]) => onGpu || kind !== 'queued');
   return (
@@ -31,16 +50,16 @@ function Worst({ worst }: { worst: Instance[] }) {
         entries={entries.map(([kind, colour]) => [kind === 'queued' ? 'called, kernel not begun' : kind, colour])}
       />
       <div class="columns">
-        {worst.slice(0, count).map((instance) => (
-          <Drawing key={instance} instance={instance} />
+        {shown.map((instance) => (
+          <Drawing key={instance} instance={instance} marked={marked} />
         ))}
       </div>
-      <More shown={count} found={worst.length} onMore={setCount} />
+      {pager}
     </>
   );
 }
 
-function Drawing({ instance }: { instance: Instance }) {
+function Drawing({ instance, marked }: { instance: Instance; marked: Set<number> }) {
   const { last_rank: last, size, why_last, busy_with } = instance;
   const members = [...instance.members].sort((a, b) => a.rank - b.rank);
   const firstNs = Math.min(...members.map(({ start_ns }) => start_ns));
@@ -54,11 +73,13 @@ function Drawing({ instance }: { instance: Instance }) {
     const place = { left: percent((start - fromNs) / spanNs), width: percent((to - start) / spanNs) };
     return to > start && <i class={kind} style={{ ...place, background: colours[kind] }} />;
   };
-  const kernels = busy_with.slice(0, 2).map((kernel) => shortName(kernel, 40).slice(0, 80));
+  const kernels = [...shortNames(busy_with.slice(0, 2), 50).values()];
   const why =
     why_last === 'gpu'
-      ? `its GPU was still busy${kernels.length > 0 ? ` with ${kernels.join(' and ')}` : ''}`
-      : 'its host called late';
+      ? `: its GPU was still busy${kernels.length > 0 ? ` with ${kernels.join(' and ')}` : ''}`
+      : why_last && ': its host called late';
+  const isMarked = (rank: number): boolean => marked.has(rank) && (rank === last || marked.size <= mostLabelled);
+  const waits = `Waited: ${members.map(({ rank, wait_ns }) => `rank ${rank} ${formatDuration(wait_ns)}`).join(', ')}`;
   const facts = [
     instance.communicator,
     instance.bytes > 0 && formatBytes(instance.bytes),
@@ -73,14 +94,15 @@ function Drawing({ instance }: { instance: Instance }) {
         <span>{formatDuration(instance.wait_ns / size)} of waiting a rank</span>
       </h3>
       <p class="small">{facts.filter(Boolean).join(' · ')}</p>
-      <div class={members.length > mostLabelled ? 'arrivals dense' : 'arrivals'}>
+      <div
+        class={members.length > mostLabelled ? 'arrivals dense' : 'arrivals'}
+        role="img"
+        aria-label={waits}
+        {...hinted(waits)}
+      >
         {members.map(({ rank, called_ns, start_ns, end_ns, wait_ns }) => (
-          <div
-            key={rank}
-            class={rank === last ? 'last' : undefined}
-            title={`rank ${rank} waited ${formatDuration(wait_ns)}`}
-          >
-            <span>{(rank === last || members.length <= mostLabelled) && `rank ${rank}`}</span>
+          <div key={rank} class={[rank === last && 'last', isMarked(rank) && 'marked'].filter(Boolean).join(' ')}>
+            <span>{(rank === last || isMarked(rank) || members.length <= mostLabelled) && `rank ${rank}`}</span>
             <div>
               {part('queued', called_ns, start_ns)}
               {part('waiting', start_ns, start_ns + wait_ns)}
@@ -94,7 +116,7 @@ function Drawing({ instance }: { instance: Instance }) {
         <span>+{formatDuration(spanNs)}</span>
       </p>
       <figcaption>
-        <b>Rank {last}</b> came {formatDuration(lateNs)} after the first: {why}.
+        <b>Rank {last}</b> came {formatDuration(lateNs)} after the first{why}.
       </figcaption>
     </figure>
   );

@@ -4,20 +4,29 @@ import type uPlot from 'uplot';
 import { largest } from '../../../aggregator/base/numbers.ts';
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/base/words.ts';
-import { formatBandwidth, formatSpeed, notMeasured } from '../../../aggregator/write/wording.ts';
+import { formatBandwidth, notMeasured } from '../../../aggregator/write/wording.ts';
 import { blend, type Colour, css, seriesColours, shareColours } from '../colours.ts';
-import { bytesOf, type Job, rankGroup } from '../job.ts';
+import { bytesOf, type Focus, type Job, rankGroup } from '../job.ts';
 import { type Cells, Grid, ticksTo } from '../parts/grid.tsx';
 import type { Section } from '../parts/page.tsx';
 import { axis, type Chart, Plot } from '../parts/plot.tsx';
-import { figure, Table, text } from '../parts/table.tsx';
+import { figure, oneRank, rankList, Table, text } from '../parts/table.tsx';
 
-export function communication(job: Job): Section | null {
+type Row = Job['collectives']['rows'][number];
+
+export function communication(job: Job, focus: Focus): Section | null {
   if (job.messages.matched + job.messages.unmatched + job.collectives.of === 0) return null;
-  return { id: 'communication', tab: 'Communication', title: 'Communication', body: <Communication job={job} /> };
+  const isMismatch = focus.kind === 'mismatch';
+  return {
+    id: 'communication',
+    tab: 'Communication',
+    title: 'Communication',
+    shows: isMismatch ? 'The collectives with an unmatched instance are marked.' : 'The figures are of the whole job.',
+    body: <Communication job={job} isMarked={(row) => isMismatch && row.unmatched > 0} />,
+  };
 }
 
-function Communication({ job }: { job: Job }) {
+function Communication({ job, isMarked }: { job: Job; isMarked: (row: Row) => boolean }) {
   const bandwidth = useMemo(() => bandwidthChart(job), [job]);
   const { matched, unmatched, bytes } = job.messages;
   return (
@@ -41,31 +50,37 @@ function Communication({ job }: { job: Job }) {
         )}
       </div>
       {job.collectives.of > 0 && (
-        <Table<Job['collectives']['rows'][number]>
+        <Table<Row>
           label="Collectives"
           {...job.collectives}
+          isMarked={isMarked}
           columns={[
             text(
               'Collective',
               ({ library, op, inferred }) => `${library.toUpperCase()} ${op}${inferred ? ' (inferred)' : ''}`,
             ),
             text('Communicator', (row) => row.communicator),
-            text('Ranks', (row) => row.ranks),
+            rankList(),
             figure('Count', (row) => row.count),
             job.collectives.rows.some((row) => row.unmatched > 0) && figure('Unmatched', (row) => row.unmatched),
             figure('Bytes', (row) => row.bytes, formatBytes),
             figure('Waiting a rank', (row) => row.wait_ns && row.wait_ns / (row.members || 1), formatDuration),
-            figure('Transfer', (row) => row.transfer_ns, formatDuration),
-            figure(
-              'Speed',
-              (row) => row.latency_ns && (row.busbw_gbps ?? 0),
-              (_, row) => formatSpeed(row.bytes / row.count, row.latency_ns, row.busbw_gbps),
-            ),
-            text('Often last', ({ last: [often] }) =>
-              often ? `rank ${often.rank} (${formatCount(often.count)}×)` : notMeasured,
-            ),
+            figure('Transfer a rank', (row) => row.transfer_ns, formatDuration),
+            figure('Transfer of one', (row) => row.latency_ns, formatDuration),
+            figure('Bus bandwidth', (row) => row.busbw_gbps, formatBandwidth),
+            {
+              ...oneRank<Row>('Often last', ({ last }) => last[0]?.rank ?? null),
+              cell: ({ last: [often] }) => (often ? `rank ${often.rank} (${formatCount(often.count)}×)` : notMeasured),
+            },
           ]}
         />
+      )}
+      {job.collectives.of > 0 && (
+        <p class="small">
+          Waiting and transfer are those of the mean member, over the whole job.
+          {job.ranks.some(({ hidden_ns }) => hidden_ns > 0) &&
+            ' They include what kernels hide, which the division of the time counts as useful work.'}
+        </p>
       )}
       {job.unlinked_kernels > 0 && (
         <p class="small">{counted(job.unlinked_kernels, 'RCCL kernel')} could be linked to no recorded call.</p>

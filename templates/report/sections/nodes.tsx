@@ -9,56 +9,54 @@ import { clockQuality } from '../../../aggregator/write/wording.ts';
 import type { Focus, Job } from '../job.ts';
 import { ShareBar } from '../parts/marks.tsx';
 import { Facts, type Section } from '../parts/page.tsx';
-import { More, Search } from '../parts/table.tsx';
+import { usePages } from '../parts/pager.tsx';
+import { found, Search } from '../parts/search.tsx';
 
 const firstShown = 4;
 const mostPlacements = 16;
 
 export function nodes(job: Job, focus: Focus): Section {
-  return { id: 'nodes', tab: 'Nodes', title: 'Nodes', body: <Nodes job={job} focus={focus} /> };
+  const shows = (focus.ranks.length > 0 || focus.hosts) && 'Its nodes are marked, and come first.';
+  return { id: 'nodes', tab: 'Nodes', title: 'Nodes', shows, body: <Nodes job={job} focus={focus} /> };
 }
+
+type Placed = { node: PageNode; ranks: PageRank[]; isMarked: boolean };
 
 function Nodes({ job, focus }: { job: Job; focus: Focus }) {
   const [search, setSearch] = useState('');
-  const [count, setCount] = useState(firstShown);
-  const all = useMemo(() => {
-    const placed = job.nodes.map((node) => ({ node, ranks: [] as PageRank[] }));
-    for (const rank of job.ranks) placed[rank.node].ranks.push(rank);
-    return placed;
-  }, [job]);
   const marked = new Set(focus.ranks);
-  const holdsMarked = (ranks: PageRank[]): number => Number(ranks.some(({ rank }) => marked.has(rank)));
-  const wanted = search.trim().toLowerCase();
-  const found = all
-    .filter(
-      ({ node, ranks }) =>
-        node.host.toLowerCase().includes(wanted) || ranks.some(({ rank }) => `rank ${rank}` === wanted),
-    )
-    .sort((a, b) => (all.length > firstShown ? holdsMarked(b.ranks) - holdsMarked(a.ranks) : 0));
+  const all = useMemo(() => {
+    const hosts = new Set(focus.hosts);
+    const placed = job.nodes.map((node): Placed => ({ node, ranks: [], isMarked: hosts.has(node.host) }));
+    for (const rank of job.ranks) {
+      placed[rank.node].ranks.push(rank);
+      placed[rank.node].isMarked ||= marked.has(rank.rank);
+    }
+    return placed.sort((a, b) => Number(b.isMarked) - Number(a.isMarked));
+  }, [job, focus]);
+  const matching = useMemo(
+    () =>
+      found(all, search, {
+        textOf: ({ node }) => node.host,
+        holdsRank: ({ ranks }, wanted) => ranks.some(({ rank }) => rank === wanted),
+      }),
+    [all, search],
+  );
+  const [shown, pager] = usePages(matching, firstShown);
   return (
     <div class="table">
-      {all.length > firstShown && <Search label="hosts, or “rank 7”" onSearch={setSearch} />}
+      {all.length > firstShown && <Search label="hosts or ranks" onSearch={setSearch} />}
       <div class="columns">
-        {found.slice(0, count).map(({ node, ranks }) => (
-          <Node key={node.host} node={node} hardware={job.hardware[node.hardware]} ranks={ranks} marked={marked} />
+        {shown.map((placed) => (
+          <Node key={placed.node.host} {...placed} hardware={job.hardware[placed.node.hardware]} marked={marked} />
         ))}
       </div>
-      <More shown={count} found={found.length} onMore={setCount} />
+      {pager}
     </div>
   );
 }
 
-function Node({
-  node,
-  hardware,
-  ranks,
-  marked,
-}: {
-  node: PageNode;
-  hardware: Hardware;
-  ranks: PageRank[];
-  marked: Set<number>;
-}) {
+function Node({ node, hardware, ranks, isMarked, marked }: Placed & { hardware: Hardware; marked: Set<number> }) {
   const { agents } = hardware;
   const isPinned = new Set(ranks.map(({ cpus }) => cpus)).size > 1;
   const placements = ranks.slice(0, mostPlacements).map(({ rank, cpus }) => `${rank} on ${cpus}`);
@@ -68,10 +66,10 @@ function Node({
   return (
     <article class="card">
       <h3>
-        <b class={ranks.some(({ rank }) => marked.has(rank)) ? 'blamed' : undefined}>{node.host}</b>
+        <b class={isMarked ? 'blamed marked' : undefined}>{node.host}</b>
         <span>{nameRanks(ranks.map(({ rank }) => rank))}</span>
       </h3>
-      <ShareBar parts={meanShares(ranks)} whole={1} />
+      <ShareBar fractions={meanShares(ranks)} />
       <Facts
         facts={[
           ['CPU', hardware.cpuModel],

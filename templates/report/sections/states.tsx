@@ -1,21 +1,24 @@
 import { formatDuration } from '../../../aggregator/base/units.ts';
-import type { Job } from '../job.ts';
+import { isAmong } from '../../../aggregator/model/rank-runs.ts';
+import type { Focus, Job } from '../job.ts';
 import type { Section } from '../parts/page.tsx';
-import { figure, Table, text } from '../parts/table.tsx';
+import { figure, rankList, Table, text } from '../parts/table.tsx';
 
-export function states({ states: listed }: Job): Section | null {
+export function states({ states: listed }: Job, { ranks }: Focus): Section | null {
   if (listed.rows.length === 0) return null;
   const body = (
     <Table<Job['states']['rows'][number]>
       label="States"
       {...listed}
+      isMarked={({ runs }) => ranks.some((rank) => isAmong(runs, rank))}
       columns={[
-        text('Ranks', (row) => row.ranks),
+        rankList(),
         text('Where', (row) => row.state),
         figure('For', (row) => row.for_ns, formatDuration),
         text('Awaiting', (row) => row.awaits),
       ]}
     />
   );
-  return { id: 'states', tab: 'States', title: 'Where the ranks were last', body };
+  const shows = ranks.length > 0 && 'Its ranks are marked, and come first.';
+  return { id: 'states', tab: 'States', title: 'Where the ranks were last', shows, body };
 }

@@ -1,17 +1,25 @@
 // Functions, kernels, calls, call sites, ranges and counters, each with its spread over the ranks.
 
-import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
+import {
+  formatBytes,
+  formatChange,
+  formatCount,
+  formatDuration,
+  formatPercent,
+} from '../../../aggregator/base/units.ts';
 import { functionName } from '../../../aggregator/model/names.ts';
-import type { Spread } from '../../../aggregator/model/summary.ts';
+import type { Finding, Spread } from '../../../aggregator/model/summary.ts';
 import type { Listed } from '../../../aggregator/write/html/report-data.ts';
 import { formatValue, functionPlace, siteLine } from '../../../aggregator/write/wording.ts';
 import type { Focus, Job } from '../job.ts';
 import { Range } from '../parts/marks.tsx';
 import { Facts, type Section } from '../parts/page.tsx';
-import { type Column, figure, name, placed, Table, text } from '../parts/table.tsx';
+import { type Column, figure, name, oneRank, placed, Table, text } from '../parts/table.tsx';
 
 type Call = Job['calls']['rows'][number];
 type FunctionRow = Job['functions']['rows'][number];
+
+const summed = 'Counts and totals are summed over the ranks.';
 
 export function tables(job: Job, focus: Focus): (Section | null)[] {
   const isParallel = job.ranks.length > 1;
@@ -68,7 +76,7 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
       isParallel &&
         figure(
           'Mean by rank',
-          (row) => row.max_rank_mean - row.min_rank_mean,
+          (row) => row.max_rank_mean,
           (_, { min_rank_mean: least, mean, max_rank_mean: most }) => (
             <Range {...{ least, mean, most }} text={`${formatValue(least)} – ${formatValue(most)}`} />
           ),
@@ -78,7 +86,7 @@ export function tables(job: Job, focus: Focus): (Section | null)[] {
       ...instructions,
       body: [<Facts key="sampling" facts={Object.entries(job.pc_sampling ?? {})} />, instructions.body],
     },
-    section('Thread traces', job.attFiles, [text('Rank', (row) => `${row.rank}`), text('File', (row) => row.file)]),
+    section('Thread traces', job.attFiles, [oneRank('Rank', (row) => row.rank), text('File', (row) => row.file)]),
   ];
 }
 
@@ -103,11 +111,15 @@ function functions({ functions: { rows, of }, ranks }: Job, focus: Focus): Secti
     time('In calls', 'in_calls_ns'),
     ...(ranks.length > 1 ? spreadColumns(focus) : []),
   ];
-  const sorted = rows.toSorted((a, b) => Number(isNamed(b)) - Number(isNamed(a)));
-  const table = section('Functions', { rows: sorted, of }, columns, isNamed);
+  const table = section('Functions', { rows, of }, columns, isNamed);
   const lead =
     'From samples of the stacks, summed over threads and ranks. Blocked is part of Self. Total has all that a function calls, MPI and RCCL too.';
-  return table && { ...table, lead };
+  const shows = focus.functions?.length
+    ? 'The functions that it names are marked, and come first.'
+    : 'It names no function.';
+  const bearsOn = ({ functions: named, ranks: blamed }: Finding): boolean =>
+    named?.length ? rows.some(({ name }) => named.includes(name)) : blamed.length === 0;
+  return table && { ...table, lead, shows, bearsOn };
 }
 
 function section<Row>(
@@ -118,16 +130,15 @@ function section<Row>(
 ): Section | null {
   if (listed.of === 0) return null;
   const body = <Table label={title} {...listed} columns={columns} isMarked={isMarked} searchable />;
-  return { id: title.toLowerCase().replace(' ', '-'), tab: title, title, body };
+  const lead = columns.some((column) => column && column.title === 'Total') ? summed : undefined;
+  return { id: title.toLowerCase().replace(' ', '-'), tab: title, title, lead, body };
 }
 
-/** The spread sorts by how far the slowest rank is above the mean: the time that balance would save. */
 function spreadColumns(focus: Focus): Column<{ spread: Spread }>[] {
-  const marked = new Set(focus.ranks);
   return [
     figure(
       'Total by rank',
-      ({ spread }) => spread.max_ns - spread.mean_ns,
+      ({ spread }) => spread.max_ns,
       (_, { spread: { min_ns, mean_ns, max_ns } }) => (
         <Range
           least={min_ns}
@@ -137,10 +148,7 @@ function spreadColumns(focus: Focus): Column<{ spread: Spread }>[] {
         />
       ),
     ),
-    figure(
-      'Most on',
-      ({ spread }) => spread.max_rank,
-      (rank) => <span class={marked.has(rank) ? 'blamed' : undefined}>rank {rank}</span>,
-    ),
+    figure('Most over mean', ({ spread }) => spread.max_ns - spread.mean_ns, formatChange),
+    oneRank('Most on', ({ spread }) => spread.max_rank, new Set(focus.ranks)),
   ];
 }

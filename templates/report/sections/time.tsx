@@ -3,6 +3,7 @@ import { useMemo } from 'preact/hooks';
 import uPlot from 'uplot';
 import { largest } from '../../../aggregator/base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
+import { formatRankList } from '../../../aggregator/model/rank-list.ts';
 import { meanShares, type Share, shareNames, shares } from '../../../aggregator/model/time-shares.ts';
 import type { PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { blame, css, shareColours } from '../colours.ts';
@@ -16,30 +17,48 @@ const mostBars = 32;
 const mostGroups = 400;
 
 export function time(job: Job, focus: Focus): Section {
+  const { ranksOver, waiting } = job;
+  const ofJob = ranksOver === 'the job' ? '' : ' The last two columns are of the whole job.';
   return {
     id: 'time',
     tab: 'Time',
-    title: job.steps ? "Each rank's time in the steps" : "Each rank's time",
-    lead: job.waiting
-      ? `A rank that holds the others up waits least itself, and causes the most waiting.${job.steps ? ' The last two columns are of the whole job.' : ''}`
+    title: ranksOver === 'the job' ? "Each rank's time" : `Each rank's time in ${ranksOver}`,
+    lead: waiting
+      ? `A rank that holds the others up waits least itself, and causes the most waiting.${ofJob}`
       : undefined,
+    shows: <Contrast job={job} focus={focus} />,
     body: <Time job={job} focus={focus} />,
   };
 }
 
+/** The two shares in which the finding's ranks differ most from the rest. */
+function Contrast({ job: { ranks }, focus }: { job: Job; focus: Focus }) {
+  const marked = new Set(focus.ranks);
+  const [own, others] = [true, false].map((wanted) => ranks.filter(({ rank }) => marked.has(rank) === wanted));
+  if (own.length === 0) return marked.size > 0 ? 'They have no trace.' : 'It names no rank.';
+  if (others.length === 0) return 'Those are all the traced ranks.';
+  const [here, there] = [own, others].map(meanShares);
+  const gap = (share: Share): number => Math.abs(here[share] - there[share]);
+  const [first, second] = shares.toSorted((a, b) => gap(b) - gap(a));
+  const told = (gap(second) >= 0.01 ? [first, second] : [first]).map(
+    (share) => `${shareNames[share]} ${formatPercent(here[share])} against ${formatPercent(there[share])}`,
+  );
+  return `Beside the other ranks: ${told.join(', ')}.`;
+}
+
 function Time({ job, focus }: { job: Job; focus: Focus }) {
-  const parts = useMemo(() => meanShares(job.ranks), [job]);
-  const shown = useMemo(() => shares.filter((share) => parts[share] > 0), [parts]);
+  const fractions = useMemo(() => meanShares(job.ranks), [job]);
   const isLarge = job.ranks.length > mostBars;
   const rows = useMemo(
-    () => (isLarge ? [...job.ranks].sort((a, b) => (b.caused_wait_ns ?? 0) - (a.caused_wait_ns ?? 0)) : job.ranks),
+    () => (isLarge ? job.ranks.toSorted((a, b) => b.caused_wait_ns - a.caused_wait_ns) : job.ranks),
     [job],
   );
-  const charts = useMemo(() => (isLarge ? chartsOf(job, shown) : []), [job]);
   const marked = new Set(focus.ranks);
+  const shown = shares.filter((share) => fractions[share] > 0);
+  const charts = useMemo(() => (isLarge ? chartsOf(job, shown, marked) : []), [job, focus]);
   return (
     <>
-      <ShareLegend shown={shown} parts={parts} />
+      <ShareLegend fractions={fractions} />
       {charts.map(([label, chart]) => (
         <Plot key={label} label={label} chart={chart} quiet />
       ))}
@@ -55,37 +74,51 @@ function Time({ job, focus }: { job: Job; focus: Focus }) {
   );
 }
 
-function rankColumns({ ranks, nodes, waiting, steps }: Job): (Column<PageRank> | false)[] {
+function rankColumns({ ranks, nodes, waiting }: Job): (Column<PageRank> | false)[] {
   const longest = largest(ranks.map(({ wall_ns }) => wall_ns)) || 1;
-  const mostCaused = largest(ranks.map(({ caused_wait_ns }) => caused_wait_ns ?? 0));
+  const mostCaused = largest(ranks.map(({ caused_wait_ns }) => caused_wait_ns));
   const caused = (ns: number) => <Meter share={ns / mostCaused} colour={blame} text={formatDuration(ns)} />;
+  const share = (title: string, key: Share | 'hidden_ns') =>
+    figure<PageRank>(title, (row) => row[key] / (row.wall_ns || 1), formatPercent);
   return [
-    text('Rank', ({ rank, complete }) => `${rank}${complete ? '' : '\u00a0(incomplete)'}`),
+    {
+      title: 'Rank',
+      kind: 'text',
+      value: ({ rank }) => rank,
+      cell: ({ rank, complete }) => `${rank}${complete ? '' : '\u00a0(incomplete)'}`,
+      holdsRank: (row, rank) => row.rank === rank,
+    },
     text('Node', ({ node }) => nodes[node].host),
     {
       title: 'Time',
       kind: 'wide',
-      value: (row) => row.compute + row.overlapped,
-      cell: (row) => <ShareBar parts={row} whole={longest} />,
+      value: (row) => row.wall_ns,
+      cell: (row) => (
+        <div class="timed">
+          <span>{formatDuration(row.wall_ns)}</span>
+          <div>
+            <ShareBar fractions={meanShares([row])} length={row.wall_ns / longest} />
+          </div>
+        </div>
+      ),
     },
-    figure(steps ? 'In steps' : 'Elapsed', (row) => row.wall_ns, formatDuration),
-    waiting !== null && figure('Waited', (row) => row.wait_ns, formatDuration),
+    share('Useful work', 'compute'),
+    ranks.some(({ hidden_ns }) => hidden_ns > 0) && share('Overlapped', 'hidden_ns'),
+    waiting !== null && share('Waiting', 'waiting'),
     waiting !== null && figure('On critical path', (row) => row.critical_path_ns, formatDuration),
     waiting !== null && figure('Made others wait, in all', (row) => row.caused_wait_ns, caused),
   ];
 }
 
 /** Neighbouring ranks are drawn as one: their mean time, and the most waiting that one of them caused. */
-function chartsOf({ ranks, waiting }: Job, shown: Share[]): [string, Chart][] {
+function chartsOf({ ranks, waiting }: Job, shown: Share[], marked: Set<number>): [string, Chart][] {
   const size = Math.ceil(ranks.length / mostGroups);
   const groups = Array.from({ length: Math.ceil(ranks.length / size) }, (_, at) =>
     ranks.slice(at * size, (at + 1) * size),
   );
   const firsts = groups.map(([{ rank }]) => rank);
   const means = groups.map(meanShares);
-  const worst = groups.map((group) =>
-    group.reduce((a, b) => ((b.caused_wait_ns ?? 0) > (a.caused_wait_ns ?? 0) ? b : a)),
-  );
+  const worst = groups.map((group) => group.reduce((a, b) => (b.caused_wait_ns > a.caused_wait_ns ? b : a)));
   const told =
     (say: (group: number) => string): uPlot.Series['value'] =>
     (_, __, ___, group) =>
@@ -112,8 +145,15 @@ function chartsOf({ ranks, waiting }: Job, shown: Share[]): [string, Chart][] {
       value: told((at) => formatPercent(means[at][share])),
     };
   });
+  const markedIn = groups.map((group) => group.flatMap(({ rank }) => (marked.has(rank) ? rank : [])));
+  const marks: uPlot.Series = {
+    label: 'marked',
+    paths: () => null,
+    points: { show: true, size: 9, fill: blame, stroke: blame },
+    value: told((at) => formatRankList(markedIn[at], 3)),
+  };
   const spent: Chart = {
-    data: [firsts, ...tops],
+    data: [firsts, ...tops, markedIn.map(({ length }) => (length > 0 ? 1 : null))],
     options: {
       height: 210,
       cursor,
@@ -122,11 +162,11 @@ function chartsOf({ ranks, waiting }: Job, shown: Share[]): [string, Chart][] {
         axis('', formatCount, { size: 28, space: 90, grid: { show: false } }),
         axis('share of time', formatPercent, { size: 64 }),
       ],
-      series: [across, ...stacked],
+      series: [across, ...stacked, marks],
     },
   };
   const caused: Chart = {
-    data: [firsts, worst.map(({ caused_wait_ns }) => caused_wait_ns ?? 0)],
+    data: [firsts, worst.map(({ caused_wait_ns }) => caused_wait_ns)],
     options: {
       height: 170,
       cursor,
@@ -143,7 +183,7 @@ function chartsOf({ ranks, waiting }: Job, shown: Share[]): [string, Chart][] {
           width: 0,
           points: { show: false },
           paths: uPlot.paths.bars?.({ size: [1, Number.POSITIVE_INFINITY, 3] }),
-          value: told((at) => `${formatDuration(worst[at].caused_wait_ns ?? 0)} (rank ${worst[at].rank})`),
+          value: told((at) => `${formatDuration(worst[at].caused_wait_ns)} (rank ${worst[at].rank})`),
         },
       ],
     },

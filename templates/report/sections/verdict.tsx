@@ -1,30 +1,26 @@
 // The verdict, and the findings with links to the charts that show them.
 
-import { useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import type { Finding } from '../../../aggregator/model/summary.ts';
-import { jobShares, shares } from '../../../aggregator/model/time-shares.ts';
-import { findingTable } from '../../../tables/findings.ts';
-import type { Focus, Job } from '../job.ts';
+import { jobShares } from '../../../aggregator/model/time-shares.ts';
+import { type Job, toldFinding } from '../job.ts';
 import { Sentence, ShareBar, ShareLegend } from '../parts/marks.tsx';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
-import { More } from '../parts/table.tsx';
+import { usePages } from '../parts/pager.tsx';
+import { Evidence, kindName } from './evidence.tsx';
 
-interface Props {
-  job: Job;
-  sections: Section[];
-  onFocus: (focus: Focus) => void;
-}
-
-export function Verdict({ job, sections, onFocus }: Props) {
-  const [count, setCount] = useState(5);
+export function Verdict({ job, sections }: { job: Job; sections: Section[] }) {
   const findings = job.findings.rows;
-  const told = findings.find(({ text }) => job.verdict.includes(text));
-  const further = findings.filter((finding) => finding !== told);
+  const told: Finding | undefined = findings[toldFinding(job)];
+  const further = useMemo(() => findings.filter((finding) => finding !== told), [job]);
+  const [shown, pager] = usePages(further, 5);
   const [, headline, rest] = /^(.{20,}?[.!?])\s+([A-Z].*)$/s.exec(job.verdict) ?? ['', job.verdict, ''];
-  const evidence = (finding: Finding) => <Evidence finding={finding} sections={sections} onFocus={onFocus} />;
+  const evidence = (finding: Finding) => (
+    <Evidence finding={finding} index={findings.indexOf(finding)} sections={sections} />
+  );
   return (
-    <section id="verdict" aria-label="Verdict">
+    <section id="verdict" aria-label="Verdict" tabIndex={-1}>
       <div class={job.all_clear ? 'verdict' : 'verdict fault'}>
         <h2>Verdict{told && <Tag finding={told} />}</h2>
         <p class="headline">
@@ -38,7 +34,7 @@ export function Verdict({ job, sections, onFocus }: Props) {
         {told && evidence(told)}
       </div>
       <ol class="findings">
-        {further.slice(0, count).map((finding) => (
+        {shown.map((finding) => (
           <li key={finding}>
             <Tag finding={finding} />
             <p>
@@ -48,8 +44,8 @@ export function Verdict({ job, sections, onFocus }: Props) {
           </li>
         ))}
       </ol>
-      {further.length > 0 && <More shown={count} found={further.length} onMore={setCount} />}
-      <Division job={job} />
+      {further.length > 0 && pager}
+      {job.time.elapsed_ns > 0 && <Division job={job} />}
       <KeyFigures job={job} />
       {job.notes.length > 0 && (
         <ul class="notes">
@@ -63,80 +59,63 @@ export function Verdict({ job, sections, onFocus }: Props) {
 }
 
 function Division({ job: { time, analysed, usage } }: { job: Job }) {
-  const parts = jobShares(time);
+  const fractions = jobShares(time);
   return (
     <div id="division" class="division">
       <h3>Where {analysed ? "that part's" : "the job's"} time went</h3>
-      <ShareBar parts={parts} whole={1} />
-      <ShareLegend shown={shares.filter((share) => parts[share] >= 0.0005)} parts={parts} />
+      <ShareBar fractions={fractions} />
+      <ShareLegend fractions={fractions} />
       {usage && <p class="small">Usage: {usage}</p>}
     </div>
   );
 }
 
-function Tag({ finding: { kind, cost_ns, saving_ns } }: { finding: Finding }) {
+function Tag({ finding }: { finding: Finding }) {
+  const { cost_ns, saving_ns } = finding;
   return (
     <span class="tag">
-      {kind.replaceAll('_', ' ')}
+      {kindName(finding)}
       {cost_ns ? ` · costs ${formatDuration(cost_ns)}` : ''}
       {saving_ns && saving_ns !== cost_ns ? ` · the advice saves ${formatDuration(saving_ns)}` : ''}
     </span>
   );
 }
 
-function Evidence({ finding, sections, onFocus }: { finding: Finding } & Omit<Props, 'job'>) {
-  const wanted = findingTable[finding.kind].evidence;
-  const figures = Object.entries(finding.evidence ?? {}).filter(([, value]) => value !== null);
-  return (
-    <div class="evidence">
-      <span>Evidence</span>
-      {sections
-        .filter(({ id }) => wanted.includes(id))
-        .map(({ id, title }) => (
-          <a key={id} href={`#${id}`} onClick={() => onFocus(finding)}>
-            {title}
-          </a>
-        ))}
-      {figures.length > 0 && (
-        <details>
-          <summary>Figures</summary>
-          {figures.map(([key, value]) => evidenceText(key, value)).join(' · ')}
-        </details>
-      )}
-    </div>
-  );
-}
-
-function evidenceText(key: string, value: unknown): string {
-  const name = key.replace(/_ns$/, '').replaceAll('_', ' ');
-  if (typeof value !== 'number') return `${name}: ${value}`;
-  if (key.endsWith('_ns')) return `${name}: ${formatDuration(value)}`;
-  return `${name}: ${Number.isInteger(value) ? formatCount(value) : Number(value.toPrecision(3))}`;
-}
-
-function KeyFigures({
-  job: { job, ranks, waiting, efficiency, messages, replay_error, analysed, steps },
-}: {
-  job: Job;
-}) {
-  const sumOf = (key: 'waiting' | 'wall_ns'): number => ranks.reduce((sum, rank) => sum + (rank[key] ?? 0), 0);
-  const waited = sumOf('waiting') / (sumOf('wall_ns') || 1);
+function KeyFigures({ job: all }: { job: Job }) {
+  const { job, time, waiting, waitingInSteps, efficiency, messages, replay_error, analysed } = all;
   const hours = (value: number | null, unit: string): Figure | false =>
-    value !== null && value >= 0.01 && [`${unit}-hours lost`, value < 100 ? value.toFixed(2) : formatCount(value)];
+    value !== null &&
+    value >= 0.01 && [`${unit}-hours lost`, value < 100 ? value.toFixed(2) : formatCount(value), 'To waiting'];
+  const inSteps = waitingInSteps === null ? '' : `; ${formatPercent(waitingInSteps)} of the steps`;
+  const over = waitingInSteps === null ? '' : ', in the steps';
+  // Ranks that share a GPU are one worker, so this can be more than their useful work.
+  const [busy, work] = efficiency?.orchestration == null ? ['rank', 'own time'] : ['GPU', 'time in kernels'];
   return (
     <Figures
       figures={[
-        ['Elapsed', formatDuration(job.wall_ns)],
+        ['Elapsed', formatDuration(job.wall_ns), "From the first rank's start to the last end"],
         analysed && ['Judged', `${formatDuration(analysed.start_ns)} to ${formatDuration(analysed.end_ns)}`],
-        waiting && [steps ? 'Waiting in steps' : 'Waiting', formatPercent(waited), "Share of all ranks' time"],
-        efficiency && ['Parallel efficiency', formatPercent(efficiency.parallel), 'Mean useful time over elapsed time'],
-        efficiency && ['Load balance', formatPercent(efficiency.load_balance), 'Mean useful time over the greatest'],
+        waiting && [
+          'Waiting',
+          formatPercent(jobShares(time).waiting),
+          `Of ${analysed ? 'that part' : 'the job'}${inSteps}`,
+        ],
+        efficiency && [
+          'Parallel efficiency',
+          formatPercent(efficiency.parallel),
+          `Useful work of the mean ${busy}${over}`,
+        ],
+        efficiency && [
+          'Load balance',
+          formatPercent(efficiency.load_balance),
+          `The mean ${busy}'s ${work} over the greatest${over}`,
+        ],
         replay_error !== null && [
           "The replay's error",
           formatPercent(Math.abs(replay_error)),
-          'How far the job, replayed unchanged, is from its real length. Costs and savings come from that replay',
+          'Costs come from a replay. Unchanged, it is this far off',
         ],
-        messages.matched > 0 && ['Sent in messages', formatBytes(messages.bytes)],
+        messages.matched > 0 && ['Sent in messages', formatBytes(messages.bytes), 'Without collectives'],
         hours(job.lost_node_hours, 'Node'),
         hours(job.lost_gpu_hours, 'GPU'),
         job.overhead_ns !== null && [

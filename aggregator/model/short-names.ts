@@ -1,0 +1,57 @@
+// Short forms of a list's names that differ from each other. It runs in the browser too.
+import { groupBy } from '../base/lists.ts';
+import { addTo } from '../base/numbers.ts';
+import { shortName } from './names.ts';
+
+const mostTellingWords = 3;
+const longestWord = 32;
+const shortestStart = 16;
+
+/** Where names would be shortened alike, each gets the words that set it apart; failing that, a number. */
+export function shortNames(names: Iterable<string>, longest = 60): Map<string, string> {
+  const shorts = new Map([...new Set(names)].map((name) => [name, cut(shortName(name, longest), longest)]));
+  const alike = (): string[][] =>
+    [...groupBy(shorts.keys(), (name) => shorts.get(name)).values()].filter(({ length }) => length > 1);
+  const telling = new Map<string, string[]>();
+  for (let round = 0; round < mostTellingWords; round++) {
+    for (const [name, word] of alike().flatMap(rarestWords)) {
+      telling.set(name, [...(telling.get(name) ?? []), word]);
+      shorts.set(name, withWords(name, telling.get(name) as string[], longest));
+    }
+  }
+  for (const group of alike())
+    for (const [index, name] of group.entries()) shorts.set(name, `${shorts.get(name)} (${index + 1})`);
+  return shorts;
+}
+
+const cut = (text: string, longest: number): string =>
+  text.length > longest ? `${text.slice(0, longest - 10)}…${text.slice(-9)}` : text;
+
+/** Without namespaces. Generated kernels have one endless word, with underscores between its parameters. */
+const wordsOf = (name: string): string[] =>
+  (name.replace(/\b\w+::/g, '').match(/\w+/g) ?? []).flatMap((word) =>
+    word.length > 2 * longestWord ? word.split('_') : word,
+  );
+
+/** Of each name that has one: its first word that the fewest of the others have. */
+function rarestWords(names: string[]): [name: string, word: string][] {
+  const words = names.map((name) => new Set(wordsOf(name)));
+  const counts = new Map<string, number>();
+  for (const own of words) for (const word of own) addTo(counts, word, 1);
+  return names.flatMap((name, index) => {
+    let [rarest, fewest] = ['', names.length];
+    for (const word of words[index]) {
+      const count = counts.get(word) as number;
+      if (count < fewest) [rarest, fewest] = [word, count];
+    }
+    return rarest ? [[name, rarest]] : [];
+  });
+}
+
+function withWords(name: string, words: string[], longest: number): string {
+  const end = `…${words.map((word) => cut(word, longestWord)).join('…')}`;
+  const [start] = shortName(name, longest)
+    .replace(/\b\w+::/g, '')
+    .split(/[<(]/);
+  return start.slice(0, Math.max(shortestStart, longest - end.length)) + end;
+}
