@@ -4,7 +4,7 @@ import { nameRanks } from '../model/rank-list.ts';
 import { shareNames } from '../model/time-shares.ts';
 import { findCauses } from './causes.ts';
 import type { Compared } from './compared.ts';
-import { findingChanges, originsOf } from './findings.ts';
+import { findingChanges, isNewFailure, originsOf } from './findings.ts';
 import { functionChanges } from './functions.ts';
 import { siteChanges } from './sites.ts';
 import { callChanges, collectiveChanges, partChanges, shareChanges } from './times.ts';
@@ -27,15 +27,15 @@ export function compare(runA: NamedRun, runB: NamedRun): Diff {
   const scaling = { speedup, strong_efficiency: (speedup * a.ranks) / b.ranks, weak_efficiency: speedup };
   const change = b.wall_ns / a.wall_ns - 1;
   const findings = findingChanges(runA.summary, runB.summary);
-  const [slower, faster] = change > 0 ? [runB, runA] : [runA, runB];
-  const blamed = findings.find(explains({ a, change }))?.ranks ?? [];
+  const isLarge = (one: FindingChange): boolean => isNewFailure(one) || Math.abs(one.change_ns) >= noise * a.wall_ns;
+  const told = findings.find((one) => isNewFailure(one) || explains({ a, change })(one)) ?? findings.find(isLarge);
   const facts = {
     a,
     b,
     change,
     scaling: a.ranks === b.ranks ? null : scaling,
     findings,
-    origins: originsOf(blamed, slower.summary, faster.summary, (noise * a.wall_ns) / 2),
+    origins: told ? originsOf(told, runA.summary, runB.summary, (noise * a.wall_ns) / 2) : [],
     causes: findCauses(runA.summary, runB.summary),
     shares: shareChanges(runA.summary, runB.summary),
     parts: partChanges(runA.summary, runB.summary),
@@ -50,7 +50,7 @@ export function compare(runA: NamedRun, runB: NamedRun): Diff {
       ...(runA.summary.time && runB.summary.time ? [] : [olderRelease]),
     ],
   };
-  return { schema: 1, verdict: verdictOf(facts), ...facts };
+  return { schema: 1, verdict: verdictOf(facts, told), ...facts };
 }
 
 function headingOf({ path, summary: { job, ranks, nodes, verdict } }: NamedRun): RunHeading {
@@ -80,19 +80,20 @@ const explains =
 function describeFinding({ kind, ranks, only, a_ns, b_ns }: FindingChange): string {
   const name = `\`${kind}\`${ranks.length > 0 ? ` on ${nameRanks(ranks)}` : ''}`;
   const [inA, inB] = [a_ns, b_ns].map((ns) => formatDuration(ns ?? 0));
-  return only
-    ? `Only ${only.toUpperCase()} has the finding ${name}, which costs ${only === 'a' ? inA : inB}.`
-    : `The finding ${name} costs ${inB} against ${inA}.`;
+  if (!only) return `The finding ${name} costs ${inB} against ${inA}.`;
+  const cost = (a_ns ?? b_ns) === null ? '' : `, which costs ${only === 'a' ? inA : inB}`;
+  return `Only ${only.toUpperCase()} has the finding ${name}${cost}.`;
 }
 
-function describeOrigin({ domain, name, rank, slower_ns, faster_ns }: Origin, change: number): string {
-  const [slower, faster] = change > 0 ? 'BA' : 'AB';
+function describeOrigin({ domain, name, rank, a_ns, b_ns }: Origin, { change_ns }: FindingChange): string {
+  const [worse, better] = change_ns > 0 ? 'BA' : 'AB';
+  const [own, other] = (change_ns > 0 ? [b_ns, a_ns] : [a_ns, b_ns]).map(formatDuration);
   const short = domain === 'function' ? functionName(name) : shortName(name);
-  return `In ${slower}, rank ${rank} spends ${formatDuration(slower_ns)} in \`${short}\`, against at most ${formatDuration(faster_ns)} in ${faster}.`;
+  return `In ${worse}, rank ${rank} spends ${own} in \`${short}\`, against at most ${other} in ${better}.`;
 }
 
-function verdictOf(diff: Omit<Diff, 'schema' | 'verdict'>): string {
-  const { a, b, change, scaling, findings, origins, shares, calls, functions } = diff;
+function verdictOf(diff: Omit<Diff, 'schema' | 'verdict'>, finding: FindingChange | undefined): string {
+  const { a, b, change, scaling, origins, shares, calls, functions } = diff;
   const times = `${formatDuration(b.wall_ns)} against ${formatDuration(a.wall_ns)}`;
   const isSame = Math.abs(change) < noise;
   const outcome = isSame
@@ -103,12 +104,13 @@ function verdictOf(diff: Omit<Diff, 'schema' | 'verdict'>): string {
       `for the same total work, or ${formatPercent(scaling.weak_efficiency)} for the same work a rank.`
     : '';
   const isTelling = explains(diff);
-  const [finding, part, call] = [findings.find(isTelling), shares.find(isTelling), calls.find(isTelling)];
-  const cause = finding ? ` ${describeFinding(finding)}` : '';
-  if (origins.length > 0) {
+  const [part, call] = [shares.find(isTelling), calls.find(isTelling)];
+  const origin = finding && origins.length > 0 ? ` ${describeOrigin(origins[0], finding)}` : '';
+  const cause = finding ? ` ${describeFinding(finding)}${origin}` : '';
+  if (finding && origin && isTelling(finding)) {
     const waiting = shares.find((row) => row.share === 'waiting' && isTelling(row));
     const symptom = waiting ? ` Waiting (${formatChange(waiting.change_ns)} a rank) follows from that.` : '';
-    return `${outcome}${efficiency}${cause} ${describeOrigin(origins[0], change)}${symptom}`;
+    return outcome + efficiency + cause + symptom;
   }
   const where = [
     ...(part ? [`${shareNames[part.share]} (${formatChange(part.change_ns)} a rank)`] : []),

@@ -16,11 +16,13 @@ export function findingChanges(a: Compared, b: Compared): FindingChange[] {
     const only = before.has(key) === after.has(key) ? null : before.has(key) ? 'a' : 'b';
     return { kind, ranks, text, only, a_ns, b_ns, change_ns: (b_ns ?? 0) - (a_ns ?? 0) };
   });
-  const isFailure = ({ kind, only }: FindingChange): number => Number(only !== null && faultKinds.includes(kind));
   return changes.sort(
-    (one, other) => isFailure(other) - isFailure(one) || Math.abs(other.change_ns) - Math.abs(one.change_ns),
+    (one, other) =>
+      Number(isNewFailure(other)) - Number(isNewFailure(one)) || Math.abs(other.change_ns) - Math.abs(one.change_ns),
   );
 }
+
+export const isNewFailure = ({ kind, only }: FindingChange): boolean => only !== null && faultKinds.includes(kind);
 
 interface Work extends Pick<Origin, 'domain' | 'name'> {
   totalNs: number;
@@ -43,19 +45,21 @@ function workOf({ calls, functions }: Compared): Map<string, Work> {
   return new Map(rows.toReversed().map((row) => [`${row.domain} ${row.name}`, row]));
 }
 
-/** The work in which one of `ranks` has gone ahead of the mean rank by `leastNs` more in `slower` than in `faster`. */
-export function originsOf(ranks: number[], slower: Compared, faster: Compared, leastNs: number): Origin[] {
-  const [marked, others] = [new Set(ranks), workOf(faster)];
+/** The work in which one of the finding's ranks is `leastNs` further ahead of the mean rank than in the other run. */
+export function originsOf({ ranks, change_ns }: FindingChange, a: Compared, b: Compared, leastNs: number): Origin[] {
+  if (change_ns === 0) return [];
+  const [worse, better] = change_ns > 0 ? [b, a] : [a, b];
+  const [marked, others] = [new Set(ranks), workOf(better)];
   const excessOf = (row: Work | undefined, run: Compared): number =>
     row?.spread ? row.spread.max_ns - row.totalNs / run.ranks.length : 0;
-  return [...workOf(slower)]
+  return [...workOf(worse)]
     .flatMap(([key, row]) => {
       const [{ domain, name, spread }, other] = [row, others.get(key)];
-      const grownNs = excessOf(row, slower) - excessOf(other, faster);
-      const isCompared = domain !== 'function' || faster.functions.length > 0;
+      const grownNs = excessOf(row, worse) - excessOf(other, better);
+      const isCompared = domain !== 'function' || better.functions.length > 0;
       if (!spread || !isCompared || !marked.has(spread.max_rank) || grownNs < leastNs) return [];
-      const times = { slower_ns: spread.max_ns, faster_ns: other?.spread?.max_ns ?? 0 };
-      return [{ grownNs, origin: { domain, name, rank: spread.max_rank, ...times } }];
+      const [a_ns, b_ns] = [a, b].map((run) => (run === worse ? spread : other?.spread)?.max_ns ?? 0);
+      return [{ grownNs, origin: { domain, name, rank: spread.max_rank, a_ns, b_ns } }];
     })
     .sort((one, other) => other.grownNs - one.grownNs)
     .slice(0, mostOrigins)

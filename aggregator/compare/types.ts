@@ -32,9 +32,9 @@ export interface Origin {
   domain: string;
   name: string;
   rank: number;
-  /** That rank's total in the slower run, and the greatest of any rank in the faster one. */
-  slower_ns: number;
-  faster_ns: number;
+  /** The greatest total of any rank. In the run where the finding costs more, that is this rank's. */
+  a_ns: number;
+  b_ns: number;
 }
 
 /** Something that differs between the runs and may explain the times. Null where a run does not have it. */
@@ -110,7 +110,7 @@ export interface Diff {
   /** Null for runs of one size. `strong` takes the total work as the same, `weak` the work of each rank. */
   scaling: { speedup: number; strong_efficiency: number; weak_efficiency: number } | null;
   findings: FindingChange[];
-  /** Of the finding that explains most of the change. */
+  /** Of the finding that the verdict tells. */
   origins: Origin[];
   causes: Cause[];
   /** Where a rank's time went, as the reports divide it. Largest change first. */

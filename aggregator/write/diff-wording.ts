@@ -1,6 +1,6 @@
 // How the terminal and the page both put a comparison. It runs in the browser too.
 import { formatDuration } from '../base/units.ts';
-import type { Diff, FindingChange, Origin } from '../compare/types.ts';
+import type { FindingChange } from '../compare/types.ts';
 
 export const domainName = (domain: string): string => (domain === 'marker' ? 'range' : domain);
 
@@ -9,6 +9,3 @@ export function costIn(run: 'a' | 'b', finding: FindingChange): string {
   const ns = finding[`${run}_ns`];
   return ns === null ? 'no price' : formatDuration(ns);
 }
-
-export const originTime = (run: 'a' | 'b', { change }: Diff, { slower_ns, faster_ns }: Origin): number =>
-  change > 0 === (run === 'b') ? slower_ns : faster_ns;

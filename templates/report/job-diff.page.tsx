@@ -18,9 +18,9 @@ import type {
 } from '../../aggregator/compare/types.ts';
 import { formatRankList } from '../../aggregator/model/rank-list.ts';
 import { meanShares, shareNames } from '../../aggregator/model/time-shares.ts';
-import { costIn, domainName, originTime } from '../../aggregator/write/diff-wording.ts';
+import { costIn, domainName } from '../../aggregator/write/diff-wording.ts';
 import { notMeasured, siteLine, sourceLine } from '../../aggregator/write/wording.ts';
-import { Legend, Meter, Sentence, ShareBar, shareEntry } from './parts/marks.tsx';
+import { Headline, Legend, Meter, Sentence, ShareBar, shareEntry } from './parts/marks.tsx';
 import { Figures, mount, Page, type Section } from './parts/page.tsx';
 import { figure, name, oneRank, Table, text } from './parts/table.tsx';
 
@@ -41,6 +41,7 @@ function Comparison({ diff }: { diff: Diff }) {
     sites(diff),
     collectives(diff),
   ];
+  const isWorse = change > noise || diff.findings.some(({ only }) => only === 'b');
   return (
     <Page sections={sections.filter((section) => section !== null)}>
       <header>
@@ -53,11 +54,9 @@ function Comparison({ diff }: { diff: Diff }) {
         </p>
       </header>
       <section id="verdict" aria-label="Verdict" tabIndex={-1}>
-        <div class={change > noise ? 'verdict fault' : 'verdict'}>
+        <div class={isWorse ? 'verdict fault' : 'verdict'}>
           <h2>Verdict</h2>
-          <p class="headline">
-            <Sentence text={diff.verdict} />
-          </p>
+          <Headline text={diff.verdict} />
         </div>
         <div class="columns verdicts">
           {Object.entries({ A: a, B: b }).map(([run, { verdict }]) => (
@@ -94,8 +93,10 @@ function describe({ path, job, ranks, nodes, complete, command }: RunHeading): s
   return [path, job && `job ${job}`, size, !complete && 'incomplete', command.join(' ')].filter(Boolean).join(' · ');
 }
 
-function findings({ findings: rows }: Diff): Section | null {
+function findings({ findings: rows, a, b }: Diff): Section | null {
   if (rows.length === 0) return null;
+  const says = ({ text }: FindingChange): string =>
+    [a, b].some(({ verdict }) => verdict.includes(text)) ? 'See the verdicts above.' : text;
   const cost = (run: 'a' | 'b') => ({
     ...figure<FindingChange>(`Cost in ${run.toUpperCase()}`, (row) => row[`${run}_ns`]),
     cell: (row: FindingChange) => costIn(run, row),
@@ -109,7 +110,7 @@ function findings({ findings: rows }: Diff): Section | null {
         { ...text('Ranks', (row) => formatRankList(row.ranks, 8)), holdsRank: (row, rank) => row.ranks.includes(rank) },
         cost('a'),
         cost('b'),
-        { ...text('What it says', (row) => row.text), cell: (row) => <Sentence text={row.text} /> },
+        { ...text('What it says', says), cell: (row) => <Sentence text={says(row)} /> },
       ]}
     />
   );
@@ -126,8 +127,8 @@ function origins(diff: Diff): Section | null {
         name('Name', (row) => row.name),
         text('Kind', (row) => domainName(row.domain)),
         oneRank('Rank', (row) => row.rank, new Set(diff.origins.map(({ rank }) => rank))),
-        figure('Most on a rank in A', (row) => originTime('a', diff, row), formatDuration),
-        figure('Most on a rank in B', (row) => originTime('b', diff, row), formatDuration),
+        figure('Most on a rank in A', (row) => row.a_ns, formatDuration),
+        figure('Most on a rank in B', (row) => row.b_ns, formatDuration),
       ]}
     />
   );

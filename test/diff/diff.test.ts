@@ -56,9 +56,7 @@ describe.concurrent('diff', () => {
       },
     ]);
     expect(diff.findings[0]).toMatchObject({ kind: 'straggler', ranks: [0], only: 'b' });
-    expect(diff.origins).toEqual([
-      { domain: 'marker', name: 'solve', rank: 0, slower_ns: 1300 * ms, faster_ns: 900 * ms },
-    ]);
+    expect(diff.origins).toEqual([{ domain: 'marker', name: 'solve', rank: 0, a_ns: 900 * ms, b_ns: 1300 * ms }]);
     expect(diff.verdict).toMatch(
       /Only B has the finding `straggler` on rank 0.* in `solve`.* Waiting \(\+300 ms a rank\) follows/,
     );
@@ -94,6 +92,13 @@ describe.concurrent('diff', () => {
     expect(verdict).toMatch(/Only A has the finding `straggler` on rank 0.* In A, rank 0 spends 1.3 s in `solve`/);
     expect(shares[0]).toMatchObject({ share: 'waiting', change_ns: -300 * ms });
     expect(notes).toEqual([expect.stringContaining('older release')]);
+  });
+
+  test('a new straggler is told though the run got faster', async () => {
+    const { verdict } = await diffOf(kept, run({ workNs: 30 * ms, lateNs: 40 * ms }));
+    expect(verdict).toMatch(
+      /^B took 20% less time .* Only B has the finding `straggler` on rank 0.* change is in useful/,
+    );
   });
 
   test('gives the scaling efficiency of runs of different sizes', async () => {

@@ -18,7 +18,7 @@ import { functionName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import { shortNames } from '../../model/short-names.ts';
 import { shareNames } from '../../model/time-shares.ts';
-import { costIn, domainName, originTime } from '../diff-wording.ts';
+import { costIn, domainName } from '../diff-wording.ts';
 import { siteName, sourceLine } from '../wording.ts';
 import { type Column, table, wrap } from './text.ts';
 
@@ -72,8 +72,8 @@ const originColumns = (diff: Diff): Column<Origin>[] => [
   nameColumn('Where it starts', diff.origins, 60),
   { title: 'kind', cell: ({ domain }) => domainName(domain), text: true },
   { title: 'rank', cell: ({ rank }) => String(rank) },
-  { title: 'most in A', cell: (row) => formatDuration(originTime('a', diff, row)) },
-  { title: 'most in B', cell: (row) => formatDuration(originTime('b', diff, row)) },
+  { title: 'most in A', cell: (row) => formatDuration(row.a_ns) },
+  { title: 'most in B', cell: (row) => formatDuration(row.b_ns) },
 ];
 
 const shareColumns: Column<ShareChange>[] = [

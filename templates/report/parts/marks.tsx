@@ -28,6 +28,23 @@ export function Sentence({ text }: { text: string }) {
   return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
 
+/** Its first sentence stands out. */
+export function Headline({ text }: { text: string }) {
+  const [, first, rest] = /^(.{20,}?[.!?])\s+([A-Z].*)$/s.exec(text) ?? ['', text, ''];
+  return (
+    <>
+      <p class="headline">
+        <Sentence text={first} />
+      </p>
+      {rest && (
+        <p>
+          <Sentence text={rest} />
+        </p>
+      )}
+    </>
+  );
+}
+
 export function Legend({ entries }: { entries: [label: string, colour: string][] }) {
   return (
     <ul class="legend">
@@ -42,7 +59,7 @@ export function Legend({ entries }: { entries: [label: string, colour: string][]
 }
 
 /** Useful work, and the losses that do not round to nothing, as the terminal has them. */
-export const tellingShares = (fractions: TimeShares): Share[] =>
+const tellingShares = (fractions: TimeShares): Share[] =>
   shares.filter((share) => share === 'compute' || fractions[share] >= 0.0005);
 
 const shareText = (share: Share, fractions: TimeShares): string =>

@@ -1,6 +1,7 @@
 // The collectives with the most waiting, each drawn across its ranks.
 import { formatBytes, formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { counted } from '../../../aggregator/base/words.ts';
+import { nameRanks } from '../../../aggregator/model/rank-list.ts';
 import { shortNames } from '../../../aggregator/model/short-names.ts';
 import { formatSpeed } from '../../../aggregator/write/wording.ts';
 import { axisText, css, shareColours } from '../colours.ts';
@@ -21,6 +22,7 @@ export function collectives({ worst }: Job, focus: Focus): Section | null {
   const why = [focus.ranks.length > 0 && 'waited for a marked rank', focus.window && 'fall in that time'].filter(
     Boolean,
   );
+  const lasts = [...new Set(worst.map(({ last_rank }) => last_rank))];
   return {
     id: 'collectives',
     tab: 'Collectives',
@@ -29,7 +31,7 @@ export function collectives({ worst }: Job, focus: Focus): Section | null {
     shows:
       why.length > 0
         ? `${own.length} of these ${worst.length} ${why.join(' and ')}. They come first.`
-        : 'It names no rank and no moment.',
+        : `In these ${worst.length}, the last to come was ${lasts.length > 1 ? 'one of ' : ''}${nameRanks(lasts)}.`,
     bearsOn: (finding) => worst.some((instance) => isOf(finding, instance)),
     body: <Worst worst={[...new Set([...own, ...worst])]} marked={new Set(focus.ranks)} />,
   };

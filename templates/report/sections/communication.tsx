@@ -66,7 +66,7 @@ function Communication({ job, isMarked }: { job: Job; isMarked: (row: Row) => bo
             figure('Bytes', (row) => row.bytes, formatBytes),
             figure('Waiting a rank', (row) => row.wait_ns && row.wait_ns / (row.members || 1), formatDuration),
             figure('Transfer a rank', (row) => row.transfer_ns, formatDuration),
-            figure('Transfer of one', (row) => row.latency_ns, formatDuration),
+            figure('Transfer each time', (row) => row.latency_ns, formatDuration),
             figure('Bus bandwidth', (row) => row.busbw_gbps, formatBandwidth),
             {
               ...oneRank<Row>('Often last', ({ last }) => last[0]?.rank ?? null),

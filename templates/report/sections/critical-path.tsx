@@ -92,7 +92,12 @@ export function criticalPath(job: Job, focus: Focus): Section | null {
 }
 
 function describePart({ ranks, window, onPathNs }: Focus, onPath: PageRank[], lengthNs: number): string {
-  if (ranks.length === 0) return 'It names no rank. The tables are of the whole job.';
+  if (ranks.length === 0) {
+    const [most] = onPath;
+    return most
+      ? `Over the whole job, the path is longest on rank ${most.rank}: ${formatPercent(most.critical_path_ns / (lengthNs || 1))}.`
+      : '';
+  }
   const marked = new Set(ranks);
   const ownNs = sum(onPath.map(({ rank, critical_path_ns }) => (marked.has(rank) ? critical_path_ns : 0)));
   const then =

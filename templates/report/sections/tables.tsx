@@ -114,11 +114,8 @@ function functions({ functions: { rows, of }, ranks }: Job, focus: Focus): Secti
   const table = section('Functions', { rows, of }, columns, isNamed);
   const lead =
     'From samples of the stacks, summed over threads and ranks. Blocked is part of Self. Total has all that a function calls, MPI and RCCL too.';
-  const shows = focus.functions?.length
-    ? 'The functions that it names are marked, and come first.'
-    : 'It names no function.';
-  const bearsOn = ({ functions: named, ranks: blamed }: Finding): boolean =>
-    named?.length ? rows.some(({ name }) => named.includes(name)) : blamed.length === 0;
+  const shows = 'The functions that it names are marked, and come first.';
+  const bearsOn = ({ functions: named }: Finding): boolean => rows.some(({ name }) => named?.includes(name));
   return table && { ...table, lead, shows, bearsOn };
 }
 

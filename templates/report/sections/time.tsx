@@ -8,7 +8,7 @@ import { meanShares, type Share, shareNames, shares } from '../../../aggregator/
 import type { PageRank } from '../../../aggregator/write/html/report-data.ts';
 import { blame, css, shareColours } from '../colours.ts';
 import type { Focus, Job } from '../job.ts';
-import { Meter, ShareBar, ShareLegend } from '../parts/marks.tsx';
+import { describeShares, Meter, ShareBar, ShareLegend } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
 import { axis, type Chart, Plot } from '../parts/plot.tsx';
 import { type Column, figure, Table, text } from '../parts/table.tsx';
@@ -35,8 +35,8 @@ export function time(job: Job, focus: Focus): Section {
 function Contrast({ job: { ranks }, focus }: { job: Job; focus: Focus }) {
   const marked = new Set(focus.ranks);
   const [own, others] = [true, false].map((wanted) => ranks.filter(({ rank }) => marked.has(rank) === wanted));
-  if (own.length === 0) return marked.size > 0 ? 'They have no trace.' : 'It names no rank.';
-  if (others.length === 0) return 'Those are all the traced ranks.';
+  if (marked.size > 0 && own.length === 0) return 'Those ranks have no trace.';
+  if (own.length * others.length === 0) return `The mean rank: ${describeShares(meanShares(ranks))}.`;
   const [here, there] = [own, others].map(meanShares);
   const gap = (share: Share): number => Math.abs(here[share] - there[share]);
   const [first, second] = shares.toSorted((a, b) => gap(b) - gap(a));

@@ -5,7 +5,7 @@ import { formatBytes, formatCount, formatDuration, formatPercent } from '../../.
 import type { Finding } from '../../../aggregator/model/summary.ts';
 import { jobShares } from '../../../aggregator/model/time-shares.ts';
 import { type Job, toldFinding } from '../job.ts';
-import { Sentence, ShareBar, ShareLegend } from '../parts/marks.tsx';
+import { Headline, Sentence, ShareBar, ShareLegend } from '../parts/marks.tsx';
 import { type Figure, Figures, type Section } from '../parts/page.tsx';
 import { usePages } from '../parts/pager.tsx';
 import { Evidence, kindName } from './evidence.tsx';
@@ -15,7 +15,6 @@ export function Verdict({ job, sections }: { job: Job; sections: Section[] }) {
   const told: Finding | undefined = findings[toldFinding(job)];
   const further = useMemo(() => findings.filter((finding) => finding !== told), [job]);
   const [shown, pager] = usePages(further, 5);
-  const [, headline, rest] = /^(.{20,}?[.!?])\s+([A-Z].*)$/s.exec(job.verdict) ?? ['', job.verdict, ''];
   const evidence = (finding: Finding) => (
     <Evidence finding={finding} index={findings.indexOf(finding)} sections={sections} />
   );
@@ -23,14 +22,7 @@ export function Verdict({ job, sections }: { job: Job; sections: Section[] }) {
     <section id="verdict" aria-label="Verdict" tabIndex={-1}>
       <div class={job.all_clear ? 'verdict' : 'verdict fault'}>
         <h2>Verdict{told && <Tag finding={told} />}</h2>
-        <p class="headline">
-          <Sentence text={headline} />
-        </p>
-        {rest && (
-          <p>
-            <Sentence text={rest} />
-          </p>
-        )}
+        <Headline text={job.verdict} />
         {told && evidence(told)}
       </div>
       <ol class="findings">

@@ -21,7 +21,7 @@ export default function (visit) {
   test('diff.html has both verdicts, and then the slow rank and its kernel before the all-reduce', async () => {
     const { file, verdicts } = await slowed();
     await visit(file, async (page, texts) => {
-      const headline = await page.innerText('.headline');
+      const headline = (await texts('.verdict p')).join(' ');
       expect(headline).toMatch(
         /Only B has the finding straggler on rank 1.* rank 1 spends 84 ms in solver::apply.* Waiting \(\+30 ms/,
       );
