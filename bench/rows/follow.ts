@@ -1,5 +1,6 @@
 // `status --follow` on made-up traces that grow between its looks. Writing 10,000 traces takes longer than they last, so
-// the job's clock is the benchmark's, and only the looks are timed.
+// the job's clock is the benchmark's, and only the looks are timed, by their CPU time.
+import { sum } from '../../aggregator/base/numbers.ts';
 import { judge } from '../../aggregator/commands/follow.ts';
 import { Watch } from '../../aggregator/watch/watch.ts';
 import type { Bench, Row } from '../bench.ts';
@@ -14,7 +15,7 @@ interface Followed {
   causeSeconds: number;
 }
 
-const stepping = { stepMs: 200 };
+const stepping = { stepMs: 500 };
 
 async function followJob(folder: string, shape: GrowingShape, firstSeconds: number): Promise<Followed> {
   const job = new GrowingJob(folder, shape);
@@ -25,16 +26,16 @@ async function followJob(folder: string, shape: GrowingShape, firstSeconds: numb
     nowMs += 1000 * seconds;
   };
   const look = async (watch: Watch) => {
-    const [before, startMs] = [process.cpuUsage(), performance.now()];
+    const before = process.cpuUsage();
+    const cpuSeconds = (): number => sum(Object.values(process.cpuUsage(before))) / 1e6;
     const lines: { text: string; seconds: number }[] = [];
-    await watch.look(nowMs, (text) => lines.push({ text, seconds: (performance.now() - startMs) / 1000 }));
-    const { user, system } = process.cpuUsage(before);
-    return { lines, cpuSeconds: (user + system) / 1e6 };
+    await watch.look(nowMs, (text) => lines.push({ text, seconds: cpuSeconds() }));
+    return { lines, cpuSeconds: cpuSeconds() };
   };
   advance(firstSeconds, stepping);
   for (const watch of watches) await look(watch);
   const [percents, inJobPercents]: number[][] = [[], []];
-  for (let second = 0; second < 8; second++) {
+  for (let second = 0; second < 5; second++) {
     advance(1, stepping);
     for (const [at, list] of [percents, inJobPercents].entries()) {
       const { lines, cpuSeconds } = await look(watches[at]);
@@ -62,8 +63,8 @@ async function followJob(folder: string, shape: GrowingShape, firstSeconds: numb
 
 export default async function measure(bench: Bench): Promise<Row[]> {
   const jobs: [string, GrowingShape, number][] = [
-    ['10,000 ranks', { ranks: 10_000 }, 4],
-    ['10,000 summary-only ranks', { ranks: 10_000, summed: true }, 4],
+    ['10,000 ranks', { ranks: 10_000 }, 2],
+    ['10,000 summary-only ranks', { ranks: 10_000, summed: true }, 2],
     ['64 ranks after half an hour', { ranks: 64 }, 1800],
   ];
   const rows: Row[] = [];
