@@ -45,9 +45,9 @@ const finders: Record<FindingKind, Finder> = {
   memory_growth: memoryGrowth,
 };
 
-/** Beside a great loss, a slight one only distracts. */
+/** Beside a great loss or a hang, a slight loss only distracts. The costliest finding comes first. */
 function withoutTrifles(findings: Finding[], { summary }: Merge): Finding[] {
-  const mostNs = findings.find(explainsLostTime)?.cost_ns ?? 0;
+  const mostNs = findings[0]?.cost_ns ?? 0;
   const leastNs = Math.min(mostNs / 20, 0.01 * summary.job.wall_ns);
   return findings.filter((one) => !explainsLostTime(one) || (one.cost_ns ?? leastNs) >= leastNs);
 }

@@ -48,12 +48,15 @@ export function unexplainedLoss({ roles }: PassResults, summary: Summary): Unexp
     const isLoss = (share: Share): boolean =>
       !['compute', 'overlapped', 'unrecorded'].includes(share) && (share !== 'setup' || excused === parts.unrecorded);
     const [first, ...others] = shares.filter(isLoss).sort((a, b) => parts[b] - parts[a]);
+    // A usual start-up is no loss, so a long one is left out of the shares too.
+    const apart = !isLoss('setup') && parts.setup > parts[first] ? parts.setup : 0;
+    const percent = (part: number): string => formatPercent(part / (1 - apart));
     const further = others
-      .filter((share) => parts[share] >= 0.05)
-      .map((share) => `${shareNames[share]} (${formatPercent(parts[share])})`);
+      .filter((share) => parts[share] >= 0.05 * (1 - apart))
+      .map((share) => `${shareNames[share]} (${percent(parts[share])})`);
     const text =
-      `Only ${formatPercent(useful)} of ${name} is useful work. The largest loss is ${shareNames[first]}, ` +
-      `${formatPercent(parts[first])} or ${formatDuration(parts[first] * meanNs)} a rank` +
+      `${apart > 0 ? 'Apart from start-up and the end, only' : 'Only'} ${percent(useful)} of ${name} is useful work. ` +
+      `The largest loss is ${shareNames[first]}, ${percent(parts[first])} or ${formatDuration(parts[first] * meanNs)} a rank` +
       `${further.length > 0 ? `, before ${listed(further, 2)}` : ''}. ${whyNotFound(first, summary)}`;
     return {
       share: first === 'blocked' ? 0 : parts[first],

@@ -63,6 +63,18 @@ test('a large loss that no finding explains gets no all-clear', async () => {
   expect(verdict).toMatch(/^Only 40% of the job is useful work\. The largest loss is start-up and end, 60% or 6 s/);
 });
 
+test('a usual start-up that dwarfs the other losses is left out of their shares', async () => {
+  const brief = simulate(2, function* (_, calls) {
+    calls.call('MPI_Init', 1000 * ms);
+    for (let step = 0; step < 2; step++) {
+      calls.work(6 * ms);
+      calls.call('MPI_Win_fence', calls.now + 4 * ms);
+    }
+    yield calls.collective();
+  });
+  expect((await summaryOf(brief)).verdict).toMatch(/^Apart from start-up and the end, only 60% .*, 40% or 8 ms/);
+});
+
 test.each([
   ['no thread runs', 0, /^Only 2\d% .* The largest loss is sleep or blocking, 7\d%/],
   ['another thread works meanwhile', 0.75, /^No large loss/],

@@ -137,6 +137,7 @@ describe.each([
     const summary = await summaryOf(fixture(`skip-4${moment}`));
     expect(ranksOf(summary, 'mismatch')).toEqual([[1]]);
     expect(ranksOf(summary, 'hang')).toEqual([[1]]);
+    expect(ranksOf(summary, 'gpu_idle')).toEqual([]);
   });
 });
 
