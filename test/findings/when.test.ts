@@ -77,6 +77,12 @@ test('a change of pace on all ranks is a slowdown, with what grew', async () => 
   expect(summary.findings[0].cost_ns / (await gainOf(summary, job(0)))).toBeCloseTo(1, 1);
 });
 
+test('a slowdown that lies mostly in some long steps is told by the mean step, which adds up to its price', async () => {
+  const { findings } = await summaryOf(inLockStep(4, 400, (_, step) => (step < 200 ? 20 : step % 5 ? 22 : 42)));
+  expect(findings).toMatchObject([{ kind: 'slowdown', text: expect.stringMatching(/30% longer on average/) }]);
+  expect(findings[0].cost_ns / (200 * 6 * ms)).toBeCloseTo(1, 1);
+});
+
 test('slower messages are a slowdown of communication', async () => {
   const summary = await summaryOf(
     simulate(4, function* (rank, mpi) {

@@ -30,13 +30,16 @@ export const slowdown: Finder = async ({ merge: { summary }, timing, network }) 
   );
   const found: Found[] = [];
   for (const spell of spells.slice(0, mostSpells)) {
-    const [costNs, afterNs, beforeNs] = [
+    const [costNs, usualNs, beforeNs] = [
       spell.costNs(),
       median(stepTimesIn(work, spell)),
       median(stepTimesIn(work, spell.before)),
     ];
+    // Where some long steps hold most of the loss, the usual step would not add up to the price.
+    const meanNs = beforeNs + spell.lostNs / stepsIn(work, spell);
+    const [afterNs, how] = usualNs < (beforeNs + meanNs) / 2 ? [meanNs, ' on average'] : [usualNs, ''];
     // With no replay to vouch for them, steps of so unlike lengths may be two parts of the program.
-    if (costNs === null && afterNs > mostUnpriced * beforeNs) continue;
+    if (costNs === null && usualNs > mostUnpriced * beforeNs) continue;
     const { said, ...more } = await whatGrew(spell, timing, summary.nodes.length);
     if (queuedIn(more) > 0 && isSlightQueueing(costNs ?? spell.lostNs, timing.workNs)) continue;
     const isShared = timing.culprits.some(({ cells }) => overlapOf(cells, spell) > 0);
@@ -48,7 +51,7 @@ export const slowdown: Finder = async ({ merge: { summary }, timing, network }) 
           : ', and no rank stands out from its peers';
     const price = { costNs, savingNs: costNs, doubt: timing.doubt, isAfterOthers: false };
     const text =
-      `${whenIn(work, spell)}, steps take ${formatPercent(afterNs / beforeNs - 1)} longer, ${formatDuration(afterNs)} against ` +
+      `${whenIn(work, spell)}, steps take ${formatPercent(afterNs / beforeNs - 1)} longer${how}, ${formatDuration(afterNs)} against ` +
       `${formatDuration(beforeNs)}${nobody}. ${said} ${promise('The earlier pace', price, summary.job.wall_ns)}`;
     found.push({
       ranks: [],
