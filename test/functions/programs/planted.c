@@ -36,7 +36,6 @@ int main(int argc, char** argv) {
   int rank, provided;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  SPIN(kPreparingSeconds);
   MPI_Barrier(MPI_COMM_WORLD);
   for (int index = 0; index < kSteps; index++) step(rank == kSlowRank);
   if (rank == kSlowRank) printf("%f %f\n", running_seconds, blocked_seconds);

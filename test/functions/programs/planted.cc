@@ -58,7 +58,6 @@ int main(int argc, char** argv) {
   std::thread(Watch).detach();
   std::thread(AwaitWork).detach();
   solver::Mesh<double> mesh;
-  SPIN(kPreparingSeconds);
   MPI_Barrier(MPI_COMM_WORLD);
   for (int index = 0; index < kSteps; index++) {
     mesh.Step(rank == kSlowRank);

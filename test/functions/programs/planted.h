@@ -4,7 +4,7 @@
 #include <time.h>
 
 enum { kSteps = 4, kSlowRank = 1 };
-static const double kPreparingSeconds = 0.1, kRunningSeconds = 0.3;
+static const double kRunningSeconds = 0.3;
 
 // The blocked function takes this much of the time that the running one took.
 static const double kBlockedShare = 0.6;
