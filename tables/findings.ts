@@ -14,26 +14,26 @@ export interface FindingRow {
   evidence: readonly string[];
 }
 
-const lateness = ['time', 'heat-map', 'steps', 'critical-path', 'collectives', 'functions'];
+const lateness = ['time', 'heat-map', 'timeline', 'steps', 'flame', 'critical-path', 'collectives', 'functions'];
 
 export const findingTable = {
   mismatch: {
     about: 'failure',
     means: 'The members of a collective disagree on what it is, or some ended without it',
     ranks: 'the minority, if there is one',
-    evidence: ['states', 'communication'],
+    evidence: ['states', 'stacks', 'timeline', 'communication'],
   },
   hang: {
     about: 'failure',
     means: 'A wait is overdue, or ranks are deadlocked',
     ranks: 'those that are awaited and wait for nobody, or that closed the cycle',
-    evidence: ['states', 'heat-map', 'functions'],
+    evidence: ['states', 'stacks', 'time', 'heat-map', 'timeline', 'functions'],
   },
   incomplete: {
     about: 'traces',
     means: 'The job did not end well, or traces are missing or damaged',
     ranks: 'those that ended first, or whose traces are not whole',
-    evidence: ['states', 'time', 'about'],
+    evidence: ['states', 'stacks', 'time', 'timeline', 'about'],
   },
   binding: {
     about: 'placement',
@@ -45,7 +45,7 @@ export const findingTable = {
     about: 'placement',
     means: "A rank's memory keeps growing, or nears its limit",
     ranks: 'those',
-    evidence: lateness,
+    evidence: ['gauges', 'steps', 'flame', 'functions'],
   },
   gpu_idle: {
     about: 'time',
@@ -57,25 +57,25 @@ export const findingTable = {
     about: 'time',
     means: 'Many small messages or collectives take the time',
     ranks: 'none',
-    evidence: lateness,
+    evidence: [...lateness, 'communication'],
   },
   slow_network: {
     about: 'time',
     means: 'The same transfer takes longer than it does at other times or between other nodes',
     ranks: 'none',
-    evidence: lateness,
+    evidence: [...lateness, 'gauges', 'communication', 'nodes'],
   },
   io: {
     about: 'time',
     means: 'Reading, writing and syncing take the time',
     ranks: 'the one that reads or writes for all, if there is one',
-    evidence: lateness,
+    evidence: [...lateness, 'gauges'],
   },
   cpu_starved: {
     about: 'time',
     means: 'Threads stand ready without a core, or the job leaves cores idle',
     ranks: 'those affected, if not all',
-    evidence: lateness,
+    evidence: [...lateness, 'gauges', 'nodes'],
   },
   pauses: {
     about: 'time',
@@ -87,7 +87,7 @@ export const findingTable = {
     about: 'time',
     means: 'Large messages between two nodes are always far slower than between others',
     ranks: 'none',
-    evidence: lateness,
+    evidence: [...lateness, 'gauges', 'communication', 'nodes'],
   },
   straggler: {
     about: 'time',
@@ -105,7 +105,7 @@ export const findingTable = {
     about: 'time',
     means: 'The steps become slower, and no rank is behind it',
     ranks: 'none',
-    evidence: lateness,
+    evidence: [...lateness, 'gauges'],
   },
   noise: {
     about: 'time',

@@ -86,7 +86,7 @@ async function writeResults(
     });
     if (leftOut) summary.notes.unshift(leftOut);
     writeFileSync(join(partial, 'summary.json'), summaryJson(summary));
-    writeFileSync(join(partial, 'report.html'), reportPage(merge));
+    writeFileSync(join(partial, 'report.html'), await reportPage(merge));
     if (isOn(settings.ROCPROF_OUTPUT_CONFIG_FILE))
       writeFileSync(join(partial, 'config.json'), `${JSON.stringify(settings, null, 2)}\n`);
     statistics = writeStatistics(merge, partial);

@@ -1,6 +1,10 @@
 // report.html: the verdict first, then the evidence, then everything else.
 import { useMemo } from 'preact/hooks';
 import type { ReportData } from '../../aggregator/write/html/report-data.ts';
+import { flame } from './closer/flame.tsx';
+import { gauges } from './closer/gauges.tsx';
+import { stacks } from './closer/stacks.tsx';
+import { timeline } from './closer/timeline.tsx';
 import { focusOf, type Job, jobOf } from './job.ts';
 import { useAddressedFinding } from './parts/address.ts';
 import { mount, Page, type Section } from './parts/page.tsx';
@@ -22,7 +26,22 @@ import { Verdict } from './sections/verdict.tsx';
 function Report({ job }: { job: Job }) {
   const addressed = useAddressedFinding();
   const focus = useMemo(() => focusOf(job, addressed), [addressed]);
-  const sections = [states, time, heatMap, steps, criticalPath, collectives, communication, tables, nodes, about]
+  const sections = [
+    states,
+    stacks,
+    time,
+    heatMap,
+    timeline,
+    steps,
+    flame,
+    gauges,
+    criticalPath,
+    collectives,
+    communication,
+    tables,
+    nodes,
+    about,
+  ]
     .flatMap((make) => make(job, focus))
     .filter((section): section is Section => section !== null);
   return (

@@ -3,6 +3,7 @@ import type { HeatMap, MessageMatrix } from '../../model/merge.ts';
 import type { RankRuns } from '../../model/rank-runs.ts';
 import type { Finding, Summary } from '../../model/summary.ts';
 import type { Share, TimeShares } from '../../model/time-shares.ts';
+import type { CloserData } from './closer/data.ts';
 import type { PackedRanks } from './packed-ranks.ts';
 
 /** The first rows of a list of `of`. */
@@ -72,6 +73,7 @@ export interface ReportData
     | 'analysed'
   > {
   release: string;
+  closer: CloserData;
   /** A sentence on CPU, memory, I/O and the GPUs' sensors. */
   usage: string;
   findings: Listed<PageFinding>;

@@ -11,22 +11,27 @@ import { meanShares, rankShares, sharesInJob, usefulAsOne } from '../../model/ti
 import type { WorkTable } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
 import { describeUsage } from '../usage-line.ts';
+import { closerData, jsonBytes } from './closer/index.ts';
 import { htmlDocument } from './document.ts';
 import { pageNodes } from './nodes.ts';
 import { packRanks } from './packed-ranks.ts';
 import type { Listed, PageFinding, PageRank, ReportData } from './report-data.ts';
 
+/** With its script and its style, the page stays under 10 MB. */
+const mostDataBytes = 9_600_000;
 const bytesPerList = 500_000;
 const longestText = 4000;
 
-export function reportPage(merge: Merge): string {
+export async function reportPage(merge: Merge): Promise<string> {
   const { job, verdict, findings } = merge.summary;
   const title = `${baseName(job.command[0] ?? 'Job')}${job.id ? `, job ${job.id}` : ''} – rocprof-hpc`;
   const gist = new Set([verdict, ...findings.slice(0, 10).map(({ text }) => text)]);
-  return htmlDocument('job-report', title, [...gist], reportData(merge));
+  const data = reportData(merge);
+  const closer = await closerData(merge, mostDataBytes - jsonBytes(data));
+  return htmlDocument('job-report', title, [...gist], { ...data, closer } satisfies ReportData);
 }
 
-function reportData(merge: Merge): ReportData {
+function reportData(merge: Merge): Omit<ReportData, 'closer'> {
   const { summary, heatMap, matrix, work } = merge;
   const inDomains = (wanted: (domain: string) => boolean) =>
     listed(summary.calls.filter((call) => wanted(call.domain)));

@@ -1,13 +1,16 @@
 // How long each step took, and which ranks do what.
 import { useMemo } from 'preact/hooks';
-import type uPlot from 'uplot';
+import uPlot from 'uplot';
+import { median } from '../../../aggregator/base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
-import { blame, seriesColours } from '../colours.ts';
-import type { Focus, Job } from '../job.ts';
+import { isAmong } from '../../../aggregator/model/rank-runs.ts';
+import { shading } from '../closer/shading.ts';
+import { seriesColours } from '../colours.ts';
+import { type Focus, isDuring, type Job } from '../job.ts';
 import { Meter } from '../parts/marks.tsx';
 import { Figures, type Section } from '../parts/page.tsx';
 import { axis, type Chart, Plot } from '../parts/plot.tsx';
-import { figure, Table, text } from '../parts/table.tsx';
+import { figure, rankList, Table, text } from '../parts/table.tsx';
 
 export function steps(job: Job, focus: Focus): Section | null {
   const hasRoles = job.roles.of > 1;
@@ -16,15 +19,23 @@ export function steps(job: Job, focus: Focus): Section | null {
   const body = [
     job.steps && <Pace job={job} steps={job.steps} focus={focus} />,
     hasRoles && job.steps && <h3>Roles</h3>,
-    hasRoles && <Roles job={job} />,
+    hasRoles && <Roles job={job} focus={focus} />,
   ];
-  return { id: 'steps', tab: job.steps ? 'Steps' : 'Roles', title, body };
+  return { id: 'steps', tab: job.steps ? 'Steps' : 'Roles', title, shows: describeSteps(job, focus), body };
+}
+
+function describeSteps({ steps: found, pace }: Job, { window }: Focus): string {
+  if (!found) return 'The table says how busy each role is.';
+  const usual = `The median step takes ${formatDuration(found.median_ns)}.`;
+  const during = pace.filter(({ atNs }) => window && isDuring(window, atNs, atNs));
+  if (during.length === 0) return window ? `${usual} Its moment is shaded, if it is among the steps.` : usual;
+  return `The shaded steps take ${formatDuration(median(during.map(({ ns }) => ns)))}. ${usual}`;
 }
 
 type Steps = NonNullable<Job['steps']>;
 
 function Pace({ job, steps: found, focus }: { job: Job; steps: Steps; focus: Focus }) {
-  const chart = useMemo(() => paceChart(job.pace, focus), [job, focus]);
+  const chart = useMemo(() => paceChart(job.pace, found, focus), [job, focus]);
   return (
     <>
       <Figures
@@ -54,16 +65,13 @@ function Pace({ job, steps: found, focus }: { job: Job; steps: Steps; focus: Foc
   );
 }
 
-function paceChart(pace: Job['pace'], { window }: Focus): Chart {
-  const line = (label: string, stroke: string): uPlot.Series => ({
-    label,
-    stroke,
-    width: 2,
-    value: (_, ns) => (ns === null ? '' : formatDuration(ns)),
-  });
-  const marked = window && pace.map(({ atNs, ns }) => (atNs >= window.start_ns && atNs <= window.end_ns ? ns : null));
+function paceChart(pace: Job['pace'], { changes, median_ns, start_ns, end_ns }: Steps, { window }: Focus): Chart {
+  const value: uPlot.Series['value'] = (_, ns) => (ns === null ? '' : formatDuration(ns));
+  const medianAt = (step: number): number =>
+    changes.findLast((change) => change.step <= step)?.after_ns ?? changes[0]?.before_ns ?? median_ns;
+  const stepAt = (ns: number): number => (pace.find(({ atNs }) => atNs >= ns) ?? pace[pace.length - 1]).step;
   return {
-    data: [pace.map(({ step }) => step), pace.map(({ ns }) => ns), ...(marked ? [marked] : [])],
+    data: [pace.map(({ step }) => step), pace.map(({ ns }) => ns), pace.map(({ step }) => medianAt(step))],
     options: {
       height: 220,
       padding: [10, 26, 0, 0],
@@ -75,22 +83,32 @@ function paceChart(pace: Job['pace'], { window }: Focus): Chart {
       ],
       series: [
         { label: 'step', value: (_, step) => (step === null ? '' : formatCount(step)) },
-        line('took', seriesColours[0]),
-        ...(marked ? [line("in the finding's stretch", blame)] : []),
+        { label: 'took', stroke: seriesColours[0], width: 2, value },
+        {
+          ...{ label: changes.length > 0 ? 'median between the changes of pace' : 'median', value },
+          ...{ stroke: seriesColours[1], width: 1.5, dash: [6, 4], points: { show: false } },
+          paths: uPlot.paths.stepped?.({ align: 1 }),
+        },
       ],
+      hooks: shading(
+        window && isDuring(window, start_ns, end_ns)
+          ? [stepAt(window.start_ns) - 0.5, stepAt(window.end_ns) - 0.5]
+          : undefined,
+      ),
     },
   };
 }
 
-function Roles({ job: { roles } }: { job: Job }) {
+function Roles({ job: { roles }, focus }: { job: Job; focus: Focus }) {
   const meter = (busy: number) => <Meter share={busy} colour={seriesColours[0]} text={formatPercent(busy)} />;
   return (
     <Table<Job['roles']['rows'][number]>
       label="Roles"
       {...roles}
+      isMarked={({ runs }) => focus.ranks.some((rank) => isAmong(runs, rank))}
       columns={[
         text('Role', (row) => row.name),
-        text('Ranks', (row) => row.ranks),
+        rankList(),
         figure("A rank's own work", (row) => row.work_ns, formatDuration),
         figure('Share of the time', (row) => row.busy, meter),
       ]}

@@ -25,7 +25,7 @@ export const reported = (traces) =>
   });
 
 /** The same for a job whose summary is then changed. */
-const changed = (traces, change) =>
+export const changed = (traces, change) =>
   once(() =>
     withMerge([traces()], {}, async (merge) => {
       const [file, summary] = [join(scratchFolder(), 'report.html'), { ...merge.summary, ...change(merge.summary) }];

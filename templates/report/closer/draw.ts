@@ -1,0 +1,87 @@
+// Paints the timeline's lines. Slices are pale and their names dark in both themes, so a change of theme needs no repaint.
+import type { Span } from '../../../aggregator/model/work-table.ts';
+import { SliceField, type SliceKind, type SliceLabel } from '../../../aggregator/write/html/closer/data.ts';
+import { lengthOf } from '../../../aggregator/write/html/closer/spans.ts';
+import { type Colour, css, type Paint, shareColours } from '../colours.ts';
+import { fieldOf, type Line, sliceFrom } from './lines.ts';
+
+export const linePixels = 18;
+export const ink = '#10151b';
+
+export const pale = ([red, green, blue]: Colour, white = 0.4): string =>
+  `rgb(${[red, green, blue].map((channel) => Math.round(channel + (255 - channel) * white)).join(', ')})`;
+
+export const sliceKinds: Record<SliceKind, [name: string, colour: string]> = {
+  kernel: ['kernel', pale(shareColours.compute, 0.3)],
+  communication: ['MPI or RCCL', pale(shareColours.transfer)],
+  waiting: ['waiting', pale(shareColours.waiting, 0.2)],
+  copy: ['copy', pale(shareColours.copies, 0.3)],
+  runtime: ["the GPU's runtime", pale(shareColours.latency, 0.65)],
+  range: ['range', pale(shareColours.collecting, 0.7)],
+  function: ['sampled function', pale(shareColours.blocked, 0.65)],
+};
+
+export interface Picture {
+  view: Span;
+  width: number;
+  labels: SliceLabel[];
+  /** Of the long names. */
+  shorts: Map<string, string>;
+  paintOf(rank: number, bin: number): Paint;
+}
+
+const leastNamedPixels = 24;
+/** A sample or a cell of the heat map that is wider than this share of the view would pass for detail, and so fades. */
+const widestGrain = 0.2;
+
+export function drawLine(context: CanvasRenderingContext2D, line: Line, top: number, picture: Picture): void {
+  const { view, width, labels, shorts } = picture;
+  const scale = width / lengthOf(view);
+  const opacity = line.grainNs > widestGrain * lengthOf(view) ? 0.3 : 1;
+  context.globalAlpha = opacity;
+  const colourOf = (slice: number): string => sliceKinds[labels[fieldOf(line, slice, SliceField.label)].kind][1];
+  // Slices that share a pixel are drawn as one, as strongly as they fill it, in the colour of the longest.
+  let [pixel, filled, longest, longestSlice] = [-1, 0, -1, -1];
+  const flush = (): void => {
+    if (longestSlice < 0) return;
+    context.globalAlpha = Math.min(1, 0.35 + 0.65 * filled);
+    context.fillStyle = colourOf(longestSlice);
+    context.fillRect(pixel, top, 1, linePixels - 1);
+    context.globalAlpha = opacity;
+    [filled, longest, longestSlice] = [0, -1, -1];
+  };
+  for (let slice = sliceFrom(line, view.startNs); line.startsNs[slice] <= view.endNs; slice++) {
+    const left = Math.max(0, (line.startsNs[slice] - view.startNs) * scale);
+    const wide = Math.min(width, (line.endsNs[slice] - view.startNs) * scale) - left;
+    if (line.track === null) {
+      drawCell(context, picture.paintOf(line.rank, slice), Math.round(left), Math.round(left + wide), top);
+    } else if (wide < 1) {
+      if (Math.floor(left) !== pixel) flush();
+      [pixel, filled] = [Math.floor(left), filled + wide];
+      if (wide > longest) [longest, longestSlice] = [wide, slice];
+    } else {
+      context.fillStyle = colourOf(slice);
+      context.fillRect(left, top, wide > 4 ? wide - 1 : wide, linePixels - 1);
+      const { name } = labels[fieldOf(line, slice, SliceField.label)];
+      if (wide >= leastNamedPixels) drawName(context, shorts.get(name) ?? name, left, wide, top);
+    }
+  }
+  flush();
+}
+
+function drawCell(context: CanvasRenderingContext2D, paint: Paint, left: number, right: number, top: number): void {
+  let bottom = top + linePixels - 2;
+  for (const [colour, share] of paint) {
+    const height = share * (linePixels - 4);
+    bottom -= height;
+    context.fillStyle = css(colour);
+    context.fillRect(left, bottom, right - left, height);
+  }
+}
+
+/** The font's characters are equally wide. */
+function drawName(context: CanvasRenderingContext2D, name: string, left: number, wide: number, top: number): void {
+  const room = Math.floor((wide - 6) / context.measureText('m').width);
+  context.fillStyle = ink;
+  context.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, left + 3, top + 13, wide - 5);
+}
