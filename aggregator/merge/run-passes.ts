@@ -1,10 +1,11 @@
 // Runs the passes in order, and adds up their tasks' results.
 import { join } from 'node:path';
 import { ClockEvidence, solveClocks } from '../align/index.ts';
+import { median } from '../base/numbers.ts';
 import { type Endpoints, partitionsOfShelf } from '../match/join.ts';
 import type { FilePart, NodeClock } from '../model/job.ts';
 import type { MergeOptions, TaskRunner } from '../model/merge.ts';
-import { alignThinning, type Thinning } from '../model/thinning.ts';
+import { alignThinning, heldToSteps, type Thinning } from '../model/thinning.ts';
 import type { Survey } from '../read/survey.ts';
 import { discard, load, PartWriter, type StoredPart } from '../store/scratch.ts';
 import { addSpill, emptySpill, type Spill } from '../store/spill.ts';
@@ -103,7 +104,12 @@ export async function runPasses(
   await run(
     'waits',
     plan.waitTasks,
-    { endpoints, stays, clocks },
+    {
+      endpoints,
+      stays,
+      clocks,
+      lastCallsNs: median(scanned.progress.flatMap(({ lastCall }) => lastCall?.endNs ?? [])),
+    },
     (result) => {
       addSpill(found, result.spill);
       addLinks(links, result.links);
@@ -119,7 +125,7 @@ export async function runPasses(
   alignScanned(plan, scanned, clocks);
   const stepped = stepsAndRoles(plan, scanned.ranks, messages.pairs, analyse);
   const places = endpoints.catalogue.places.length;
-  const thinning = plan.thinning && alignThinning(plan.thinning, clocks);
+  const thinning = plan.thinning && heldToSteps(alignThinning(plan.thinning, clocks), stepped.work);
   const swept = await sweep(plan, scratch, run, { found, reachesNs, ...scanned, clocks, places, ...stepped, thinning });
   const known = { plan, ...scanned, ...stepped, endpoints, clocks, messages, collectives, links, ...swept, thinning };
   return { ...known, matchedAll: true, streams: await streamsIfRoom(known, run) };

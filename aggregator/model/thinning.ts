@@ -3,7 +3,7 @@ import { partitionPoint } from '../base/lists.ts';
 import { largest, median, smallest, sum } from '../base/numbers.ts';
 import { alignTime } from './align-time.ts';
 import type { Job, NodeClock, TracedProcess } from './job.ts';
-import type { Span } from './work-table.ts';
+import { type Span, spanOver, stepsIn, type WorkTable } from './work-table.ts';
 
 export interface Window extends Span {
   /** The length of its part over that of the part's windows. */
@@ -20,11 +20,16 @@ export interface Thinning {
   windows: Window[];
   /** The whole run, in order. What happens in a part is estimated from its own windows. */
   parts: Part[];
+  /** No window came after the start, so the last of that stands for the rest. */
+  lendsStart: boolean;
 }
 
 const never = Number.POSITIVE_INFINITY;
 const mostParts = 128;
 const leastOfUsual = 0.3;
+const [lentShare, fewestLentSteps] = [0.4, 4];
+/** A host goes on calling for a while after its GPU has stopped. */
+const mostRunAheadNs = 10e9;
 
 /** Behind a slow disk the detail comes back. */
 const sumsFromNs = ({ info: { summed } }: TracedProcess): number =>
@@ -37,7 +42,7 @@ export const detailEndOf = ({ processes }: Pick<Job, 'processes'>): number =>
 /** Undefined if nothing was left out, or if a trace keeps only totals from then on, as those of the first release do. */
 export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | undefined {
   const { processes, endNs } = job;
-  const firstNs = Math.max(0, detailEndOf(job));
+  let firstNs = Math.max(0, detailEndOf(job));
   if (firstNs >= endNs || processes.some((one) => sumsFromNs(one) < never && !one.info.windows)) return undefined;
   let later: Span[] = [{ startNs: firstNs, endNs }];
   for (const process of processes) {
@@ -46,6 +51,11 @@ export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | un
     for (const own of [ofCalls, gpu_windows]) if (own) later = common(later, detailOf(process, own));
   }
   later = withoutSlivers(later);
+  const lendsStart = later.length === 0 && firstNs > 0;
+  if (lendsStart) {
+    later = [{ startNs: Math.round((1 - lentShare) * firstNs), endNs: firstNs }];
+    firstNs = later[0].startNs;
+  }
   const edgesNs = [firstNs];
   for (let at = 1; at < later.length; at++) {
     const ns = Math.round((later[at - 1].endNs + later[at].startNs) / 2);
@@ -53,7 +63,7 @@ export function thinningOf(job: Pick<Job, 'processes' | 'endNs'>): Thinning | un
   }
   const start = firstNs > 0 ? [{ startNs: 0, endNs: firstNs }] : [];
   const parts = edgesNs.map((startNs, at) => ({ startNs, endNs: edgesNs[at + 1] ?? endNs }));
-  return weighed([...start, ...later], [...start, ...parts]);
+  return { ...weighed([...start, ...later], [...start, ...parts]), lendsStart };
 }
 
 /** A process that has ended lacks nothing. */
@@ -83,7 +93,7 @@ function common(some: Span[], others: Span[]): Span[] {
 }
 
 /** Each window goes by its middle. */
-function weighed(windows: Span[], parts: Span[]): Thinning {
+function weighed(windows: Span[], parts: Span[]): Omit<Thinning, 'lendsStart'> {
   const partOf = ({ startNs, endNs }: Span): number =>
     Math.min(
       parts.length - 1,
@@ -105,10 +115,10 @@ function weighed(windows: Span[], parts: Span[]): Thinning {
 }
 
 /** The nodes open their windows by their own wall clocks. On the job's clock, only the overlap of those is left. */
-export function alignThinning({ windows, parts }: Thinning, clocks: NodeClock[]): Thinning {
+export function alignThinning({ windows, parts, lendsStart }: Thinning, clocks: NodeClock[]): Thinning {
   const onEach = (ns: number): number[] => clocks.map((clock) => alignTime(clock, ns));
   const aligned = windows.map(({ startNs, endNs }) => ({
-    startNs: (startNs === 0 ? smallest : largest)(onEach(startNs)),
+    startNs: (startNs === 0 || lendsStart ? smallest : largest)(onEach(startNs)),
     endNs: smallest(onEach(endNs)),
   }));
   const thinning = weighed(
@@ -118,7 +128,20 @@ export function alignThinning({ windows, parts }: Thinning, clocks: NodeClock[])
   // The start stands for nothing but itself.
   if (windows[0]?.startNs === 0 && thinning.parts[0].weight > 0)
     thinning.parts[0].weight = thinning.windows[0].weight = 1;
-  return thinning;
+  return { ...thinning, lendsStart };
+}
+
+/** Start-up says nothing of the steps. Without a window in those, the rest of the run is not sampled at all. */
+export function heldToSteps(thinning: Thinning, work: WorkTable): Thinning {
+  const { windows, parts, lendsStart } = thinning;
+  const lent = windows[1];
+  if (!lendsStart || !lent) return thinning;
+  const steps = work.steps && spanOver(work, work.steps);
+  const stepNs = steps && work.steps ? lengthOf([steps]) / stepsIn(work, work.steps) : never;
+  const isInSteps =
+    steps && (work.isPart || steps.startNs <= lent.startNs) && lengthOf([lent]) >= fewestLentSteps * stepNs;
+  if (isInSteps) return thinning;
+  return { lendsStart, windows: [windows[0], { ...lent, weight: 0 }], parts: [parts[0], { ...parts[1], weight: 0 }] };
 }
 
 /** Undefined in a gap. */
@@ -126,6 +149,9 @@ export function windowAt(windows: readonly Window[], ns: number): Window | undef
   const window = windows[partitionPoint(windows, ({ endNs }) => endNs < ns)];
   return window && window.startNs <= ns ? window : undefined;
 }
+
+/** Those that touch become one. */
+export const joined = (windows: Span[]): Span[] => common(windows, [{ startNs: -never, endNs: never }]);
 
 /** The parts of the windows that lie in that time. */
 export function windowsIn<One extends Span>(windows: readonly One[], { startNs, endNs }: Span): One[] {
@@ -164,7 +190,12 @@ export class Detail {
   private readonly endNs: number;
   private readonly windows: readonly Window[] | undefined;
 
-  constructor({ detailEndNs, thinning }: { detailEndNs: number; thinning?: Thinning }, clocks: NodeClock[]) {
+  /** `lastCallsNs` is when the usual rank left its last call. */
+  constructor(
+    { detailEndNs, thinning }: { detailEndNs: number; thinning?: Thinning },
+    clocks: NodeClock[],
+    private readonly lastCallsNs = 0,
+  ) {
     this.windows = thinning && alignThinning(thinning, clocks).windows;
     this.endNs = this.windows ? (this.windows[0]?.startNs <= 0 ? this.windows[0].endNs : 0) : detailEndNs;
     this.wholeUntilNs = thinning ? Math.min(0.9 * this.endNs, this.endNs - 1e9) : detailEndNs;
@@ -180,8 +211,8 @@ export class Detail {
     return this.windows !== undefined && ns > this.wholeUntilNs;
   }
 
-  /** The same, and the job went on after it: so it tells nothing of a hang either. */
+  /** The same, and the job went on long after it: so it tells nothing of a hang either. */
   isHistory(ns: number): boolean {
-    return this.excuses(ns) && ns < (this.windows?.at(-1)?.startNs ?? 0);
+    return this.excuses(ns) && ns < this.lastCallsNs - mostRunAheadNs;
   }
 }

@@ -42,5 +42,7 @@ export function followStretches(
     overlapped: computeNs > 0 ? (communicationNs + computeNs - eitherNs) / computeNs : 0,
     copies: computeNs > 0 ? (anyNs - eitherNs) / computeNs : 0,
   });
-  timeUse.follow(tally.detailEndNs, series);
+  // A call that outlasts the start is no row, and would look like work up to there.
+  const start = tally.windows?.find(({ startNs }) => startNs <= 0);
+  timeUse.follow((start && tally.lastEndsNs.get(start)) ?? 0, series);
 }

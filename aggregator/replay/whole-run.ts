@@ -4,7 +4,7 @@
 // gain is corrected by how much more or less work the change takes off in the whole run than the windows make it seem.
 import { entry, largest, median, sum } from '../base/numbers.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
-import { lengthOf, sampledParts, type Thinning, windowsIn } from '../model/thinning.ts';
+import { joined, lengthOf, sampledParts, type Thinning, windowsIn } from '../model/thinning.ts';
 import {
   allCells,
   type Cells,
@@ -17,8 +17,8 @@ import {
 } from '../model/work-table.ts';
 import { sampledOver, type TimeCurve } from '../profile/time-curve.ts';
 
-/** Fewer windows, or those that show less of a change, cannot tell what part of it delays the job. */
-const [leastShown, fewestWindows] = [1 / 3, 3];
+/** Fewer windows or steps, or those that show less of a change, cannot tell what part of it delays the job. */
+const [leastShown, fewestWindows, fewestSteps] = [1 / 3, 3, 16];
 /** At a window's edges, partners and pieces of work are missing. */
 const [stepsAtEdges, blurWithoutSteps] = [2, 0.25];
 
@@ -31,7 +31,7 @@ const changesWork = (change: Change): change is OfWork =>
 const evensSteps = (change: Change): boolean => change.kind === 'balance' && change.between === 'steps';
 
 export function gapsOf(thinning: Thinning | undefined): Float64Array {
-  const edgesNs = thinning?.windows.flatMap(({ startNs, endNs }) => [startNs, endNs]) ?? [];
+  const edgesNs = joined(thinning?.windows ?? []).flatMap(({ startNs, endNs }) => [startNs, endNs]);
   return Float64Array.from(thinning ? [Number.NEGATIVE_INFINITY, ...edgesNs, Number.POSITIVE_INFINITY] : []);
 }
 
@@ -82,7 +82,7 @@ export class WholeRun {
   corrected(changes: Scenario, savingNs: number): number {
     const { exactNs, sampledNs, gainNs, blurredNs } = this.takenOff(changes.filter(changesWork));
     // Work that is evened out gains nothing in a window's first step.
-    const wholeNs = savingNs / (changes.some(evensSteps) ? 1 - this.blurIn(judgedCells(this.work)) / stepsAtEdges : 1);
+    const wholeNs = savingNs / (changes.some(evensSteps) ? 1 - this.edgesIn(judgedCells(this.work)) / stepsAtEdges : 1);
     if (!(exactNs > 0)) return wholeNs;
     // How much of that work delays the job: the table's answer stands, as far as the windows do not rule it out.
     const sure = sampledNs >= leastShown * exactNs ? 1 - blurredNs / exactNs : 0;
@@ -99,15 +99,24 @@ export class WholeRun {
     return changes.every(changesWork) ? Math.round(this.takenOff(changes).gainNs) : null;
   }
 
-  /** The share of these cells that their windows say nothing sure of, as at their edges. */
+  /** The share of these cells that their windows say nothing sure of. */
   private blurIn(cells: Cells): number {
     const { work, thinning } = this;
     const span = spanOver(work, cells);
     const inside = windowsIn(thinning.windows, span);
-    const later = inside.filter(({ weight }) => weight > 1);
-    if (later.length === 0) return 0;
-    if (later.length < fewestWindows) return 1 - (lengthOf(inside) - lengthOf(later)) / lengthOf([span]);
-    const steps = stepsIn(work, cells);
+    const later = inside.filter(({ weight }) => weight !== 1);
+    if (later.length < fewestWindows) {
+      const seen = (lengthOf(inside) - lengthOf(later)) / lengthOf([span]);
+      // A delay that outlasts the detail shows nobody waiting for it.
+      return seen >= 1 || seen * stepsIn(work, cells) >= fewestSteps ? Math.max(0, 1 - seen) : 1;
+    }
+    return this.edgesIn(cells);
+  }
+
+  /** The share of these cells that the edges of their windows stand for. */
+  private edgesIn(cells: Cells): number {
+    const later = windowsIn(this.thinning.windows, spanOver(this.work, cells)).filter(({ weight }) => weight > 1);
+    const steps = stepsIn(this.work, cells);
     return steps > 0 ? Math.min(1, (stepsAtEdges * sum(later.map(({ weight }) => weight))) / steps) : blurWithoutSteps;
   }
 

@@ -5,8 +5,7 @@ import { listed } from '../base/words.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Summary } from '../model/summary.ts';
-import { detailOf, lengthOf, windowsIn } from '../model/thinning.ts';
-import type { Span } from '../model/work-table.ts';
+import { detailOf, joined, lengthOf, windowsIn } from '../model/thinning.ts';
 import { splitOver } from '../profile/time-curve.ts';
 
 export const roomierFolder = 'The rest of the disk or quota was left to the program; name a roomier folder with -d.';
@@ -14,9 +13,7 @@ export const roomierFolder = 'The rest of the disk or quota was left to the prog
 export function summariseDetail({ plan, ranks, thinning = plan.thinning }: PassResults): Summary['detail'] {
   const job = { startNs: 0, endNs: largest(ranks.map(({ endNs }) => endNs)) };
   if (plan.detailEndNs >= plan.job.endNs) return null;
-  const windows = windowsIn<Span>(thinning?.windows ?? [{ startNs: 0, endNs: plan.detailEndNs }], job).filter(
-    ({ startNs, endNs }) => endNs > startNs,
-  );
+  const windows = windowsIn(joined(thinning?.windows ?? [{ startNs: 0, endNs: plan.detailEndNs }]), job);
   return {
     share: lengthOf(windows) / lengthOf([job]) || 0,
     windows: windows.map(({ startNs, endNs }) => ({ start_ns: Math.round(startNs), end_ns: Math.round(endNs) })),
@@ -29,6 +26,10 @@ export function unsampledNs({ ranks, thinning }: PassResults): number {
   const parts = thinning?.parts.filter(({ weight }) => weight === 0) ?? [];
   return sum(parts.flatMap((part) => ranks.map(({ curve }) => splitOver(curve, part).exposedNs)));
 }
+
+/** Then the little waiting that was seen says nothing of where the job waits. */
+export const isMostlyUnsampled = (results: PassResults): boolean =>
+  2 * unsampledNs(results) > sum(results.ranks.map(({ split }) => split.exposedNs));
 
 export function notesOnThinning({ plan }: PassResults, { detail }: Summary): string[] {
   if (!detail?.whole_run) return [];
@@ -65,7 +66,6 @@ function whereDetailIs({ share, windows }: NonNullable<Summary['detail']>, why: 
   ];
   return (
     `Full detail covers ${formatPercent(share)} of the run (${why}): ${listed(parts.filter((part) => part !== false))}. ` +
-    `${whole}. Waiting and prices are estimated for all of it. ` +
-    'Messages, collectives, the critical path and the timeline cover only the detail.'
+    `${whole}; waiting and prices are estimates. Messages, collectives, the critical path and the timeline cover only the detail.`
   );
 }

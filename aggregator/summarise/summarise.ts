@@ -11,7 +11,7 @@ import { summariseCalls } from '../profile/totals.ts';
 import type { CallSites } from '../read/sites/call-sites.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
-import { summariseDetail } from './detail.ts';
+import { isMostlyUnsampled, summariseDetail } from './detail.ts';
 import { divideTime } from './division.ts';
 import { summariseEfficiency } from './efficiency.ts';
 import { functionsOnPath, summariseFunctions } from './functions.ts';
@@ -58,7 +58,7 @@ export async function summarise(
     roles: summariseRoles(results),
     nodes,
     calls: summariseCalls(totals),
-    sites: await summariseSites(results, sites, hasWaits),
+    sites: await summariseSites(results, sites, hasWaits && !isMostlyUnsampled(results)),
     functions: summariseFunctions(results),
     collectives: summariseCollectives(results),
     worst_collectives: await summariseWorst(results, sources),

@@ -1,7 +1,9 @@
 // Made-up jobs, judged whole and thinned, and held against their reruns.
 import { describe, expect, test } from 'vitest';
 import { withMerge } from '../../aggregator/commands/merge.ts';
+import type { Summary } from '../../aggregator/model/summary.ts';
 import { GpuJob } from '../../bench/generate/gpu-jobs.ts';
+import { writeLongJob } from '../../bench/generate/long-job.ts';
 import { plantedJob } from '../../bench/generate/planted-job.ts';
 import { thinJob } from '../../bench/generate/thinned.ts';
 import { onThisThread } from '../../bench/verdict/trial.ts';
@@ -34,16 +36,19 @@ function solver(moreMs) {
 describe('rank 0 reads input for 3 s, and rank 1 costs 12 s in the last third', () => {
   const job = () =>
     solver((rank, step) => (step < 0 ? 3000 * Number(rank === 0) : 60 * Number(rank === 1 && step >= 400)));
+  let whole: Summary;
 
   test.each([
     ['in windows, on skewed clocks', { ...inWindows, skewNs: 200 * ms }],
     ['with no window after the start', { ...inWindows, windowNs: 0 }],
+    ['with detail that ends while rank 0 reads', { startNs: 2 * s, everyNs: 4 * s, windowNs: 0 }],
     ['with only a summary', summaryOnly],
   ])('%s', async (_, how) => {
     const folder = job();
-    const [whole, summary] = [await judged(folder), await judged(thinned(folder, how))];
+    whole ??= await judged(folder);
+    const summary = await judged(thinned(folder, how));
     const [first] = summary.findings;
-    expect(told(summary)[0]).toEqual(['straggler', [1]]);
+    expect(told(summary)).toEqual([['straggler', [1]]]);
     expect(summary.verdict).toBe(first.text);
     expectNear(first.cost_ns, 12 * s, 0.05);
     expectNear(first.window.start_ns, 27 * s, 0.1);
@@ -63,6 +68,18 @@ describe('rank 0 reads input for 3 s, and rank 1 costs 12 s in the last third', 
     expect(told(summary)).toEqual([['straggler', [1]]]);
     expectNear(summary.findings[0].cost_ns, (summary.analysed.end_ns - summary.analysed.start_ns) / 2, 0.1);
   });
+});
+
+test("through the recorder's own thinning, a rank that turns slow in its twentieth hour is named, with when and why", async () => {
+  const [folder, straggler] = [scratchFolder(), { rank: 3, fromS: 19.5 * 3600, factor: 1.5 }];
+  const steps = await writeLongJob(folder, { ranks: 4, seconds: 86_400, stepMs: 1000, limit: 200_000, straggler });
+  const summary = await judged(folder);
+  const [{ cost_ns, window, functions }] = summary.findings;
+  expect(told(summary)).toEqual([['straggler', [3]]]);
+  expect(functions[0]).toBe('refine');
+  expectNear(cost_ns, (86_400 - straggler.fromS) * (1 - 1 / straggler.factor) * s, 0.05);
+  expect(Math.abs(window.start_ns - straggler.fromS * s)).toBeLessThan(1800 * s);
+  expect(summary.steps.count).toBe(steps);
 });
 
 test('the gaps of a healthy job are no work, wait or mismatch, and the report says where the detail is', async () => {

@@ -17,13 +17,18 @@ import type { Links } from '../replay.ts';
 
 export function findWaits(
   plan: TaskPlan,
-  { endpoints, stays, clocks }: { endpoints: Endpoints; stays: Spill; clocks: NodeClock[] },
+  {
+    endpoints,
+    stays,
+    clocks,
+    lastCallsNs,
+  }: { endpoints: Endpoints; stays: Spill; clocks: NodeClock[]; lastCallsNs: number },
   task: number,
   stem: string,
 ): { spill: Spill; reachesNs: Float64Array; messages: MessageTotals; collectives: CollectiveTotals; links: Links } {
   const spill = new RecordWriter(`${stem}.waits`, plan.bucketEdgesNs.length - 1, Found.fields);
   const join = Join.open(endpoints, clocks);
-  const detail = new Detail(plan, clocks);
+  const detail = new Detail(plan, clocks, lastCallsNs);
   const waits = new WaitSpiller(join, spill, plan.bucketEdgesNs, detail, clocks, plan.cutOffNs);
   const messages = emptyMessageTotals(plan.job);
   const collectives = new CollectiveAnalyser(join, waits);
