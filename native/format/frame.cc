@@ -54,6 +54,13 @@ size_t Frame::AddValues(size_t id, const void* values, size_t columns) {
   return at;
 }
 
+void Frame::AddRows(Table& table, size_t columns, size_t count) {
+  while (table.stride_ < table.rows_ + count) table.Grow(columns);
+  table.rows_ += count;
+  table.plain_rows_ = 0;
+  if (table.rows_ >= kFullRows) full_ = true;
+}
+
 void Frame::MakeRoom(Table& table, size_t columns) {
   if (table.rows_ == table.stride_) table.Grow(columns);
   table.plain_rows_ = std::min(table.stride_, kFullRows - 1);

@@ -1,5 +1,6 @@
 // The rows and texts of one frame, gathered column by column until a FrameEncoder takes them.
 #pragma once
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -128,17 +129,27 @@ class Frame {
   }
   size_t AddValues(size_t table, const void* values, size_t columns);
 
-  // Adds those rows of a table, with `convert(column, value)` for each value. Column by column, it is the faster way.
+  // Adds those rows of a table. A column whose bit is set in `converted` gets `convert(column, value)` for each value.
   template <typename Convert>
-  void CopyRows(size_t id, const Table& from, const std::vector<size_t>& rows, Convert convert) {
+  void CopyRows(size_t id, const Table& from, const std::vector<size_t>& rows, uint32_t converted, Convert convert) {
+    if (rows.empty()) return;
     Table& to = tables_[id];
-    const size_t first = to.rows_, columns = kTables[id].column_count;
-    for (size_t count = rows.size(); count > 0; count--) NewRow(id, columns);
+    const size_t first = to.rows_, count = rows.size(), columns = kTables[id].column_count;
+    const bool unbroken = rows.back() - rows.front() == count - 1;
+    AddRows(to, columns, count);
     for (size_t column = 0; column < columns; column++) {
-      if (first == 0 && !rows.empty()) to.same_[column] = convert(column, from.value(column, rows[0]));
-      for (size_t at = 0; at < rows.size(); at++) {
-        to.PutValue(column, first + at, convert(column, from.value(column, rows[at])), to.written_out_);
-        if (!from.may_vary(column) && !to.may_vary(column)) break;
+      const bool converts = converted >> column & 1;
+      const auto value = [&](size_t at) {
+        return converts ? convert(column, from.value(column, rows[at])) : from.value(column, rows[at]);
+      };
+      if (first == 0) to.same_[column] = value(0);
+      if (!from.may_vary(column) && !to.may_vary(column) && value(0) == to.same_[column]) continue;
+      if (!to.may_vary(column)) to.WriteOut(column);
+      uint64_t* const out = to.columns_[column] + first;
+      if (unbroken && !converts && from.may_vary(column)) {
+        std::copy_n(from.columns_[column] + rows.front(), count, out);
+      } else {
+        for (size_t at = 0; at < count; at++) out[at] = value(at);
       }
     }
   }
@@ -183,6 +194,7 @@ class Frame {
     if (__builtin_expect(tables_[table].rows_ >= tables_[table].plain_rows_, false)) MakeRoom(tables_[table], columns);
     return tables_[table].rows_++;
   }
+  void AddRows(Table& table, size_t columns, size_t count);
   [[gnu::cold]] void MakeRoom(Table& table, size_t columns);
   [[gnu::cold]] void InternAnew(const Text& text);
   uint32_t& SlotOf(std::string_view text);

@@ -30,11 +30,15 @@ void CopyRows(const Frame& from, const Choice& choice, Frame& to) {
   const size_t first_call = to.table(CallRow::kTable).rows();
   std::vector<uint32_t> new_ids(from.text_count());
   for (size_t table = 0; table < kTableCount; table++) {
+    if (choice[table].empty()) continue;
     const bool belongs_to_call = BelongsToCall(table);
-    to.CopyRows(table, from.table(table), choice[table], [&](size_t column, uint64_t value) -> uint64_t {
+    uint32_t converted = belongs_to_call;
+    for (size_t column = 0; column < kTables[table].column_count; column++) {
+      converted |= uint32_t{kTables[table].columns[column].type == ColumnType::kText} << column;
+    }
+    to.CopyRows(table, from.table(table), choice[table], converted, [&](size_t column, uint64_t value) -> uint64_t {
       if (belongs_to_call && column == 0) return first_call + IndexIn(calls, value);
-      if (kTables[table].columns[column].type != ColumnType::kText || value == 0) return value;
-      return new_ids[value] ? new_ids[value] : new_ids[value] = to.Intern(from.text(value));
+      return new_ids[value] || value == 0 ? new_ids[value] : new_ids[value] = to.Intern(from.text(value));
     });
   }
 }

@@ -66,7 +66,8 @@ Thinner::Thinner(Layout& layout, int64_t origin_real_ns, bool summary_only)
       windows_(origin_real_ns),
       summary_only_(summary_only),
       open_(!summary_only),
-      tail_(/*keeps_events=*/!summary_only, origin_real_ns) {
+      tail_(/*keeps_events=*/!summary_only, origin_real_ns),
+      stillness_(/*keeps_events=*/false, origin_real_ns) {
   if (summary_only) thinned_from_ns_ = 0, next_line_ns_ = windows_.After(Windows::kLeastPeriodNs);
 }
 
@@ -88,7 +89,9 @@ uint64_t Thinner::window_room() const {
 
 void Thinner::AddEvents(const Frame& frame, int64_t now_ns) {
   const int64_t until_ns = reach_ns_ = std::max(reach_ns_, ReachOf(frame, now_ns));
-  if (EventsIn(frame) > kMostIdleEvents) busy_at_ns_ = now_ns;
+  const size_t events = EventsIn(frame);
+  if (events > 0) event_at_ns_ = now_ns;
+  if (events > kMostIdleEvents) busy_at_ns_ = now_ns;
   idle_ = now_ns - busy_at_ns_ > kIdleAfterNs && !ending_;
   Span rest;
   while (next_line_ns_ < until_ns) {
@@ -113,11 +116,35 @@ void Thinner::Take(const Frame& frame, Span span, int64_t until_ns) {
   if (!idle_ || draft_bytes_ > kMostHeldBytes || held_.rows() > kMostHeldRows) AppendHeld();
   if (!open_) return Sum(frame, span);
   if (!idle_) return Keep(frame, span, until_ns);
-  CopyAllRows(Part(frame, span), held_);
+  Hold(Part(frame, span), until_ns);
+}
+
+// Of a process that makes no event at all, only the samples outside calls are worth a row each.
+void Thinner::Hold(const Frame& frame, int64_t until_ns) {
   held_until_ns_ = until_ns;
+  if (until_ns - event_at_ns_ <= kIdleAfterNs) {
+    HoldStillness();
+    return CopyAllRows(frame, held_);
+  }
+  Frame rest;
+  CopyRows(frame, ChooseByEnd(frame, [](size_t table, int64_t) { return table != StackSampleRow::kTable; }), rest);
+  for (size_t index = 0; index < frame.table(StackSampleRow::kTable).rows(); index++) {
+    auto row = frame.Get<StackSampleRow>(index);
+    const bool in_call = row.flags & SampleFlag::kInCall;
+    if (in_call) row.offset = 0;
+    (in_call ? rest : held_).Add(row);
+  }
+  stillness_.Absorb(rest);
+}
+
+void Thinner::HoldStillness() {
+  if (stillness_.empty()) return;
+  stillness_.CopyTo(held_);
+  stillness_.Clear();
 }
 
 void Thinner::AppendHeld() {
+  HoldStillness();
   if (held_.rows()) Keep(held_, {}, held_until_ns_);
   held_.Clear();
   draft_bytes_ = 0;
@@ -246,9 +273,13 @@ bool Thinner::AppendState(const Frame& state, const JsonObject& changing_info, i
 
 bool Thinner::FillSlot(const Frame* state, JsonObject info, int64_t now_ns) {
   scratch_.Clear();
-  if (!open_) tail_.CopyTo(scratch_);
-  const Frame& draft = open_ ? held_ : scratch_;
-  std::string frames = draft.rows() ? layout_.Encode(draft, FrameKind::kDraft, now_ns) : "";
+  if (open_) {
+    CopyAllRows(held_, scratch_);
+    stillness_.CopyTo(scratch_);
+  } else {
+    tail_.CopyTo(scratch_);
+  }
+  std::string frames = scratch_.rows() ? layout_.Encode(scratch_, FrameKind::kDraft, now_ns) : "";
   draft_bytes_ = frames.size();
   scratch_.Clear();
   frames += layout_.Encode(state ? *state : scratch_, FrameKind::kState, now_ns);

@@ -54,6 +54,8 @@ class Thinner {
   void Take(const Frame& frame, Span span, int64_t until_ns);
   void Keep(const Frame& frame, Span span, int64_t until_ns);
   void Sum(const Frame& frame, Span span);
+  void Hold(const Frame& frame, int64_t until_ns);
+  void HoldStillness();
   void AppendHeld();
   bool AppendDetail(std::string bytes, int64_t until_ns);
   void CloseWindow();
@@ -83,14 +85,14 @@ class Thinner {
   double bytes_per_ns_ = 0;
 
   bool idle_ = false, ending_ = false;
-  int64_t busy_at_ns_ = 0, held_until_ns_ = 0;
+  int64_t busy_at_ns_ = 0, event_at_ns_ = 0, held_until_ns_ = 0;
   uint64_t draft_bytes_ = 0;
 
   uint64_t stack_bytes_ = 0;
   int64_t stacks_due_ns_ = INT64_MIN;
 
   Frame held_, scratch_;
-  Tail tail_;
+  Tail tail_, stillness_;
 };
 
 }  // namespace rhpc
