@@ -11,14 +11,17 @@ export const ink = '#10151b';
 export const pale = ([red, green, blue]: Colour, white = 0.4): string =>
   `rgb(${[red, green, blue].map((channel) => Math.round(channel + (255 - channel) * white)).join(', ')})`;
 
-export const sliceKinds: Record<SliceKind, [name: string, colour: string]> = {
-  kernel: ['kernel', pale(shareColours.compute, 0.3)],
-  communication: ['MPI or RCCL', pale(shareColours.transfer)],
-  waiting: ['waiting', pale(shareColours.waiting, 0.2)],
-  copy: ['copy', pale(shareColours.copies, 0.3)],
-  runtime: ["the GPU's runtime", pale(shareColours.latency, 0.65)],
-  range: ['range', pale(shareColours.collecting, 0.7)],
-  function: ['sampled function', pale(shareColours.blocked, 0.65)],
+/** A slice that is too thin for a name has the full colour, which stands out from either page. */
+const kind = (name: string, colour: Colour, white: number) => ({ name, wide: pale(colour, white), thin: css(colour) });
+
+export const sliceKinds: Record<SliceKind, ReturnType<typeof kind>> = {
+  kernel: kind('kernel', shareColours.compute, 0.3),
+  communication: kind('MPI or RCCL', shareColours.transfer, 0.4),
+  waiting: kind('waiting', shareColours.waiting, 0.2),
+  copy: kind('copy', shareColours.copies, 0.3),
+  runtime: kind("the GPU's runtime", shareColours.latency, 0.6),
+  range: kind('range', shareColours.collecting, 0.6),
+  function: kind('sampled function', shareColours.blocked, 0.6),
 };
 
 export interface Picture {
@@ -37,15 +40,15 @@ const widestGrain = 0.2;
 export function drawLine(context: CanvasRenderingContext2D, line: Line, top: number, picture: Picture): void {
   const { view, width, labels, shorts } = picture;
   const scale = width / lengthOf(view);
-  const opacity = line.grainNs > widestGrain * lengthOf(view) ? 0.3 : 1;
+  const opacity = line.grainNs > widestGrain * lengthOf(view) ? 0.55 : 1;
   context.globalAlpha = opacity;
-  const colourOf = (slice: number): string => sliceKinds[labels[fieldOf(line, slice, SliceField.label)].kind][1];
+  const kindOf = (slice: number) => sliceKinds[labels[fieldOf(line, slice, SliceField.label)].kind];
   // Slices that share a pixel are drawn as one, as strongly as they fill it, in the colour of the longest.
   let [pixel, filled, longest, longestSlice] = [-1, 0, -1, -1];
   const flush = (): void => {
     if (longestSlice < 0) return;
-    context.globalAlpha = Math.min(1, 0.35 + 0.65 * filled);
-    context.fillStyle = colourOf(longestSlice);
+    context.globalAlpha = Math.min(1, 0.5 + 0.5 * filled);
+    context.fillStyle = kindOf(longestSlice).thin;
     context.fillRect(pixel, top, 1, linePixels - 1);
     context.globalAlpha = opacity;
     [filled, longest, longestSlice] = [0, -1, -1];
@@ -60,7 +63,7 @@ export function drawLine(context: CanvasRenderingContext2D, line: Line, top: num
       [pixel, filled] = [Math.floor(left), filled + wide];
       if (wide > longest) [longest, longestSlice] = [wide, slice];
     } else {
-      context.fillStyle = colourOf(slice);
+      context.fillStyle = wide > 4 ? kindOf(slice).wide : kindOf(slice).thin;
       context.fillRect(left, top, wide > 4 ? wide - 1 : wide, linePixels - 1);
       const { name } = labels[fieldOf(line, slice, SliceField.label)];
       if (wide >= leastNamedPixels) drawName(context, shorts.get(name) ?? name, left, wide, top);
@@ -82,6 +85,8 @@ function drawCell(context: CanvasRenderingContext2D, paint: Paint, left: number,
 /** The font's characters are equally wide. */
 function drawName(context: CanvasRenderingContext2D, name: string, left: number, wide: number, top: number): void {
   const room = Math.floor((wide - 6) / context.measureText('m').width);
-  context.fillStyle = ink;
+  context.save();
+  [context.fillStyle, context.globalAlpha] = [ink, 1];
   context.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, left + 3, top + 13, wide - 5);
+  context.restore();
 }

@@ -136,6 +136,7 @@ function Graph({ data, view, peers, named }: { data: FlameData; named: string[] 
   const excessNs = (node: number): number => 1e3 * (view.us[node] - (peers?.us[node] ?? 0));
   const colourOf = (node: number): string => {
     if (!peers) return kinds[nodes[node].kind][1];
+    if (nodes[node].kind === 'thread') return alike;
     const share = excessNs(node) / (1e3 * Math.max(view.us[node], peers.us[node]));
     return Math.abs(share) < 0.05 ? alike : pale(share > 0 ? longer : shorter, 0.85 - 0.5 * Math.sqrt(Math.abs(share)));
   };

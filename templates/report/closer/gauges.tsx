@@ -18,7 +18,7 @@ export function gauges(job: Job, focus: Focus): Section | null {
     focus.ranks.length > 0 ? 'A red dot shows where one of its ranks stands out with the most or the least. ' : '';
   return {
     ...{ id: 'gauges', tab: 'Resources', title: 'Resources over time' },
-    lead: 'The line is the mean of all ranks, GPUs or NICs, and the band goes from the least to the most. What stays at 0 is left out.',
+    lead: 'The line is the mean of all ranks, GPUs or NICs, and the band goes from the least to the most. What stays near 0 is left out.',
     shows: dots + (focus.window ? 'Its moment is shaded.' : '') || 'The charts are of the whole job.',
     body: (
       <div class="gauges">

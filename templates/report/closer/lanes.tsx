@@ -225,7 +225,7 @@ export function Lanes({ job, data, lines, view, marked, ranks, onView }: Props) 
           ))}
           {ticksIn(view, Math.max(2, width / tickPixels)).map(({ ns, label }) => (
             <span key={ns} class="tick" style={{ left: percent(placeIn(view, ns)) }}>
-              {label}
+              {(1 - placeIn(view, ns)) * width > 7 * label.length && label}
             </span>
           ))}
           {marked && meets(view, marked) && <i class="stretch" style={spanStyle(view, marked)} />}

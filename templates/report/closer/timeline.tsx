@@ -13,6 +13,7 @@ import type { Focus, Job } from '../job.ts';
 import { Legend } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
 import { kindName } from '../sections/evidence.tsx';
+import { heatLegend } from '../sections/heat-map.tsx';
 import { sliceKinds } from './draw.ts';
 import { Lanes, mostLinesInSight, spanStyle } from './lanes.tsx';
 import { linesOf } from './lines.ts';
@@ -64,7 +65,8 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
   }, [byRank, focus, showsAll]);
   const legend = useMemo(() => {
     const used = new Set(data.labels.map(({ kind }) => kind));
-    return (Object.keys(sliceKinds) as SliceKind[]).filter((kind) => used.has(kind)).map((kind) => sliceKinds[kind]);
+    const kinds = (Object.keys(sliceKinds) as SliceKind[]).filter((kind) => used.has(kind));
+    return kinds.map((kind): [string, string] => [sliceKinds[kind].name, sliceKinds[kind].wide]);
   }, [data]);
   const zoom = (factor: number): void => setView(viewAt(middleOf(view), 0.5, factor * lengthOf(view), jobNs));
   const button = (label: string, onClick: () => void) => (
@@ -107,6 +109,11 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
       </div>
       <Lanes {...{ job, data, lines, view, marked }} ranks={focus.ranks} onView={setView} />
       <Legend entries={marked ? [...legend, ["the finding's moment", blame]] : legend} />
+      <p class="small">
+        Beside a rank's name is its row of “Ranks over time”. That and the sampled functions fade where they are too
+        coarse.
+      </p>
+      <Legend entries={heatLegend(job)} />
       <p class="small held">{describeHeld(job, data)}</p>
     </>
   );
@@ -127,7 +134,6 @@ function describeHeld({ job, ranks: traced }: Job, { ranks, detail, recorded }: 
       `The traces have every event for ${counted(recorded.length, 'part')} of the job, and sums for the rest.`,
     leftOut > 0 && `It leaves out ${counted(leftOut, 'event')} that would need further lines.`,
     !(isWhole && hasAllRanks) && 'For others, run report with --ranks and --time, and open timeline.pftrace.',
-    "Beside a rank's name is its row of “Ranks over time”. That and the sampled functions fade where they are too coarse.",
   ]
     .filter(Boolean)
     .join(' ');

@@ -11,12 +11,20 @@ const shown: Record<GaugeData['of'], number[]> = {
   GPU: [Gauge.gpuClockMhz, Gauge.gpuPowerMilliwatts, Gauge.gpuMillidegrees],
 };
 
-/** A gauge that stays at 0, or has one value for the whole job, makes no chart. */
+/** In the chart's unit. */
+const nearZero = 0.01;
+
+/** A gauge that stays near 0, or has one value for the whole job, makes no chart. */
 export function gaugeData({ gaugeBands }: Merge): GaugeData[] {
   return Object.entries(shown).flatMap(([of, gauges]) =>
     gauges.flatMap((gauge) => {
       const [bins = [], track] = [gaugeBands.get(gauge), gaugeTable[gauge]?.track];
-      if (!track || bins.filter(({ count }) => count > 0).length < 2 || bins.every(({ most }) => most === 0)) return [];
+      if (
+        !track ||
+        bins.filter(({ count }) => count > 0).length < 2 ||
+        bins.every(({ most }) => track.factor * most < nearZero)
+      )
+        return [];
       const series = (value: (bin: BandBin) => number) =>
         bins.map((bin) => (bin.count > 0 ? Number((track.factor * value(bin)).toPrecision(4)) : null));
       return {

@@ -1,5 +1,6 @@
 // Some ranks' calls, ranges, kernels, waits and sampled functions, as the rows of the page's timeline.
 import { isCommunicationKernel } from '../../../../tables/kernels.ts';
+import { moduleRoles } from '../../../../tables/libraries.ts';
 import { Api, domainOfApi } from '../../../../tables/records.ts';
 import { append } from '../../../base/lists.ts';
 import { entry, sum } from '../../../base/numbers.ts';
@@ -45,9 +46,11 @@ export async function slicesOf(
   const waits = slices.addWaits(ranks, windows);
   await stacks.fit(Math.max(more / 3, more - waits) * bytesPerSlice);
   const grainNs = Math.max(stacks.stepNs, ...processes.map(({ info }) => info.sampling?.period_ns ?? 0));
-  stacks.visitMain((rank, name, startNs, endNs) =>
-    slices.add(rank, 'functions', 'functions', startNs, endNs, slices.label(name, 'function')),
-  );
+  stacks.visitMain((rank, name, startNs, endNs) => {
+    // The row of calls says more.
+    if (moduleRoles.recorder.test(`/${name}`)) return;
+    slices.add(rank, 'functions', 'functions', startNs, endNs, slices.label(name, 'function'));
+  });
   return { ranks: ranks.map((rank) => slices.rank(rank, grainNs)), labels: await slices.locatedLabels() };
 }
 
