@@ -90,3 +90,6 @@ export const runsRcclOperation = (name: string): boolean => collectiveKernel(nam
 export function isCommunicationKernel(name: string, settings: Settings = {}): boolean {
   return libraries.test(name) || oneSided.test(functionIn(name)) || collectiveKernel(name, settings) !== undefined;
 }
+
+/** CUPTI holds a graph's launch up for about 1 µs a kernel, and the GPU starts on it only then. */
+export const slowedByCupti = /^cu(da)?GraphLaunch/;

@@ -1,4 +1,5 @@
 // What a rank's GPUs did, and why they did nothing. docs/findings/gpu-idle.md has the method.
+import type { Instants } from './instants.ts';
 import type { Span } from './work-table.ts';
 
 /** Why none of a rank's GPUs runs a kernel, while its host is not in MPI. */
@@ -28,6 +29,8 @@ export interface GpuUse extends Occupancy {
   idle: Record<IdleReason, { ns: number; count: number }>;
   /** Between two kernels that were queued. No program avoids it. */
   usualGapNs: number;
+  /** At which it computed. */
+  instants: Instants;
 }
 
 /** The idle time of that reason which a program could be without. */

@@ -1,5 +1,5 @@
 // What a rank's host and GPU did, as the replay needs it: in order of time, though the traces have it in no order.
-import { collectiveKernel } from '../../tables/kernels.ts';
+import { collectiveKernel, slowedByCupti } from '../../tables/kernels.ts';
 import { Api } from '../../tables/records.ts';
 import { orderOf } from '../base/order.ts';
 import type { Batch } from '../model/batch.ts';
@@ -130,7 +130,8 @@ export class GpuEvents {
       const isPolling = repeats[row] > 0;
       if (!blocks[text] && !isPolling && lengthNs < slowCallNs) continue;
       this.showsSynchronising ||= api[row] === Api.hipRuntime;
-      records[this.hold(Is.synchronising, start, end, row) + GpuEvent.number] = Number(blocks[text]);
+      const isWait = blocks[text] || slowedByCupti.test(texts[text]);
+      records[this.hold(Is.synchronising, start, end, row) + GpuEvent.number] = Number(isWait);
       if (lengthNs > 0) records[this.hold(Is.synchronised, start, end, row) + GpuEvent.key] = this.keyOf(text);
     }
   }

@@ -1,6 +1,7 @@
 // Goes through a rank's events in order of time, and gives each stretch in which its GPUs run no kernel a reason.
 import { entry, sum } from '../base/numbers.ts';
 import { type GpuUse, type IdleReason, idleReasons, type Occupancy } from '../model/gpu-use.ts';
+import { markInstants, noInstants } from '../model/instants.ts';
 import type { Window } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import { agentOf, GpuEvent, Is } from './gpu-events.ts';
@@ -52,6 +53,7 @@ export class IdleSweep {
   private readonly all = new Occupied();
   private readonly devices = new Map<number, Occupied>();
   private readonly shortGaps = new Int32Array(gapBins);
+  private readonly instants = noInstants();
   private reachedNs: number;
   private spunNs = longAgo;
   private lastKernelNs = 0;
@@ -103,6 +105,8 @@ export class IdleSweep {
       if (is === Is.operation) this.operationsUntilNs = Math.max(endNs, this.operationsUntilNs);
       this.hasRunSinceWait = true;
     }
+    if (is === Is.work)
+      markInstants(this.instants, Math.max(startNs, this.span.startNs), Math.min(endNs, this.span.endNs));
     this.all.add(is, startNs, endNs, this.span, this.weight);
     entry(this.devices, agentOf(events[at + GpuEvent.stream]), newOccupied).add(
       is,
@@ -125,7 +129,7 @@ export class IdleSweep {
       .map(([agent, { computeNs, busyNs }]) => ({ agent, computeNs, busyNs }))
       .sort((a, b) => a.agent - b.agent);
     const usualGapNs = usualGapOf(shortGaps);
-    return { span, idle, devices, computeNs: all.computeNs, busyNs: all.busyNs, usualGapNs };
+    return { span, idle, devices, computeNs: all.computeNs, busyNs: all.busyNs, usualGapNs, instants: this.instants };
   }
 
   /** A kernel was queued if the one before took long, if one call launched both, or if the host waits for them. */

@@ -20,6 +20,8 @@ const leastGapNs = 10_000;
 const mostLagNs = 20_000;
 /** The host is behind so long a gap, even if it has not been heard of since its last launch. */
 const hostGapNs = 200_000;
+/** Of a silence of the host's, which must be so long. */
+const silentWait = { busyShare: 0.9, leastNs: 1e6 };
 const longAgo = Number.NEGATIVE_INFINITY;
 
 const communicates = (is: Is): boolean => is === Is.operation || is === Is.stray;
@@ -135,6 +137,8 @@ export class StreamLinker {
   private stayEndNs = longAgo;
   /** The latest time of the host that a kernel is known to come after. */
   private linkedNs = longAgo;
+  /** When the host was last heard of, and for how long the GPU has worked since. */
+  private readonly silence = { fromNs: longAgo, busyNs: 0, busyUntilNs: longAgo };
   private idle!: IdleSweep;
   private keptGapNs = Number.POSITIVE_INFINITY;
   private markedNs = 0;
@@ -145,6 +149,7 @@ export class StreamLinker {
     [this.idle, this.keptGapNs, this.markedNs] = [new IdleSweep(startNs, span), keptGapNs, 0];
     [this.moments, this.hostTrack, this.startNs, this.isAlone, this.used] = [moments, hostTrack, startNs, isAlone, 0];
     this.stayStartNs = this.stayEndNs = this.linkedNs = this.markedUntilNs = longAgo;
+    Object.assign(this.silence, { fromNs: startNs, busyNs: 0, busyUntilNs: longAgo });
     this.hostNeededNs.fill(startNs);
     for (const [index, stream] of this.streams.entries()) stream.begin(hostTrack + 1 + index, startNs);
     for (const launches of [this.byNumber, this.byLink]) launches.forget();
@@ -159,6 +164,7 @@ export class StreamLinker {
   private enter(window: Window): void {
     const { startNs } = window;
     this.idle.enter(window);
+    this.endSilence(startNs);
     this.startNs = startNs;
     this.hostNeededNs.fill(startNs);
     for (const stream of this.streams) {
@@ -177,6 +183,7 @@ export class StreamLinker {
     const idleNs = Math.max(0, this.idle.take(records, at) - this.keptGapNs);
     this.markedNs += idleNs;
     if (is === Is.launch && !showsSynchronising) this.guessSynchronising(startNs, true);
+    if (showsSynchronising) this.followSilence(is, startNs, endNs);
     if (idleNs > 0) this.markedUntilNs = startNs;
     if (Number.isFinite(this.keptGapNs)) this.markHost(startNs, this.idle.spinningNs, 'spinning');
     if (is >= Is.work) this.start(records, at, idleNs);
@@ -228,6 +235,27 @@ export class StreamLinker {
     const fromNs = Math.max(this.stayEndNs, this.linkedNs, this.startNs);
     if (isLaunch && (ns - idleFromNs > mostLagNs || idleFromNs - fromNs < hostGapNs)) return;
     if (idleFromNs <= ns && idleFromNs > fromNs) this.synchronise(fromNs, idleFromNs, 0);
+  }
+
+  /**
+   * A host may also wait for its GPU in no call of the runtime, as JAX does. It has, if the GPU worked through nearly all
+   * of a long silence, and then stood still until the host gave it more.
+   */
+  private followSilence(is: Is, startNs: number, endNs: number): void {
+    const { silence } = this;
+    const { fromNs, busyNs, busyUntilNs } = silence;
+    const isFed = is === Is.launch ? startNs > busyUntilNs : is >= Is.work && startNs - busyUntilNs >= hostGapNs;
+    const isWait = isFed && busyNs >= Math.max(silentWait.leastNs, silentWait.busyShare * (startNs - fromNs));
+    if (isWait) this.synchronise(Math.max(fromNs, this.linkedNs), busyUntilNs, 0);
+    if (is < Is.work || isWait) this.endSilence(is < Is.work ? endNs : startNs);
+    if (is < Is.work) return;
+    silence.busyNs += Math.max(0, endNs - Math.max(startNs, busyUntilNs, silence.fromNs));
+    silence.busyUntilNs = Math.max(endNs, busyUntilNs);
+  }
+
+  private endSilence(ns: number): void {
+    const { silence } = this;
+    if (ns > silence.fromNs) [silence.fromNs, silence.busyNs] = [ns, Math.max(0, silence.busyUntilNs - ns)];
   }
 
   /** Its own, if that is free; else the one that has been idle longest. */

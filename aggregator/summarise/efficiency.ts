@@ -15,7 +15,7 @@ import { elapsedNs, usefulNs } from '../profile/profile.ts';
 import { splitOver } from '../profile/time-curve.ts';
 import type { Total } from '../profile/total.ts';
 import { longestFirst } from '../profile/totals.ts';
-import { type GpuRank, gpuRanksOf, meanDeviceShare } from './gpu-time.ts';
+import { type GpuRank, gpuRanksOf, meanDeviceShare, sharedShare } from './gpu-time.ts';
 
 const mostRanges = 100;
 
@@ -54,6 +54,10 @@ export function summariseEfficiency(results: PassResults): Summary['efficiency']
     else for (const field of ['usefulNs', 'occupiedNs'] as const) known[field] += own[field];
     return known ? [] : [own];
   });
+  for (const [sharers, worker] of shared) {
+    const share = sharedShare(sharers);
+    for (const field of ['usefulNs', 'occupiedNs'] as const) worker[field] *= share;
+  }
   const useful = workers.map((worker) => Math.min(spanNs, worker.usefulNs));
   const mostNs = largest(useful);
   if (!(mostNs > 0) || (!hasGpus && ranks.every(({ split }) => split.exposedNs === 0))) return null;

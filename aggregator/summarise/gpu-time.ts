@@ -3,6 +3,7 @@ import { groupBy } from '../base/lists.ts';
 import { largest, sum } from '../base/numbers.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { type DeviceUse, type GpuUse, type IdleReason, idleReasons } from '../model/gpu-use.ts';
+import { unionShareOf } from '../model/instants.ts';
 import type { TracedProcess } from '../model/job.ts';
 import { nsAfterGpuStopped } from '../model/unseen.ts';
 import { judgedCells, spanOver, sumOver } from '../model/work-table.ts';
@@ -54,6 +55,9 @@ export function gpuRanksOf({ plan, streams }: PassResults): GpuRank[] {
   }
   return all;
 }
+
+/** What the sum of their times in kernels must be multiplied by to give their GPU's. */
+export const sharedShare = (sharers: GpuRank[]): number => unionShareOf(sharers.map(({ use }) => use.instants));
 
 /** Of the time in which any of its GPUs computes, the share in which its mean GPU does. */
 export const meanDeviceShare = ({ use, devices }: GpuRank): number =>

@@ -1,5 +1,6 @@
 // What the summary could not measure, or is unsure of.
 
+import { slowedByCupti } from '../../tables/kernels.ts';
 import { involvesOthers, isOfClass } from '../../tables/mpi-classes.ts';
 import { largest, sum } from '../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
@@ -69,6 +70,7 @@ export function notesOf(results: PassResults, summary: Summary): string[] {
   );
   const stopped = ranksWhere(({ info }) => info.gpu_stopped);
   note(stopped.length, `GPU tracing stopped early on ${nameRanks(stopped)}, so their GPU figures are too low.`);
+  notes.push(...noteOnGraphLaunches(results, summary));
 
   for (const reason of new Set(processes.flatMap(({ info }) => info.summed?.reason ?? []))) {
     const ranks = new Set(ranksWhere(({ info }) => info.summed?.reason === reason));
@@ -195,4 +197,13 @@ export function blindSpotsOf(results: PassResults, summary: Summary): string[] {
   const share = inSteps('unmeasured_ns') / Math.max(1, inSteps('wall_ns'));
   const base = summary.steps ? "the steps' time" : 'that part';
   return share > leastBlindShare ? [`${formatPercent(share)} of ${base} is in communication that was not matched`] : [];
+}
+
+function noteOnGraphLaunches({ plan, totals }: PassResults, { steps, job }: Summary): string[] {
+  if (!plan.job.processes.some(({ info }) => info.gpu_runtime?.backend === 'cupti')) return [];
+  const ns = sum([...totals.calls.values()].map(({ name, mostRankNs }) => (slowedByCupti.test(name) ? mostRankNs : 0)));
+  if (ns < leastBlindShare * (steps ? steps.end_ns - steps.start_ns : job.wall_ns)) return [];
+  return [
+    `Launching graphs took up to ${formatDuration(ns)} a rank, and the GPU may have stood idle meanwhile. Tracing their kernels causes nearly all of that, so it is in no finding.`,
+  ];
 }

@@ -289,7 +289,9 @@ void Replayer::Need(const Event& event, size_t track, const double* slot) {
   if (!(event.flags & MomentFlag::kUnmatched)) {
     const double ns_per_byte =
         event.flags & MomentFlag::kFar ? ReplayLimit::kMostFarNsPerByte : ReplayLimit::kMostNsPerByte;
-    stay.explained_ns += is_local ? kNever : ReplayLimit::kMostLatencyNs + ns_per_byte * BytesOf(event.flags);
+    // Once all its partners' kernels run, a kernel waits for nothing else, however slow the transfer is.
+    const bool is_unbounded = is_local || event.flags & MomentFlag::kOnGpu;
+    stay.explained_ns += is_unbounded ? kNever : ReplayLimit::kMostLatencyNs + ns_per_byte * BytesOf(event.flags);
   }
   if (slot) stay.ready_ns = std::max(stay.ready_ns, slot[0]);
   stay.load.Add(event.flags, event.place, end_ns, end_ns - stay.ready_ns);

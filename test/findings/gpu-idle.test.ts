@@ -20,7 +20,7 @@ describe.each([
 ])('in a simulated job with %o', (options) => {
   test.each([
     ['slow input', /Meanwhile the host is blocked in `load_batch` \(load_batch.py:2\)/],
-    ['item in a loop', /waits for its GPU in hipDeviceSynchronize .*from `add_up` \(add_up.py:2\).* 5\d a step/],
+    ['item in a loop', /waits for its GPU in hipDeviceSynchronize, from `add_up` \(add_up.py:2\).* 5\d a step/],
     ['tiny kernels', /launches kernels more slowly than they run, from `forward`.*: 201 a step/],
     ['copies in the way', /mostly MEMORY_COPY_HOST_TO_DEVICE, 360 MB a step at 20 GB\/s/],
   ] as const)('%s is told, and priced as its rerun', async (name, words) => {

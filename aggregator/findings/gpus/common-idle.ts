@@ -5,7 +5,7 @@ import { avoidableNs } from '../../model/gpu-use.ts';
 import { harmlessShare } from '../../model/unseen.ts';
 import { type Cells, stepsIn, sumOver, type WorkRow, type WorkTable } from '../../model/work-table.ts';
 import { seriesAt } from '../../profile/time-curve.ts';
-import type { GpuRank } from '../../summarise/gpu-time.ts';
+import { type GpuRank, sharedShare } from '../../summarise/gpu-time.ts';
 import { isUnblamed, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
 
@@ -108,7 +108,7 @@ export const faultyNs = ({ idleNs }: Pick<IdleRank, 'idleNs'>): number => sum(fa
 export const shareTold = ({ idleNs, use }: IdleRank, reason: Told): number =>
   idleNs[reason] / avoidableNs(use, reason) || 0;
 
-const computeOf = (sharers: GpuRank[]): number => sum(sharers.map(({ use }) => use.computeNs));
+const computeOf = (sharers: GpuRank[]): number => sharedShare(sharers) * sum(sharers.map(({ use }) => use.computeNs));
 
 const pausedIn = ({ pausedNs }: WorkRow, cells: Cells): number => (pausedNs ? sumOver(pausedNs, cells) : 0);
 

@@ -108,7 +108,10 @@ export async function hostDoing(
   const leastSampledNs = fewestSamples * (main.info.sampling?.period_ns ?? 0);
   const samples =
     tally.sampledNs < leastSampledNs ? [] : Array.from(stacks, ([key, weight]): Sample => [named(key), weight]);
-  const sampled = inSamples(relevantTo(reason, samples));
+  const relevant = relevantTo(reason, samples);
+  // Samples begin with the first recorded call, and say nothing of the start-up before it.
+  if (reason === 'startUp') relevant.push([nameStack([], 0), Math.max(0, stretches.weight - weightOf(samples))]);
+  const sampled = inSamples(relevant);
   const loads = [...places.values()].some(
     ({ place, weight }) => weight >= most * stretches.weight && inputLibraries.test(place.name),
   );

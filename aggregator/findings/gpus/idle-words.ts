@@ -48,7 +48,7 @@ export async function idleWords(
 
   if (reason === 'synchronising') {
     return told(
-      `The host waits for its GPU${place ? ` in ${place.name}${site}` : ''}${from}, and only then launches more. Such waits, ${each(count)}, leave the GPU without work for ${formatDuration(idleNs / count)} each.`,
+      `The host waits for its GPU${place ? ` in ${place.name}${frame?.line ? '' : site}` : ''}${from}, and only then launches more. Such waits, ${each(count)}, leave the GPU without work for ${formatDuration(idleNs / count)} each.`,
       'Not waiting there',
       'Keep results on the GPU and read them less often: .item(), .cpu() and printing a tensor all wait.',
       { synchronisations: count },

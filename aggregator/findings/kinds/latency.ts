@@ -3,7 +3,7 @@ import { trafficOf } from '../../../tables/traffic.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import type { Finding } from '../../model/summary.ts';
-import { allCells, sumOver } from '../../model/work-table.ts';
+import { allCells, sumOver, type WorkRow } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
 import { promise } from '../prices.ts';
 import type { Timing } from '../timing.ts';
@@ -58,13 +58,16 @@ export function withoutEchoesOfLatency(findings: Finding[]): Finding[] {
   return findings.filter((finding) => !isEcho(finding));
 }
 
-/** The work is taken to divide perfectly. One rank needs no transfers, and half the ranks as long for theirs. */
+/** The work is taken to divide perfectly, but of a GPU's rank only its kernels. One rank needs no transfers, and half the ranks as long for theirs. */
 function onFewerRanks({ results: { work, plan }, workNs }: Timing): { said: string; ranks: number; ns: number } {
-  const meanNs = sum(work.rows.map((row) => sumOver(row.workNs, allCells(work)))) / work.rows.length;
+  const meanOf = (partOf: (row: WorkRow) => Float64Array): number =>
+    sum(work.rows.map((row) => sumOver(partOf(row), allCells(work)))) / work.rows.length;
+  const dividedNs = meanOf((row) => row.kernelNs ?? row.workNs);
   const { size } = plan.job;
   const half = Math.ceil(size / 2);
+  const aloneNs = meanOf((row) => row.workNs) + (size - 1) * dividedNs;
   const [ranks, ns] =
-    size * meanNs <= asWell * workNs || half === 1 ? [1, size * meanNs] : [half, workNs + meanNs * (size / half - 1)];
+    aloneNs <= asWell * workNs || half === 1 ? [1, aloneNs] : [half, workNs + dividedNs * (size / half - 1)];
   const how =
     ns < workNs / asWell
       ? 'do better'
