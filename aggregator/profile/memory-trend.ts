@@ -1,6 +1,6 @@
 // Whether a rank's memory keeps growing, and how full its limit is.
 import { Gauge } from '../../tables/records.ts';
-import { largest, sum } from '../base/numbers.ts';
+import { largest, median, sum } from '../base/numbers.ts';
 import { GaugeSeries, type Gauges } from '../model/gauge-series.ts';
 import type { Span } from '../model/work-table.ts';
 
@@ -36,7 +36,8 @@ export function memoryTrendOf(gauges: Gauges, { startNs, endNs }: Span, steps?: 
   if (!own) return null;
   const untilEnd = ({ timesNs }: GaugeSeries): number => Math.max(1, timesNs.findLastIndex((ns) => ns <= endNs) + 1);
   const [from, to] = [own.timesNs.findIndex((ns) => ns > (steps?.startNs ?? startNs)), untilEnd(own)];
-  const [timesNs, values] = [own.timesNs, own.values].map((list) => list.slice(from < 0 ? to : from, to));
+  const timesNs = evenly(own.timesNs.slice(from < 0 ? to : from, to));
+  const values = timesNs.map((ns) => own.at(ns));
   const growth = growthIn(timesNs, values, steps ? fewest.inSteps : fewest.withoutSteps);
   const used = gauges.of(Gauge.limitUsedBytes);
   const latest = { startNs: own.timesNs[to - 1] - 1e9, endNs: own.timesNs[to - 1] };
@@ -47,6 +48,13 @@ export function memoryTrendOf(gauges: Gauges, { startNs, endNs }: Span, steps?: 
     used: used ? { bytes: used.values[untilEnd(used) - 1], atNs: used.timesNs[untilEnd(used) - 1] } : null,
     oomKills: latestKills(gauges.of(Gauge.oomKills)),
   };
+}
+
+/** A thinned trace has ever fewer readings. As many times at even distances stand in for theirs. */
+function evenly(timesNs: number[]): number[] {
+  const meanNs = (timesNs[timesNs.length - 1] - timesNs[0]) / (timesNs.length - 1);
+  const usualNs = median(timesNs.slice(1).map((ns, at) => ns - timesNs[at]));
+  return meanNs > 2 * usualNs ? timesNs.map((_, at) => timesNs[0] + at * meanNs) : timesNs;
 }
 
 function latestKills(kills: GaugeSeries | undefined): number {

@@ -33,7 +33,7 @@ describe.skipIf(!canMount).concurrent('on a small disk (needs mount namespaces)'
     expect([stdout, traces.length]).toEqual(['written', 4]);
     expectExact(traces, 1_500_000, 'disk space');
     const { notes, findings } = await summaryOf(join(folder, 'kept'));
-    expect(notes.join()).toMatch(/Detail stops on .*\(disk space\).*left to the program/);
+    expect(notes.join()).toMatch(/Full detail covers .*\(disk space\).*left to the program/);
     expect(JSON.stringify([notes, findings])).not.toContain('SIGKILL');
   });
 
