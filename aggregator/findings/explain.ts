@@ -31,6 +31,8 @@ export interface Against {
   times: string;
   /** Only its time in communication is in question. */
   inCalls?: boolean;
+  /** Counts and sizes are shares of sums by time, and so tell nothing. */
+  lacksCounts?: boolean;
 }
 
 export const againstPeers: Against = { than: 'its peers', times: 'the median' };
@@ -130,7 +132,8 @@ export async function explain(
   };
   const blocked = best('blocked');
   const through = kind === 'kernel' && weighty(blocked) ? `, which its host waits for in ${blocked.activity.name}` : '';
-  const hasMoreWork = kind !== 'host' && workRatio > 1 + Math.min(0.2, (ownNs / usualNs - 1) / 2);
+  const hasMoreWork =
+    kind !== 'host' && !against.lacksCounts && workRatio > 1 + Math.min(0.2, (ownNs / usualNs - 1) / 2);
   const more =
     hasMoreWork && Number.isFinite(workRatio)
       ? `, with ${workRatio.toFixed(workRatio < 1.5 ? 2 : 1)} times the work`

@@ -63,7 +63,8 @@ export class Explainer {
     const sampled = against.inCalls
       ? 'unclear'
       : explainFunctions(this.results, profile, compared, excessNs, against, wholePeer);
-    return explain(profile, compared, excessNs, sampled, this.merge.locate, against);
+    const lacksCounts = plan.thinning !== undefined && others[0][0] === own[0];
+    return explain(profile, compared, excessNs, sampled, this.merge.locate, { ...against, lacksCounts });
   }
 
   /** By the samples of the whole run, which go on where a trace keeps only totals. */

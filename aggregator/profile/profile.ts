@@ -209,6 +209,8 @@ export class RankProfiler {
     if (tally.windows) {
       const sampled = sampledPoints(curve, tally.timeUse, tally.windows, tally.lastEndsNs);
       curve.thinned = { sampled, resolutionNs: stretches.resolutionNs };
+      if (processes[0].info.paused_ns)
+        curve.thinned.pausedNs = stretches.until('paused', curve.points.subarray(0, curve.length));
     }
     const { callLog, recurrence } = this.profilers[0];
     const kernels = activities.filter(({ api }) => api === Api.kernel);

@@ -6,6 +6,7 @@ import type { Span } from '../model/work-table.ts';
 import { Spread } from './spread.ts';
 
 const amounts = [
+  'paused',
   'inCalls',
   'betweenPolls',
   'calls',
@@ -62,11 +63,15 @@ export class Stretches {
     return sum(this.all.flat().map((stretch) => stretch[amount]));
   }
 
-  /** Of the main process. */
-  inCallsOver({ startNs, endNs }: Span): number {
+  /** Of the main process, before each of these times. */
+  until(amount: (typeof amounts)[number], timesNs: ArrayLike<number>): Float64Array {
     const spread = new Spread();
-    for (const stretch of this.all[0]) spread.add(stretch.startNs, stretch.endNs, stretch.inCalls);
-    const [beforeNs, untilNs] = spread.until([startNs, endNs]);
+    for (const stretch of this.all[0]) spread.add(stretch.startNs, stretch.endNs, stretch[amount]);
+    return spread.until(timesNs);
+  }
+
+  inCallsOver({ startNs, endNs }: Span): number {
+    const [beforeNs, untilNs] = this.until('inCalls', [startNs, endNs]);
     return untilNs - beforeNs;
   }
 

@@ -24,6 +24,8 @@ export interface TimeCurve {
     sampled: Float64Array;
     /** Over a shorter time, `points` may be only averages. */
     resolutionNs: number;
+    /** At the times of `points`, if its recording was ever paused. It may be told up to a second early or late. */
+    pausedNs?: Float64Array;
   };
 }
 

@@ -5,7 +5,7 @@ import { largest, median, selectNth, smallest, sum } from '../base/numbers.ts';
 import { formatDuration } from '../base/units.ts';
 import type { Cells, Span, WorkRow, WorkTable } from '../model/work-table.ts';
 import { type Grain, seriesAt, spanOfCurve, splitOver, type TimeCurve, timeOfStep } from '../profile/time-curve.ts';
-import { placePause } from './pauses.ts';
+import { placePause, placeToldPause } from './pauses.ts';
 
 interface Rank {
   rank: number;
@@ -176,7 +176,15 @@ function rowOf({ rank, curve, pausedNs: allPausedNs }: Rank, edgesNs: Float64Arr
     const outsideNs = Math.max(0, Math.round(edgesNs[cell + 1] - edgesNs[cell] - exposedNs));
     workNs[cell] = kernelNs && !curve.showsHost ? kernelNs[cell] : outsideNs;
   }
-  const pausedNs = allPausedNs > 0 ? placePause(workNs, steps, allPausedNs) : null;
+  const told = curve.thinned?.pausedNs;
+  const toldNs =
+    told &&
+    seriesAt({ ...curve, points: Float64Array.from([...curve.points.subarray(0, curve.length), ...told]) }, edgesNs)[0];
+  const pausedNs = toldNs
+    ? placeToldPause(workNs, toldNs)
+    : allPausedNs > 0
+      ? placePause(workNs, steps, allPausedNs)
+      : null;
   for (const [cell, ns] of pausedNs?.entries() ?? []) workNs[cell] -= ns;
   return { rank, edgesNs, workNs, kernelNs, pausedNs, laps: curve.steps?.count ?? 0 };
 }

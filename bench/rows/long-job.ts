@@ -8,8 +8,8 @@ const straggler = { rank: 13, fromS: 72_000, factor: 1.3 };
 const seconds = 86_400;
 const lostNs = 1e9 * (seconds - straggler.fromS) * (1 - 1 / straggler.factor);
 const shapes: Pick<LongJob, 'ranks' | 'stepMs' | 'limit'>[] = [
-  { ranks: 1000, stepMs: 1000, limit: 300_000 },
-  { ranks: 16, stepMs: 50, limit: 8e6 },
+  { ranks: 1000, stepMs: 2000, limit: 300_000 },
+  { ranks: 16, stepMs: 100, limit: 8e6 },
 ];
 
 export default async function measure(bench: Bench): Promise<Row[]> {

@@ -53,10 +53,10 @@ test.each(Object.keys(languages))('%s: a running and a blocked function explain 
   expect(summary.critical_path.functions[0].name).toBe(rows[0].name);
 });
 
-test('totals alone name them too', async () => {
+test('a summary alone names them too', async () => {
   const { summary } = await expectNamed(languages.C, ['--summary-only']);
   expect(besidesStarving(summary)).toMatchObject([
-    { kind: 'imbalance', functions: ['slow_running', 'slow_blocked', 'step'] },
+    { kind: 'straggler', ranks: [1], functions: ['slow_running', 'slow_blocked', 'step'] },
   ]);
 });
 
