@@ -46,10 +46,10 @@ export async function follow(paths: () => string[], options: FollowOptions): Pro
         screen.print,
       );
     }
-    if (running.length > 0) screen.show(running[running.length - 1].describe());
-    else if (inJob || watch.isBehind) screen.show('');
+    if (inJob || watch.isBehind) screen.show('');
+    else if (running.length > 0) screen.show(running[running.length - 1].describe());
     else if (!latest) looks === 0 && tell(`waiting for traces in ${paths().join(', ')}`);
-    else if (await options.goesOn?.(latest.info)) screen.show("Waiting for the job's next step");
+    else if (await options.goesOn?.(latest.ranks[0].info)) screen.show("Waiting for the job's next step");
     else {
       screen.print(`The job has ended. Its last run took ${formatDuration(latest.wallNs)}.`);
       return ended.size > 0 ? hangStatus : 0;

@@ -22,7 +22,17 @@ export interface Wait {
 }
 
 /** What tells runs apart, and whether they have ended. The rest of 10,000 ranks' info would fill the memory. */
-const keptKeys = new Set([...identityKeys, 'command', 'ancestors', 'slurm', 'rccl', 'limits', 'ending', 'summed']);
+const keptKeys = new Set([
+  ...identityKeys,
+  'command',
+  'ancestors',
+  'slurm',
+  'rccl',
+  'limits',
+  'ending',
+  'summed',
+  'configuration',
+]);
 const recentFrames = 16;
 const leastLongNs = leastUsualNs([leastHangNs]);
 
@@ -208,10 +218,10 @@ function surveyedOf(part: FilePart): Surveyed | undefined {
   const [surveyed] = surveyEach([part]);
   if ('code' in surveyed) return undefined;
   const { ROCPROF_HPC_WRAPPED = '' } = surveyed.info.configuration ?? {};
-  const kept = Object.fromEntries(
-    Object.entries(surveyed.info).filter(([key]) => keptKeys.has(key)),
-  ) as Partial<ProcessInfo>;
-  return { ...surveyed, density: [], info: { ...kept, configuration: { ROCPROF_HPC_WRAPPED } } as ProcessInfo };
+  // With the same keys in the same order they share a shape, which makes each look at all ranks several times as fast.
+  const info = Object.fromEntries([...keptKeys].map((key) => [key, surveyed.info[key as keyof ProcessInfo]]));
+  info.configuration = { ROCPROF_HPC_WRAPPED };
+  return Object.assign(surveyed, { density: [], info });
 }
 
 function waitsIn(state: Batch | undefined, nowNs: number): Wait[] | undefined {

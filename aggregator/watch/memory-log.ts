@@ -17,6 +17,8 @@ const widestGapNs = 12.5e9;
 
 export class MemoryLog {
   private readonly byGauge = new Map<number, { timesNs: number[]; values: number[] }>();
+  private grownBytes = 0;
+  private usedBytes = 0;
 
   /** Readings that it has are passed over. */
   add({ length, time, gauge, value }: Batch['sample']): void {
@@ -31,6 +33,9 @@ export class MemoryLog {
       const dropped = leastNs > 1.5 * widestGapNs ? 0 : 1 + gapsNs.indexOf(leastNs);
       for (const list of [timesNs, values]) list.splice(dropped, 1);
     }
+    const own = this.valuesOf(Gauge.privateBytes, Gauge.residentBytes);
+    this.grownBytes = own.length > 0 ? own[own.length - 1] - own[own.length >> 2] : 0;
+    this.usedBytes = largest(this.valuesOf(Gauge.limitUsedBytes));
   }
 
   get peakBytes(): number {
@@ -39,8 +44,7 @@ export class MemoryLog {
 
   /** A cheap test, which most ranks fail, of whether `trend` is worth working out. */
   mayFill(limitBytes: number): boolean {
-    const [own, used] = [this.valuesOf(Gauge.privateBytes, Gauge.residentBytes), this.valuesOf(Gauge.limitUsedBytes)];
-    return own[own.length - 1] - own[own.length >> 2] >= leastGrowth.bytes || largest(used) >= 0.85 * limitBytes;
+    return this.grownBytes >= leastGrowth.bytes || this.usedBytes >= 0.85 * limitBytes;
   }
 
   /** With `shiftNs` added to its times. */

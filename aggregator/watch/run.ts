@@ -68,8 +68,8 @@ export class WatchedRun {
 
   /** Every rank has written its ending, and all that follows from that has been told. */
   get isSettled(): boolean {
-    const isTold = this.judged.wasOver || (this.news.standing.length === 0 && this.dead().length === 0);
-    return this.ranks.every(({ info }) => info.ending) && isTold;
+    if (!this.ranks.every(({ info }) => info.ending)) return false;
+    return this.judged.wasOver || (this.news.standing.length === 0 && this.dead().length === 0);
   }
 
   /** Prints what is new. A hang is judged again once it would have lasted `mostHungNs`. */

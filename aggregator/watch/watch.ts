@@ -1,6 +1,5 @@
 // All runs that write to some folders: which of them are under watch, and what is new at each look.
 import { entry, smallest } from '../base/numbers.ts';
-import type { ProcessInfo } from '../model/process-info.ts';
 import { findFamilies } from '../read/families.ts';
 import { isOfLaunch } from '../read/job.ts';
 import { chooseRun, type FoundRun, findRuns } from '../read/runs.ts';
@@ -29,8 +28,8 @@ const listingShare = { whileRanksAreMissing: 0.2, otherwise: 0.005 };
 export class Watch {
   /** By name. A run stays until all its ranks have written their endings. */
   readonly runs = new Map<string, WatchedRun>();
-  /** Of the latest run, or undefined before the first. */
-  latest: { info: ProcessInfo; wallNs: number } | undefined;
+  /** Undefined before the first. */
+  latest: WatchedRun | undefined;
   private readonly folder: GrowingFolder;
   private readonly names = new Set<string>();
   private found: { run: FoundRun; ranks: Rank[]; traces: WatchedRun['traces'] }[] = [];
@@ -73,7 +72,7 @@ export class Watch {
       await run.look(nowMs, options.mostHungNs ?? Number.POSITIVE_INFINITY, (lines) => {
         for (const line of lines) print(this.names.size > 1 ? `(run ${name}) ${line}` : line);
       });
-      this.latest = { info: run.ranks[0].info, wallNs: run.wallNs };
+      this.latest = run;
       if (!run.isSettled || folder.needsListing) continue;
       for (const { file } of run.traces) folder.retire(file);
       this.runs.delete(name);
@@ -106,8 +105,8 @@ export class Watch {
       const originOf = ({ info }: Surveyed): number => Number(info.origin.real_ns ?? 0);
       const startNs = smallest(run.families.map(({ main }) => originOf(main)));
       const ranks = run.families.map(({ main }): Rank => {
-        const [owner, shiftNs] = [ownerOf(main), originOf(main) - startNs];
-        return { ...owner, info: main.info, shiftNs, lastNs: () => owner.trace.lastNs + shiftNs };
+        const [{ trace, file }, shiftNs] = [ownerOf(main), originOf(main) - startNs];
+        return { trace, file, info: main.info, shiftNs, lastNs: () => trace.lastNs + shiftNs };
       });
       return { run, ranks, traces: run.families.flatMap(({ main, others }) => [main, ...others].map(ownerOf)) };
     });

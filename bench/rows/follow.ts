@@ -44,11 +44,11 @@ async function followJob(folder: string, shape: GrowingShape, firstSeconds: numb
     }
   }
   for (let second = 1; second <= 15; second++) {
-    advance(1, { absent: 37 });
+    advance(1, { absent: 7 });
     const { lines } = await look(watches[1]);
     if (lines.length === 0) continue;
     const [first, last] = [lines[0], lines[lines.length - 1]];
-    if (!/^hang: .*\brank 37 never/.test(last.text)) throw new Error(`the watch went wrong: ${last.text}`);
+    if (!/^hang: .*\brank 7 never/.test(last.text)) throw new Error(`the watch went wrong: ${last.text}`);
     for (const watch of watches) watch.close();
     // A real rank's last write is up to a second old, and the next look up to a second away.
     return {
@@ -65,7 +65,7 @@ export default async function measure(bench: Bench): Promise<Row[]> {
   const jobs: [string, GrowingShape, number][] = [
     ['10,000 ranks', { ranks: 10_000 }, 2],
     ['10,000 summary-only ranks', { ranks: 10_000, summed: true }, 2],
-    ['64 ranks after half an hour', { ranks: 64 }, 1800],
+    ['16 ranks after half an hour', { ranks: 16 }, 1800],
   ];
   const rows: Row[] = [];
   for (const [name, shape, seconds] of jobs) {

@@ -117,6 +117,19 @@ describeOnCluster(
       expect((await job.summary()).job.slurm.state).toBe('RUNNING');
     });
 
+    test.concurrent('with no template, the form around srun names the rank that hangs too', async () => {
+      const launch = [rocprofHpc, 'srun', '-N2', `--mpi=${anyMpi.srunMpi}`, steps, '5', 'hang'];
+      const job = cluster.run(launch, { cwd: scratchFolder(), env: await napping() });
+      let log = '';
+      job.stderr.on('data', (text) => {
+        log += text;
+      });
+      await vi
+        .waitFor(() => expect(log).toMatch(/ hang: .* rank 1 never/), patiently)
+        .finally(() => process.kill(job.pid, 'SIGTERM'));
+      await job;
+    });
+
     test.concurrent("mpi: the stand-by job fits a short partition, ignores sbatch's variables and writes to the job's own log", async () => {
       const setup = 'export SBATCH_WAIT=1 SBATCH_ARRAY_INX=0-1 SBATCH_MEM_PER_NODE=1T SBATCH_ERROR=elsewhere';
       const options = ['-p', 'short', '-t', '2', '--tasks-per-node=2', '--sbatch=--output=100%%j.log'];
