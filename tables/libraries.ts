@@ -62,7 +62,7 @@ const modulesNamed = (names: string, others: string): RegExp =>
 /** What the frames of a library mean in a sample. */
 export const moduleRoles = {
   /** Ours. What lies inside it is the time of a recorded call. */
-  recorder: /(^|\/)librocprof-hpc[^/]*$/,
+  recorder: /(^|\/)librocprof-hpc(?!-rocprofiler)[^/]*$/,
   /** They start threads, and make the system calls. */
   system: modulesNamed('c dl rt pthread gcc stdc\\+\\+ c\\+\\+(abi)?', 'ld-[^/]*\\.so[^/]* linux-vdso[^/]* \\[vdso\\]'),
   interpreter: modulesNamed('python', 'python[\\d.]*[td]?'),
@@ -72,7 +72,11 @@ export const moduleRoles = {
     'mpi(ch|cxx|fort)? open-pal open-rte mca pmix? event pals uc[cmpst] fabric psm cxi ibverbs mlx hcoll [nr]ccl gloo',
     'mca_\\w+\\.so',
   ),
-  gpu: modulesNamed('amdhip hsa(kmt)? drm rocprofiler roctracer cuda(rt)? cupti', 'libnvidia-[^/]*'),
+  /** Our ROCm back end stands in HIP's dispatch table, between frames of the runtime. */
+  gpu: modulesNamed(
+    'amdhip hsa(kmt)? drm rocprofiler roctracer cuda(rt)? cupti',
+    'libnvidia-[^/]* librocprof-hpc-rocprofiler\\.so',
+  ),
 };
 
 /** Their work is to read and write files, so all time inside them is I/O. */

@@ -50,6 +50,9 @@ export function kernelsWatchedFromNs({ info: { gpu_stopped, gpu_windows }, shift
 export const showsLastKernels = (process: TracedProcess): boolean =>
   kernelsWatchedFromNs(process) < Number.POSITIVE_INFINITY;
 
+export const endsBetweenGpuWindows = ({ info }: TracedProcess): boolean =>
+  !info.gpu_stopped && (info.gpu_windows?.at(-1)?.[1] ?? null) !== null;
+
 export function nsAfterGpuStopped({ info: { gpu_stopped, origin }, shiftNs, endNs }: TracedProcess): number {
   return gpu_stopped ? Math.max(0, endNs - shiftNs - Number(BigInt(gpu_stopped.boot_ns) - BigInt(origin.boot_ns))) : 0;
 }

@@ -1,5 +1,5 @@
 // What a sample's frames mean: which function its time belongs to, and whether its thread was only idle.
-import { moduleRoles, waitingFunctions } from '../../tables/libraries.ts';
+import { moduleRoles, profilingModules, waitingFunctions } from '../../tables/libraries.ts';
 import { entry } from '../base/numbers.ts';
 import type { Frame } from '../model/frames.ts';
 import { SampleKind } from '../profile/samples.ts';
@@ -46,7 +46,8 @@ export function nameStack(all: Frame[], kind: number): NamedStack {
   const lastOwn = frames.findLastIndex(({ own }) => own);
   const tailStart = frames.findLastIndex((frame) => !isSystem(frame) && !isRuntime(frame)) + 1;
   const tail = frames.slice(tailStart);
-  const runtime = tail.find((frame) => frame.named && isRuntime(frame)) ?? tail.find(isRuntime);
+  const isTelling = (frame: Frame): boolean => frame.named && isRuntime(frame) && !profilingModules.test(frame.module);
+  const runtime = tail.find(isTelling) ?? tail.find(isRuntime);
   const isBlocked = (kind & SampleKind.blocked) !== 0;
 
   let rest: NamedStack['rest'];

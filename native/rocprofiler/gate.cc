@@ -128,13 +128,7 @@ class Gate {
   }
 
   bool StartTimer() {
-    has_timer_ = host->start_thread([](void* gate) { static_cast<Gate*>(gate)->OpenWindows(); }, this);
-    if (!has_timer_) return false;
-    Tell("SDK windows",
-         "from here on the GPU is traced in windows, because rocprofiler-sdk keeps %" PRIu64
-         " bytes of each GPU call and has used half of --max-sdk-memory",
-         kBytesPerCorrelation);
-    return true;
+    return has_timer_ = host->start_thread([](void* gate) { static_cast<Gate*>(gate)->OpenWindows(); }, this);
   }
 
   void OpenWindows() {

@@ -96,8 +96,13 @@
   X(hipModuleLaunchKernel, 308,                                                                                 \
     (Pointer, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, Pointer, Pointer, Pointer))
 
-#define RHPC_HIP_WAIT_PLACES(X)           \
-  X(hipDeviceSynchronize, 66, ())         \
-  X(hipEventSynchronize, 82, (Pointer))   \
-  X(hipStreamSynchronize, 346, (Pointer)) \
+// The usual calls in which a thread waits for the GPU.
+#define RHPC_HIP_WAIT_PLACES(X)                                         \
+  X(hipDeviceSynchronize, 66, ())                                       \
+  X(hipEventSynchronize, 82, (Pointer))                                 \
+  X(hipMemcpy, 259, (Pointer, Pointer, size_t, int))                    \
+  X(hipMemcpy_spt, 390, (Pointer, Pointer, size_t, int))                \
+  X(hipMemcpyDtoH, 272, (Pointer, Pointer, size_t))                     \
+  X(hipMemcpyWithStream, 287, (Pointer, Pointer, size_t, int, Pointer)) \
+  X(hipStreamSynchronize, 346, (Pointer))                               \
   X(hipStreamSynchronize_spt, 412, (Pointer))

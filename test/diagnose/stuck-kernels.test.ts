@@ -76,6 +76,40 @@ describe("rank 1's own kernel runs on and on", () => {
   });
 });
 
+describe("rank 1's kernel sticks while the GPUs of some ranks are between two windows", () => {
+  const hangsWithout = async (unwatched, usualNs = 1e6) => {
+    const write = (one, rank) => {
+      one.call('hipStreamSynchronize', usualNs, Api.hipRuntime);
+      one.rcclAllreduce();
+      one.nowNs += second;
+      one.rcclAllreduce(null);
+      const kernel = rank === 1 ? { name: 'solve(float*)' } : { name: rccl, link: 2 };
+      standAt(one, usualNs + 20 * second, unwatched.includes(rank) ? [] : [kernel]);
+    };
+    const windows = { gpu_windows: [[0, usualNs + 1e8]] };
+    return (await judge(4, write, (rank) => ({ ...withKernels(), ...(unwatched.includes(rank) && windows) }))).hangs;
+  };
+
+  test('of all ranks: the hang is told, and nobody is named', async () => {
+    const text = expect.stringMatching(
+      /^Ranks 0-3 have waited 19.* for their GPUs in hipStreamSynchronize.*not being traced/,
+    );
+    expect(await hangsWithout([0, 1, 2, 3])).toMatchObject([{ ranks: [], text }]);
+  });
+
+  test('of all ranks, which have waited almost as long before: no hang', async () => {
+    expect(await hangsWithout([0, 1, 2, 3], 15 * second)).toEqual([]);
+  });
+
+  test('of an innocent rank: only rank 1 is named', async () => {
+    expect(await hangsWithout([2])).toMatchObject([{ ranks: [1] }]);
+  });
+
+  test('of both: nobody is named', async () => {
+    expect(await hangsWithout([1, 2])).toMatchObject([{ ranks: [] }]);
+  });
+});
+
 test('if all ranks stand at a kernel of their own, it is named and none of them', async () => {
   const { hangs } = await judge(4, (one) => {
     one.rcclAllreduce();

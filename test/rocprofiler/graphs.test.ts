@@ -71,7 +71,7 @@ describe.concurrent('past half of --max-sdk-memory', () => {
   test('the GPU is seen again in the next window, and the numbers hold', async ({ expect }) => {
     const before = 'communicator capture allreduce end instantiate replay';
     const after = 'sync 2*replay allreduce 9000*stencil sync await-window replay allreduce sync';
-    const { trace, stdout, stderr } = await inWindows(before, after);
+    const { trace, stdout } = await inWindows(before, after);
     expect(replayed(trace)).toEqual(['4 2 4', '4 3', '4 4', '4 5', '4 6 4', '4 7 4']);
     expect([stdout, trace.kernel.length, trace.info.gpu_stopped]).toEqual(['10004', 10000, undefined]);
     expect(trace.call.filter(({ name }) => name === 'hipDeviceSynchronize')).toHaveLength(3);
@@ -79,7 +79,6 @@ describe.concurrent('past half of --max-sdk-memory', () => {
       [0, expect.any(Number)],
       [trace.kernel.at(-2).start, null],
     ]);
-    expect(stderr.match(/the GPU is traced in windows/g)).toHaveLength(1);
   });
 
   test('a window takes only a small part of the rest', async ({ expect }) => {

@@ -9,7 +9,7 @@ import type { Merge } from '../../model/merge.ts';
 import { functionName } from '../../model/names.ts';
 import { nameRanks } from '../../model/rank-list.ts';
 import type { Summary } from '../../model/summary.ts';
-import { ranksMissingCalls } from '../../model/unseen.ts';
+import { ranksMissingCalls, showsLastKernels } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
 import { absenteeActivity, absenteeState } from '../absentee.ts';
 import { type Awaited, hasDroppedOut, instanceOf } from '../awaited.ts';
@@ -20,6 +20,7 @@ import { leastHangNs, type OpenCall, type Position, type Positions, settledNs } 
 import { getsOn, overdueFactor, type UsualNs } from '../progress.ts';
 import { stateOf } from '../states.ts';
 import { findStuck } from '../stuck.ts';
+import { hangOnUnwatchedGpus } from '../unwatched-gpus.ts';
 import { WaitGraph } from '../wait-graph.ts';
 import { lastingKernel, type Wording } from '../wording.ts';
 
@@ -36,15 +37,16 @@ export function leastUsualNs(openNs: number[]): number {
   return (drift * longNs.reduce((least, ns) => Math.min(least, ns), Number.POSITIVE_INFINITY)) / overdueFactor;
 }
 
-export const hang: Finder = ({ merge, positions, awaited, wording }) => {
+export const hang: Finder = async ({ merge, positions, awaited, wording }) => {
   const blocked = [...positions.values()].filter(
     (position): position is Blocked =>
       position.call !== undefined && position.call.ageNs >= settledNs && communicates(position.call.api),
   );
   const isHeldByKernel = ({ kernel }: Position): boolean => kernel?.before !== undefined && kernel.forNs >= leastHangNs;
-  if (!blocked.some(({ call }) => call.ageNs >= leastHangNs) && ![...positions.values()].some(isHeldByKernel))
-    return [];
-  return new Hangs(merge, positions, blocked, awaited, wording).findings();
+  const isSuspect =
+    blocked.some(({ call }) => call.ageNs >= leastHangNs) || [...positions.values()].some(isHeldByKernel);
+  const found = isSuspect ? await new Hangs(merge, positions, blocked, awaited, wording).findings() : [];
+  return found.length > 0 ? found : hangOnUnwatchedGpus(merge, positions, wording, longestBefore(merge.summary));
 };
 
 class Hangs {
@@ -86,9 +88,11 @@ class Hangs {
     const isWaiter = (rank: number): boolean => this.blocked.has(rank) && (awaited.has(rank) || !graph.isAwaited(rank));
     const missingCalls = new Set(ranksMissingCalls(this.merge.job));
     const unseen = roots.filter((rank) => !isWaiter(rank) && missingCalls.has(rank));
-    const absentees = roots.flatMap((rank) =>
+    const stopped = roots.flatMap((rank) =>
       isWaiter(rank) || missingCalls.has(rank) ? [] : (this.positions.get(rank) ?? []),
     );
+    const absentees = this.exceptUnseenWaiters(stopped);
+    const unwatched = absentees.length > 0 ? [] : stopped.map(({ rank }) => rank);
     const untraced = roots.filter((rank) => !this.positions.has(rank));
     const stalled = this.blockedOf(roots.filter(isWaiter));
     const causeOf = ({ rank, call }: Blocked): string =>
@@ -104,6 +108,7 @@ class Hangs {
       ...absences,
       ...(untraced.length > 0 ? [this.untracedFinding(untraced)] : []),
       ...(unseen.length > 0 ? [this.unseenFinding(unseen)] : []),
+      ...(unwatched.length > 0 ? [this.unwatchedFinding(unwatched)] : []),
       ...largestFirst(stalled, causeOf)
         .slice(0, mostFindings)
         .map((group) => this.stallFinding(group, inKernel)),
@@ -208,6 +213,23 @@ class Hangs {
     const text =
       `${this.waited(waiters)}.${this.queue(ranks, waiters)} Not all calls of ${nameRanks(ranks)} are recorded, so no ` +
       'rank is named. While it hangs, "rocprof-hpc status --stacks" shows where each is.';
+    return this.finding([], ranks, waiters, text);
+  }
+
+  /** One that has made the calls that others wait in, and whose kernels are not traced, may be waiting like them. */
+  private exceptUnseenWaiters(stopped: Position[]): Position[] {
+    const plain = [...this.awaited].filter(([rank, { why }]) => why !== 'stuck' || !this.blocked.get(rank)?.call.onGpu);
+    const missed = new Set([...new Set(plain.map(([, wait]) => wait))].flatMap(({ ranks }) => ranks));
+    return stopped.filter(
+      (one) => showsLastKernels(one.process) || missed.has(one.rank) || one.life === 'finished' || hasDroppedOut(one),
+    );
+  }
+
+  private unwatchedFinding(ranks: number[]): Found {
+    const waiters = this.mainWaitersFor(ranks);
+    const text =
+      `${this.waited(waiters)}. Every partner has made its call, but the kernels of ${nameRanks(ranks)} were not being ` +
+      'traced then, so no rank is named. "rocprof-hpc status --stacks" shows where each is while it hangs.';
     return this.finding([], ranks, waiters, text);
   }
 

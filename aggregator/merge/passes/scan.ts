@@ -1,5 +1,6 @@
 // The pass over ranks: totals, and the endpoints that the later passes match.
 import { devNull } from 'node:os';
+import { Api } from '../../../tables/records.ts';
 import { entry, largest, sum } from '../../base/numbers.ts';
 import { type CatalogueItems, TaskCatalogue } from '../../match/catalogue.ts';
 import { EndpointCollector, type EndpointContext } from '../../match/endpoints.ts';
@@ -12,7 +13,7 @@ import type { TracedProcess } from '../../model/job.ts';
 import type { GpuProgress, LooseEnds, Place } from '../../model/matches.ts';
 import { functionName } from '../../model/names.ts';
 import type { Strays } from '../../model/strays.ts';
-import { missesCalls, showsLastKernels } from '../../model/unseen.ts';
+import { endsBetweenGpuWindows, missesCalls, showsLastKernels } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
 import { GpuFollower } from '../../profile/gpu-progress.ts';
 import { withFunctions } from '../../profile/habits.ts';
@@ -171,7 +172,9 @@ function scanRank(
       own.addOpen(state);
       endpoints.addOpen(state);
       const { length, api, start } = state.call;
-      for (let row = 0; row < length; row++) if (communicates(api[row])) openNs.push(process.endNs - start[row]);
+      const mayHang = (api: number): boolean =>
+        communicates(api) || (api === Api.hipRuntime && endsBetweenGpuWindows(process));
+      for (let row = 0; row < length; row++) if (mayHang(api[row])) openNs.push(process.endNs - start[row]);
     }
     const { communicators, orphanKernels, unended } = endpoints.finish();
     if (process.matchedStrays) addMatchedStrays(context, process, loadPart(process.matchedStrays));
