@@ -1,6 +1,6 @@
 // One trace that is still being written. Each reading takes only what was appended since the last, and the two slots
 // that are overwritten in place.
-import { FrameKind } from '../../tables/records.ts';
+import { Api, FrameKind } from '../../tables/records.ts';
 import { largest, smallest } from '../base/numbers.ts';
 import { leastUsualNs } from '../findings/kinds/hang.ts';
 import { leastHangNs } from '../findings/positions.ts';
@@ -194,7 +194,8 @@ class Place {
         this.longest.set(texts[name], { ns, frame });
     };
     for (let row = 0; row < call.length; row++)
-      if (communicates(call.api[row])) note(call.name[row], call.end[row] - call.start[row]);
+      if (communicates(call.api[row]) || call.api[row] === Api.hipRuntime)
+        note(call.name[row], call.end[row] - call.start[row]);
     for (let row = 0; row < kernel.length; row++) note(kernel.name[row], kernel.end[row] - kernel.start[row]);
     for (let row = 0; row < total.length; row++)
       if (!isRange(total.api[row])) note(total.name[row], total.longest[row]);
