@@ -11,7 +11,7 @@ type Facts = Map<string, string>;
 const mostListed = 4;
 
 /** They say where a run's files went, or repeat the modules. */
-const incidental = /^(ROCPROF_OUTPUT_(PATH|FILE_NAME)|ROCPROF_HPC_WRAPPED|LOADEDMODULES|_LMFILES_)$/;
+const incidental = /^(ROCPROF_OUTPUT_(PATH|FILE_NAME)|ROCPROF_HPC_(WRAPPED|LAUNCH_FOLDER)|LOADEDMODULES|_LMFILES_)$/;
 
 /** What a user sets comes first. Libraries come last, since another program or module brings dozens. */
 export function findCauses(a: Compared, b: Compared): Cause[] {

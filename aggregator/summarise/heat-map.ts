@@ -68,7 +68,7 @@ export function heatMapOf(results: PassResults, summary: Summary): HeatMap {
   for (const [at, row] of rows.entries()) {
     if (row.traced === 0) continue;
     const [exposed, waited] = [exposedNs, causes.heatNs].map((all) => all.subarray(at * bins, (at + 1) * bins));
-    const waiting = fitted(waited, exposed, row.waitingNs);
+    const waiting = fitted(waited, exposed, row.inCalls.placed.of('setup'), row.waitingNs);
     for (let bin = 0; bin < bins; bin++) {
       const give = (share: Share, ns: number): number => {
         if (!(ns > 0)) return 0;
@@ -88,15 +88,16 @@ export function heatMapOf(results: PassResults, summary: Summary): HeatMap {
 }
 
 /**
- * Waits, made to add up to `totalNs`. There are more where kernels hide them, and fewer in a thinned trace, whose
- * communication between the windows then takes the rest.
+ * Waits, made to add up to `totalNs`. There are more where kernels hide them, and fewer in a thinned trace or where a
+ * clock is off by a bin. The other communication then takes the rest.
  */
-function fitted(waitedNs: Float64Array, exposedNs: Float64Array, totalNs: number): Float64Array {
+function fitted(waitedNs: Float64Array, exposedNs: Float64Array, setupNs: Float64Array, totalNs: number): Float64Array {
   const placed = waitedNs.map((ns, bin) => Math.min(ns, exposedNs[bin]));
   const placedNs = sum(placed);
   if (placedNs >= totalNs) return placed.map((ns) => ns && (ns * totalNs) / placedNs);
-  const share = Math.min(1, (totalNs - placedNs) / (sum(exposedNs) - placedNs));
-  return placed.map((ns, bin) => ns + share * (exposedNs[bin] - ns));
+  const roomNs = exposedNs.map((ns, bin) => Math.max(0, ns - placed[bin] - setupNs[bin]));
+  const share = Math.min(1, (totalNs - placedNs) / sum(roomNs));
+  return placed.map((ns, bin) => ns + share * roomNs[bin]);
 }
 
 function divide(

@@ -1,6 +1,6 @@
 // The ranks' rows as columns of a few bytes a rank, since 75,000 of them have to fit a page. It runs in the browser too.
 import { entry } from '../../base/numbers.ts';
-import { meanShares, type Share, shares } from '../../model/time-shares.ts';
+import { type Share, shares } from '../../model/time-shares.ts';
 import type { PageRank } from './report-data.ts';
 
 const figures = ['rank', 'node', 'wall_ns', 'hidden_ns', 'caused_wait_ns', 'critical_path_ns'] as const;
@@ -40,20 +40,42 @@ export function packRanks(ranks: PageRank[], encode: (column: ArrayBuffer) => st
   };
 }
 
+/** A row is one literal. Filled key by key, 75,000 of them take a second to make and another to read. */
 export function unpackRanks(packed: PackedRanks, decode: (column: string) => ArrayBuffer): PageRank[] {
-  const column = (key: keyof PackedRanks['figures']) => new Float32Array(decode(packed.figures[key] ?? ''));
-  const placement = column('placement');
-  const blank = { ...meanShares([]), ...Object.fromEntries(figures.map((key) => [key, 0])), ...packed.placements[0] };
-  const ranks = Array.from({ length: packed.count }, (_, at) =>
-    Object.assign({ ...blank } as PageRank, packed.placements[placement[at] ?? 0]),
+  const bytesOf = (column: string | undefined, size: number): ArrayBuffer =>
+    column ? decode(column) : new ArrayBuffer(size * packed.count);
+  const [placement, rank, node, wall, hidden, caused, critical] = (['placement', ...figures] as const).map(
+    (key) => new Float32Array(bytesOf(packed.figures[key], 4)),
   );
-  for (const key of figures) {
-    const values = column(key);
-    for (let at = 0; at < values.length; at++) ranks[at][key] = values[at];
-  }
-  for (const share of shares) {
-    const parts = new Uint16Array(decode(packed.shares[share] ?? ''));
-    for (let at = 0; at < parts.length; at++) ranks[at][share] = (ranks[at].wall_ns * parts[at]) / partsOfWhole;
-  }
-  return ranks;
+  const columns = shares.map((share) => [share, new Uint16Array(bytesOf(packed.shares[share], 2))]);
+  const parts: Record<Share, Uint16Array> = Object.fromEntries(columns);
+  return Array.from({ length: packed.count }, (_, at) => {
+    const { cpus, gpus, complete } = packed.placements[placement[at]];
+    const partNs = wall[at] / partsOfWhole;
+    return {
+      cpus,
+      gpus,
+      complete,
+      rank: rank[at],
+      node: node[at],
+      wall_ns: wall[at],
+      hidden_ns: hidden[at],
+      caused_wait_ns: caused[at],
+      critical_path_ns: critical[at],
+      compute: partNs * parts.compute[at],
+      overlapped: partNs * parts.overlapped[at],
+      waiting: partNs * parts.waiting[at],
+      latency: partNs * parts.latency[at],
+      transfer: partNs * parts.transfer[at],
+      communication: partNs * parts.communication[at],
+      io: partNs * parts.io[at],
+      starved: partNs * parts.starved[at],
+      blocked: partNs * parts.blocked[at],
+      collecting: partNs * parts.collecting[at],
+      copies: partNs * parts.copies[at],
+      idle: partNs * parts.idle[at],
+      setup: partNs * parts.setup[at],
+      unrecorded: partNs * parts.unrecorded[at],
+    };
+  });
 }

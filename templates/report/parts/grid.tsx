@@ -29,7 +29,7 @@ interface Props {
 }
 
 const steps: Record<string, number[]> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const mostRuledRows = 32;
+export const mostRuledRows = 32;
 const stackPixels = 24;
 
 export function Grid({ label, cells, height, across, down, start, children }: Props) {

@@ -156,6 +156,7 @@ export function Table<Row>({ label, rows, of = rows.length, first = 10, isMarked
 const collator = new Intl.Collator('en', { numeric: true });
 
 function compare(a: string | number | null, b: string | number | null): number {
+  if (a === b) return 0;
   if (typeof a === 'string' && typeof b === 'string') return collator.compare(a, b);
   return Number(a ?? -Number.MAX_VALUE) - Number(b ?? -Number.MAX_VALUE);
 }

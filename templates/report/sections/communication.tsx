@@ -77,7 +77,7 @@ function Communication({ job, isMarked }: { job: Job; isMarked: (row: Row) => bo
       )}
       {job.collectives.of > 0 && (
         <p class="small">
-          Waiting and transfer are those of the mean member, over the whole job.
+          Waiting and transfer are those of the mean member, over the whole job. Transfer includes small messages.
           {job.ranks.some(({ hidden_ns }) => hidden_ns > 0) &&
             ' They include what kernels hide, which the division of the time counts as useful work.'}
         </p>

@@ -1,9 +1,9 @@
 import { useMemo } from 'preact/hooks';
 import { formatCount, formatDuration } from '../../../aggregator/base/units.ts';
 import { meanShares, type Share, shares, type TimeShares } from '../../../aggregator/model/time-shares.ts';
-import { blame, shareColours } from '../colours.ts';
+import { blame, blend, shareColours } from '../colours.ts';
 import { bytesOf, type Focus, type Job, rankGroup } from '../job.ts';
-import { type Cells, Grid, ticksTo } from '../parts/grid.tsx';
+import { type Cells, Grid, mostRuledRows, ticksTo } from '../parts/grid.tsx';
 import { describeShares, Legend, percent, shareEntry } from '../parts/marks.tsx';
 import type { Section } from '../parts/page.tsx';
 
@@ -31,15 +31,15 @@ export function heatMap(job: Job, focus: Focus): Section | null {
 const rowOf = ({ heatMap }: Job, rank: number): number =>
   Math.min(heatMap.rows - 1, Math.floor(rank / heatMap.ranksPerRow));
 
-/** The first and the last bin of a finding's window, or of the job. */
-function binsOf({ heatMap: { bins, binNs } }: Job, { window }: Focus): number[] {
+/** The first and the last bin of some time, or of the job. */
+function binsOf({ heatMap: { bins, binNs } }: Job, window: Focus['window'] | null): number[] {
   const ends = window ? [window.start_ns, window.end_ns - 1] : [0, bins * binNs];
   return ends.map((ns) => Math.max(0, Math.min(bins - 1, Math.floor(ns / binNs))));
 }
 
 function During({ job, focus }: { job: Job; focus: Focus }) {
   const { rows, ranksPerRow } = job.heatMap;
-  const [sharesAt, [first, last]] = [sharesByCell(job), binsOf(job, focus)];
+  const [sharesAt, [first, last]] = [sharesByCell(job), binsOf(job, focus.window)];
   const own = focus.ranks.length > 0 ? new Set(focus.ranks.map((rank) => rowOf(job, rank))) : Array(rows).keys();
   const cells = [...own].flatMap((row) =>
     Array.from({ length: last - first + 1 }, (_, at) => sharesAt(row, first + at)),
@@ -53,7 +53,7 @@ function HeatMap({ job, focus }: { job: Job; focus: Focus }) {
   const { rows, bins, binNs, ranksPerRow } = job.heatMap;
   const [spanNs, spanRanks] = [bins * binNs, rows * ranksPerRow];
   const cells = useMemo(() => cellsOf(job), [job]);
-  const [first, last] = binsOf(job, focus);
+  const [first, last] = binsOf(job, window ?? job.steps);
   return (
     <>
       <Legend entries={window ? [...heatLegend(job), ["the finding's moment", blame]] : heatLegend(job)} />
@@ -103,12 +103,14 @@ export function cellsOf(job: Job): Cells {
   const { rows, bins, binNs, ranksPerRow } = job.heatMap;
   const sharesAt = sharesByCell(job);
   const stacked = stacking.filter((share) => share in job.heatMap.shares);
+  // Thin rows blend their colours, and there the losses have to show through.
+  const colours = { ...shareColours, compute: blend([[shareColours.compute, rows > mostRuledRows ? 0.4 : 1]]) };
   return {
     rows,
     columns: bins,
     paint(row, bin) {
       const parts = sharesAt(row, bin);
-      return stacked.map((share) => [shareColours[share], parts[share]]);
+      return stacked.map((share) => [colours[share], parts[share]]);
     },
     describe: (row, bin) =>
       `${rankGroup(row * ranksPerRow, ranksPerRow, job.job.size)} at ${formatDuration(bin * binNs)}: ${describeCells([sharesAt(row, bin)])}`,

@@ -31,8 +31,10 @@ export function time(job: Job, focus: Focus): Section {
   };
 }
 
+const Contrast = ({ job, focus }: { job: Job; focus: Focus }) => useMemo(() => contrast(job, focus), [job, focus]);
+
 /** The two shares in which the finding's ranks differ most from the rest. */
-function Contrast({ job: { ranks }, focus }: { job: Job; focus: Focus }) {
+function contrast({ ranks }: Job, focus: Focus): string {
   const marked = new Set(focus.ranks);
   const [own, others] = [true, false].map((wanted) => ranks.filter(({ rank }) => marked.has(rank) === wanted));
   if (marked.size > 0 && own.length === 0) return 'Those ranks have no trace.';
