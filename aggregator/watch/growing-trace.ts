@@ -70,7 +70,7 @@ export class GrowingTrace {
     const isNews = withTrace({ ...part, excerpt: { ranges: place.unread(part) } }, (file) => {
       const fresh = file.frames.filter((frame) => frame.offset >= place.readUntil || place.isInSlots(frame));
       this.lastNs = Math.max(beforeNs, largest(fresh.map(({ lastNs }) => lastNs)));
-      const keys = place.advance(file, fresh);
+      const keys = place.advance(file, fresh, part.offset);
       this.waits = waitsIn(file.state(), this.lastNs) ?? this.waits;
       this.readEvents(file, wasRewritten ? [] : fresh, tally);
       return !this.surveyed || keys.some((key) => keptKeys.has(key));
@@ -165,8 +165,8 @@ class Place {
     return { ranges: this.joined(part, [...this.lasting, ...frames.map(rangeOf), ...last]), leftOut: this.leftOut };
   }
 
-  /** Returns the keys of the info that it has not read before. */
-  advance(file: TraceFile, fresh: FrameEntry[]): string[] {
+  /** Returns the keys of the info that it has not read before. In a bundle, the trace's `start` is not 0. */
+  advance(file: TraceFile, fresh: FrameEntry[], start: number): string[] {
     const keys: string[] = [];
     for (const frame of fresh) {
       if (frame.kind === FrameKind.stacks || this.readUntil === 0) this.lasting.push(rangeOf(frame));
@@ -177,7 +177,9 @@ class Place {
       if (frame.kind === FrameKind.events && this.recent.push(frame) > recentFrames) this.leftOut = this.recent.shift();
       if (frame.kind !== FrameKind.info) continue;
       const info = file.infoIn(frame);
-      if (info.slots) this.slots = [info.slots.offset, info.slots.offset + info.slots.bytes];
+      const { offset = -1, bytes = -1 } = info.slots ?? {};
+      if ([offset, bytes].every((count) => Number.isSafeInteger(count) && count >= 0))
+        this.slots = [start + offset, start + offset + bytes];
       for (const key in info) {
         if (frame.index <= (this.byInfoKey.get(key)?.index ?? -1)) continue;
         this.byInfoKey.set(key, frame);

@@ -120,6 +120,15 @@ test("a node's snapshot is followed as it is replaced, and then its bundle", asy
   expect(watch.runs.size).toBe(0);
 });
 
+test('in a bundle, the slots of each trace are its own', async () => {
+  const [folder, stage] = [scratchFolder(), scratchFolder()];
+  const job = new GrowingJob(stage, { ranks: 3, summed: true });
+  job.advance(2, { stepMs: 200 });
+  job.advance(6, { absent: 0 });
+  await mustRun(['tar', '-cf', join(folder, 'node.tar'), ...readdirSync(stage).sort()], { cwd: stage });
+  expect(await watching(folder).look()).toEqual([expect.stringMatching(/^hang: Ranks 1-2 .* rank 0 never/)]);
+});
+
 test('memory that would run out within the hour is told once, and slower growth is not', async () => {
   const linesAt = async (leakPerSecond) => {
     const folder = scratchFolder();
