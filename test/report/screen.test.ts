@@ -44,3 +44,10 @@ test('the lesser figures give way to a batch job with many findings and notes', 
   expect(screen.trimEnd().split('\n').length).toBeLessThanOrEqual(46);
   expect(screen).toMatch(/^Verdict .*?^Finding +incomplete: .*^Job .*^Time .*^Calls /ms);
 });
+
+test('kernels whose long names start alike can be told apart', async () => {
+  const summary = await summaryOf(gpuJob());
+  const kernel = summary.calls.find(({ domain }) => domain === 'kernel');
+  const calls = ['Divide', 'Multiply'].map((functor) => ({ ...kernel, name: longName.replace('int>', `${functor}>`) }));
+  for (const width of [80, 110]) expect(screenOf({ ...summary, calls }, width)).toMatch(/…Divide .*\n.*…Multiply /);
+});

@@ -84,7 +84,7 @@ function overview(summary: Summary): Entry[] {
   ].filter(Boolean);
   const efficiencies =
     efficiency &&
-    `parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`;
+    `${typeof efficiency.orchestration === 'number' ? "the GPUs' " : ''}parallel efficiency ${formatPercent(efficiency.parallel)}, load balance ${formatPercent(efficiency.load_balance)}`;
   const time = [
     `${describeShares(jobShares(summary.time))}, of ${summary.analysed ? 'that part' : 'the job'}`,
     !isInSteps && !isStuck && efficiencies,

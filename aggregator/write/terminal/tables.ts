@@ -6,6 +6,7 @@ import { formatBytes, formatCount, formatDuration, formatPercent } from '../../b
 import { judgedRanks } from '../../model/judged-time.ts';
 import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
+import { shortNames } from '../../model/short-names.ts';
 import type { Finding, Summary } from '../../model/summary.ts';
 import { timeShares } from '../../model/time-shares.ts';
 import {
@@ -108,19 +109,25 @@ function functions(summary: Summary, verdict?: Finding): Section {
 
 function kernels(summary: Summary): Section {
   const rows = summary.calls.filter(({ domain }) => domain === 'kernel');
-  return section(rows, 6, totalColumns('Kernels'));
+  return section(rows, 6, totalColumns('Kernels', rows.slice(0, 6)));
 }
 
 /** Ranges and a framework's operators hold other calls, and would crowd them out: only the longest two keep their place. */
 function calls(summary: Summary): Section {
   const rows = summary.calls.filter(({ domain }) => domain !== 'kernel');
   const crowding = new Set(rows.filter(({ domain }) => domain === 'marker' || domain === 'framework').slice(2));
-  return section(rows, 8, totalColumns('Calls'), [...rows.filter((call) => !crowding.has(call)), ...crowding]);
+  const preferred = [...rows.filter((call) => !crowding.has(call)), ...crowding];
+  return section(rows, 8, totalColumns('Calls', preferred.slice(0, 8)), preferred);
 }
 
-function totalColumns(title: string): Column<Summary['calls'][number]>[] {
+/** Names are shortened so that those of `mostShown` differ. */
+function totalColumns(title: string, mostShown: Summary['calls']): Column<Summary['calls'][number]>[] {
+  const short = shortNames(
+    mostShown.map(({ name }) => name),
+    56,
+  );
   return [
-    { title, text: true, cell: ({ name }) => shortName(name, 56) },
+    { title, text: true, keepsEnd: true, cell: ({ name }) => short.get(name) ?? name },
     { title: 'count', cell: ({ count }) => formatCount(count) },
     { title: 'total', cell: ({ total_ns }) => formatDuration(total_ns) },
     { title: 'rank min', cell: ({ spread }) => formatDuration(spread.min_ns) },
