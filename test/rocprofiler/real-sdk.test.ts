@@ -85,3 +85,33 @@ test("the files of ROCm 6.2's rocprofv3 join our traces, rank by rank", async ()
   expect(totalsOf(summary.calls, 'name', 'total_ns')).toMatchObject(kernelTimes(2));
   expect(wavesOf(summary)).toEqual(waves(2));
 });
+
+test('each replay of a graph has its own kernel, through updates, nesting and a pause', async () => {
+  const [first, updated, nested] = [
+    [1024, 2048],
+    [512, 4096],
+    [1280, 1536],
+  ];
+  const floats = [first, first, first, 256, updated, updated, updated, nested, nested].flat();
+  for (const trace of tracesByRank(fixture('sdk-1.0-graphs'))) {
+    const operations = operationsOf(trace);
+    expect(operations.map(({ bytes, kernels }) => [bytes / 4, ...kernels.map(({ gridX }) => gridX)])).toEqual(
+      floats.map((count) => [count, count]),
+    );
+    // Each communicator's making was its first collective, and two replays fell into the pause.
+    expect(operations.slice(-4).map(({ sequence }) => sequence)).toEqual([9, 8, 12, 11]);
+  }
+  const { collectives, unlinked_kernels } = await summaryOf(fixture('sdk-1.0-graphs'));
+  expect(collectives.map(({ count, unmatched }) => [count, unmatched]).sort()).toEqual([
+    [8, 0],
+    [9, 0],
+  ]);
+  expect(unlinked_kernels).toBe(0);
+});
+
+test('a kernel that never ends is named with its rank, while the others wait in a replay', async () => {
+  const { findings } = await summaryOf(fixture('sdk-1.0-stuck'));
+  expect(findings.filter(({ kind }) => kind === 'hang')).toMatchObject([
+    { ranks: [1], evidence: { kernel: 'wait_for_flag(int*)', waiting_ranks: 2 } },
+  ]);
+});
