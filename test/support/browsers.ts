@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect } from 'vitest';
 
 const limitMs = 60_000;
 
-/** Neither may look a name up or use a proxy, so they connect to nothing. One is light and the other dark. */
+/** Neither may look a name up or use a proxy, so they reach no server. One is light and the other dark. */
 const engines = {
   Chromium: {
     type: chromium,

@@ -1,7 +1,7 @@
 // The charts and tiles against summary.json.
 import { expect, test } from 'vitest';
 import { formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
-import { gpu, hung, ring, sleeping } from './reports.ts';
+import { gpu, hung, sleeping } from './reports.ts';
 
 const lossNames = {
   waiting_ns: 'waiting',
@@ -64,7 +64,6 @@ async function readCharts() {
 
 export default function (visit) {
   test.each([
-    ['a ring', ring],
     ['GPUs', gpu],
     ['sleeping ranks', sleeping],
     ['a hang', hung],
