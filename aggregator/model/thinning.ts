@@ -30,6 +30,7 @@ const leastOfUsual = 0.3;
 const [lentShare, fewestLentSteps] = [0.4, 4];
 /** A host goes on calling for a while after its GPU has stopped. */
 const mostRunAheadNs = 10e9;
+const longCallNs = 1e9;
 
 /** Behind a slow disk the detail comes back. */
 const sumsFromNs = ({ info: { summed } }: TracedProcess): number =>
@@ -211,8 +212,8 @@ export class Detail {
     return this.windows !== undefined && ns > this.wholeUntilNs;
   }
 
-  /** The same, and the job went on long after it: so it tells nothing of a hang either. */
-  isHistory(ns: number): boolean {
-    return this.excuses(ns) && ns < this.lastCallsNs - mostRunAheadNs;
+  /** The same for a call that also tells nothing of a hang: it was brief, or the job went on long after it. */
+  isPast(startNs: number, endNs: number): boolean {
+    return this.excuses(endNs) && (endNs - startNs < longCallNs || startNs < this.lastCallsNs - mostRunAheadNs);
   }
 }

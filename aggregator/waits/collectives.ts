@@ -76,7 +76,8 @@ export class CollectiveAnalyser {
     const { detail } = this.waits;
     const hasDetail = detail.holds(endNs[last]);
     const isWhole = matched && lastEndNs < never;
-    if (!isWhole && !(detail.isHistory(readyNs[last]) && membersAgree(join, first))) this.keepLoose(first);
+    // Few are kept, and the edges of windows must not crowd out a mismatch or a hang.
+    if (!isWhole && !(detail.isPast(readyNs[earliest], lastEndNs) && membersAgree(join, first))) this.keepLoose(first);
     if (matched) {
       total.count++;
       total.bytes += bytes;

@@ -78,9 +78,7 @@ function addUnmatched(join: Join, send: number, totals: MessageTotals, waits: Wa
   const { detail } = waits;
   if (endNs[seen] <= detail.wholeUntilNs) totals.counts.unmatched++;
   waits.addUnmatched(join.sides, seen, seen === send ? WaitKind.late_receiver : WaitKind.late_sender);
-  // A send that is over would pass for one with the wrong tag.
-  const isPast = endNs[seen] < never ? detail.excuses(endNs[seen]) : detail.isHistory(calledNs[seen]);
-  if (!isPast) keepLooseMessages(totals, [messageAt(join, send)]);
+  if (!detail.isPast(calledNs[seen], endNs[seen])) keepLooseMessages(totals, [messageAt(join, send)]);
 }
 
 export function addMessageTotals(into: MessageTotals, more: MessageTotals): void {

@@ -1,7 +1,7 @@
-// A job whose fault comes late, past a small size limit. Each rank needs a core.
+// A job whose fault comes late, past a small size limit. Work is sleep, so any machine will do.
 //
 //   mpicc -g late.c -o late
-//   rocprof-hpc --max-trace-size 200K mpirun -n 2 ./late straggler
+//   rocprof-hpc --max-trace-size 100K mpirun -n 4 ./late straggler
 //
 // straggler  Rank 0 reads input for 3 s. In the last third of the steps, rank 1 takes four times as long.
 // mended     The same without rank 1's fault.
@@ -15,16 +15,9 @@
 #include <string.h>
 #include <time.h>
 
-static inline __attribute__((always_inline)) void work(int ms) {
-  struct timespec start, now;
-  clock_gettime(CLOCK_MONOTONIC, &start);
-  do {
-    for (volatile int turn = 0; turn < 10000; turn++) continue;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-  } while ((now.tv_sec - start.tv_sec) * 1e3 + (now.tv_nsec - start.tv_nsec) / 1e6 < ms);
-}
+static void work(int ms) { nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000L}, NULL); }
 
-__attribute__((noinline)) static void read_input(void) { nanosleep(&(struct timespec){3, 0}, NULL); }
+__attribute__((noinline)) static void read_input(void) { work(3000); }
 __attribute__((noinline)) static void advance(void) { work(10); }
 __attribute__((noinline)) static void remesh(int ms) { work(ms); }
 

@@ -103,6 +103,18 @@ test('the gaps of a healthy job are no work, wait or mismatch, and the report sa
   });
 });
 
+test('a mismatch is told after any number of windows whose edges leave collectives unmatched', async () => {
+  function* program(rank, calls) {
+    for (let step = 0; step < 600; step++) {
+      calls.work(60 * ms);
+      yield calls.collective(rank === 1 && step === 599 ? 'barrier' : 'allreduce');
+    }
+  }
+  // The last window holds the job's end, and odd ranks have longer ones.
+  const summary = await judged(thinned(simulate(3, program), { ...inWindows, everyNs: 3.95 * s }));
+  expect(told(summary)).toEqual([['mismatch', [1]]]);
+});
+
 test('a summary alone tells a change of pace, and gives no all-clear without one', async () => {
   const slower = await judged(
     thinned(
