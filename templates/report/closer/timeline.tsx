@@ -1,13 +1,14 @@
 // The timeline's section: buttons that lead to moments, the whole job as a strip, and the lines.
 import './closer.css';
 import { useMemo, useState } from 'preact/hooks';
-import { formatDuration } from '../../../aggregator/base/units.ts';
+import { sum } from '../../../aggregator/base/numbers.ts';
+import { formatDuration, formatPercent } from '../../../aggregator/base/units.ts';
 import { capitalised, counted } from '../../../aggregator/base/words.ts';
 import { nameRanks } from '../../../aggregator/model/rank-list.ts';
 import type { Finding } from '../../../aggregator/model/summary.ts';
 import type { Span } from '../../../aggregator/model/work-table.ts';
 import type { Moment, SliceKind, TimelineData } from '../../../aggregator/write/html/closer/data.ts';
-import { lengthOf, middleOf } from '../../../aggregator/write/html/closer/spans.ts';
+import { lengthOf, meets, middleOf } from '../../../aggregator/write/html/closer/spans.ts';
 import { blame } from '../colours.ts';
 import type { Focus, Job } from '../job.ts';
 import { Legend } from '../parts/marks.tsx';
@@ -29,10 +30,11 @@ export function timeline(job: Job, focus: Focus): Section | null {
   const who = marked.length > 0 ? `The first lines are those of ${nameRanks(marked)}. ` : '';
   const title = moment?.title.replace(/^./, (first) => first.toLowerCase());
   const where = moment ? `It opens at ${title ? `${title}, ` : ''}${describeSpan(moment)}.` : '';
+  const lack = moment && !data.detail.some((span) => meets(span, moment)) ? ' There is no full detail then.' : '';
   return {
     ...{ id: 'timeline', tab: 'Timeline', title: 'Timeline' },
     lead: 'Drag to move. To zoom, click in it and turn the wheel, or double-click a call.',
-    shows: who + where,
+    shows: who + where + lack,
     bearsOn: ({ ranks }) => ranks.length === 0 || data.ranks.some(({ rank }) => ranks.includes(rank)),
     body: <Timeline job={job} data={data} focus={focus} />,
   };
@@ -88,15 +90,16 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
             setView(viewOf(moment, jobNs)),
           ),
         )}
-        <span />
-        {byRank.some((own) => own.some(({ isOptional }) => isOptional)) && (
-          <label>
-            <input type="checkbox" checked={showsAll} onChange={() => setShowsAll(!showsAll)} /> Ranges, functions and
-            other threads
-          </label>
-        )}
-        {button('Zoom in', () => zoom(0.5))}
-        {button('Zoom out', () => zoom(2))}
+        <div>
+          {byRank.some((own) => own.some(({ isOptional }) => isOptional)) && (
+            <label>
+              <input type="checkbox" checked={showsAll} onChange={() => setShowsAll(!showsAll)} /> Ranges, functions and
+              other threads
+            </label>
+          )}
+          {button('Zoom in', () => zoom(0.5))}
+          {button('Zoom out', () => zoom(2))}
+        </div>
       </div>
       <div class="overview">
         <span>{formatDuration(lengthOf(view))} shown</span>
@@ -120,20 +123,20 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
 }
 
 function describeHeld({ job, ranks: traced }: Job, { ranks, detail, recorded }: TimelineData): string {
-  const isWhole = gapsIn({ startNs: 0, endNs: job.wall_ns }, detail).length === 0;
+  const timeOf = (spans: Span[]): number => sum(spans.map(lengthOf));
   const hasAllRanks = ranks.length === traced.length;
   const who = hasAllRanks ? 'all ranks' : nameRanks(ranks.map(({ rank }) => rank));
-  const stretches =
-    detail.length > mostListedSpans ? counted(detail.length, 'part') : detail.map(describeSpan).join(', ');
-  const leftOut = ranks.reduce((sum, rank) => sum + rank.leftOut, 0);
+  const listed = detail.length > mostListedSpans ? counted(detail.length, 'part') : detail.map(describeSpan).join(', ');
+  const when = timeOf(detail) < job.wall_ns ? `${listed} of the job` : 'the whole job';
+  const recordedNs = recorded ? timeOf(recorded) : job.wall_ns;
+  const leftOut = sum(ranks.map((rank) => rank.leftOut));
   return [
-    detail.length > 0
-      ? `This page has the events of ${who}, for ${isWhole ? 'the whole job' : `${stretches} of the job`}.`
-      : 'This page has no stretch in full detail.',
+    detail.length > 0 ? `This page has the events of ${who}, for ${when}.` : 'This page has no part in full detail.',
     recorded &&
-      `The traces have every event for ${counted(recorded.length, 'part')} of the job, and sums for the rest.`,
-    leftOut > 0 && `It leaves out ${counted(leftOut, 'event')} that would need further lines.`,
-    !(isWhole && hasAllRanks) && 'For others, run report with --ranks and --time, and open timeline.pftrace.',
+      `The traces have every event for ${formatPercent(recordedNs / job.wall_ns)} of the job, and only some in the rest.`,
+    leftOut > 0 && `The page leaves out ${counted(leftOut, 'event')} that would need further lines.`,
+    (!hasAllRanks || timeOf(detail) < recordedNs) &&
+      'For another part, run report with --ranks and --time, and open timeline.pftrace.',
   ]
     .filter(Boolean)
     .join(' ');

@@ -14,6 +14,7 @@ import { spansOf, type Span as Window } from '../../timeline/tracks.ts';
 import { siteName } from '../../wording.ts';
 import type { SliceKind, SliceLabel, TimelineData, TimelineRank } from './data.ts';
 import { rowsOf, type Slice } from './rows.ts';
+import { meets } from './spans.ts';
 import { cut } from './texts.ts';
 
 const order = ['ranges', 'calls', 'waiting', 'gpu', 'functions', 'threads'] as const;
@@ -25,12 +26,12 @@ export async function slicesOf(
   merge: Merge,
   ranks: number[],
   processes: TracedProcess[],
-  spans: Span[],
+  { read, detail }: Record<'read' | 'detail', Span[]>,
   more: number,
 ): Promise<Pick<TimelineData, 'ranks' | 'labels'>> {
   const slices = new Slices(merge);
   const stacks = new SampledStacks(merge);
-  const windows = spansOf(spans);
+  const windows = spansOf(read);
   for (const process of processes) {
     const inProgress = merge.state(process);
     for (const window of windows) {
@@ -47,8 +48,8 @@ export async function slicesOf(
   await stacks.fit(Math.max(more / 3, more - waits) * bytesPerSlice);
   const grainNs = Math.max(stacks.stepNs, ...processes.map(({ info }) => info.sampling?.period_ns ?? 0));
   stacks.visitMain((rank, name, startNs, endNs) => {
-    // The row of calls says more.
-    if (moduleRoles.recorder.test(`/${name}`)) return;
+    // Outside the detail most samples are summed, and in a recorded call its own row says more.
+    if (!detail.some((span) => meets(span, { startNs, endNs })) || moduleRoles.recorder.test(name)) return;
     slices.add(rank, 'functions', 'functions', startNs, endNs, slices.label(name, 'function'));
   });
   return { ranks: ranks.map((rank) => slices.rank(rank, grainNs)), labels: await slices.locatedLabels() };

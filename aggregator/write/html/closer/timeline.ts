@@ -38,12 +38,13 @@ export async function timelineData(merge: Merge, telling: number[], mostSlices: 
     rows <= shareForEvents * mostSlices ? whole : overlap(whole, spanAround(merge, processes, moment, events, rows)),
   );
   const read = joined(around);
-  const slices = await slicesOf(merge, ranks, processes, read, (1 - shareForEvents) * mostSlices);
+  const detail = read
+    .flatMap((span) => (recorded ?? [whole]).map((part) => overlap(span, part)))
+    .filter((span) => lengthOf(span) > 0);
+  const slices = await slicesOf(merge, ranks, processes, { read, detail }, (1 - shareForEvents) * mostSlices);
   if (slices.labels.length === 0) return null;
-  const detail = read.flatMap((span) => (recorded ?? [whole]).map((part) => overlap(span, part)));
   return {
-    ...{ ...slices, recorded, momentOfFinding },
-    detail: detail.filter((span) => lengthOf(span) > 0),
+    ...{ ...slices, detail, recorded, momentOfFinding },
     moments: moments.map((moment, at) => ({ ...moment, ...overlap(moment, around[at]) })),
   };
 }
