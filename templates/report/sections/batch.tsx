@@ -14,7 +14,7 @@ export function BatchSteps({ batch, run }: { batch: Batch; run: string }) {
       <i style={{ left: percent(start_ns / batch.elapsed_ns), width: percent(wall_ns / batch.elapsed_ns) }} />
     </div>
   );
-  const verdict = (step: Step) => (step.run === run ? 'In detail below' : <Sentence text={stepVerdict(step)} />);
+  const verdict = (step: Step) => (step.run === run ? <b>In detail below</b> : <Sentence text={stepVerdict(step)} />);
   return (
     <section id="batch" aria-label="The job's steps">
       <h2>The job's steps</h2>
@@ -22,7 +22,6 @@ export function BatchSteps({ batch, run }: { batch: Batch; run: string }) {
       <Table<Step>
         label="Job steps"
         rows={batch.steps}
-        isMarked={(step) => step.run === run}
         columns={[
           text('Step', (step) => step.run),
           text('Program', (step) => step.program ?? ''),
