@@ -41,7 +41,7 @@ function Comparison({ diff }: { diff: Diff }) {
     sites(diff),
     collectives(diff),
   ];
-  const isWorse = change > noise || diff.findings.some(({ only }) => only === 'b');
+  const isWorse = change > noise || diff.findings[0]?.only === 'b';
   return (
     <Page sections={sections.filter((section) => section !== null)}>
       <header>
