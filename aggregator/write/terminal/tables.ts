@@ -4,7 +4,7 @@ import type { FindingKind } from '../../../tables/findings.ts';
 import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../../base/units.ts';
 import { judgedRanks } from '../../model/judged-time.ts';
-import { baseName, functionName, gpuModels, shortName } from '../../model/names.ts';
+import { baseName, functionName, gpuModels } from '../../model/names.ts';
 import { formatRankList } from '../../model/rank-list.ts';
 import { shortNames } from '../../model/short-names.ts';
 import type { Finding, Summary } from '../../model/summary.ts';
@@ -187,12 +187,20 @@ function nodes(summary: Summary): Section {
   ]);
 }
 
+function kernelColumn(rows: { kernel: string }[], longest: number): Column<{ kernel: string }> {
+  const short = shortNames(
+    rows.map(({ kernel }) => kernel),
+    longest,
+  );
+  return { title: 'kernel', text: true, keepsEnd: true, cell: ({ kernel }) => short.get(kernel) ?? kernel };
+}
+
 /** Each counter's first kernel comes before any counter's second. */
 function counters({ counters: rows }: Summary): Section {
   const firsts = new Set(new Map(rows.toReversed().map((row) => [row.name, row])).values());
   const columns: Column<(typeof rows)[number]>[] = [
     { title: 'Counters', text: true, cell: ({ name }) => name },
-    { title: 'kernel', text: true, cell: ({ kernel }) => shortName(kernel, 40) },
+    kernelColumn(rows, 40),
     { title: 'dispatches', cell: ({ dispatches }) => formatCount(dispatches) },
     { title: 'total', cell: ({ total }) => (total === null ? notMeasured : formatValue(total)) },
     { title: 'mean', cell: ({ mean }) => formatValue(mean) },
@@ -211,7 +219,7 @@ function instructions({ instructions: rows }: Summary): Section {
     6,
     [
       { title: 'Instructions', text: true, cell: ({ instruction }) => instruction },
-      { title: 'kernel', text: true, cell: ({ kernel }) => shortName(kernel, 30) },
+      kernelColumn(rows, 30),
       { title: 'source', text: true, cell: ({ source }) => baseName(source) },
       { title: 'samples', cell: ({ samples }) => formatCount(samples) },
     ],
