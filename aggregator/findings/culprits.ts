@@ -195,13 +195,18 @@ function withinSteps({ work, causes }: PassResults, peers: PeerWork, jobNs: numb
     });
   };
 
-  for (const { members, cells, ns } of stalls) {
+  for (const { members: stalled, cells, ns } of stalls) {
     // A stall is part of the habit of a rank that is slow anyway, unless it is most of it.
-    const habit = unnamed.get(members[0]);
-    const restNs = habit ? habit.ns - (overlapOf(habit.cells, cells) > 0 ? ns : 0) : 0;
-    if (habit && restNs >= leastExcess * sumOver(peers.usualNs, habit.cells) && overlapOf(habit.cells, cells) > 0)
-      continue;
-    if (restNs < ns / 4) for (const member of members) unnamed.delete(member);
+    const restOf = (member: number): { restNs: number; isHabit: boolean } => {
+      const habit = unnamed.get(member);
+      if (!habit) return { restNs: 0, isHabit: false };
+      const overlaps = overlapOf(habit.cells, cells) > 0;
+      const restNs = habit.ns - (overlaps ? ns : 0);
+      return { restNs, isHabit: overlaps && restNs >= leastExcess * sumOver(peers.usualNs, habit.cells) };
+    };
+    if (restOf(stalled[0]).isHabit) continue;
+    const members = stalled.filter((member) => !restOf(member).isHabit);
+    for (const member of members) if (restOf(member).restNs < ns / 4) unnamed.delete(member);
     // A cell of many steps may hold a short spell of them.
     const isOne = stepsIn(work, cells) <= 2 || causes.episodes.longestNs[rows[members[0]].rank] >= ns / 4;
     add(isOne ? 'stall' : 'straggler', members, cells, ns);
