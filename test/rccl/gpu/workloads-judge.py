@@ -39,8 +39,12 @@ def checks_of(run):
         yield "rank 1 alone is named", [finding["ranks"] for finding in naming] == [[1]]
     if case in ("late", "collector"):
         found = naming if case == "late" else of_kind("pauses")
-        cost, lost = (found[0]["cost_ns"] or 0) / 1e9 if found else 0, seconds_of(run) - seconds_of(f"{workload}-healthy")
-        yield f"its cost of {cost:.2f} s is within 10% of the rerun's gain of {lost:.2f} s", abs(cost / lost - 1) <= 0.1
+        cost = (found[0]["cost_ns"] or 0) / 1e9 if found else 0
+        # On a shared GPU the transfers' times differ from run to run, so the delay is timed in the run itself.
+        planted = sum(map(float, re.findall(r"delayed by (\d+\.\d+) s", log_of(run))))
+        gain = seconds_of(run) - seconds_of(f"{workload}-healthy")
+        told = f"its cost of {cost:.2f} s is within 10% of the {planted:.2f} s planted (the rerun gains {gain:.2f} s)"
+        yield told, abs(cost / planted - 1) <= 0.1
     if case.startswith("stuck"):
         named = [(hang["ranks"], "spin_kernel" in hang["text"]) for hang in of_kind("hang")]
         yield "rank 1 and its kernel are named", named == [([1], True)]

@@ -145,19 +145,26 @@ def get_stuck():
     return graph
 
 
+def hold_up(number):
+    start = time.perf_counter()
+    if rank == 1 and options.late_ms:
+        time.sleep(options.late_ms / 1e3)
+    if options.collects and number % size == rank:
+        gc.collect()
+    return time.perf_counter() - start
+
+
 step = globals()["with_jax" if options.workload == "jax" else options.workload]()
+delay = 0
 for number in range(-WARM_UP, options.steps):
     if number == 0:
         print(f"rank {rank} begins", flush=True)
         start = time.perf_counter()
-    if rank == 1 and number >= 0 and options.late_ms:
-        time.sleep(options.late_ms / 1e3)
-    if options.collects and number >= 0 and number % size == rank:
-        gc.collect()
+    delay += hold_up(number) if number >= 0 else 0
     if rank == 1 and options.stuck and number == STUCK_STEP:
         kept = get_stuck()
     result = step().sum().item()
-print(f"rank {rank} took {time.perf_counter() - start:.4f} s for {result!r}", flush=True)
+print(f"rank {rank} took {time.perf_counter() - start:.4f} s for {result!r} and was delayed by {delay:.4f} s", flush=True)
 if options.workload != "jax":
     # NCCL keeps a communicator for as long as a graph holds its kernels.
     del step

@@ -3,7 +3,7 @@
 # Traces, logs and reports go into the current folder. It needs an NVIDIA GPU, PyTorch and JAX.
 #
 #   bare          without rocprof-hpc, for the results that `healthy` must repeat
-#   healthy       the rerun that `late` and `collector` are held against
+#   healthy       with no fault
 #   late          rank 1 sleeps before each step
 #   collector     the ranks collect their garbage in turn
 #   cancelled     healthy, and ended by SIGTERM
