@@ -65,7 +65,6 @@ struct Registry {
   std::multimap<const void*, bool> captures;
   std::map<const void*, Groups> being_captured;
   std::map<const void*, std::shared_ptr<const Executable>> graphs;  // executable or not
-  bool has_stopped = false;
 };
 
 const Host* host;
@@ -226,7 +225,6 @@ Call CallNamed(std::string_view function) {
 void Follow(Call call, const void* const* arguments, bool succeeded, const NodeCopies& copies) {
   if (!succeeded && call != Call::kEndCapture) return;
   Locked([&] {
-    if (registry->has_stopped) return;
     switch (call) {
       case Call::kBeginCapture:
       case Call::kCaptureInto:
@@ -260,15 +258,6 @@ void LoseTrack(const char* why) {
   char text[256];
   std::snprintf(text, sizeof text, "some replays of RCCL calls from graphs are not recorded, because %s", why);
   host->unseen_rccl(text);
-}
-
-void Stop(const char* why) {
-  Locked([&] {
-    if (any_capture || any_graph) LoseTrack(why);
-    registry->has_stopped = true;
-    any_capture = any_graph = false;
-    host->set_capture_hook(nullptr);
-  });
 }
 
 void NoteLaunchInCapture(const void* stream, const Kernel& kernel) {

@@ -48,9 +48,6 @@ bool HoldsOperations();
 // Launches may have been missed, so the operations' numbers can no longer be trusted.
 void LoseTrack(const char* why);
 
-// No more calls will be told of. That loses track if any graph holds operations, or may come to.
-void Stop(const char* why);
-
 // What tells a graph's kernels apart. Each is 0 if unknown.
 struct Kernel {
   uint64_t node = 0;
