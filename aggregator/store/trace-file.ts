@@ -1,6 +1,6 @@
 // Reads one trace in our format, frame by frame. Whatever is damaged is passed over and told to the caller.
 
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { FrameKind, formatVersion } from '../../tables/records.ts';
 import { sum } from '../base/numbers.ts';
 import { type Batch, type TableName, tableLayouts } from '../model/batch.ts';
@@ -9,7 +9,7 @@ import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 
 import { type SomeStacks, Stacks } from '../model/stacks.ts';
-import { addon, type Decoder, type FrameEntry, isDamage } from './addon.ts';
+import { addon, type Decoder, envelopeBytes, type FrameEntry, isDamage } from './addon.ts';
 
 // Decoders and their buffers are large, so they pass from one trace to the next.
 interface Workspace {
@@ -60,7 +60,6 @@ export class TraceFile {
       body: Buffer.alloc(0),
       values: new Float64Array(0),
     };
-    for (const draft of this.drafts()) this.readSlot(draft);
   }
 
   close(): void {
@@ -176,8 +175,21 @@ export class TraceFile {
     return sites;
   }
 
-  /** Returns how many bytes are damaged. */
+  /** Returns how many bytes are damaged. A slot that is overwritten meanwhile would look so, and is read anew. */
   private index(excerpt?: FilePart['excerpt']): number {
+    for (let tries = 1; ; tries++) {
+      const changedMs = fstatSync(this.descriptor).mtimeMs;
+      const damagedBytes = this.findFrames(excerpt);
+      this.slotBodies.clear();
+      for (const frame of inSlots(this.frames)) {
+        this.slotBodies.set(frame, this.read(frame, Buffer.allocUnsafe(frame.bytes)));
+      }
+      const isSteady = this.slotBodies.size === 0 || fstatSync(this.descriptor).mtimeMs === changedMs;
+      if (isSteady || tries === mostTries) return damagedBytes;
+    }
+  }
+
+  private findFrames(excerpt?: FilePart['excerpt']): number {
     const { offset, bytes } = this.part;
     const ranges = excerpt?.ranges ?? [[offset, offset + bytes]];
     const found = ranges.map(([from, to]) => addon().index(this.descriptor, from, to - from));
@@ -193,13 +205,6 @@ export class TraceFile {
     const written = this.frames.findLast(({ kind }) => kind === FrameKind.events)?.index ?? -1;
     const drafts = this.frames.filter(({ kind, index }) => kind === FrameKind.draft && index > written);
     return drafts.sort((a, b) => byIndex(b, a) || b.lastNs - a.lastNs);
-  }
-
-  private readSlot(draft: FrameEntry): void {
-    const at = this.frames.lastIndexOf(draft);
-    for (const frame of this.frames.slice(at, at + framesInSlot)) {
-      this.slotBodies.set(frame, this.read(frame, Buffer.allocUnsafe(frame.bytes)));
-    }
   }
 
   private read({ bytes, offset }: FrameEntry, into: Buffer): Buffer {
@@ -279,8 +284,21 @@ export function withTrace<Result>(part: Omit<FilePart, 'label'>, use: (trace: Tr
   }
 }
 
-/** A draft, a state and an info. */
-const framesInSlot = 3;
+const mostTries = 3;
+
+/** A slot ends with a state, an info and padding. So may the file, which makes three such places that can change. */
+function inSlots(frames: FrameEntry[]): FrameEntry[] {
+  const slots: FrameEntry[][] = [];
+  for (let at = frames.length - 1; at > 0 && slots.length < 3; at--) {
+    const { kind, offset, bytes } = frames[at];
+    if (kind !== FrameKind.info || frames[at - 1].kind !== FrameKind.state) continue;
+    const next = frames.at(at + 1);
+    if (next?.offset === offset + bytes + envelopeBytes) continue;
+    const before = frames[at - 2]?.kind;
+    slots.push(frames.slice(before === FrameKind.draft || before === FrameKind.tail ? at - 2 : at - 1, at + 1));
+  }
+  return slots.flat();
+}
 
 const byIndex = (a: FrameEntry, b: FrameEntry): number => a.index - b.index;
 
