@@ -32,8 +32,8 @@ export type Judge = (traces: FilePart[], live: boolean) => Promise<Finding[] | u
 
 export type Print = (lines: string[]) => void;
 
-/** Judging takes about a millisecond a rank, so of a larger job the bare waiting is told first. */
-const leastRanksForFirstWord = 2000;
+/** Judging takes 2 to 3 ms a rank, so of a larger job the bare waiting is told first. */
+const leastRanksForFirstWord = 1000;
 /** A wait that was found harmless is judged again once it is this much longer. */
 const longerFactor = 1.5;
 /** Otherwise the judging takes at most this share of the time, and never over half. */
