@@ -1,7 +1,8 @@
 // The call sites whose transfers take most time, and the words that findings about transfers share.
+import { trafficOf } from '../../tables/traffic.ts';
 import { joinedKey } from '../base/keys.ts';
 import { groupBy } from '../base/lists.ts';
-import { entry, largest, median, sum } from '../base/numbers.ts';
+import { addTo, entry, largest, median, sum } from '../base/numbers.ts';
 import { formatBytes, formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import { unrecordedCall } from '../model/batch.ts';
 import type { Place } from '../model/matches.ts';
@@ -56,6 +57,7 @@ export async function transferSitesOf(
     const [row, more] = [rowOf(merge.placeOf(place)), sumOf(cells.map((cell) => mended.get(cell) ?? cell))];
     Object.assign(row, added([row, { ...more, calls: more.stays, farNs: isFar ? more.ns : 0 }]));
   }
+  if (results.thinning && !results.work.isPart) holdToTotals(byPlace, merge, results, losses);
   const staying = added([...byPlace.values()]);
   for (const posts of postsOf(results, size)) {
     const row = rowOf(posts);
@@ -71,6 +73,20 @@ export async function transferSitesOf(
     callers: largest(same.map(({ name, site }) => callers.get(joinedKey(name, site)) ?? results.ranks.length)),
   }));
   return { sites: sites.sort((a, b) => b.ns - a.ns), all: added(rows), isFar: staying.farNs > leastFar * staying.ns };
+}
+
+/** The windows of a thinned job only estimate how often a collective was called, and the totals know. */
+function holdToTotals(byPlace: Map<string, Figures>, merge: Merge, { totals }: Results, losses: NetworkLosses): void {
+  const estimates = new Map<string, number>();
+  for (const { place, cells } of losses.transfers.kinds) {
+    const { name, site } = merge.placeOf(place);
+    if (['collective', 'reduction'].includes(trafficOf(name)))
+      addTo(estimates, joinedKey(name, site), sumOf(cells).stays);
+  }
+  for (const { name, site, count } of totals.sites.values()) {
+    const [row, estimate] = [byPlace.get(joinedKey(name, site)), estimates.get(joinedKey(name, site))];
+    if (row && estimate) for (const field of figures) row[field] *= count / estimate;
+  }
 }
 
 const added = (rows: Figures[]): Figures =>
