@@ -1,4 +1,4 @@
-// Each resource that docs/recorder.md lists, with the app at its limit. Disk space is in disk-share.test.ts.
+// Each resource that docs/methods/recorder.md lists, with the app at its limit. Disk space is in disk-share.test.ts.
 import { describe, expect, test } from 'vitest';
 import { onPath } from '../setup/mpis.ts';
 import { mustRun, summaryOf } from '../support/cli.ts';
