@@ -1,4 +1,4 @@
-// What a rank's GPUs did, and why they did nothing. docs/findings/gpu-idle.md has the method.
+// What a rank's GPUs did, and why they did nothing. docs/methods/gpu-idle.md has the method.
 import type { Instants } from './instants.ts';
 import type { Span } from './work-table.ts';
 
