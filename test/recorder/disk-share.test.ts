@@ -33,7 +33,8 @@ describe.skipIf(!canMount).concurrent('on a small disk (needs mount namespaces)'
     expect([stdout, traces.length]).toEqual(['written', 4]);
     expectExact(traces, 1_500_000, 'disk space');
     const { notes, findings } = await summaryOf(join(folder, 'kept'));
-    expect(notes.join()).toMatch(/Full detail covers .*\(disk space\).*left to the program/);
+    // A rank's detail may end before the last rank starts, and the job then has none.
+    expect(notes.join()).toMatch(/[Ff]ull detail [^(]*\(disk space\).*left to the program/);
     expect(JSON.stringify([notes, findings])).not.toContain('SIGKILL');
   });
 
