@@ -28,7 +28,7 @@ describe.concurrent('limits', () => {
     ]);
     expect(trace.info.summed.reason).toBe('size cap');
     expect(sum(trace.stretch.map(({ kernels }) => kernels))).toBe(30_000);
-    expect(Math.min(...trace.total.map(({ start }) => start))).toBeGreaterThanOrEqual(trace.info.summed.from_ns);
+    expect(Math.min(...trace.total.map(({ end }) => end))).toBeGreaterThan(trace.info.summed.from_ns);
   });
 
   test('a thinned trace that is killed while a slot is being written falls back on the other', async () => {

@@ -74,9 +74,9 @@ test.skipIf(process.getuid() !== 0)("four ranks a CPU share their user's allowan
 describe.concurrent('with other options', () => {
   test.each([
     ['--summary-only', { ROCPROF_HPC_SUMMARY_ONLY: '1' }],
-    ['a size limit', { ROCPROF_HPC_MAX_TRACE_SIZE: '16K' }],
+    ['a size limit', { ROCPROF_HPC_MAX_TRACE_SIZE: '100K' }],
   ])('%s keeps the sums', async (_, env) => {
-    const { said, timeIn, trace } = await sampled('idle 1500 sized_frame 600', { env });
+    const { said, timeIn, trace } = await sampled('marks 500000 idle 1500 sized_frame 600', { env });
     expect(trace.info.summed).toBeDefined();
     expectNear(timeIn(/^main idle rest$/), said.idle);
     expectNear(timeIn(/^main sized_frame/), said.sized_frame);

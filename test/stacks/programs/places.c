@@ -202,6 +202,10 @@ PLACE void coroutine(long ms) {
   swapcontext(&outside, &inside);
 }
 
+static void marks(long count) {
+  while (count-- > 0) roctxMarkA("mark");
+}
+
 #define STEP(name) \
   { #name, name }
 static const struct {
@@ -211,8 +215,9 @@ static const struct {
 #ifdef __x86_64__
     STEP(generated),
 #endif
-    STEP(compute),   STEP(crowded),  STEP(idle),   STEP(alternate), STEP(recurse), STEP(large_frame), STEP(sized_frame),
-    STEP(signalled), STEP(threaded), STEP(paused), STEP(unloading), STEP(forking), STEP(in_child),    STEP(coroutine)};
+    STEP(compute),     STEP(crowded),     STEP(idle),      STEP(alternate), STEP(recurse),
+    STEP(large_frame), STEP(sized_frame), STEP(signalled), STEP(threaded),  STEP(paused),
+    STEP(unloading),   STEP(forking),     STEP(in_child),  STEP(coroutine), STEP(marks)};
 
 int main(int count, char** words) {
   setvbuf(stdout, NULL, _IOLBF, 0);
