@@ -44,6 +44,19 @@ describe('the timeline', () => {
     expect(timesBy(waits, 'rank')).toEqual(new Map(waited));
   });
 
+  test('folds hundreds of streams into a few tracks, and loses no kernel', async () => {
+    const folder = simulate(1, function* (_, calls) {
+      for (let at = 0; at < 400; at++)
+        calls.writer.add('kernel', { start: at * ms, end: (at + 1) * ms, name: 'k', stream: Math.min(at + 1, 300) });
+      calls.work(400 * ms);
+      yield calls.collective();
+    });
+    const { timeline } = await closerOf(folder);
+    const names = timeline.ranks[0].tracks.map(({ name }) => name);
+    expect(names.slice(-2)).toEqual(['GPU 0 stream 300', '293 other streams']);
+    expect(timesBy(slicesOf(timeline), 'name').get('k')).toBe(400 * ms);
+  });
+
   test('of a larger job keeps to its room, and has every event where it says so', async () => {
     await withMerge([stalledJob()], {}, async (merge) => {
       const { summary } = merge;

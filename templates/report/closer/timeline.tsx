@@ -70,6 +70,7 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
     const kinds = (Object.keys(sliceKinds) as SliceKind[]).filter((kind) => used.has(kind));
     return kinds.map((kind): [string, string] => [sliceKinds[kind].name, sliceKinds[kind].wide]);
   }, [data]);
+  const sampleNs = lines.find(({ track, grainNs }) => track && grainNs > 0)?.grainNs ?? 0;
   const zoom = (factor: number): void => setView(viewAt(middleOf(view), 0.5, factor * lengthOf(view), jobNs));
   const button = (label: string, onClick: () => void) => (
     <button type="button" onClick={onClick}>
@@ -113,8 +114,9 @@ function Timeline({ job, data, focus }: { job: Job; data: TimelineData; focus: F
       <Lanes {...{ job, data, lines, view, marked }} ranks={focus.ranks} onView={setView} />
       <Legend entries={marked ? [...legend, ["the finding's moment", blame]] : legend} />
       <p class="small">
-        Beside a rank's name is its row of “Ranks over time”. That and the sampled functions fade where they are too
-        coarse.
+        Beside a rank's name is its row of “Ranks over time”. It fades where it is too coarse.
+        {sampleNs > 0 &&
+          ` So do the functions, which are sampled every ${formatDuration(sampleNs)} and may be off by as much.`}
       </p>
       <Legend entries={heatLegend(job)} />
       <p class="small held">{describeHeld(job, data)}</p>

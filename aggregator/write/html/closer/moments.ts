@@ -11,6 +11,8 @@ import { lengthOf, overlap } from './spans.ts';
 const mostFindings = 5;
 /** A step is worth a look of its own when it is so many times the median. */
 const longFactor = 1.5;
+/** Of more steps in one cell only the mean is known, so all of them are shown. */
+const fewSteps = 4;
 /** Their cause strikes now and then, so a typical step does not show it. */
 const occasional: Finding['kind'][] = ['io', 'pauses', 'noise'];
 
@@ -63,7 +65,10 @@ function stepMoments(work: WorkTable, recorded: Span[]): { typical?: Moment; lon
   const slowest = choice.reduce((a, b) => (b.stepNs > a.stepNs ? b : a));
   const title = slowest.steps > 1 ? 'The longest steps' : 'The longest step';
   return {
-    typical: { title: 'A typical step', startNs: usual.startNs, endNs: usual.startNs + usual.stepNs },
+    typical:
+      usual.steps > fewSteps
+        ? { title: 'Typical steps', startNs: usual.startNs, endNs: usual.endNs }
+        : { title: 'A typical step', startNs: usual.startNs, endNs: usual.startNs + usual.stepNs },
     longest:
       slowest.stepNs >= longFactor * medianNs ? { title, startNs: slowest.startNs, endNs: slowest.endNs } : undefined,
   };

@@ -4,6 +4,7 @@ import { moduleRoles } from '../../../../tables/libraries.ts';
 import { Api, domainOfApi } from '../../../../tables/records.ts';
 import { append } from '../../../base/lists.ts';
 import { entry, sum } from '../../../base/numbers.ts';
+import { counted } from '../../../base/words.ts';
 import { type Batch, unrecordedCall } from '../../../model/batch.ts';
 import type { TracedProcess } from '../../../model/job.ts';
 import type { Merge } from '../../../model/merge.ts';
@@ -18,8 +19,9 @@ import { meets } from './spans.ts';
 import { cut } from './texts.ts';
 
 const order = ['ranges', 'calls', 'waiting', 'gpu', 'functions', 'threads'] as const;
+type Place = (typeof order)[number];
 const optional = ['ranges', 'functions', 'threads'];
-const [mostRowsOfTrack, mostRowsOfRank] = [16, 96];
+const [mostTracksOfPlace, mostRowsOfTrack, mostRowsOfRank] = [8, 16, 96];
 
 /** `more` is how many slices the waits and the functions may take together. */
 export async function slicesOf(
@@ -59,8 +61,8 @@ class Slices {
   hasFramework = false;
   private readonly labels: SliceLabel[] = [];
   private readonly labelIds = new Map<string, number>();
-  /** By rank, and then by the track's place in `order` followed by its name. */
-  private readonly tracks = new Map<number, Map<string, Slice[]>>();
+  /** By rank, place and name. */
+  private readonly tracks = new Map<number, Map<Place, Map<string, Slice[]>>>();
   /** The latest end of a call or kernel, in which a wait could end too. */
   private readonly reachesNs = new Map<Window, number>();
   private readonly kernelKinds = new Map<string, SliceKind>();
@@ -124,7 +126,7 @@ class Slices {
 
   add(
     rank: number,
-    place: (typeof order)[number],
+    place: Place,
     track: string,
     fromNs: number,
     toNs: number,
@@ -134,7 +136,11 @@ class Slices {
   ): void {
     const startNs = Math.round(fromNs);
     const slice = { startNs, endNs: Math.max(startNs, Math.round(toNs)), label, bytes, calls };
-    append(entry(this.tracks, rank, newTracks), `${order.indexOf(place)} ${track}`, slice);
+    append(
+      entry(entry(this.tracks, rank, newMap<Place, Map<string, Slice[]>>), place, newMap<string, Slice[]>),
+      track,
+      slice,
+    );
   }
 
   label(name: string, kind: SliceKind, site = '', unfinished = false): number {
@@ -149,15 +155,15 @@ class Slices {
   }
 
   rank(rank: number, sampleNs: number): TimelineRank {
-    const all = [...(this.tracks.get(rank) ?? [])].sort(([a], [b]) => collator.compare(a, b));
     let room = mostRowsOfRank;
-    const tracks = all.map(([key, slices]) => {
-      const { rows, leftOut } = rowsOf(slices, Math.min(room, mostRowsOfTrack));
-      room -= rows.length;
-      const place = order[Number(key[0])];
-      const grainNs = place === 'functions' ? sampleNs : 0;
-      return { name: key.slice(2), isOptional: optional.includes(place), grainNs, rows, leftOut };
-    });
+    const tracks = order.flatMap((place) =>
+      fewTracks(this.tracks.get(rank)?.get(place) ?? new Map(), place).map(([name, slices]) => {
+        const { rows, leftOut } = rowsOf(slices, Math.min(room, mostRowsOfTrack));
+        room -= rows.length;
+        const grainNs = place === 'functions' ? sampleNs : 0;
+        return { name, isOptional: optional.includes(place), grainNs, rows, leftOut };
+      }),
+    );
     return {
       rank,
       tracks: tracks.filter(({ rows }) => rows.length > 0).map(({ leftOut, ...track }) => track),
@@ -173,5 +179,14 @@ class Slices {
   }
 }
 
-const newTracks = (): Map<string, Slice[]> => new Map();
+const newMap = <Key, Value>(): Map<Key, Value> => new Map();
 const collator = new Intl.Collator('en', { numeric: true });
+
+/** A process may have hundreds of streams or threads. All but those with the most slices share a track. */
+function fewTracks(tracks: Map<string, Slice[]>, place: Place): [name: string, slices: Slice[]][] {
+  const own = [...tracks].sort(([, a], [, b]) => b.length - a.length);
+  const rest = own.length > mostTracksOfPlace ? own.splice(mostTracksOfPlace - 1) : [];
+  own.sort(([a], [b]) => collator.compare(a, b));
+  const name = counted(rest.length, place === 'gpu' ? 'other stream' : 'other thread');
+  return rest.length > 0 ? [...own, [name, rest.flatMap(([, slices]) => slices)]] : own;
+}
