@@ -9,7 +9,7 @@ define link_preload
 mkdir -p $(@D)
 $(LINK_GUEST) -Wl,--version-script=recorder/exports.map,--wrap=__cxa_atexit,--build-id,-z,now \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free \
-	$(filter-out %.map,$^) -ldl -o $@.new
+	$(filter-out %.map,$^) -o $@.new
 mv $@.new $@
 endef
 

@@ -5,15 +5,14 @@ ROCPROFILER_BACK_END := $(addprefix rocprofiler/,back_end.cc counters.cc dispatc
 # The SDK lets exceptions out of its C functions, and catching one with a private unwinder aborts. So these share
 # libgcc_s, which the SDK has loaded anyway.
 LINK_BACK_END = $(filter-out -static-libgcc,$(LINK_GUEST))
-LINK_HELPER = $(CXX) $(OPTIMISE) -pthread -static-libstdc++ -Wl,--gc-sections $(LDFLAGS)
 
 ALL += $(OUT)/librocprof-hpc-rocprofiler.so $(OUT)/rocprof-hpc-rocm-probe $(OUT)/rocprof-hpc-place
 
 $(OUT)/librocprof-hpc-rocprofiler.so: $(call objects,$(ROCPROFILER_BACK_END) $(ROCPROFILER_SHARED)) rocprofiler/exports.map
-	$(LINK_BACK_END) -Wl,--version-script=rocprofiler/exports.map $(filter %.o,$^) -ldl -o $@
+	$(LINK_BACK_END) -Wl,--version-script=rocprofiler/exports.map $(filter %.o,$^) -o $@
 
 $(OUT)/rocprof-hpc-rocm-probe: $(call objects,rocprofiler/probe.cc $(ROCPROFILER_SHARED))
-	$(LINK_HELPER) $^ -ldl -o $@
+	$(LINK_HELPER) $^ -o $@
 
 $(OUT)/rocprof-hpc-place: $(call objects,rocprofiler/place.cc $(wildcard process/*.cc))
 	$(LINK_HELPER) $^ -o $@
