@@ -68,6 +68,7 @@ export default function (visit) {
       const line = (await texts('#timeline .names > *')).indexOf('GPU 1 stream 1');
       const [x, y] = [width / 2, 18 * line + 1];
       await page.mouse.move(left + x, top + y + 4);
+      await page.locator('#timeline output', { hasText: 'stream' }).waitFor();
       expect(await page.innerText('#timeline output')).toMatch(/^rank 1, GPU 1 stream 1: 7 ms from /);
       expect(await page.innerText('#timeline output')).toContain(longName);
       const painted = await page.evaluate(
@@ -99,6 +100,7 @@ export default function (visit) {
       expect(await texts('#flame .flames i')).not.toContain('solve');
       await page.locator('#flame select').selectOption({ label: 'the whole job' });
       await page.locator('#flame .flames i', { hasText: 'load' }).hover();
+      await page.locator('#flame output', { hasText: 'data.py' }).waitFor();
       expect(await page.innerText('#flame output')).toMatch(new RegExp(`^${formatDuration(total_ns / 2)}, .* load `));
       expect(await page.locator('#flame .flames i').allTextContents()).toContain(hostileName);
       expect(await page.locator('img').count()).toBe(0);
