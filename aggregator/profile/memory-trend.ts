@@ -29,6 +29,8 @@ const fewest = { inSteps: 4, withoutSteps: 12 };
 export const leastGrowth = { bytes: 32e6, share: 0.05 };
 /** Of the growth in the fastest third of the time, for the last third to count as going on. */
 const leastLastThird = 0.4;
+/** What a program does for no longer after its steps is its end, which may well take memory. */
+const longestEndNs = 60e9;
 
 /** Null without the gauges. Mapped files are left out where the trace tells them apart, since the kernel can drop them. */
 export function memoryTrendOf(gauges: Gauges, { startNs, endNs }: Span, steps?: Span): MemoryTrend | null {
@@ -36,7 +38,8 @@ export function memoryTrendOf(gauges: Gauges, { startNs, endNs }: Span, steps?: 
   if (!own) return null;
   const untilEnd = ({ timesNs }: GaugeSeries): number => Math.max(1, timesNs.findLastIndex((ns) => ns <= endNs) + 1);
   const [from, to] = [own.timesNs.findIndex((ns) => ns > (steps?.startNs ?? startNs)), untilEnd(own)];
-  const timesNs = evenly(own.timesNs.slice(from < 0 ? to : from, to));
+  const lastNs = steps && endNs - steps.endNs < longestEndNs ? steps.endNs : endNs;
+  const timesNs = evenly(own.timesNs.slice(from < 0 ? to : from, to).filter((ns) => ns <= lastNs));
   const values = timesNs.map((ns) => own.at(ns));
   const growth = growthIn(timesNs, values, steps ? fewest.inSteps : fewest.withoutSteps);
   const used = gauges.of(Gauge.limitUsedBytes);

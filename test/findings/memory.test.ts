@@ -6,12 +6,15 @@ import { simulate, summaryOf } from '../support/jobs.ts';
 const kindsOf = ({ findings }) => findings.map(({ kind }) => kind);
 
 /** Two ranks under one limit. With `kills`, rank 1 falls silent, and the other is ended with that count of the kernel's. */
-function holding(megabytesAt, { seconds = 60, limitMb = 10_000, kills, othersMb = 0, peakMb = 0 } = {}) {
+function holding(
+  megabytesAt,
+  { seconds = 60, limitMb = 10_000, kills, othersMb = 0, peakMb = 0, steps = seconds } = {},
+) {
   const program = function* (rank, mpi) {
     let peakBytes = 1e6 * peakMb;
     for (let second = 1; second <= seconds; second++) {
       mpi.work(1e9);
-      yield mpi.collective();
+      if (second <= steps) yield mpi.collective();
       const add = (gauge, value) =>
         mpi.writer.add('sample', { time: mpi.now, gauge, agent: -1, value: Math.round(value) });
       for (const gauge of [Gauge.privateBytes, Gauge.residentBytes]) add(gauge, 1e6 * megabytesAt(rank, second));
@@ -58,6 +61,13 @@ describe('memory_growth', () => {
     ['a few megabytes', (_, second) => 100 + 0.3 * second],
   ])('none for %s', async (_, at) => {
     expect((await holding(at)).findings).toEqual([]);
+  });
+
+  test('growth after the steps counts only if it goes on for over a minute', async () => {
+    const grownAfter = (steps) =>
+      holding((_, second) => 100 + 20 * Math.max(0, second - steps), { steps, seconds: 100 });
+    expect(kindsOf(await grownAfter(45))).not.toContain('memory_growth');
+    expect(kindsOf(await grownAfter(30))).toContain('memory_growth');
   });
 
   test('readings that only climb to a known peak are no growth, unless that peak is far above them', async () => {
