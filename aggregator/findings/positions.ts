@@ -57,6 +57,8 @@ export interface Position {
 }
 
 /** By rank. */
+export type Blocked = Position & { call: OpenCall };
+
 export type Positions = Map<number, Position>;
 
 /** A wait shorter than this is never a hang. */

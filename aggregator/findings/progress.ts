@@ -1,4 +1,5 @@
 // Whether a rank that others wait for is getting on. Polls that find nothing are no progress, and nor is computing.
+
 import { isCommunicationKernel } from '../../tables/kernels.ts';
 import { isOfClass } from '../../tables/mpi-classes.ts';
 import { trafficOf } from '../../tables/traffic.ts';
@@ -6,13 +7,9 @@ import type { Batch } from '../model/batch.ts';
 import type { Merge, Settings } from '../model/merge.ts';
 import { communicates } from '../profile/activities.ts';
 import { hasDroppedOut } from './awaited.ts';
-import { leastHangNs, type OpenCall, type Position, settledNs } from './positions.ts';
+import { leastHangNs, type Position, settledNs } from './positions.ts';
+import { overdueFactor, type UsualNs } from './usual-times.ts';
 
-/** The longest that a call or a kernel like this has taken before. */
-export type UsualNs = (stay: Pick<OpenCall, 'name'> & Partial<OpenCall>) => number;
-
-/** A stay is overdue at this many times the longest of its kind before. */
-export const overdueFactor = 2;
 /** A rank's trace may lag behind that of the one that waits for it. */
 const leastStillNs = leastHangNs - settledNs;
 /** How far back its pace is taken from, in times its present silence. */

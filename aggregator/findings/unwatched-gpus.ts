@@ -8,21 +8,20 @@ import { nameRanks } from '../model/rank-list.ts';
 import { endsBetweenGpuWindows } from '../model/unseen.ts';
 import type { Found } from './evidence.ts';
 import { largestFirst } from './groups.ts';
-import { leastHangNs, type OpenCall, type Position, type Positions } from './positions.ts';
-import { getsOn, overdueFactor, type UsualNs } from './progress.ts';
+import { type Blocked, leastHangNs, type Position, type Positions } from './positions.ts';
+import { getsOn } from './progress.ts';
+import { overdueFactor, type UsualNs } from './usual-times.ts';
 import type { Wording } from './wording.ts';
-
-type Waiter = Position & { call: OpenCall };
 
 /** Longer than for other hangs, since such a GPU may still be working through its queue. */
 const leastWaitNs = 2 * leastHangNs;
 
 export function hangOnUnwatchedGpus(merge: Merge, positions: Positions, wording: Wording, usualNs: UsualNs): Found[] {
   const all = [...positions.values()];
-  const waits = (position: Position): position is Waiter =>
+  const waits = (position: Position): position is Blocked =>
     position.call?.api === Api.hipRuntime && endsBetweenGpuWindows(position.process) && !!position.lastCall;
   const waiters = all.filter(waits);
-  const isOverdue = ({ call }: Waiter): boolean => call.ageNs >= Math.max(leastWaitNs, overdueFactor * usualNs(call));
+  const isOverdue = ({ call }: Blocked): boolean => call.ageNs >= Math.max(leastWaitNs, overdueFactor * usualNs(call));
   if (waiters.length === 0 || !waiters.every(isOverdue)) return [];
   const fromNs = smallest(waiters.map(({ call }) => call.startNs));
   if (all.some((position) => !waits(position) && getsOn(merge, position, fromNs, usualNs))) return [];

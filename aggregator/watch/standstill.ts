@@ -4,7 +4,7 @@ import { largest } from '../base/numbers.ts';
 import { formatCount, formatDuration } from '../base/units.ts';
 import { agreeing } from '../base/words.ts';
 import { leastHangNs, settledNs } from '../findings/positions.ts';
-import { overdueFactor } from '../findings/progress.ts';
+import { overdueFactor } from '../findings/usual-times.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Rank } from './run.ts';
 
