@@ -25,3 +25,7 @@ export function partitionPoint<Value>(values: readonly Value[], passes: (value: 
 /** The index of the last edge at or before `ns`; -1 before the first. */
 export const bucketAt = (edgesNs: number[], ns: number): number =>
   partitionPoint(edgesNs, (edgeNs) => edgeNs <= ns) - 1;
+
+/** At most `most` of them, evenly spaced from the first. */
+export const someOf = <Value>(all: readonly Value[], most: number): Value[] =>
+  all.filter((_, at) => at % Math.ceil(all.length / most) === 0);

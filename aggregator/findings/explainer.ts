@@ -1,12 +1,15 @@
 // Sets a rank beside its peers, or beside its own past, over the whole run or a part of it.
+
 import { join } from 'node:path';
 import { Api, domainOfApi } from '../../tables/records.ts';
+import { someOf } from '../base/lists.ts';
 import { entry } from '../base/numbers.ts';
 import { loadProfile } from '../merge/passes/scan.ts';
 import { profileWithin, type WindowProfile, withWholeSums } from '../merge/window-profile.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { Merge } from '../model/merge.ts';
-import { detailOf, lengthOf, windowsIn } from '../model/thinning.ts';
+import { lengthOf, totalLengthOf, windowsIn } from '../model/spans.ts';
+import { detailOf } from '../model/thinning.ts';
 import { allCells, type Cells, lengthOver, type Span, spanOver, type WorkRow } from '../model/work-table.ts';
 import { blocksOnGpu } from '../profile/activities.ts';
 import type { Activity } from '../profile/activity-sums.ts';
@@ -22,17 +25,14 @@ const mostPeers = 15;
 /** Those whose traces are read again. */
 const mostRows = 4e6;
 
-const someOf = <One>(all: One[], most = mostPeers): One[] =>
-  all.filter((_, index) => index % Math.ceil(all.length / most) === 0);
-
 /** Ranks whose GPUs were traced for unlike parts of that time compare only once each stands for all of it. */
 function fillGpuGaps(activities: Activity[], process: TracedProcess, span: Span): void {
-  const tracedNs = lengthOf(windowsIn(detailOf(process, process.info.gpu_windows ?? []), span));
+  const tracedNs = totalLengthOf(windowsIn(detailOf(process, process.info.gpu_windows ?? []), span));
   for (const activity of tracedNs > 0 ? activities : []) {
     const isOnGpu = activity.api === Api.kernel || activity.api === Api.memoryCopy;
     if (!isOnGpu && (activity.api !== Api.hipRuntime || blocksOnGpu(activity))) continue;
     const fields = ['count', 'totalNs', 'bytes', 'workItems', ...(isOnGpu ? ['workNs' as const] : [])] as const;
-    for (const field of fields) activity[field] *= lengthOf([span]) / tracedNs;
+    for (const field of fields) activity[field] *= lengthOf(span) / tracedNs;
   }
 }
 
@@ -69,7 +69,7 @@ export class Explainer {
 
   /** By the samples of the whole run, which go on where a trace keeps only totals. */
   byFunction(own: WorkRow, peers: WorkRow[], excessNs: number): Sampled {
-    const [profile, ...compared] = [own, ...someOf(peers)].map((row) => this.wholeProfileOf(row));
+    const [profile, ...compared] = [own, ...someOf(peers, mostPeers)].map((row) => this.wholeProfileOf(row));
     return explainFunctions(this.results, profile, compared, excessNs, againstPeers);
   }
 

@@ -8,7 +8,8 @@ import type { Frame } from '../model/frames.ts';
 import type { TracedProcess } from '../model/job.ts';
 import { JobStacks } from '../model/job-stacks.ts';
 import type { Merge } from '../model/merge.ts';
-import { lengthOf, type Window, windowAt, windowsIn } from '../model/thinning.ts';
+import { lengthOf, totalLengthOf, windowsIn } from '../model/spans.ts';
+import { type Window, windowAt } from '../model/thinning.ts';
 import { judgedCells, type Span, spanOver } from '../model/work-table.ts';
 import { communicates } from '../profile/activities.ts';
 import { SampleKind } from '../profile/samples.ts';
@@ -174,7 +175,7 @@ function readRank(
       .map((gap) => ({ ...gap, excessNs: gap.endNs - gap.startNs - usualNs }))
       .filter(({ excessNs }) => excessNs >= Math.max(leastNs, usualNs / 4));
   });
-  const share = span.share * (windows ? lengthOf(windowsIn(windows, span)) / lengthOf([span]) : 1);
+  const share = span.share * (windows ? totalLengthOf(windowsIn(windows, span)) / lengthOf(span) : 1);
   return { pauses: pauses.sort((a, b) => a.startNs - b.startNs), samples, share };
 }
 

@@ -1,6 +1,6 @@
 // The critical path on scratch disk: a partition for each part of the time of each scan task's ranks.
 import type { OnSegment } from '../causes/critical-path.ts';
-import { windowsIn } from '../model/thinning.ts';
+import { windowsIn } from '../model/spans.ts';
 import type { Span } from '../model/work-table.ts';
 import { RecordReader, RecordWriter, type Spill } from '../store/spill.ts';
 import { scanTasks, type TaskPlan } from './plan.ts';

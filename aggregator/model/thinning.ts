@@ -1,8 +1,10 @@
 // Where a job whose traces were thinned still has every event, and how much of the run each such window stands for.
+
 import { partitionPoint } from '../base/lists.ts';
 import { largest, median, smallest, sum } from '../base/numbers.ts';
 import { alignTime } from './align-time.ts';
 import type { Job, NodeClock, TracedProcess } from './job.ts';
+import { lengthOf, totalLengthOf, windowsIn } from './spans.ts';
 import { type Span, spanOver, stepsIn, type WorkTable } from './work-table.ts';
 
 export interface Window extends Span {
@@ -75,8 +77,8 @@ export function detailOf({ shiftNs, endNs, info }: TracedProcess, windows: (numb
 
 /** A sliver, as where the job ends, would stand for far too much. */
 export function withoutSlivers(windows: Span[]): Span[] {
-  const usualNs = median(windows.map((window) => lengthOf([window])));
-  return windows.filter((window) => lengthOf([window]) >= leastOfUsual * usualNs);
+  const usualNs = median(windows.map((window) => lengthOf(window)));
+  return windows.filter((window) => lengthOf(window) >= leastOfUsual * usualNs);
 }
 
 function common(some: Span[], others: Span[]): Span[] {
@@ -138,9 +140,9 @@ export function heldToSteps(thinning: Thinning, work: WorkTable): Thinning {
   const lent = windows[1];
   if (!lendsStart || !lent) return thinning;
   const steps = work.steps && spanOver(work, work.steps);
-  const stepNs = steps && work.steps ? lengthOf([steps]) / stepsIn(work, work.steps) : never;
+  const stepNs = steps && work.steps ? lengthOf(steps) / stepsIn(work, work.steps) : never;
   const isInSteps =
-    steps && (work.isPart || steps.startNs <= lent.startNs) && lengthOf([lent]) >= fewestLentSteps * stepNs;
+    steps && (work.isPart || steps.startNs <= lent.startNs) && lengthOf(lent) >= fewestLentSteps * stepNs;
   if (isInSteps) return thinning;
   return { lendsStart, windows: [windows[0], { ...lent, weight: 0 }], parts: [parts[0], { ...parts[1], weight: 0 }] };
 }
@@ -151,25 +153,10 @@ export function windowAt(windows: readonly Window[], ns: number): Window | undef
   return window && window.startNs <= ns ? window : undefined;
 }
 
-/** Those that touch become one. */
-export const joined = (windows: Span[]): Span[] => common(windows, [{ startNs: -never, endNs: never }]);
-
-/** The parts of the windows that lie in that time. */
-export function windowsIn<One extends Span>(windows: readonly One[], { startNs, endNs }: Span): One[] {
-  const found: One[] = [];
-  for (let at = partitionPoint(windows, (one) => one.endNs <= startNs); windows[at]?.startNs < endNs; at++) {
-    const one = windows[at];
-    found.push({ ...one, startNs: Math.max(startNs, one.startNs), endNs: Math.min(endNs, one.endNs) });
-  }
-  return found;
-}
-
-export const lengthOf = (spans: readonly Span[]): number => sum(spans.map(({ startNs, endNs }) => endNs - startNs));
-
 /** How much of that time each moment in its windows stands for, on average. It is 1 if there are none. */
 export function meanWeightIn(windows: readonly Window[], span: Span): number {
   const inside = windowsIn(windows, span);
-  return sum(inside.map((one) => one.weight * lengthOf([one]))) / lengthOf(inside) || 1;
+  return sum(inside.map((one) => one.weight * lengthOf(one))) / totalLengthOf(inside) || 1;
 }
 
 /** That time, without the parts that have no window. */

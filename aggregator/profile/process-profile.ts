@@ -6,11 +6,10 @@ import { Api } from '../../tables/records.ts';
 import { trafficOf } from '../../tables/traffic.ts';
 import { addTo, entry } from '../base/numbers.ts';
 import { grown, release } from '../base/pool.ts';
-import { StayKind, type Stays } from '../match/stays.ts';
+import { StayKind } from '../match/stays.ts';
 import { type Batch, type Columns, endOfRun, unrecordedCall } from '../model/batch.ts';
 import { leastUnendedNs } from '../model/cut-off.ts';
 import type { Place } from '../model/matches.ts';
-import type { Settings } from '../model/merge.ts';
 import { type Window, windowAt } from '../model/thinning.ts';
 import type { CallPlaces } from '../store/addon.ts';
 import { Activities, communicates, isRange, type Kind } from './activities.ts';
@@ -20,45 +19,11 @@ import { HostThread, HostWork } from './host-thread.ts';
 import { Listeners } from './listeners.ts';
 import { PollingLoops } from './polling.ts';
 import { RangeUse } from './range-use.ts';
+import type { RankTally } from './rank-tally.ts';
 import { Recurrence, type Unit } from './recurrence.ts';
 import type { Spread } from './spread.ts';
 import { type OwnSteps, StepLog } from './step-log.ts';
 import type { StepUnit } from './step-unit.ts';
-import type { TimeUse } from './time-use.ts';
-
-/** What a rank's processes add to together. */
-export class RankTally {
-  readonly gpus = new Set<number>();
-  /** Of the events that are only in totals. */
-  readonly summed = { communicationNs: 0, computeNs: 0, fromNs: Number.POSITIVE_INFINITY };
-  /** The end of MPI_Init and the start of MPI_Finalize. */
-  workStartNs = Number.NaN;
-  workEndNs = Number.NaN;
-  pollingNs = 0;
-  betweenPollsNs = 0;
-  untilDoneNs = 0;
-  /** Between the polls that single rows fold. */
-  foldedIdleNs = 0;
-  /** By window: the last end of any communication in it. */
-  readonly lastEndsNs = new Map<Window, number>();
-  unlinkedKernels = 0;
-  communicatesOnGpu = false;
-
-  constructor(
-    readonly timeUse: TimeUse,
-    readonly stays: Stays,
-    readonly hasGpu: boolean,
-    readonly detailEndNs: number,
-    readonly mostCells: number,
-    readonly settings: Settings,
-    /** Of a thinned job. Its ranks are compared only there. */
-    readonly windows?: readonly Window[],
-  ) {}
-
-  noteEnd(window: Window, endNs: number): void {
-    this.lastEndsNs.set(window, Math.max(endNs, this.lastEndsNs.get(window) ?? endNs));
-  }
-}
 
 export const isSetup = ({ api, name }: Kind): boolean => api === Api.mpi && isOfClass(name, 'init', 'finalize');
 

@@ -1,7 +1,8 @@
 // A rank's use of time from its `stretch` rows, which go on where its events were thinned out.
 import { largest, sum } from '../base/numbers.ts';
 import type { Columns } from '../model/batch.ts';
-import { lengthOf, windowsIn, withoutSlivers } from '../model/thinning.ts';
+import { lengthOf, totalLengthOf, windowsIn } from '../model/spans.ts';
+import { withoutSlivers } from '../model/thinning.ts';
 import type { Span } from '../model/work-table.ts';
 import { Spread } from './spread.ts';
 
@@ -88,11 +89,11 @@ export class Stretches {
     const meetsOnGpu = this.totalOf('gpuCommunication') > 0;
     for (const run of runs) {
       const span = { startNs: run[0].startNs, endNs: run[run.length - 1].endNs };
-      const tracedNs = lengthOf(windowsIn(windows, span));
-      if (meetsOnGpu) this.resolutionNs = Math.max(this.resolutionNs, lengthOf([span]));
+      const tracedNs = totalLengthOf(windowsIn(windows, span));
+      if (meetsOnGpu) this.resolutionNs = Math.max(this.resolutionNs, lengthOf(span));
       for (const amount of ['kernels', 'gpuCompute', 'gpuCommunication'] as const) {
         const rate = tracedNs > 0 ? sum(run.map((stretch) => stretch[amount])) / tracedNs : 0;
-        for (const stretch of run) stretch[amount] = rate * lengthOf([stretch]);
+        for (const stretch of run) stretch[amount] = rate * lengthOf(stretch);
       }
     }
   }

@@ -4,7 +4,7 @@ import { Api } from '../../tables/records.ts';
 import { sum } from '../base/numbers.ts';
 import type { Activity } from './activity-sums.ts';
 import { busyGapNs } from './polling.ts';
-import type { RankTally } from './process-profile.ts';
+import type { RankTally } from './rank-tally.ts';
 import type { Stretches } from './stretches.ts';
 
 /** `asleepNs` is its main thread's, outside calls. */

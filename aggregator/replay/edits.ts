@@ -6,7 +6,7 @@ import { entry, largest, median, sum } from '../base/numbers.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
 import type { Cells } from '../model/work-table.ts';
 import { partsOf, type Sampled } from './function-parts.ts';
-import { Grade, type Grid, someOf } from './grid.ts';
+import { Grade, type Grid, somePeers } from './grid.ts';
 import { idleKey, kernelKey } from './moments.ts';
 import {
   always,
@@ -130,7 +130,7 @@ export class Editor {
   /** A side on which the rank is no slower than its peers, all in all, stays as it is. */
   private likePeers({ ranks, peers: allPeers, cells }: Of<'likePeers'>): void {
     const { grid } = this;
-    const peers = someOf(allPeers);
+    const peers = somePeers(allPeers);
     const stretches = grid.stretches(Grade.compared, cells);
     for (const side of this.sides) {
       const known = new Map<string, Peers>();
@@ -201,7 +201,7 @@ export class Editor {
   }
 
   private relieve({ ranks, ns, fromLongest, peers = [], cells }: Of<'relieve'>): void {
-    const ofPeers = added(someOf(peers).map((peer) => this.worksOf(this.grid.rowsOf(peer, cells), 0)));
+    const ofPeers = added(somePeers(peers).map((peer) => this.worksOf(this.grid.rowsOf(peer, cells), 0)));
     const peersNs = new Map(Array.from(ofPeers, ([key, { sumNs, count }]) => [key, sumNs / count]));
     const stretches = this.grid.stretches(Grade.shared, cells);
     for (const [member, rank] of ranks.entries()) {

@@ -1,5 +1,5 @@
 // Which ranks' work the scenarios need to know, and in which stretches.
-import { partitionPoint } from '../base/lists.ts';
+import { partitionPoint, someOf } from '../base/lists.ts';
 import type { Scenario } from '../model/scenario.ts';
 import type { Cells, WorkTable } from '../model/work-table.ts';
 
@@ -26,8 +26,7 @@ const mostPeers = 15;
 const mostRows = 1 << 15;
 const leastRowsEach = 4;
 
-export const someOf = (peers: readonly number[]): number[] =>
-  peers.filter((_, at) => at % Math.ceil(peers.length / mostPeers) === 0);
+export const somePeers = (peers: readonly number[]): number[] => someOf(peers, mostPeers);
 
 export class Grid {
   readonly rows: Rows;
@@ -45,11 +44,11 @@ export class Grid {
     for (const change of scenarios.flat()) {
       if (change.kind === 'idealNetwork' || change.kind === 'fasterLinks' || change.kind === 'fasterTransfers')
         continue;
-      if (change.kind === 'likePeers') need([...change.ranks, ...someOf(change.peers)], Grade.compared);
+      if (change.kind === 'likePeers') need([...change.ranks, ...somePeers(change.peers)], Grade.compared);
       else if (change.kind === 'balance' && change.between === 'steps') need(change.ranks, Grade.shared);
       else if (change.kind === 'relieve') {
         need(change.ranks, Grade.shared);
-        need(someOf(change.peers ?? []), Grade.whole);
+        need(somePeers(change.peers ?? []), Grade.whole);
       } else need(change.ranks ?? traced.keys(), change.kind === 'faster' ? Grade.shared : Grade.whole);
       if (change.kind !== 'faster' && change.cells) marks.add(change.cells.from).add(change.cells.to);
     }

@@ -4,7 +4,8 @@ import { Api } from '../../tables/records.ts';
 import { sum } from '../base/numbers.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
-import { type Thinning, windowsIn } from '../model/thinning.ts';
+import { windowsIn } from '../model/spans.ts';
+import type { Thinning } from '../model/thinning.ts';
 import { judgedCells, type Span, spanOver, type WorkTable } from '../model/work-table.ts';
 
 interface Task extends Span {

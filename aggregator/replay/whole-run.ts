@@ -4,7 +4,8 @@
 // gain is corrected by how much more or less work the change takes off in the whole run than the windows make it seem.
 import { entry, largest, median, sum } from '../base/numbers.ts';
 import type { Change, Scenario } from '../model/scenario.ts';
-import { joined, lengthOf, sampledParts, type Thinning, windowsIn } from '../model/thinning.ts';
+import { joined, lengthOf, totalLengthOf, windowsIn } from '../model/spans.ts';
+import { sampledParts, type Thinning } from '../model/thinning.ts';
 import {
   allCells,
   type Cells,
@@ -57,7 +58,7 @@ export class WholeRun {
     const { work, thinning } = this;
     const shares = work.edgesNs.subarray(1).map((endNs, cell) => {
       const span = { startNs: work.edgesNs[cell], endNs };
-      return lengthOf(windowsIn(thinning.windows, span)) / lengthOf([span]) || 0;
+      return totalLengthOf(windowsIn(thinning.windows, span)) / lengthOf(span) || 0;
     });
     return changes.map((change) =>
       change.kind === 'relieve'
@@ -106,7 +107,7 @@ export class WholeRun {
     const inside = windowsIn(thinning.windows, span);
     const later = inside.filter(({ weight }) => weight !== 1);
     if (later.length < fewestWindows) {
-      const seen = (lengthOf(inside) - lengthOf(later)) / lengthOf([span]);
+      const seen = (totalLengthOf(inside) - totalLengthOf(later)) / lengthOf(span);
       // A delay that outlasts the detail shows nobody waiting for it.
       return seen >= 1 || seen * stepsIn(work, cells) >= fewestSteps ? Math.max(0, 1 - seen) : 1;
     }

@@ -4,8 +4,9 @@ import { formatCount, formatDuration, formatPercent } from '../base/units.ts';
 import { listed } from '../base/words.ts';
 import type { PassResults } from '../merge/run-passes.ts';
 import { nameRanks } from '../model/rank-list.ts';
+import { joined, lengthOf, totalLengthOf, windowsIn } from '../model/spans.ts';
 import type { Summary } from '../model/summary.ts';
-import { detailOf, joined, lengthOf, windowsIn } from '../model/thinning.ts';
+import { detailOf } from '../model/thinning.ts';
 import { splitOver } from '../profile/time-curve.ts';
 
 export const roomierFolder = 'The rest of the disk or quota was left to the program; name a roomier folder with -d.';
@@ -15,7 +16,7 @@ export function summariseDetail({ plan, ranks, thinning = plan.thinning }: PassR
   if (plan.detailEndNs >= plan.job.endNs) return null;
   const windows = windowsIn(joined(thinning?.windows ?? [{ startNs: 0, endNs: plan.detailEndNs }]), job);
   return {
-    share: lengthOf(windows) / lengthOf([job]) || 0,
+    share: totalLengthOf(windows) / lengthOf(job) || 0,
     windows: windows.map(({ startNs, endNs }) => ({ start_ns: Math.round(startNs), end_ns: Math.round(endNs) })),
     whole_run: thinning !== undefined,
   };
@@ -42,7 +43,9 @@ export function notesOnThinning({ plan }: PassResults, { detail }: Summary): str
   const notes: string[] = [];
   if (why) notes.push(`${whereDetailIs(detail, why)}${reasons.has('disk space') ? ` ${roomierFolder}` : ''}`);
   if (onGpu.length > 0) {
-    const shares = onGpu.map(({ one, windows }) => lengthOf(windowsIn(detailOf(one, windows), one)) / lengthOf([one]));
+    const shares = onGpu.map(
+      ({ one, windows }) => totalLengthOf(windowsIn(detailOf(one, windows), one)) / lengthOf(one),
+    );
     const ranks = nameRanks([...new Set(onGpu.map(({ one }) => one.rank))]);
     notes.push(
       `On ${ranks}, the totals of kernels and copies cover only the ${formatPercent(sum(shares) / shares.length)} of the run ` +

@@ -75,7 +75,7 @@ interface Counted {
   ns: number;
 }
 
-export class FunctionSums {
+class FunctionSums {
   private readonly sums = new Map<string, FunctionSum>();
   /** What needs no spread is booked once for all ranks. */
   private readonly held = new Map<NamedStack, Counted>();

@@ -12,7 +12,7 @@ import type { CallSites } from '../read/sites/call-sites.ts';
 import { WaitKind } from '../waits/wait-record.ts';
 import { summariseCollectives, summariseWorst } from './collectives.ts';
 import { isMostlyUnsampled, summariseDetail } from './detail.ts';
-import { divideTime } from './division.ts';
+import { undividedTime } from './division.ts';
 import { summariseEfficiency } from './efficiency.ts';
 import { functionsOnPath, summariseFunctions } from './functions.ts';
 import type { Results } from './job-samples.ts';
@@ -49,7 +49,7 @@ export async function summarise(
       ...hoursLost(ranks, nodes, hasWaits),
       energy_joules: energyOf(nodes),
     },
-    time: divideTime({ job: { wall_ns: 0 }, ranks: [], steps: null, detail: null, analysed: null }),
+    time: undividedTime(),
     ranks,
     missing_ranks: Array.from({ length: job.size }, (_, rank) => rank).filter((rank) => !traced.has(rank)),
     analysed: analysedPart(results),

@@ -96,11 +96,6 @@ export class PlantedJob {
     this.planted = recipe.spot === 'function' ? host.name : newFunction;
   }
 
-  /** Whether only stack samples can show the planted function. */
-  get isPlantedOnHost(): boolean {
-    return this.host?.isKernel === false;
-  }
-
   /** Each gives the elapsed time. */
   record(folder: string): number {
     return this.run(this.fault.factor, folder);

@@ -1,11 +1,13 @@
 // Writes a job's whole traces again as thinned ones. It stands in for the recorder, so that any made-up job can be judged
 // both ways.
+
 import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { entry, hashOf } from '../../aggregator/base/numbers.ts';
 import { type Batch, type TableName, tableLayouts } from '../../aggregator/model/batch.ts';
 import type { ProcessInfo } from '../../aggregator/model/process-info.ts';
 import { communicates } from '../../aggregator/profile/activities.ts';
+import { envelopeBytes } from '../../aggregator/store/addon.ts';
 import { withTrace } from '../../aggregator/store/trace-file.ts';
 import { type Row, TraceWriter } from '../../aggregator/store/trace-writer.ts';
 import { isCommunicationKernel } from '../../tables/kernels.ts';
@@ -25,7 +27,6 @@ export interface Thinned {
 
 type Values = Record<string, number>;
 const stretchesInGap = 8;
-const envelopeBytes = 48;
 
 export function thinJob(from: string, to: string, how: Thinned): string {
   const names = readdirSync(from).filter((name) => name.endsWith('.rhpc.zst'));

@@ -1,6 +1,8 @@
 // What a timeline holds when the job is larger than its budget: whole ranks first, those at fault ahead of typical
 // ones, and then further ranks around the moments that the findings point to.
+
 import type { Merge } from '../../model/merge.ts';
+import { joined } from '../../model/spans.ts';
 import type { Summary } from '../../model/summary.ts';
 
 export interface Window {
@@ -116,16 +118,6 @@ function momentsOf({ findings, worst_collectives }: Summary, within: Window): Wi
     .map(([start, end]) => ({ startNs: Math.max(start, within.startNs), endNs: Math.min(end, within.endNs) }))
     .filter(({ startNs, endNs }) => startNs <= endNs);
   return joined(clipped);
-}
-
-export function joined(windows: Window[]): Window[] {
-  const apart: Window[] = [];
-  for (const window of windows.toSorted((a, b) => a.startNs - b.startNs)) {
-    const last = apart.at(-1);
-    if (last && window.startNs <= last.endNs) last.endNs = Math.max(last.endNs, window.endNs);
-    else apart.push({ ...window });
-  }
-  return apart;
 }
 
 /** Converts between times and the share of the job's rows that come before them. */

@@ -1,7 +1,8 @@
 // Paints the timeline's lines. Slices are pale and their names dark in both themes, so a change of theme needs no repaint.
+
+import { lengthOf } from '../../../aggregator/model/spans.ts';
 import type { Span } from '../../../aggregator/model/work-table.ts';
 import { SliceField, type SliceKind, type SliceLabel } from '../../../aggregator/write/html/closer/data.ts';
-import { lengthOf } from '../../../aggregator/write/html/closer/spans.ts';
 import { type Colour, css, type Paint, shareColours } from '../colours.ts';
 import { fieldOf, type Line, sliceFrom } from './lines.ts';
 

@@ -1,6 +1,7 @@
 // The stretch of time that the timeline shows, and its axis.
+
+import { lengthOf, middleOf } from '../../../aggregator/model/spans.ts';
 import type { Span } from '../../../aggregator/model/work-table.ts';
-import { lengthOf, middleOf } from '../../../aggregator/write/html/closer/spans.ts';
 
 const shortestNs = 50;
 

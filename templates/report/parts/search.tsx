@@ -1,7 +1,7 @@
 // Every search box reads its text in the same way: as words that must all occur, and as a rank if it is one.
 
 /** The rank in `7`, `rank 60000` or `60,000`. */
-export function rankAsked(text: string): number | null {
+function rankAsked(text: string): number | null {
   const digits = /^(?:ranks?\s*)?(\d+|\d{1,3}(?:[,.'_\s]\d{3})+)$/i.exec(text.trim())?.[1];
   return digits ? Number(digits.replace(/\D/g, '')) : null;
 }

@@ -2,11 +2,11 @@
 import { faultKinds } from '../../../../tables/findings.ts';
 import { largest, median, smallest } from '../../../base/numbers.ts';
 import type { Merge } from '../../../model/merge.ts';
+import { lengthOf, overlap } from '../../../model/spans.ts';
 import type { Finding, Summary } from '../../../model/summary.ts';
 import { type Span, spanOver, stepsIn, type WorkTable } from '../../../model/work-table.ts';
 import { stepTimesIn } from '../../../steps/pace.ts';
 import type { Moment, TimelineData } from './data.ts';
-import { lengthOf, overlap } from './spans.ts';
 
 const mostFindings = 5;
 /** A step is worth a look of its own when it is so many times the median. */

@@ -8,6 +8,7 @@ import { counted } from '../../../base/words.ts';
 import { type Batch, unrecordedCall } from '../../../model/batch.ts';
 import type { TracedProcess } from '../../../model/job.ts';
 import type { Merge } from '../../../model/merge.ts';
+import { meets } from '../../../model/spans.ts';
 import type { Span } from '../../../model/work-table.ts';
 import { communicates } from '../../../profile/activities.ts';
 import { bytesPerSlice, SampledStacks } from '../../timeline/stacks.ts';
@@ -15,7 +16,6 @@ import { spansOf, type Span as Window } from '../../timeline/tracks.ts';
 import { siteName } from '../../wording.ts';
 import type { SliceKind, SliceLabel, TimelineData, TimelineRank } from './data.ts';
 import { rowsOf, type Slice } from './rows.ts';
-import { meets } from './spans.ts';
 import { cut } from './texts.ts';
 
 const order = ['ranges', 'calls', 'waiting', 'gpu', 'functions', 'threads'] as const;

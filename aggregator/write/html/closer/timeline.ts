@@ -2,12 +2,12 @@
 import { sum } from '../../../base/numbers.ts';
 import type { TracedProcess } from '../../../model/job.ts';
 import type { Merge } from '../../../model/merge.ts';
+import { joined, lengthOf, middleOf, overlap } from '../../../model/spans.ts';
 import type { Span } from '../../../model/work-table.ts';
-import { joined, RowScale } from '../../timeline/plan.ts';
+import { RowScale } from '../../timeline/plan.ts';
 import type { TimelineData } from './data.ts';
 import { momentsOf } from './moments.ts';
 import { slicesOf } from './slices.ts';
-import { lengthOf, middleOf, overlap } from './spans.ts';
 
 const [fewestRanks, mostRanks] = [4, 16];
 /** Waits and sampled functions get the rest. */
