@@ -41,6 +41,12 @@ bool IsSpokesman(const Identity& identity) {
 
 }  // namespace
 
+std::string FindJobFolder(const Identity& identity, const Variables& variables) {
+  std::string folder = Absolute(ExpandPathKeys(Setting("ROCPROF_OUTPUT_PATH"), identity, variables).common);
+  while (folder.size() > 1 && folder.back() == '/') folder.pop_back();
+  return folder;
+}
+
 Destination FindDestination(const Identity& identity, const Variables& variables) {
   const ExpandedPath folder = ExpandPathKeys(Setting("ROCPROF_OUTPUT_PATH"), identity, variables);
   const ExpandedPath name = ExpandPathKeys(Setting("ROCPROF_OUTPUT_FILE_NAME"), identity, variables);
@@ -48,8 +54,7 @@ Destination FindDestination(const Identity& identity, const Variables& variables
   for (const std::string& key : {folder.unknown_key, name.unknown_key, stage.unknown_key}) {
     if (!key.empty()) Notice(key, key + " is not a path key, so it stays in the path as written");
   }
-  std::string job_folder = Absolute(folder.common);
-  while (job_folder.size() > 1 && job_folder.back() == '/') job_folder.pop_back();
+  const std::string job_folder = FindJobFolder(identity, variables);
   return {Absolute(folder.path) + "/" + name.path, job_folder, stage.path.empty() ? "" : Absolute(stage.path)};
 }
 

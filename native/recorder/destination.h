@@ -13,6 +13,9 @@ struct Destination {
 
 Destination FindDestination(const Identity& identity, const Variables& variables);
 
+// Its `job_folder`, without a word to the user.
+std::string FindJobFolder(const Identity& identity, const Variables& variables);
+
 // One message for the job: a rank other than the first speaks only of trouble that is likely its own.
 void TellOfFailure(const Destination& destination, const Identity& identity, int error);
 
