@@ -2,17 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessInfo } from '../aggregator/commands/vocabulary.ts';
 import { ask, plainly, runProgram } from './commands.ts';
-import { showJobOf } from './records.ts';
+import { type Fields, showJobOf } from './records.ts';
 
 /** As Slurm's own `KillWait`. */
 const graceSeconds = 30;
 const askEveryMs = 15_000;
 
-/** Ids repeat, so it must be the very job that the process ran in. */
-async function isUnderWay(info: ProcessInfo): Promise<boolean> {
-  if (!info.slurm?.SLURM_JOB_ID) return false;
-  const [job] = await showJobOf(info);
-  return /^(RUNNING|SUSPENDED)/.test(job?.JobState ?? '');
+/** Its components, or none. Ids repeat, so it must be the very job that the process ran in. */
+async function jobUnderWay(info: ProcessInfo): Promise<Fields[]> {
+  const components = info.slurm?.SLURM_JOB_ID ? await showJobOf(info) : [];
+  return /^(RUNNING|SUSPENDED)/.test(components[0]?.JobState ?? '') ? components : [];
 }
 
 /** Gives a function that tells whether a process's job may start more steps. A job does not wait for itself. */
@@ -21,17 +20,26 @@ export function askingWhetherJobGoesOn(): (info: ProcessInfo) => Promise<boolean
   return async (info) => {
     if (info.slurm?.SLURM_JOB_ID === process.env.SLURM_JOB_ID) return false;
     if (Date.now() - confirmedMs < askEveryMs) return true;
-    if (!(await isUnderWay(info))) return false;
+    if ((await jobUnderWay(info)).length === 0) return false;
     confirmedMs = Date.now();
     return true;
   };
 }
 
-/** Only the ranks' step is ended, so that the job's script can go on to write the report. */
-export async function endHungStep(ranks: ProcessInfo[], print: (text: string) => void): Promise<void> {
-  if (!(await isUnderWay(ranks[0])))
-    return print('Slurm does not show these ranks as a running job, so nothing is ended.');
+/**
+ * Only the ranks' step is ended, so that the job's script can go on to write the report. With `onlyJob`, other jobs
+ * that write to the same folder are left alone.
+ */
+export async function endHungStep(
+  ranks: ProcessInfo[],
+  print: (text: string) => void,
+  onlyJob?: string,
+): Promise<void> {
+  const components = await jobUnderWay(ranks[0]);
+  if (components.length === 0) return print('Slurm does not show these ranks as a running job, so nothing is ended.');
   const job = ranks[0].slurm?.SLURM_JOB_ID as string;
+  if (onlyJob && !components.some(({ JobId }) => JobId === onlyJob))
+    return print(`These ranks are of another job, ${job}, so nothing is ended.`);
   const ids = new Set(ranks.map(({ slurm }) => slurm?.SLURM_STEP_ID ?? ''));
   const steps = [...ids].filter((id) => /^\d+$/.test(id)).map((id) => `${job}.${id}`);
   const cancel = async (...args: string[]): Promise<void> => {
@@ -40,7 +48,9 @@ export async function endHungStep(ranks: ProcessInfo[], print: (text: string) =>
   };
   if (steps.length === 0) {
     print(`Its ranks are in no job step, so job ${job} is cancelled, as asked.`);
-    return cancel(job);
+    // One task of an array has the id of the whole array.
+    const [{ ArrayJobId, ArrayTaskId }] = components;
+    return cancel(ArrayJobId ? `${ArrayJobId}_${ArrayTaskId}` : job);
   }
   print(`Ending step ${steps.join(', ')}, as asked.`);
   // After SIGTERM the ranks finish their traces.

@@ -65,11 +65,12 @@ async function keepWatching(paths: string[], { run, exitOnHang, endOnHang, pid }
   if (pid !== undefined) endWith(pid);
   const { follow } = await import('../../aggregator/commands/follow.ts');
   const { askingWhetherJobGoesOn, endHungStep } = await import('../../slurm/hung-job.ts');
+  const ownJob = pid === undefined ? undefined : process.env.SLURM_JOB_ID;
   process.exitCode = await follow(() => paths, {
     run,
     inJob: pid !== undefined,
     mostHung: endOnHang ?? exitOnHang,
-    endHung: endOnHang === undefined ? undefined : endHungStep,
+    endHung: endOnHang === undefined ? undefined : (ranks, print) => endHungStep(ranks, print, ownJob),
     goesOn: askingWhetherJobGoesOn(),
   });
 }
