@@ -1,8 +1,10 @@
 // What transfers cost the job. Each loss is priced with those before it mended, so that none is told twice: slow links,
 // transfers that are slow at times or on some nodes, the latency of small ones, and what is left of the large ones.
+
 import { largest, median, smallest, sum } from '../base/numbers.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
+import { totalLengthOf } from '../model/spans.ts';
 import { type Span, spanOver } from '../model/work-table.ts';
 import { type JobTransfers, sumOf, type TransferCell, typicalNs } from '../replay/transfers.ts';
 import type { Results } from '../summarise/job-samples.ts';
@@ -126,7 +128,7 @@ const roughLossOf = (slow: SlowTransfers[]): number =>
 function lostIn({ startNs, endNs }: Span, { slow, costNs }: SlowLoss): number {
   const spans = spansOf(slow);
   const withinNs = sum(spans.map((span) => Math.max(0, Math.min(endNs, span.endNs) - Math.max(startNs, span.startNs))));
-  return ((costNs ?? roughLossOf(slow)) * withinNs) / sum(spans.map((span) => span.endNs - span.startNs));
+  return ((costNs ?? roughLossOf(slow)) * withinNs) / totalLengthOf(spans);
 }
 
 const faster = (cells: [TransferCell, factor: number][]): Change => ({

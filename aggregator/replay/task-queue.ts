@@ -4,7 +4,7 @@ import { Api } from '../../tables/records.ts';
 import { sum } from '../base/numbers.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Change } from '../model/scenario.ts';
-import { windowsIn } from '../model/spans.ts';
+import { totalLengthOf, windowsIn } from '../model/spans.ts';
 import type { Thinning } from '../model/thinning.ts';
 import { judgedCells, type Span, spanOver, type WorkTable } from '../model/work-table.ts';
 
@@ -56,7 +56,7 @@ export function redealt(
   mend(tasks, slow);
 
   const rounds = roundsOf(tasks.sort((a, b) => a.startNs - b.startNs));
-  const realNs = sum(rounds.map(({ startNs, endNs }) => endNs - startNs));
+  const realNs = totalLengthOf(rounds);
   const factor = sum(rounds.map((round) => lengthOf(round, workers.size))) / realNs || 1;
   return { kind: 'scale', ranks: [...workers], factor, cells: cells ?? judgedCells(work) };
 }
