@@ -3,7 +3,7 @@
 import { faultKinds } from '../../tables/findings.ts';
 import { formatDuration } from '../base/units.ts';
 import { counted } from '../base/words.ts';
-import { ageOf, staleNs } from '../findings/freshness.ts';
+import { ageOf, staleNs } from '../findings/stopped/freshness.ts';
 import type { TracedProcess } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';
 import { formatRankList } from '../model/rank-list.ts';

@@ -4,13 +4,13 @@ import type { LooseEnds } from '../model/matches.ts';
 import type { Merge } from '../model/merge.ts';
 import type { Finding } from '../model/summary.ts';
 import type { Results } from '../summarise/job-samples.ts';
-import { type Awaited, findAwaited } from './awaited.ts';
-import { findGaps, type Gap } from './gaps.ts';
-import { findMismatches, type Mismatch } from './mismatches.ts';
-import { findNetworkLosses, type NetworkLosses } from './network-losses.ts';
-import { findPositions, type Positions } from './positions.ts';
+import { findNetworkLosses, type NetworkLosses } from './network/network-losses.ts';
+import { type Awaited, findAwaited } from './stopped/awaited.ts';
+import { findGaps, type Gap } from './stopped/gaps.ts';
+import { findMismatches, type Mismatch } from './stopped/mismatches.ts';
+import { findPositions, type Positions } from './stopped/positions.ts';
+import { Wording } from './stopped/wording.ts';
 import { type Timing, timingOf } from './timing.ts';
-import { Wording } from './wording.ts';
 
 export interface Evidence {
   merge: Merge;

@@ -22,7 +22,7 @@ import { slowNetwork } from './kinds/slow-network.ts';
 import { slowdown } from './kinds/slowdown.ts';
 import { stall } from './kinds/stall.ts';
 import { straggler } from './kinds/straggler.ts';
-import { groupStates } from './states.ts';
+import { groupStates } from './stopped/states.ts';
 import { explainsLostTime } from './timing.ts';
 
 const finders: Record<FindingKind, Finder> = {

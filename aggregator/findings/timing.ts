@@ -16,18 +16,18 @@ import {
   type WorkTable,
 } from '../model/work-table.ts';
 import type { Results } from '../summarise/job-samples.ts';
-import { aroundSteps, type Culprit, findCulprits } from './culprits.ts';
-import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain.ts';
-import { Explainer, type Part } from './explainer.ts';
-import { findIo, type IoSuspect } from './io-suspect.ts';
-import { findPauses, type PauseSuspect } from './pause-suspect.ts';
-import { type PeerGroup, peerGroupsOf } from './peer-groups.ts';
+import { divide, type Explanation, isSlightQueueing, lookThere, queuedIn } from './explain/explain.ts';
+import { Explainer, type Part } from './explain/explainer.ts';
+import { findIo, type IoSuspect } from './host/io-suspect.ts';
+import { findPauses, type PauseSuspect } from './host/pause-suspect.ts';
+import { askPrice, holdsSpell, leftAfter } from './host/reliefs.ts';
+import { askStarvedPrice, findStarvation, type StarvedSuspect } from './host/starved-suspect.ts';
+import { findSlowLinks, type SlowLink } from './network/slow-links.ts';
 import { type Price, Prices } from './prices.ts';
-import { askPrice, holdsSpell, leftAfter } from './reliefs.ts';
-import { findSlowLinks, type SlowLink } from './slow-links.ts';
-import { findSpells, type Spell } from './spells.ts';
-import { askStarvedPrice, findStarvation, type StarvedSuspect } from './starved-suspect.ts';
-import { findUnevenness, meanWorkOf, ranksOf, type Unevenness } from './unevenness.ts';
+import { aroundSteps, type Culprit, findCulprits } from './work/culprits.ts';
+import { type PeerGroup, peerGroupsOf } from './work/peer-groups.ts';
+import { findSpells, type Spell } from './work/spells.ts';
+import { findUnevenness, meanWorkOf, ranksOf, type Unevenness } from './work/unevenness.ts';
 
 export interface Timing {
   results: Results;

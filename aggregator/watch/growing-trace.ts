@@ -2,8 +2,8 @@
 // that are overwritten in place.
 import { Api, FrameKind } from '../../tables/records.ts';
 import { largest, smallest } from '../base/numbers.ts';
-import { leastHangNs } from '../findings/positions.ts';
-import { leastUsualNs } from '../findings/usual-times.ts';
+import { leastHangNs } from '../findings/stopped/positions.ts';
+import { leastUsualNs } from '../findings/stopped/usual-times.ts';
 import type { Batch } from '../model/batch.ts';
 import type { ByteRange, FilePart } from '../model/job.ts';
 import { identityKeys, type ProcessInfo } from '../model/process-info.ts';

@@ -1,8 +1,8 @@
 // Tells once of each node whose memory is running out, and again when it no longer is.
 import { groupBy } from '../base/lists.ts';
 import { largest } from '../base/numbers.ts';
+import { type Member, pooled } from '../findings/host/memory.ts';
 import { runningOut } from '../findings/kinds/memory-growth.ts';
-import { type Member, pooled } from '../findings/memory.ts';
 import type { Rank } from './run.ts';
 
 const warningNs = 3600e9;

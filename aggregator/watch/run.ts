@@ -3,8 +3,8 @@
 import { addTo, largest, top } from '../base/numbers.ts';
 import { formatCount, formatDuration } from '../base/units.ts';
 import { counted } from '../base/words.ts';
-import { staleNs } from '../findings/freshness.ts';
-import { endedWell, leastHangNs, snapshotGapNs } from '../findings/positions.ts';
+import { staleNs } from '../findings/stopped/freshness.ts';
+import { endedWell, leastHangNs, snapshotGapNs } from '../findings/stopped/positions.ts';
 import { recentSteps } from '../merge/recent.ts';
 import type { FilePart } from '../model/job.ts';
 import type { ProcessInfo } from '../model/process-info.ts';

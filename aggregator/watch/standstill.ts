@@ -3,8 +3,8 @@ import { groupBy } from '../base/lists.ts';
 import { largest } from '../base/numbers.ts';
 import { formatCount, formatDuration } from '../base/units.ts';
 import { agreeing } from '../base/words.ts';
-import { leastHangNs, settledNs } from '../findings/positions.ts';
-import { overdueFactor } from '../findings/usual-times.ts';
+import { leastHangNs, settledNs } from '../findings/stopped/positions.ts';
+import { overdueFactor } from '../findings/stopped/usual-times.ts';
 import { nameRanks } from '../model/rank-list.ts';
 import type { Rank } from './run.ts';
 

@@ -1,7 +1,7 @@
 // The function by which a slow rank is explained, on made-up samples.
 import { expect, test } from 'vitest';
 import { addTo } from '../../aggregator/base/numbers.ts';
-import { Comparison } from '../../aggregator/findings/sampled-excess.ts';
+import { Comparison } from '../../aggregator/findings/explain/sampled-excess.ts';
 import { SampleFlag } from '../../tables/records.ts';
 import { ms, simulate, summaryOf } from '../support/jobs.ts';
 import { periodNs, sampled } from '../support/samples.ts';

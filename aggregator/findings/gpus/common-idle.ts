@@ -6,8 +6,8 @@ import { harmlessShare } from '../../model/unseen.ts';
 import { type Cells, stepsIn, sumOver, type WorkRow, type WorkTable } from '../../model/work-table.ts';
 import { seriesAt } from '../../profile/time-curve.ts';
 import { type GpuRank, sharedShare } from '../../summarise/gpu-time.ts';
-import { isUnblamed, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
+import { isUnblamed, type Spell } from '../work/spells.ts';
 
 /** The reasons within the steps that a program can do something about. A rank's excess goes to the first. */
 export const faults = ['host', 'launches', 'synchronising', 'copies'] as const;

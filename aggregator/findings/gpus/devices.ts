@@ -9,7 +9,7 @@ import type { Change } from '../../model/scenario.ts';
 import { judgedCells, sumOver } from '../../model/work-table.ts';
 import { type GpuRank, gpuRanksOf } from '../../summarise/gpu-time.ts';
 import type { Found } from '../evidence.ts';
-import { againstPeers, explain } from '../explain.ts';
+import { againstPeers, explain } from '../explain/explain.ts';
 import { Prices, promise } from '../prices.ts';
 import type { Timing } from '../timing.ts';
 import { isSeenWhole } from './common-idle.ts';

@@ -2,7 +2,7 @@
 import { largest, sum } from '../../base/numbers.ts';
 import type { Finding } from '../../model/summary.ts';
 import { judgedCells, type WorkTable } from '../../model/work-table.ts';
-import { isToldAsIdleGpu } from '../reliefs.ts';
+import { isToldAsIdleGpu } from '../host/reliefs.ts';
 
 /** Whether work that is uneven, at this cost, is that of hosts whose idle GPUs have been told of. */
 export function isOfIdleGpus(earlier: readonly Finding[], work: WorkTable, costNs: number): boolean {

@@ -1,7 +1,7 @@
 // Where the ranks run is likely to slow them.
 import type { Finder } from '../evidence.ts';
-import { badPlacement } from '../placement.ts';
-import { unlikeNodes } from '../uniformity.ts';
+import { badPlacement } from '../host/placement.ts';
+import { unlikeNodes } from '../host/uniformity.ts';
 
 export const binding: Finder = ({ merge, timing }, earlier) => {
   // Where sharing a core has a price, `cpu_starved` tells of it. Beside a hang that is silent.

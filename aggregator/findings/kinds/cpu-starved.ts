@@ -8,12 +8,12 @@ import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import type { Finding } from '../../model/summary.ts';
 import type { Span } from '../../model/work-table.ts';
 import type { RankFigures } from '../../profile/profile.ts';
-import { type Crowding, crowdingOf, heldCoresOf, type Seat, seatsOf, threadSetting } from '../core-pools.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { distinctRanks } from '../groups.ts';
-import { idleCores } from '../idle-cores.ts';
+import { type Crowding, crowdingOf, heldCoresOf, type Seat, seatsOf, threadSetting } from '../host/core-pools.ts';
+import { idleCores } from '../host/idle-cores.ts';
+import { isToldAsIdleGpu } from '../host/reliefs.ts';
 import { promise } from '../prices.ts';
-import { isToldAsIdleGpu } from '../reliefs.ts';
 import type { Timing } from '../timing.ts';
 import { moment, windowOf } from '../when.ts';
 

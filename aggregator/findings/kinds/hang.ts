@@ -5,18 +5,18 @@ import { involvesOthers } from '../../../tables/mpi-classes.ts';
 import type { Merge } from '../../model/merge.ts';
 import { ranksMissingCalls, showsLastKernels } from '../../model/unseen.ts';
 import { communicates } from '../../profile/activities.ts';
-import { type Awaited, hasDroppedOut } from '../awaited.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { largestFirst } from '../groups.ts';
-import { HangFindings } from '../hang-findings.ts';
-import { findLeavers } from '../leavers.ts';
-import { type Blocked, leastHangNs, type Position, type Positions, settledNs } from '../positions.ts';
-import { getsOn } from '../progress.ts';
-import { stateOf } from '../states.ts';
-import { hangOnUnwatchedGpus } from '../unwatched-gpus.ts';
-import { longestBefore, overdueFactor, type UsualNs } from '../usual-times.ts';
-import { WaitGraph } from '../wait-graph.ts';
-import type { Wording } from '../wording.ts';
+import { type Awaited, hasDroppedOut } from '../stopped/awaited.ts';
+import { HangFindings } from '../stopped/hang-findings.ts';
+import { findLeavers } from '../stopped/leavers.ts';
+import { type Blocked, leastHangNs, type Position, type Positions, settledNs } from '../stopped/positions.ts';
+import { getsOn } from '../stopped/progress.ts';
+import { stateOf } from '../stopped/states.ts';
+import { hangOnUnwatchedGpus } from '../stopped/unwatched-gpus.ts';
+import { longestBefore, overdueFactor, type UsualNs } from '../stopped/usual-times.ts';
+import { WaitGraph } from '../stopped/wait-graph.ts';
+import type { Wording } from '../stopped/wording.ts';
 
 const mostFindings = 5;
 

@@ -6,13 +6,14 @@ import { formatRankList, nameRanks } from '../../model/rank-list.ts';
 import type { Finding } from '../../model/summary.ts';
 import { type Cells, judgedCells, spanOver, sumOver, type WorkRow } from '../../model/work-table.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
-import { againstPeers, past } from '../explain.ts';
+import { againstPeers, past } from '../explain/explain.ts';
 import { isOfIdleGpus } from '../gpus/uneven-hosts.ts';
-import { unevenPastDetail } from '../past-detail.ts';
-import type { PeerGroup } from '../peer-groups.ts';
 import { promise } from '../prices.ts';
 import { drewLongTask, explainsLostTime, type Timing } from '../timing.ts';
-import { workInTurns } from '../turns.ts';
+import { phaseOf, windowOf } from '../when.ts';
+import { unevenPastDetail } from '../work/past-detail.ts';
+import type { PeerGroup } from '../work/peer-groups.ts';
+import { workInTurns } from '../work/turns.ts';
 import {
   isNoise,
   isWithinSteps,
@@ -21,8 +22,7 @@ import {
   meanWorkOf,
   ranksOf,
   type Unevenness,
-} from '../unevenness.ts';
-import { phaseOf, windowOf } from '../when.ts';
+} from '../work/unevenness.ts';
 
 interface Told extends Partial<Pick<Found, 'ranks' | 'functions' | 'evidence' | 'window'>> {
   what: string;

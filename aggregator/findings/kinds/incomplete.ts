@@ -7,10 +7,10 @@ import { traceSuffix } from '../../model/file-names.ts';
 import type { TracedProcess } from '../../model/job.ts';
 import type { Merge } from '../../model/merge.ts';
 import { nameRanks, parseRankList } from '../../model/rank-list.ts';
-import { badEnding } from '../endings.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
-import { describeGaps } from '../gaps.ts';
 import { distinctRanks } from '../groups.ts';
+import { badEnding } from '../stopped/endings.ts';
+import { describeGaps } from '../stopped/gaps.ts';
 
 const mostExamples = 2;
 

@@ -3,8 +3,8 @@ import { sum } from '../../base/numbers.ts';
 import { formatBytes, formatDuration, formatPercent } from '../../base/units.ts';
 import { capitalised, counted, listed } from '../../base/words.ts';
 import type { Finder } from '../evidence.ts';
-import { type IoUse, ioUseOf } from '../io-use.ts';
-import { isToldAsIdleGpu } from '../reliefs.ts';
+import { type IoUse, ioUseOf } from '../host/io-use.ts';
+import { isToldAsIdleGpu } from '../host/reliefs.ts';
 
 /** Below this, a request's own cost outweighs that of its bytes. */
 const smallBytes = 64e3;

@@ -5,9 +5,15 @@ import { formatCount, formatDuration, formatPercent } from '../../base/units.ts'
 import type { Finding } from '../../model/summary.ts';
 import { allCells, sumOver, type WorkRow } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
+import {
+  crowdedCores,
+  describeCalls,
+  slowerSteps,
+  type TransferSite,
+  transferSitesOf,
+} from '../network/transfer-sites.ts';
 import { promise } from '../prices.ts';
 import type { Timing } from '../timing.ts';
-import { crowdedCores, describeCalls, slowerSteps, type TransferSite, transferSitesOf } from '../transfer-sites.ts';
 
 const remedies = {
   sums: 'Reduce several values in one call, or less often, as a solver with fewer iterations does.',

@@ -6,7 +6,7 @@ import { nameRanks } from '../../model/rank-list.ts';
 import type { Growth } from '../../profile/memory-trend.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
 import { distinctRanks } from '../groups.ts';
-import { type Member, type Pool, poolsOf, rateOf } from '../memory.ts';
+import { type Member, type Pool, poolsOf, rateOf } from '../host/memory.ts';
 import { moment, windowOf } from '../when.ts';
 
 type Limited = Pool & Required<Pick<Pool, 'limit'>>;

@@ -2,10 +2,10 @@
 import { capitalised, listed } from '../../base/words.ts';
 import { nameRanks } from '../../model/rank-list.ts';
 import type { Evidence, Finder, Found } from '../evidence.ts';
-import { describeGaps, type Gap } from '../gaps.ts';
 import { distinctRanks, largestFirst } from '../groups.ts';
-import { adviceOnLeaving } from '../leavers.ts';
-import { ranksOf } from '../mismatches.ts';
+import { describeGaps, type Gap } from '../stopped/gaps.ts';
+import { adviceOnLeaving } from '../stopped/leavers.ts';
+import { ranksOf } from '../stopped/mismatches.ts';
 
 const mostFindings = 3;
 const mostParties = 4;

@@ -5,7 +5,7 @@ import { judgedCells } from '../../model/work-table.ts';
 import type { Finder } from '../evidence.ts';
 import { isOfIdleGpus } from '../gpus/uneven-hosts.ts';
 import { promise } from '../prices.ts';
-import { isNoise, lackOfCores, leadingUnevenness } from '../unevenness.ts';
+import { isNoise, lackOfCores, leadingUnevenness } from '../work/unevenness.ts';
 
 export const noise: Finder = ({ merge: { summary }, timing }, earlier) => {
   const found = timing && leadingUnevenness(timing.unevenness);

@@ -4,9 +4,9 @@ import { formatDuration, formatPercent } from '../../base/units.ts';
 import { judgedCells, lengthOver } from '../../model/work-table.ts';
 import { garbageCollection } from '../../summarise/named-stack.ts';
 import type { Finder } from '../evidence.ts';
-import { located, mainPlaceOf, ownStacks } from '../own-place.ts';
+import { located, mainPlaceOf, ownStacks } from '../explain/own-place.ts';
+import { isToldAsIdleGpu } from '../host/reliefs.ts';
 import { promise } from '../prices.ts';
-import { isToldAsIdleGpu } from '../reliefs.ts';
 
 /** What they cost, over one rank's own. Pauses at the same time cost no more than that. */
 const leastInTurn = 1.25;

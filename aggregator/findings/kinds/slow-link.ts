@@ -1,7 +1,7 @@
 // Large messages between some nodes take far longer than elsewhere, and the job waits for them.
 import { formatCount, formatDuration } from '../../base/units.ts';
 import type { Finder } from '../evidence.ts';
-import { isCostly } from '../slow-links.ts';
+import { isCostly } from '../network/slow-links.ts';
 
 export const slowLink: Finder = ({ merge: { job, summary }, timing }) => {
   if (!timing || !summary.waiting) return [];

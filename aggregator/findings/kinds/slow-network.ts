@@ -6,12 +6,12 @@ import type { Merge } from '../../model/merge.ts';
 import type { Span } from '../../model/work-table.ts';
 import { sumOf } from '../../replay/transfers.ts';
 import type { Finder, Found } from '../evidence.ts';
-import type { NetworkLosses, SizeLoss, SlowLoss } from '../network-losses.ts';
-import { busiestNic, nicSignsOf } from '../nics.ts';
+import type { NetworkLosses, SizeLoss, SlowLoss } from '../network/network-losses.ts';
+import { busiestNic, nicSignsOf } from '../network/nics.ts';
+import { asSeenFrom, cellsDuring, spansOf, usualNsOf } from '../network/slow-transfers.ts';
+import { crowdedCores, describeCalls, nameSites, slowerSteps, transferSitesOf } from '../network/transfer-sites.ts';
 import { promise } from '../prices.ts';
-import { asSeenFrom, cellsDuring, spansOf, usualNsOf } from '../slow-transfers.ts';
 import type { Timing } from '../timing.ts';
-import { crowdedCores, describeCalls, nameSites, slowerSteps, transferSitesOf } from '../transfer-sites.ts';
 import { whenIn, windowOf } from '../when.ts';
 
 const mostNamed = 4;

@@ -4,11 +4,11 @@ import { formatCount, formatDuration, formatPercent } from '../../base/units.ts'
 import { lengthOver, overlapOf, spanOver, stepsIn, sumOver, type WorkRow } from '../../model/work-table.ts';
 import { stepTimesIn } from '../../steps/pace.ts';
 import type { Finder, Found } from '../evidence.ts';
-import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain.ts';
+import { type Explanation, isSlightQueueing, past, queuedIn } from '../explain/explain.ts';
 import { promise } from '../prices.ts';
-import { isUnblamed, type Spell } from '../spells.ts';
 import type { Timing } from '../timing.ts';
 import { whenIn, windowOf } from '../when.ts';
+import { isUnblamed, type Spell } from '../work/spells.ts';
 
 const mostSpells = 2;
 const mostUnpriced = 10;

@@ -1,10 +1,10 @@
 // A rank held the others up with one long delay.
 import { formatDuration } from '../../base/units.ts';
 import { type Span, spanOver } from '../../model/work-table.ts';
-import { blame } from '../blame.ts';
 import type { Finder } from '../evidence.ts';
 import { drewLongTask, type ExplainedCulprit, type Timing } from '../timing.ts';
 import { moment, phaseOf, windowOf } from '../when.ts';
+import { blame } from '../work/blame.ts';
 
 export const stall: Finder = ({ merge: { summary }, timing }) => {
   if (!timing) return [];

@@ -5,12 +5,12 @@ import { agreeing } from '../../base/words.ts';
 import { knownUntilNs, spanOf } from '../../merge/plan.ts';
 import type { Merge } from '../../model/merge.ts';
 import { spanOver, sumOver } from '../../model/work-table.ts';
-import { blame, placeOfMostWaiting } from '../blame.ts';
 import type { Finder, Found } from '../evidence.ts';
 import { unevenDevices } from '../gpus/devices.ts';
-import { laterExcess } from '../past-detail.ts';
 import { causedBy, type ExplainedCulprit, type Timing } from '../timing.ts';
 import { slowerBy, whenIn, windowOf } from '../when.ts';
+import { blame, placeOfMostWaiting } from '../work/blame.ts';
+import { laterExcess } from '../work/past-detail.ts';
 
 export const straggler: Finder = async ({ merge, timing }) => {
   if (!timing) return [];
