@@ -1,13 +1,16 @@
 // The watch on traces that grow between its looks, by a clock that the test sets.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { judge } from '../../aggregator/commands/follow.ts';
+import { isStillWritten } from '../../aggregator/findings/stopped/freshness.ts';
+import { jobOf } from '../../aggregator/read/job.ts';
+import { surveyEach } from '../../aggregator/read/survey.ts';
 import { describeStandstill } from '../../aggregator/watch/standstill.ts';
 import { Watch } from '../../aggregator/watch/watch.ts';
 import { GrowingJob } from '../../bench/generate/growing-job.ts';
 import { cli, mustRun } from '../support/cli.ts';
-import { scratchFolder } from '../support/traces.ts';
+import { scratchFolder, tracesIn } from '../support/traces.ts';
 
 /** `after(job, seconds, doing)` lets the job go on, looks, and gives the lines. */
 function watching(folder, options = {}) {
@@ -127,6 +130,21 @@ test('in a bundle, the slots of each trace are its own', async () => {
   job.advance(6, { absent: 0 });
   await mustRun(['tar', '-cf', join(folder, 'node.tar'), ...readdirSync(stage).sort()], { cwd: stage });
   expect(await watching(folder).look()).toEqual([expect.stringMatching(/^hang: Ranks 1-2 .* rank 0 never/)]);
+});
+
+test('a trace that does not grow is still written if its slots are', async () => {
+  const folder = scratchFolder();
+  const job = new GrowingJob(folder, { ranks: 1, summed: true });
+  job.advance(2, { stepMs: 200 });
+  const [path] = tracesIn(folder);
+  const bytes = statSync(path).size;
+  const { processes } = jobOf(surveyEach([{ label: path, path, offset: 0, bytes }])[0]);
+  // A week later, it is given no time to change.
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 7 * 86_400_000 });
+  onTestFinished(() => vi.useRealTimers());
+  expect(await isStillWritten(processes)).toBe(false);
+  job.advance(1, { stepMs: 200 });
+  expect([await isStillWritten(processes), statSync(path).size]).toEqual([true, bytes]);
 });
 
 test('memory that would run out within the hour is told once, and slower growth is not', async () => {

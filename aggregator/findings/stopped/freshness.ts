@@ -1,6 +1,8 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { FrameKind } from '../../../tables/records.ts';
 import type { TracedProcess } from '../../model/job.ts';
+import { withTrace } from '../../store/trace-file.ts';
 
 /** A trace that is older than this is no longer being written. */
 export const staleNs = 60e9;
@@ -26,11 +28,25 @@ export async function isStillWritten(processes: TracedProcess[]): Promise<boolea
   const watched = unended.sort((a, b) => writtenNs(b) - writtenNs(a)).slice(0, mostWatched);
   if (watched.length === 0) return false;
   const untilMs = Math.min(Date.now(), writtenNs(watched[0]) / 1e6) + mostSilentMs;
-  const hasChanged = ({ trace }: TracedProcess): boolean =>
-    (statSync(trace.path, { throwIfNoEntry: false })?.size ?? trace.bytes) !== trace.bytes;
   while (!watched.some(hasChanged)) {
     if (Date.now() > untilMs) return false;
     await sleep(100);
   }
   return true;
+}
+
+/** An idle or a thinned rank only overwrites its slots, so its trace need not grow. */
+function hasChanged({ trace, info: { slots }, shiftNs, endNs }: TracedProcess): boolean {
+  try {
+    if (statSync(trace.path).size !== trace.bytes) return true;
+    const { offset = -1, bytes = -1 } = slots ?? {};
+    if (![offset, bytes].every((one) => Number.isInteger(one) && one > 0) || offset + bytes > trace.bytes) return false;
+    return withTrace({ ...trace, excerpt: { ranges: [[offset, offset + bytes]] } }, ({ frames }) =>
+      frames.some(({ kind, lastNs }) => kind === FrameKind.state && shiftNs + lastNs > endNs),
+    );
+  } catch (error) {
+    // The file has been moved since.
+    if ((error as NodeJS.ErrnoException).syscall) return false;
+    throw error;
+  }
 }
