@@ -75,22 +75,22 @@ describe.concurrent('who a process is', () => {
 
 describe.concurrent('where its trace goes', () => {
   const host = hostname();
-  const year = new Date().getFullYear();
   test.each([
     ['', '', `rocprof-hpc-77/${host}/rank-5`],
     ['out/%job%-%size%', '{rank}_%nid%_{hostname}', `out/77-8/5_5_${host}`],
     ['%j_%s', '%r_%h.%p', `77_8/5_${host}.PID`],
     ['%tag%', '%arg1%-%arg9%-/%args%+%argt%', 'events/ticks-ticks_1+eventsticks_1'],
     ['%env{X}%', '$env{X}-%ENV{UNSET}%-%q{X}-$ENV{X}', 'a_b_%rank%/a_b_%rank%--a_b_%rank%-a_b_%rank%'],
-    ['%cwd%/here', '%launch_date%-%launch_time%', `here/${year}-in ${year}`],
+    ['%cwd%/here', '%launch_date%-%launch_time%', 'here/YEAR-in YEAR'],
     ["it's $HOME", '100%', "it's $HOME/100%"],
     ['d', '%rnak%', 'd/%rnak%'],
   ])('-d %s -o %s', async (folder, name, expected) => {
     const formats = { ROCPROF_DATE_FORMAT: '%Y', ROCPROF_TIME_FORMAT: 'in %Y', X: ' /a b/%rank%' };
     const env = { ...variables(srun), ...formats, ROCPROF_OUTPUT_PATH: folder, ROCPROF_OUTPUT_FILE_NAME: name };
     const result = await record('events', 'ticks 1', { env });
-    const { pid } = result.trace.info;
-    expect(relative(result.folder, result.trace.path)).toBe(`${expected.replace('PID', pid)}.${pid}.rhpc.zst`);
+    const { pid, origin } = result.trace.info;
+    const path = expected.replace('PID', pid).replaceAll('YEAR', new Date(origin.real_ns / 1e6).getFullYear());
+    expect(relative(result.folder, result.trace.path)).toBe(`${path}.${pid}.rhpc.zst`);
   });
 
   test('a mistyped key is named', async () => {

@@ -54,7 +54,7 @@ export default function (visit) {
       await page.mouse.down();
       await page.mouse.move(left + width / 4, top + 27);
       await page.mouse.up();
-      expect(await firstTick()).toBeGreaterThan(before);
+      await expect.poll(firstTick, { timeout: 60_000 }).toBeGreaterThan(before);
       // Whether two real clicks make a double one would depend on the machine's speed.
       await page.dispatchEvent('#timeline .stage', 'dblclick', { clientX: left + width / 4, clientY: top + 27 });
       expect([await told(), await shown()]).toEqual([expect.stringMatching(/step 100$/), '707 ms shown']);
