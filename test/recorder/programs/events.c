@@ -16,11 +16,22 @@ static void* tick_alone(void* unused) {
   return unused;
 }
 
+// A processor can read its cycle counter while it still waits for a lock. A library's call is too long for that, but
+// the probe's is empty.
+static void await_earlier_instructions(void) {
+#ifdef __x86_64__
+  __asm__ volatile("lfence" ::: "memory");
+#else
+  __asm__ volatile("isb" ::: "memory");
+#endif
+}
+
 // The bytes count up across the threads, so the rows show whether cause came before effect.
 static void* tick_in_turn(void* unused) {
   static long turn;
   for (long i = 0; i < each; i++) {
     pthread_mutex_lock(&lock);
+    await_earlier_instructions();
     PROBE(tick, turn++);
     pthread_mutex_unlock(&lock);
   }
