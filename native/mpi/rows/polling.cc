@@ -56,8 +56,9 @@ void Polling::Add(Sink& sink, const UntimedPollsEvent& run, const UntimedPollsEv
   Loop& loop = LoopOf(sink.thread());
   const int64_t from = std::max(loop.end, sink.FromTicks(run.start));
   const int64_t at_usual_pace = from + polls * (run.period * ns_per_fine);
-  const int64_t to =
-      std::max(from, run.reached ? sink.FromTicks(run.reached) : std::min(at_usual_pace, sink.FromTicks(run.end)));
+  const int64_t until = run.reached ? sink.FromTicks(run.reached) : std::min(at_usual_pace, sink.FromTicks(run.end));
+  // It may have grown past the snapshot, where the clock's map can still change, and later rows would then overlap it.
+  const int64_t to = std::max(from, std::min(until, sink.snapshot_ns()));
   // One sample that was interrupted can spoil a mean, but polls cannot take more than all of the loop's time.
   const double due_ns = std::min<double>(wanted_ns, at_usual_pace - from) + loop.owed_ns;
   const double busy_ns = polls ? std::min<double>(to - from, due_ns) : 0;
