@@ -13,6 +13,6 @@ $(CUPTI_OBJECTS): PART_FLAGS := -isystem $(CUPTI_INCLUDE) -isystem $(CUDA_INCLUD
 	-DRHPC_CUPTI_FOLDER='"$(abspath $(CUPTI_INCLUDE)../lib64)"'
 
 $(OUT)/librocprof-hpc-cupti.so: $(CUPTI_OBJECTS) $(call objects,base/kernel_names.cc graphs/graphs.cc) cupti/exports.map
-	$(LINK_GUEST) -Wl,--version-script=cupti/exports.map $(filter %.o,$^) -ldl -o $@
+	$(LINK_GUEST) -Wl,--version-script=cupti/exports.map $(filter %.o,$^) -o $@
 endif
 endif
